@@ -1,0 +1,1 @@
+//! Token-gated RPC between a program and the host of its tools.
