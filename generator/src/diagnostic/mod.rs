@@ -1,5 +1,9 @@
 //! Faults in input, shown as a compiler would.
 
+mod suggest;
+
+pub use suggest::closest;
+
 /// How a diagnostic is introduced. The caller chooses: a skipped tool is an error to `check` alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
