@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Place};
 
 /// Tools that wait for a person or start another agent. A script never gets them.
 pub const NEVER_BRIDGED: [&str; 5] = ["ask_human", "request_user_input", "task", "task_batch", "execute_code"];
@@ -20,23 +20,39 @@ pub struct Definition {
     pub source: String,
     /// The name as its source spells it.
     pub source_name: String,
+    /// What it does; empty when its source doesn't say.
     pub description: String,
+    /// The schema of its arguments.
     pub input_schema: Value,
+    /// The schema of its result.
     pub output_schema: Option<Value>,
     /// Whether a result with no output schema is text, as MCP's are, rather than any JSON value.
     pub returns_text: bool,
     /// Whether its server marks it read-only.
     pub read_only: bool,
+    origin: Option<Origin>,
+}
+
+/// Where in a file a definition was written.
+#[derive(Clone, Debug)]
+pub(crate) struct Origin {
+    pub entry: Place,
+    /// The paths from the entry to its schemas, which each provider spells differently.
+    pub input: &'static str,
+    pub output: &'static str,
 }
 
 /// One of a definition's two schemas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
+    /// The schema of the arguments.
     Input,
+    /// The schema of the result.
     Output,
 }
 
 impl Definition {
+    /// A tool with no output schema, whose result is any JSON value.
     pub fn new(name: &str, source: &str, description: &str, input_schema: Value) -> Self {
         Self {
             name: name.to_owned(),
@@ -47,15 +63,51 @@ impl Definition {
             output_schema: None,
             returns_text: false,
             read_only: false,
+            origin: None,
         }
     }
 
+    pub(crate) fn written_at(self, origin: Origin) -> Self {
+        Self { origin: Some(origin), ..self }
+    }
+
+    /// Whether either of its names is in [`NEVER_BRIDGED`].
     pub fn is_never_bridged(&self) -> bool {
         NEVER_BRIDGED.contains(&self.name.as_str()) || NEVER_BRIDGED.contains(&self.source_name.as_str())
     }
 
     /// A fault at `pointer` (a JSON pointer) inside one of the schemas as written.
     pub fn fault(&self, part: Part, pointer: &str, message: impl Into<String>) -> Diagnostic {
-        Diagnostic::new(format!("{}: {part:?} {pointer}: {}", self.name, message.into()))
+        let (input, output) = self.origin.as_ref().map_or(("inputSchema", "outputSchema"), |at| (at.input, at.output));
+        let schema = match part {
+            Part::Input => input,
+            Part::Output => output,
+        };
+        self.fault_inside(&format!("/{schema}{pointer}"), message)
+    }
+
+    /// A fault of the tool as a whole, such as a name that is taken.
+    pub fn name_fault(&self, message: impl Into<String>) -> Diagnostic {
+        self.fault_inside("/name", message)
+    }
+
+    fn fault_inside(&self, pointer: &str, message: impl Into<String>) -> Diagnostic {
+        let place = match &self.origin {
+            Some(origin) => origin.entry.join(pointer),
+            None => Place::without_file(&self.source).join(pointer),
+        };
+        place.fault(message).about_tool(&self.name)
+    }
+}
+
+/// Two definitions are equal wherever they were written.
+impl PartialEq for Definition {
+    fn eq(&self, other: &Self) -> bool {
+        let Self {
+            name, source, source_name, description, input_schema, output_schema, returns_text, read_only, ..
+        } = other;
+        (&self.name, &self.source, &self.source_name, &self.description) == (name, source, source_name, description)
+            && (&self.input_schema, &self.output_schema) == (input_schema, output_schema)
+            && (&self.returns_text, &self.read_only) == (returns_text, read_only)
     }
 }

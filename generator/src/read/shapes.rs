@@ -1,0 +1,229 @@
+//! Finds the definitions inside the lists, requests and replies that people save.
+
+use std::{collections::HashMap, sync::Arc};
+
+use serde_json::Value;
+
+use super::{
+    Loaded, entry, pull, qualified,
+    values::{Object, did_you_mean, given, must_be, sorted, take},
+};
+use crate::diagnostic::{Diagnostic, Place, SourceFile, closest, quoted};
+
+pub(super) const EXPECTED: &str = "expected a list of tools, an object with `tools`, or one tool with a `name` and \
+                                   `parameters`, `inputSchema` or `input_schema`";
+
+/// Keys that hold a list of tools.
+const LISTS: [&str; 4] = ["tools", "functions", "functionDeclarations", "function_declarations"];
+/// Keys that hold one tool.
+const WRAPPERS: [&str; 3] = ["function", "toolSpec", "tool_spec"];
+/// Keys of a request or a reply that may lead to a list.
+const ENVELOPES: [&str; 6] = ["result", "toolConfig", "tool_config", "config", "body", "data"];
+/// A namespace's name may be copied into each of its tools, so a longer one is not used.
+const LONGEST_NAMESPACE: usize = 256;
+
+pub(super) fn find_definitions(
+    documents: Vec<Value>,
+    file: &Arc<SourceFile>,
+    label: &str,
+) -> Result<Loaded, Diagnostic> {
+    let mut finder = Finder { source: format!("file:{label}"), ..Finder::default() };
+    for (index, document) in documents.into_iter().enumerate() {
+        let place = file.document(index);
+        finder.is_pulled = pull::is_pulled(&document, &place)?;
+        finder.holds_tools |= document.as_array().is_some_and(Vec::is_empty);
+        finder.visit(document, &place, Setting::Document);
+    }
+    if !finder.holds_tools {
+        let nothing = || file.document(0).fault(format!("{label} holds no tool definitions")).with_help(EXPECTED);
+        return Err(finder.likely_cause.unwrap_or_else(nothing));
+    }
+    finder.qualify_clashes();
+    Ok(finder.loaded)
+}
+
+/// Where a value stands, which says how ready we are to take it for a tool.
+#[derive(Clone, Copy, PartialEq)]
+enum Setting {
+    Envelope,
+    Document,
+    List,
+}
+
+#[derive(Default)]
+struct Finder {
+    source: String,
+    loaded: Loaded,
+    is_pulled: bool,
+    /// Whether anything was a tool or a list of tools, usable or not.
+    holds_tools: bool,
+    /// The best explanation for a file that turns out to hold none.
+    likely_cause: Option<Diagnostic>,
+    namespace: Option<Arc<str>>,
+    /// The namespace of each definition that has one, by index.
+    namespaces: Vec<(usize, Arc<str>)>,
+}
+
+impl Finder {
+    fn visit(&mut self, value: Value, place: &Place, setting: Setting) {
+        match value {
+            Value::Array(items) => {
+                let setting = if setting == Setting::Envelope { setting } else { Setting::List };
+                for (index, item) in items.into_iter().enumerate() {
+                    self.visit(item, &place.item(index), setting);
+                }
+            }
+            Value::Object(fields) => self.visit_object(fields, place, setting),
+            Value::Null => {}
+            _ if setting == Setting::Envelope => {}
+            other => self.loaded.faults.push(entry::not_an_object(&other, place)),
+        }
+    }
+
+    fn visit_object(&mut self, mut fields: Object, place: &Place, setting: Setting) {
+        if entry::has_input_schema(&fields) && fields.contains_key("name") {
+            return self.read_tool(fields, place);
+        }
+        if let Some((key, tool)) = WRAPPERS.iter().find_map(|key| Some((key, take(&mut fields, key)?))) {
+            return match tool {
+                Value::Object(tool) => self.read_tool(tool, &place.key(key)),
+                other => self.refuse(entry::not_an_object(&other, &place.key(key))),
+            };
+        }
+        if LISTS.iter().any(|key| given(&fields, key).is_some()) {
+            return self.visit_lists(fields, place);
+        }
+        if let Some(fault) = misspelt_holder(&fields, place).or_else(|| error_reply(&fields, place)) {
+            return self.refuse(fault);
+        }
+        if is_function(&fields, setting) {
+            return self.read_tool(fields, place);
+        }
+        if ENVELOPES.iter().any(|key| fields.contains_key(*key)) && !is_keyed_by_name(&fields) {
+            for key in ENVELOPES {
+                self.visit(take(&mut fields, key).unwrap_or_default(), &place.key(key), Setting::Envelope);
+            }
+        } else if setting != Setting::Envelope && is_keyed_by_name(&fields) {
+            self.visit_keyed(fields, place);
+        }
+    }
+
+    fn visit_lists(&mut self, mut fields: Object, place: &Place) {
+        let outer = self.namespace.clone();
+        if fields.get("type").is_some_and(|kind| kind == "namespace") {
+            let name = fields.get("name").and_then(Value::as_str);
+            self.namespace = name.filter(|name| name.len() <= LONGEST_NAMESPACE).map(Arc::from);
+        }
+        for key in LISTS {
+            let place = place.key(key);
+            match take(&mut fields, key) {
+                None => continue,
+                Some(Value::Object(tools)) if tools.values().all(Value::is_object) && !wraps_one_tool(&tools) => {
+                    self.visit_keyed(tools, &place);
+                }
+                Some(tools @ (Value::Array(_) | Value::Object(_))) => self.visit(tools, &place, Setting::List),
+                Some(other) => {
+                    self.refuse(place.fault(must_be(&quoted(key), "a list", &other)));
+                    continue;
+                }
+            }
+            self.holds_tools = true;
+        }
+        self.namespace = outer;
+    }
+
+    /// Tools in a map, each under its name.
+    fn visit_keyed(&mut self, mut tools: Object, place: &Place) {
+        tools.sort_keys();
+        for (name, tool) in tools {
+            if let Value::Object(mut fields) = tool {
+                let place = place.key(&name);
+                match take(&mut fields, "function") {
+                    Some(Value::Object(tool)) => self.read_tool(tool, &place.key("function")),
+                    _ => {
+                        fields.entry("name").or_insert(name.into());
+                        self.read_tool(fields, &place);
+                    }
+                }
+            }
+        }
+    }
+
+    fn read_tool(&mut self, mut fields: Object, place: &Place) {
+        self.holds_tools = true;
+        let kept = if self.is_pulled { take(&mut fields, "_meta") } else { None };
+        let definition = entry::read_written(fields, place, &self.source)
+            .and_then(|definition| pull::restore(definition, kept, place).map_err(|fault| vec![fault]));
+        match definition {
+            Ok(definition) => {
+                self.namespaces.extend(self.namespace.clone().map(|name| (self.loaded.definitions.len(), name)));
+                self.loaded.definitions.push(definition);
+            }
+            Err(faults) => self.loaded.faults.extend(faults),
+        }
+    }
+
+    fn refuse(&mut self, fault: Diagnostic) {
+        self.likely_cause.get_or_insert_with(|| fault.clone());
+        self.loaded.faults.push(fault);
+    }
+
+    /// A tool in a namespace keeps its own name, unless another tool in the file has it too.
+    fn qualify_clashes(&mut self) {
+        if self.namespaces.is_empty() {
+            return;
+        }
+        let mut uses = HashMap::<String, usize>::new();
+        for definition in &self.loaded.definitions {
+            *uses.entry(definition.name.clone()).or_default() += 1;
+        }
+        for (index, namespace) in &self.namespaces {
+            let definition = &mut self.loaded.definitions[*index];
+            if uses[&definition.name] > 1 {
+                definition.name = qualified(namespace, &definition.name);
+            }
+        }
+    }
+}
+
+/// Whether an object that lacks a name or an input schema is meant as a function all the same.
+fn is_function(fields: &Object, setting: Setting) -> bool {
+    let has_name = fields.contains_key("name");
+    match fields.get("type").and_then(Value::as_str) {
+        _ if setting == Setting::Envelope => false,
+        Some(kind) if closest(kind, ["function"]).is_some() => true,
+        // A provider's own tool, such as its web search; but a schema's `type` beside a name is a slip.
+        Some(kind) => has_name && kind == "object",
+        None if entry::has_input_schema(fields) => true,
+        None if setting == Setting::List => has_name || fields.get("description").is_some_and(Value::is_string),
+        None => has_name && entry::has_only_tool_keys(fields),
+    }
+}
+
+fn is_keyed_by_name(fields: &Object) -> bool {
+    fields.values().all(Value::is_object) && fields.values().filter_map(Value::as_object).any(entry::has_input_schema)
+}
+
+fn wraps_one_tool(fields: &Object) -> bool {
+    WRAPPERS.iter().any(|key| fields.get(*key).is_some_and(|tool| tool.get("name").is_some()))
+}
+
+/// A key that is nearly one of those that hold tools, and which holds something with a name.
+fn misspelt_holder(fields: &Object, place: &Place) -> Option<Diagnostic> {
+    if fields.contains_key("name") {
+        return None;
+    }
+    sorted(fields).into_iter().find_map(|(key, value)| {
+        let meant = match value {
+            Value::Array(items) if items.iter().any(Value::is_object) => closest(key, LISTS)?,
+            Value::Object(tool) if tool.contains_key("name") => closest(key, WRAPPERS)?,
+            _ => return None,
+        };
+        Some(place.key_fault(key, format!("unknown key {}", quoted(key))).with_help(did_you_mean(meant)))
+    })
+}
+
+fn error_reply(fields: &Object, place: &Place) -> Option<Diagnostic> {
+    let message = fields.get("error")?.get("message")?.as_str()?;
+    Some(place.key("error").fault(format!("this reply holds an error and no tools: {}", quoted(message))))
+}

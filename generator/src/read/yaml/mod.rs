@@ -1,0 +1,77 @@
+//! YAML, as far as it spells JSON values.
+
+mod builder;
+mod scalar;
+
+use std::ops::Range;
+
+use saphyr_parser::{Event, Parser};
+use serde_json::Value;
+
+use super::too_deep;
+use crate::diagnostic::{Diagnostic, Spans};
+use builder::Builder;
+
+/// What is wrong, and at which bytes.
+type Refusal = (String, Range<usize>);
+
+pub(super) fn parse_documents(label: &str, text: &str) -> Result<Vec<Value>, Diagnostic> {
+    let mut builder = Builder::default();
+    events(text)
+        .try_for_each(|event| event.and_then(|(event, span)| builder.accept(event, span)))
+        .map_err(|(message, span)| Diagnostic::at(label, text, span, message))?;
+    Ok(builder.documents)
+}
+
+/// A value that an alias or a merge brought in is found at the alias, or at the mapping that merges it.
+pub(super) fn find_spans(text: &str) -> Spans {
+    let mut spans = Spans::new();
+    for (event, span) in events(text).map_while(Result::ok) {
+        match event {
+            Event::Scalar(text, ..) => spans.scalar(&text, span),
+            Event::Alias(_) => spans.scalar("", span),
+            Event::SequenceStart(..) => spans.open_array(span),
+            Event::MappingStart(..) => spans.open_object(span),
+            Event::SequenceEnd | Event::MappingEnd => spans.close(span.end),
+            _ => {}
+        }
+    }
+    spans
+}
+
+fn events(text: &str) -> impl Iterator<Item = Result<(Event<'_>, Range<usize>), Refusal>> {
+    let mut cursor = Cursor { text, characters: 0, bytes: 0 };
+    Parser::new_from_str(text).map(move |event| match event {
+        Ok((event, span)) => Ok((event, cursor.seek(span.start.index())..cursor.seek(span.end.index()))),
+        Err(error) => {
+            let start = cursor.seek(error.marker().index());
+            let message = match error.info() {
+                // The scanner reads ahead, and so can meet its own limit before the builder meets ours.
+                "recursion limit exceeded" => too_deep(),
+                cause => format!("invalid YAML: {cause}"),
+            };
+            Err((message, start..start + 1))
+        }
+    })
+}
+
+/// Turns the parser's character counts into byte offsets, by stepping from the last one.
+struct Cursor<'a> {
+    text: &'a str,
+    characters: usize,
+    bytes: usize,
+}
+
+impl Cursor<'_> {
+    fn seek(&mut self, characters: usize) -> usize {
+        while self.characters < characters && self.bytes < self.text.len() {
+            self.bytes = self.text.ceil_char_boundary(self.bytes + 1);
+            self.characters += 1;
+        }
+        while self.characters > characters {
+            self.bytes = self.text.floor_char_boundary(self.bytes - 1);
+            self.characters -= 1;
+        }
+        self.bytes
+    }
+}
