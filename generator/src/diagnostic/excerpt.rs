@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::text::{shortened, visible};
 
-/// How many characters are shown before the mark, in it, and after it.
-const BEFORE: usize = 48;
-const MARKED: usize = 60;
-const AFTER: usize = 32;
+/// The most characters shown before the mark, in it, and in all.
+const BEFORE: usize = 56;
+const MARKED: usize = 40;
+const WIDTH: usize = 108;
 const CUT: &str = "...";
 
 /// A line and a column in characters, both counted from 1.
@@ -64,7 +64,7 @@ impl Excerpt {
         line.extend(rest.by_ref().take(marked));
         let span = mark_start..line.len();
 
-        line.extend(rest.by_ref().take(AFTER));
+        line.extend(rest.by_ref().take(WIDTH.saturating_sub(line.chars().count())));
         if rest.next().is_some() {
             line.push_str(CUT);
         }

@@ -102,8 +102,17 @@ impl Diagnostic {
             group = group.element(annotate_snippets::Level::HELP.message(harmless(help)));
         }
         // The excerpt is trimmed already, and must not be trimmed again.
-        renderer.term_width(2000).render(&[group])
+        without_second_origin(&renderer.term_width(2000).render(&[group]))
     }
+}
+
+/// A snippet that follows an origin gets an empty `:::` line, as if it were from another file.
+fn without_second_origin(report: &str) -> String {
+    let mut lines: Vec<&str> = report.lines().collect();
+    if let Some(index) = lines.iter().position(|line| line.trim_end_matches("\x1b[0m").ends_with("::: ")) {
+        lines.remove(index);
+    }
+    lines.join("\n")
 }
 
 fn show_place<'a>(group: Group<'a>, place: &Place, excerpt: Option<Excerpt>) -> Group<'a> {

@@ -80,16 +80,12 @@ fn stray_input(fields: &Object) -> Option<(&str, &'static str)> {
 /// Reads a definition in a file, where a key that looks misspelt is a fault.
 pub(super) fn read_written(fields: Object, place: &Place, source: &str) -> Result<Definition, Vec<Diagnostic>> {
     let faults = typos(&fields, place);
-    let (definition, input, output) = Entry { fields, place, faults }.read(source, &INPUT_KEYS, &OUTPUT_KEYS)?;
-    Ok(definition.written_at(Origin { entry: place.clone(), input, output }))
+    Entry { fields, place, faults, is_mcp: false }.read(source)
 }
 
-/// Reads a definition from a server, where only MCP's keys count.
-pub(super) fn read_live(tool: Value, place: &Place, source: &str) -> Result<Definition, Vec<Diagnostic>> {
-    let Value::Object(fields) = tool else { return Err(vec![not_an_object(&tool, place)]) };
-    let (mut definition, ..) = Entry { fields, place, faults: Vec::new() }.read(source, &[MCP_INPUT], &[MCP_OUTPUT])?;
-    definition.returns_text = true;
-    Ok(definition)
+/// Reads a definition from a server or from `pull`, where only MCP's keys count.
+pub(super) fn read_mcp(fields: Object, place: &Place, source: &str) -> Result<Definition, Vec<Diagnostic>> {
+    Entry { fields, place, faults: Vec::new(), is_mcp: true }.read(source)
 }
 
 pub(super) fn not_an_object(found: &Value, place: &Place) -> Diagnostic {
@@ -115,20 +111,16 @@ struct Entry<'a> {
     fields: Object,
     place: &'a Place,
     faults: Vec<Diagnostic>,
+    /// Whether it is known to be in MCP's shape, so that there is nothing to guess.
+    is_mcp: bool,
 }
 
 impl Entry<'_> {
-    /// The definition, and the paths to its input and output schemas.
-    fn read(
-        mut self,
-        source: &str,
-        input_keys: &[&'static str],
-        output_keys: &[&'static str],
-    ) -> Result<(Definition, &'static str, &'static str), Vec<Diagnostic>> {
+    fn read(mut self, source: &str) -> Result<Definition, Vec<Diagnostic>> {
         let name = self.name();
         let description = self.text("description").unwrap_or_default();
-        let input = self.schema(input_keys);
-        let output = self.schema(output_keys);
+        let input = self.schema(if self.is_mcp { &[MCP_INPUT] } else { &INPUT_KEYS });
+        let output = self.schema(if self.is_mcp { &[MCP_OUTPUT] } else { &OUTPUT_KEYS });
         let name = match name {
             Some(name) if self.faults.is_empty() => name,
             Some(name) => return Err(self.faults.into_iter().map(|fault| fault.about_tool(&name)).collect()),
@@ -136,7 +128,7 @@ impl Entry<'_> {
         };
 
         let no_arguments = || json!({"type": "object", "properties": {}});
-        let absent_path = if self.fields.contains_key(MCP_INPUT) { MCP_INPUT } else { "parameters" };
+        let absent_path = if self.is_mcp || self.fields.contains_key(MCP_INPUT) { MCP_INPUT } else { "parameters" };
         let (input_path, input_schema) = input.unwrap_or_else(|| (absent_path, no_arguments()));
         let (output_path, output_schema) = output.unzip();
         let mut definition = Definition::new(&name, source, &description, input_schema);
@@ -145,7 +137,8 @@ impl Entry<'_> {
         definition.read_only = self.fields.get("annotations").is_some_and(|hints| {
             ["readOnlyHint", "read_only_hint"].iter().any(|hint| hints.get(hint) == Some(&Value::Bool(true)))
         });
-        Ok((definition, input_path, output_path.unwrap_or(MCP_OUTPUT)))
+        let output = output_path.unwrap_or(MCP_OUTPUT);
+        Ok(definition.written_at(Origin { entry: self.place.clone(), input: input_path, output }))
     }
 
     fn name(&mut self) -> Option<String> {
@@ -189,7 +182,7 @@ impl Entry<'_> {
                 }
             }
         }
-        let (path, schema) = unboxed(found?);
+        let (path, schema) = if self.is_mcp { found? } else { unboxed(found?) };
         match schema {
             Value::Object(_) | Value::Bool(_) => return Some((path, schema)),
             // What PHP and Lua write for an empty object.

@@ -64,8 +64,28 @@ fn deserializer(text: &str) -> serde_json::Deserializer<serde_json::de::StrRead<
 
 /// The tokens before the first that is malformed.
 fn tokens(text: &str) -> impl Iterator<Item = (Token<'_>, Range<usize>)> {
-    let mut scanner = Scanner::new(text, &ScannerOptions::default());
-    std::iter::from_fn(move || Some((scanner.scan().ok()??, scanner.token_start()..scanner.token_end())))
+    let scan_from = move |start: usize| (start, Scanner::new(&text[start..], &ScannerOptions::default()));
+    let (mut start, mut scanner) = scan_from(0);
+    std::iter::from_fn(move || {
+        let previous_end = start + scanner.token_end();
+        if let Ok(token) = scanner.scan() {
+            return Some((token?, start + scanner.token_start()..start + scanner.token_end()));
+        }
+        let rest = text[previous_end..].trim_start();
+        let noise_start = text.len() - rest.len();
+        (start, scanner) = scan_from(noise_start + noise_length(rest)?);
+        Some((Token::CommentLine(""), noise_start..start))
+    })
+}
+
+/// The length of what opens `text`, if it is something to pass over that the scanner doesn't know: a `#` comment, the
+/// byte-order mark of a file that was appended, a zero-width space, or padding at the end.
+fn noise_length(text: &str) -> Option<usize> {
+    match text.chars().next()? {
+        '#' => Some(text.find(['\r', '\n']).unwrap_or(text.len())),
+        mark @ ('\u{feff}' | '\u{200b}' | '\x1a' | '\0') => Some(mark.len_utf8()),
+        _ => None,
+    }
 }
 
 /// The text with spaces for its comments, trailing commas and unusual white space. No byte moves.

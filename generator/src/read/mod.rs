@@ -54,7 +54,12 @@ pub fn read_mcp_tools(server: &str, tools: Vec<Value>) -> Loaded {
     let list = Place::without_file(&source).key("tools");
     let mut loaded = Loaded::default();
     for (index, tool) in tools.into_iter().enumerate() {
-        match entry::read_live(tool, &list.item(index), &source) {
+        let place = list.item(index);
+        let definition = match tool {
+            Value::Object(fields) => entry::read_mcp(fields, &place, &source),
+            other => Err(vec![entry::not_an_object(&other, &place)]),
+        };
+        match definition {
             Ok(mut definition) => {
                 definition.name = qualified(server, &definition.name);
                 loaded.definitions.push(definition);
@@ -72,6 +77,7 @@ fn qualified(group: &str, name: &str) -> String {
 }
 
 fn read_definitions(label: &str, text: String) -> Result<Loaded, Diagnostic> {
+    let text = text::without_fence(text);
     let (documents, file) = match json_documents(label, &text) {
         Some(documents) => (documents?, SourceFile::new(label, text, json::find_spans)),
         None => (yaml::parse_documents(label, &text)?, SourceFile::new(label, text, yaml::find_spans)),

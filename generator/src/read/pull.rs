@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
-use super::values::sorted;
+use super::{
+    entry,
+    values::{Object, sorted, take},
+};
 use crate::{
     definition::Definition,
     diagnostic::{Diagnostic, Place},
@@ -39,16 +42,16 @@ pub(super) fn is_pulled(document: &Value, place: &Place) -> Result<bool, Diagnos
     Ok(version == VERSION)
 }
 
-/// Gives a pulled definition back what its `_meta` kept.
-pub(super) fn restore(
-    mut definition: Definition,
-    meta: Option<Value>,
-    place: &Place,
-) -> Result<Definition, Diagnostic> {
-    let Some(kept) = meta.as_ref().and_then(|meta| meta.get(META_KEY)) else { return Ok(definition) };
+/// What `pull` kept beside a tool's MCP definition. A tool that someone added to the file has nothing.
+pub(super) fn take_kept(fields: &mut Object) -> Option<Value> {
+    take(fields.get_mut("_meta")?.as_object_mut()?, META_KEY)
+}
+
+pub(super) fn restore(fields: Object, kept: &Value, place: &Place) -> Result<Definition, Vec<Diagnostic>> {
+    let mut definition = entry::read_mcp(fields, place, "")?;
     let kept = Kept::deserialize(kept).map_err(|error| {
         let fault = place.key("_meta").key(META_KEY).fault(error.to_string());
-        fault.about_tool(&definition.name).with_help("`pull` the file again")
+        vec![fault.about_tool(&definition.name).with_help("`pull` the file again")]
     })?;
     definition.source = kept.source;
     definition.source_name = kept.source_name;

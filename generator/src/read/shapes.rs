@@ -19,6 +19,8 @@ const LISTS: [&str; 4] = ["tools", "functions", "functionDeclarations", "functio
 const WRAPPERS: [&str; 3] = ["function", "toolSpec", "tool_spec"];
 /// Keys of a request or a reply that may lead to a list.
 const ENVELOPES: [&str; 6] = ["result", "toolConfig", "tool_config", "config", "body", "data"];
+/// Keys that show a file to be an MCP client's configuration.
+const SERVER_LISTS: [&str; 2] = ["mcpServers", "mcp_servers"];
 /// A namespace's name may be copied into each of its tools, so a longer one is not used.
 const LONGEST_NAMESPACE: usize = 256;
 
@@ -96,6 +98,10 @@ impl Finder {
         if let Some(fault) = misspelt_holder(&fields, place).or_else(|| error_reply(&fields, place)) {
             return self.refuse(fault);
         }
+        if setting == Setting::Document && SERVER_LISTS.iter().any(|key| fields.contains_key(*key)) {
+            let fault = place.fault("this is a list of MCP servers, not of tools");
+            return self.refuse(fault.with_help("give it as --mcp-config, or save its tools with `pull`"));
+        }
         if is_function(&fields, setting) {
             return self.read_tool(fields, place);
         }
@@ -118,9 +124,7 @@ impl Finder {
             let place = place.key(key);
             match take(&mut fields, key) {
                 None => continue,
-                Some(Value::Object(tools)) if tools.values().all(Value::is_object) && !wraps_one_tool(&tools) => {
-                    self.visit_keyed(tools, &place);
-                }
+                Some(Value::Object(tools)) if names_tools(&tools) => self.visit_keyed(tools, &place),
                 Some(tools @ (Value::Array(_) | Value::Object(_))) => self.visit(tools, &place, Setting::List),
                 Some(other) => {
                     self.refuse(place.fault(must_be(&quoted(key), "a list", &other)));
@@ -136,24 +140,26 @@ impl Finder {
     fn visit_keyed(&mut self, mut tools: Object, place: &Place) {
         tools.sort_keys();
         for (name, tool) in tools {
-            if let Value::Object(mut fields) = tool {
-                let place = place.key(&name);
-                match take(&mut fields, "function") {
-                    Some(Value::Object(tool)) => self.read_tool(tool, &place.key("function")),
-                    _ => {
-                        fields.entry("name").or_insert(name.into());
-                        self.read_tool(fields, &place);
-                    }
-                }
+            let place = place.key(&name);
+            let Value::Object(mut fields) = tool else {
+                self.refuse(entry::not_an_object(&tool, &place));
+                continue;
+            };
+            if let Some(Value::Object(tool)) = take(&mut fields, "function") {
+                self.read_tool(tool, &place.key("function"));
+            } else {
+                fields.entry("name").or_insert(name.into());
+                self.read_tool(fields, &place);
             }
         }
     }
 
     fn read_tool(&mut self, mut fields: Object, place: &Place) {
         self.holds_tools = true;
-        let kept = if self.is_pulled { take(&mut fields, "_meta") } else { None };
-        let definition = entry::read_written(fields, place, &self.source)
-            .and_then(|definition| pull::restore(definition, kept, place).map_err(|fault| vec![fault]));
+        let definition = match self.is_pulled.then(|| pull::take_kept(&mut fields)).flatten() {
+            Some(kept) => pull::restore(fields, &kept, place),
+            None => entry::read_written(fields, place, &self.source),
+        };
         match definition {
             Ok(definition) => {
                 self.namespaces.extend(self.namespace.clone().map(|name| (self.loaded.definitions.len(), name)));
@@ -200,12 +206,19 @@ fn is_function(fields: &Object, setting: Setting) -> bool {
     }
 }
 
+/// Whether an object that could be anything is a map from names to tools.
 fn is_keyed_by_name(fields: &Object) -> bool {
     fields.values().all(Value::is_object) && fields.values().filter_map(Value::as_object).any(entry::has_input_schema)
 }
 
-fn wraps_one_tool(fields: &Object) -> bool {
-    WRAPPERS.iter().any(|key| fields.get(*key).is_some_and(|tool| tool.get("name").is_some()))
+/// Whether an object that stands for a list of tools is a map from names to them, rather than the list's one entry.
+fn names_tools(fields: &Object) -> bool {
+    let is_entry =
+        fields.get("name").is_some_and(Value::is_string) || WRAPPERS.iter().any(|key| fields.contains_key(*key));
+    let is_tool = |tool: &Object| {
+        entry::has_input_schema(tool) || ["name", "description", "function"].iter().any(|key| tool.contains_key(*key))
+    };
+    !is_entry && fields.values().filter_map(Value::as_object).any(is_tool)
 }
 
 /// A key that is nearly one of those that hold tools, and which holds something with a name.

@@ -27,6 +27,14 @@ pub(super) fn read_all(label: &str, reader: impl Read, expected_size: u64) -> Re
     decode(label, bytes)
 }
 
+/// Drops a Markdown fence around the whole text, as a chat or a wiki leaves it. Every line keeps its number.
+pub(super) fn without_fence(text: String) -> String {
+    let Some(fenced) = text.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```")) else { return text };
+    let Some(language_end) = fenced.find(['\r', '\n']) else { return text };
+    let lines_before = &text[..text.len() - text.trim_start().len()];
+    [lines_before, fenced[language_end..].trim_end_matches('`')].concat()
+}
+
 pub(super) fn unreadable(label: &str, error: &io::Error) -> Diagnostic {
     Diagnostic::new(format!("cannot read {label}: {error}"))
 }

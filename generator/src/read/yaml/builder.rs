@@ -5,7 +5,7 @@ use std::{collections::HashMap, ops::Range};
 use saphyr_parser::{Event, ScalarStyle};
 use serde_json::Value;
 
-use super::{Refusal, scalar};
+use super::{NO_BREAK_SPACE, Refusal, scalar};
 use crate::read::{
     MAX_BYTES, MAX_BYTES_IN_WORDS, MAX_NESTING, too_deep,
     values::{Object, insert_once, must_be},
@@ -63,6 +63,9 @@ impl Builder {
         let (built, anchor) = match event {
             Event::Scalar(text, style, anchor, tag) => {
                 if let Some(mapping) = self.awaiting_key() {
+                    if style == ScalarStyle::Plain && text.trim_start_matches([' ', '-']).starts_with(NO_BREAK_SPACE) {
+                        return Err(here("this key starts with something that only looks like indentation".to_owned()));
+                    }
                     let is_merge = text == "<<" && style == ScalarStyle::Plain;
                     mapping.key = Some(Key { name: text.to_string(), is_merge, span: span.clone() });
                     return self.remember(anchor, &Built::new(text.into(), 0)).map_err(here);

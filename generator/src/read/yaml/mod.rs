@@ -12,6 +12,9 @@ use super::too_deep;
 use crate::diagnostic::{Diagnostic, Spans};
 use builder::Builder;
 
+/// What a web page puts for a space. To YAML it is a letter.
+const NO_BREAK_SPACE: char = '\u{a0}';
+
 /// What is wrong, and at which bytes.
 type Refusal = (String, Range<usize>);
 
@@ -19,8 +22,22 @@ pub(super) fn parse_documents(label: &str, text: &str) -> Result<Vec<Value>, Dia
     let mut builder = Builder::default();
     events(text)
         .try_for_each(|event| event.and_then(|(event, span)| builder.accept(event, span)))
-        .map_err(|(message, span)| Diagnostic::at(label, text, span, message))?;
+        .map_err(|(message, span)| explain(label, text, span, message))?;
     Ok(builder.documents)
+}
+
+/// Names the causes that can't be seen. The parser notices them on their own line or on the next.
+fn explain(label: &str, text: &str, span: Range<usize>, message: String) -> Diagnostic {
+    let line_end = text[span.start..].find('\n').map_or(text.len(), |length| span.start + length);
+    let near = || text[..line_end].rsplit('\n').take(2);
+    let fault = Diagnostic::at(label, text, span, message);
+    if near().any(|line| line.trim_start_matches(' ').starts_with('\t')) {
+        fault.with_help("YAML is indented with spaces, and there is a tab here")
+    } else if near().any(|line| line.contains(NO_BREAK_SPACE)) {
+        fault.with_help("there is a no-break space (U+00A0) here or on the line above: make it a plain space")
+    } else {
+        fault
+    }
 }
 
 /// A value that an alias or a merge brought in is found at the alias, or at the mapping that merges it.
