@@ -26,13 +26,13 @@ pub(super) fn parse_documents(label: &str, text: &str) -> Result<Vec<Value>, Dia
     Ok(builder.documents)
 }
 
-/// Names the causes that can't be seen. The parser notices them on their own line or on the next.
+/// Names the causes that can't be seen. The parser may place them a line off.
 fn explain(label: &str, text: &str, span: Range<usize>, message: String) -> Diagnostic {
     let line_end = text[span.start..].find('\n').map_or(text.len(), |length| span.start + length);
     let near = || text[..line_end].rsplit('\n').take(2);
     let fault = Diagnostic::at(label, text, span, message);
-    if near().any(|line| line.trim_start_matches(' ').starts_with('\t')) {
-        fault.with_help("YAML is indented with spaces, and there is a tab here")
+    if fault.message().ends_with("found a tab") || near().any(|line| line.trim_start_matches(' ').starts_with('\t')) {
+        fault.with_help("YAML is indented with spaces: look for a tab on this line or one beside it")
     } else if near().any(|line| line.contains(NO_BREAK_SPACE)) {
         fault.with_help("there is a no-break space (U+00A0) here or on the line above: make it a plain space")
     } else {
