@@ -1,16 +1,45 @@
+"""The client that ends every stub. What stands before the marker mirrors `stub.py.jinja`."""
+
 from __future__ import annotations
 
-# A run pays for every import, so these are modules that Python has loaded already or that are
-# written in C: `json`, `socket`, `threading` and `typing` would double its start-up time.
 import _json
 import _thread
 import os as _os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Generic
 
-_FRAME_LIMIT = 32 * 1024 * 1024
+    from typing_extensions import TypeVar  # pyright: ignore[reportMissingModuleSource]
+
+_OMITTED: Any = object()
+
+# A stub takes this file from here on.
+
+# The client. A run pays for every import, so it uses only modules that Python has loaded already
+# or that are written in C: `json`, `socket`, `threading` and `typing` would double start-up time.
+
+if TYPE_CHECKING:
+    _Parsed = TypeVar("_Parsed", default=Any)
+    _Result = TypeVar("_Result")
+else:
+
+    class _Annotation(type):
+        """Lets a class stand in any annotation that Python evaluates."""
+
+        def __getitem__(cls, _parameters: object) -> type:
+            return cls
+
+        if not hasattr(type, "__or__"):  # Python 3.9
+            __or__ = __ror__ = __getitem__
+
+    class _Shape(dict, metaclass=_Annotation):
+        """What each of the tools' types is at run time. Calling it makes a plain dict."""
+
+        def __new__(cls, /, *pairs: Any, **keys: Any) -> Any:
+            return dict(*pairs, **keys)
+
+    Generic = _Parsed = _Annotation("Generic", (), {})
 
 
 class ToolError(RuntimeError):
@@ -29,14 +58,15 @@ class ToolTimeoutError(ToolError):
     """The call ran out of time. The tool may have done part of its work."""
 
 
-class Text(str):
-    """A tool's text result."""
+class Text(str, Generic[_Parsed]):
+    """A tool's text result. `Text[T]` is text that was observed to be the JSON of a `T`."""
 
     _blocks: list[dict[str, Any]] | None = None
 
-    def json(self) -> Any:
+    def json(self) -> _Parsed:
         """The text, parsed as JSON."""
-        return _decode(self)
+        parsed: _Parsed = _decode(self)
+        return parsed
 
     @property
     def blocks(self) -> list[dict[str, Any]]:
@@ -89,6 +119,7 @@ class _Bridge:
         self.state = _thread.allocate_lock()
         self.reading = False
         self.unread = bytearray()
+        self.searched = 0
         self.replies: dict[int, Any] = {}
         self.sleepers: dict[int, _thread.LockType] = {}
 
@@ -98,6 +129,7 @@ class _Bridge:
             # A subprocess inherits the variable, but not the socket that it names.
             if _os.fstat(int(place)).st_mode & 0o170000 != 0o140000:
                 raise ToolError("only the script's own process can call tools")
+            _os.set_blocking(int(place), True)
             self.link = open(int(place), "r+b", buffering=0, closefd=False)  # noqa: SIM115
         elif kind == "tcp":
             import socket
@@ -161,25 +193,29 @@ class _Bridge:
                     self.sleepers.popitem()[1].release()
 
     def read(self) -> None:
-        try:
-            chunk = self.link.read(65536)
-        except ConnectionError:
-            chunk = b""
-        if not chunk:
-            raise ToolError("the host closed the connection")
-        self.unread += chunk
-        if b"\n" not in chunk:
+        """Takes one step towards a reply. An interrupt between any two leaves the rest intact."""
+        end = self.unread.find(b"\n", self.searched)
+        if end < 0:
+            self.searched = len(self.unread)
+            try:
+                self.unread += self.link.read(65536)
+            except ConnectionError as error:
+                raise ToolError(f"the connection to the host is closed ({error})") from None
+            if len(self.unread) == self.searched:
+                raise ToolError("the host closed the connection")
             return
-        *lines, self.unread = self.unread.split(b"\n")
-        for line in lines:
-            reply = _decode(line.decode())
-            with self.state:
-                self.replies[reply["id"]] = reply
-                if reply["id"] in self.sleepers:
-                    self.sleepers.pop(reply["id"]).release()
+        reply = _decode(self.unread[:end].decode())
+        call_id = reply.get("id")
+        with self.state:
+            self.replies[call_id] = reply
+            self.searched = 0
+            del self.unread[: end + 1]
+            if call_id in self.sleepers:
+                self.sleepers.pop(call_id).release()
 
 
 _bridge = _Bridge()
+_FRAME_LIMIT = 32 * 1024 * 1024
 _ERRORS = {"arguments": ToolArgumentError, "blocked": ToolBlockedError, "timeout": ToolTimeoutError}
 
 
@@ -198,3 +234,46 @@ def _send(tool: str, arguments: dict[str, Any]) -> Any:
         result = Text(result)
         result._blocks = reply.get("blocks")
     return result
+
+
+def _call(tool: str, arguments: dict[str, Any], _as: type[_Result] | None = None) -> _Result:
+    """Sends what isn't omitted. `_as` only lets a type checker take the caller's result type."""
+    defaults = getattr(_FUNCTIONS.get(tool), "__kwdefaults__", None) or {}
+    spellings = _SPELLINGS.get(tool)
+    if spellings:
+        defaults = {spellings.get(name, name): value for name, value in defaults.items()}
+    given = {
+        name: value
+        for name, value in arguments.items()
+        if value is not _OMITTED and value is not defaults.get(name, _OMITTED)
+    }
+    result: _Result = _send(tool, given)
+    return result
+
+
+class _Tools:
+    """Calls a tool by name, with its schema's spellings: `tools.NAME(...)`, `tools("NAME", ...)`."""
+
+    def __call__(self, name: str, /, **arguments: Any) -> Any:
+        if name not in _FUNCTIONS:
+            known = (tool for tool, function in _FUNCTIONS.items() if function.__name__ == name)
+            name = next(known, name)
+        return _call(name, arguments)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") and name not in _FUNCTIONS:
+            raise AttributeError(name)  # `copy`, `inspect` and others probe for these.
+        return lambda **arguments: self(name, **arguments)
+
+    def __dir__(self) -> list[str]:
+        return [function.__name__ for function in _FUNCTIONS.values()]
+
+    def __repr__(self) -> str:
+        return f"<tools: {', '.join(dir(self))}>"
+
+
+tools = _Tools()
+
+# Each tool's function, and the schema's spelling of each parameter that Python spells otherwise.
+_FUNCTIONS: dict[str, Any] = {}
+_SPELLINGS: dict[str, dict[str, str]] = {}

@@ -1,0 +1,124 @@
+//! Joins each schema's graph to the catalog's, so that a type which several tools share exists once.
+
+use std::collections::HashMap;
+
+use super::{Lowered, Model, Node, Object, Root, Type, TypeId};
+use super::{components, distinct, is_cyclic, naming, primitives, reachable, unions};
+
+pub struct Builder {
+    nodes: Vec<Node>,
+    plain: HashMap<Node, TypeId>,
+    /// Types that refer to each other, linked by [`placeholder`]s, and the id of the first.
+    cycles: HashMap<Vec<Node>, TypeId>,
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        let nodes = primitives();
+        let plain = nodes.iter().cloned().zip((0..).map(TypeId)).collect();
+        Self { nodes, plain, cycles: HashMap::new() }
+    }
+}
+
+/// Stands for the type at a position in a cycle. It is its own inverse.
+fn placeholder(position: usize) -> TypeId {
+    TypeId(usize::MAX - position)
+}
+
+impl Builder {
+    pub fn add_arguments(&mut self, lowered: Lowered<'_, Object>) -> Object {
+        let mut arguments = lowered.root;
+        let ids = self.add(lowered.nodes, &arguments.children());
+        arguments.relink(&|id| ids[id.0]);
+        arguments
+    }
+
+    pub fn add_result(&mut self, lowered: Lowered<'_, TypeId>) -> TypeId {
+        self.add(lowered.nodes, &[lowered.root])[lowered.root.0]
+    }
+
+    pub fn node(&self, id: TypeId) -> &Node {
+        &self.nodes[id.0]
+    }
+
+    pub fn finish(self, roots: &[Root]) -> Model {
+        let mut model = Model { nodes: self.nodes, namings: Vec::new() };
+        naming::offer_names(&mut model, roots);
+        model
+    }
+
+    /// The catalog's id for each of the graph's that `roots` lead to.
+    fn add(&mut self, mut graph: Vec<Node>, roots: &[TypeId]) -> Vec<TypeId> {
+        let stands_for = unions::normalise(&mut graph);
+        let links = |id: TypeId| graph[id.0].ty.links();
+        let mut ids: Vec<TypeId> = (0..graph.len()).map(TypeId).collect();
+        let roots = roots.iter().map(|root| stands_for[root.0]).filter(|root| !root.is_primitive());
+        for component in components(graph.len(), roots, links) {
+            if is_cyclic(&component, links) {
+                self.add_cycle(&graph, &component, &mut ids);
+            } else if !component[0].is_primitive() {
+                ids[component[0].0] = self.add_plain(relinked(&graph[component[0].0], &ids));
+            }
+        }
+        stands_for.iter().map(|id| ids[id.0]).collect()
+    }
+
+    fn add_plain(&mut self, mut node: Node) -> TypeId {
+        match &node.ty {
+            Type::Union(union) if union.members.len() < 2 => return *union.members.first().unwrap_or(&TypeId::NEVER),
+            Type::Nullable(TypeId::NEVER) => return TypeId::NULL,
+            Type::Object(object) if object.fields.iter().any(|field| field.required && field.ty == TypeId::NEVER) => {
+                return TypeId::NEVER;
+            }
+            _ => {}
+        }
+        // An unnamed shape is the same shape however it is described, but then no description fits it.
+        let description = if node.name.is_none() { std::mem::take(&mut node.description) } else { String::new() };
+        if let Some(&id) = self.plain.get(&node) {
+            if node.name.is_none() && self.nodes[id.0].description != description {
+                self.nodes[id.0].description.clear();
+            }
+            return id;
+        }
+        let id = TypeId(self.nodes.len());
+        self.plain.insert(node.clone(), id);
+        node.description += &description;
+        self.nodes.push(node);
+        id
+    }
+
+    fn add_cycle(&mut self, graph: &[Node], component: &[TypeId], ids: &mut [TypeId]) {
+        // Listed from its first name, a cycle reads the same wherever a tool enters it.
+        let start = component.iter().min_by_key(|id| (graph[id.0].name.is_none(), &graph[id.0].name, id.0));
+        component.iter().for_each(|id| ids[id.0] = placeholder(0));
+        let inner_links = |id: TypeId| graph[id.0].ty.links().into_iter().filter(|id| ids[id.0] == placeholder(0));
+        let order = reachable(start.copied(), |id| inner_links(id).collect());
+        for (position, id) in order.iter().enumerate() {
+            ids[id.0] = placeholder(position);
+        }
+        let cycle: Vec<Node> = order.iter().map(|id| relinked(&graph[id.0], ids)).collect();
+
+        let first = *self.cycles.entry(cycle).or_insert_with_key(|cycle| {
+            let first = self.nodes.len();
+            let settle = |id: TypeId| if id.0 < first { id } else { TypeId(first + placeholder(id.0).0) };
+            for mut node in cycle.iter().cloned() {
+                node.ty.relink(&settle);
+                self.plain.entry(node.clone()).or_insert(TypeId(self.nodes.len()));
+                self.nodes.push(node);
+            }
+            TypeId(first)
+        });
+        for (position, id) in order.iter().enumerate() {
+            ids[id.0] = TypeId(first.0 + position);
+        }
+    }
+}
+
+fn relinked(node: &Node, ids: &[TypeId]) -> Node {
+    let mut node = node.clone();
+    node.ty.relink(&|id| ids[id.0]);
+    if let Type::Union(union) = &mut node.ty {
+        union.members = distinct(union.members.iter().copied().filter(|member| *member != TypeId::NEVER));
+    }
+    node
+}

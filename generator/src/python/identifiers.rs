@@ -1,0 +1,159 @@
+//! Names that Python accepts, from 3.9 on.
+
+use unicode_normalization::{UnicodeNormalization, is_nfkc};
+
+use crate::model::Field;
+use crate::names::{Scope, pascal_case, snake_case, spell_symbols};
+
+/// `__debug__` is no keyword, but nothing may be called that.
+const KEYWORDS: &str = "False None True __debug__ and as assert async await break class continue def del elif else \
+    except finally for from global if import in is lambda nonlocal not or pass raise return try while with yield";
+
+const BUILTIN_FUNCTIONS: &str = "abs aiter all anext any ascii bin bool breakpoint bytearray bytes callable chr \
+    classmethod compile complex copyright credits delattr dict dir divmod enumerate eval exec exit filter float format \
+    frozendict frozenset getattr globals hasattr hash help hex id input int isinstance issubclass iter len license list \
+    locals map max memoryview min next object oct open ord pow print property quit range repr reversed round set \
+    setattr slice sorted staticmethod str sum super tuple type vars zip";
+
+const BUILTIN_CLASSES: &str = "ArithmeticError AssertionError AttributeError BaseException BaseExceptionGroup \
+    BlockingIOError BrokenPipeError BufferError BytesWarning ChildProcessError ConnectionAbortedError ConnectionError \
+    ConnectionRefusedError ConnectionResetError DeprecationWarning EOFError Ellipsis EncodingWarning EnvironmentError \
+    Exception ExceptionGroup FileExistsError FileNotFoundError FloatingPointError FutureWarning GeneratorExit IOError \
+    ImportError ImportWarning IndentationError IndexError InterruptedError IsADirectoryError KeyError \
+    KeyboardInterrupt LookupError MemoryError ModuleNotFoundError NameError NotADirectoryError NotImplemented \
+    NotImplementedError OSError OverflowError PendingDeprecationWarning PermissionError ProcessLookupError \
+    PythonFinalizationError RecursionError ReferenceError ResourceWarning RuntimeError RuntimeWarning \
+    StopAsyncIteration StopIteration SyntaxError SyntaxWarning SystemError SystemExit TabError TimeoutError TypeError \
+    UnboundLocalError UnicodeDecodeError UnicodeEncodeError UnicodeError UnicodeTranslateError UnicodeWarning \
+    UserWarning ValueError Warning WindowsError ZeroDivisionError";
+
+/// The stub's own names. The others start with an underscore, which no function or type does.
+const OWN_VALUES: &str = "annotations tools";
+const OWN_CLASSES: &str = "Any Generic Literal Never NotRequired Text ToolArgumentError ToolBlockedError ToolError \
+    ToolTimeoutError TypeAlias TypeVar TypedDict";
+/// What a script often imports from `typing`, and `import *` of the stub must not replace.
+const TYPING_CLASSES: &str = "Callable Counter Dict Iterable List Mapping Optional Path Sequence Set Tuple Type Union";
+
+fn is_in(names: &str, name: &str) -> bool {
+    names.split(' ').any(|listed| listed == name)
+}
+
+/// Whether every Python from 3.9 on allows the character inside a name.
+fn is_name_character(c: char) -> bool {
+    /// Ranges with letters that are newer than Python 3.9's Unicode 13, as are many past the first plane.
+    const NEWER: [(char, char); 17] = [
+        ('\u{870}', '\u{8d2}'),
+        ('\u{b53}', '\u{b54}'),
+        ('\u{c3c}', '\u{c3c}'),
+        ('\u{c5c}', '\u{c5d}'),
+        ('\u{cdc}', '\u{cdd}'),
+        ('\u{cf3}', '\u{cf3}'),
+        ('\u{ece}', '\u{ece}'),
+        ('\u{170d}', '\u{171f}'),
+        ('\u{180f}', '\u{180f}'),
+        ('\u{1ac1}', '\u{1aff}'),
+        ('\u{1b4c}', '\u{1b4c}'),
+        ('\u{1c89}', '\u{1c8f}'),
+        ('\u{1dfa}', '\u{1dfa}'),
+        ('\u{200c}', '\u{200d}'),
+        ('\u{9ffd}', '\u{9fff}'),
+        ('\u{a7c0}', '\u{a7f4}'),
+        ('\u{ff65}', char::MAX),
+    ];
+    let is_newer = || {
+        matches!(c, '\u{2c2f}' | '\u{2c5f}' | '\u{30fb}') || NEWER.iter().any(|(from, to)| (from..=to).contains(&&c))
+    };
+    unicode_ident::is_xid_continue(c) && (c.is_ascii() || !is_newer())
+}
+
+fn starts_like_name(text: &str) -> bool {
+    text.starts_with(|c| c == '_' || unicode_ident::is_xid_start(c))
+}
+
+/// Whether Python reads the text as a name, and as this very name.
+pub fn is_identifier(text: &str) -> bool {
+    starts_like_name(text)
+        && text.chars().all(is_name_character)
+        && (text.is_ascii() || is_nfkc(text))
+        && !is_in(KEYWORDS, text)
+}
+
+/// The runs of characters that a name can hold, joined.
+fn legal_runs(text: &str, joint: &str) -> String {
+    let folded: String = text.nfkc().collect();
+    let runs: Vec<_> = folded.split(|c| !is_name_character(c)).filter(|run| !run.is_empty()).collect();
+    runs.join(joint).nfkc().filter(|c| is_name_character(*c)).collect()
+}
+
+/// A function name for each tool.
+pub fn function_names<'a>(tools: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let wanted = |tool: &str| {
+        let mut name = tool.to_owned();
+        if !is_identifier(tool) || tool.starts_with('_') || tool.contains(char::is_uppercase) {
+            name = legal_runs(&snake_case(&spell_symbols(tool)), "_").trim_start_matches('_').to_owned();
+        }
+        match name.as_str() {
+            "" => "tool".to_owned(),
+            _ if !starts_like_name(&name) => format!("tool_{name}"),
+            _ if [KEYWORDS, BUILTIN_FUNCTIONS, OWN_VALUES].iter().any(|names| is_in(names, &name)) => name + "_",
+            _ => name,
+        }
+    };
+    Scope::default().identifiers(&tools.map(|tool| (tool, wanted(tool))).collect::<Vec<_>>(), "_")
+}
+
+/// A parameter name for each field of a tool's arguments.
+pub fn parameter_names(fields: &[Field]) -> Vec<String> {
+    let wanted = |field: &Field| {
+        let mut name = field.name.clone();
+        if !is_identifier(&name) {
+            name = legal_runs(&spell_symbols(&name), "_");
+        }
+        // To type checkers, two leading underscores make a parameter positional-only.
+        if field.required && name.starts_with("__") {
+            name = format!("_{}", name.trim_start_matches('_'));
+        }
+        match name.as_str() {
+            "" => "arg".to_owned(),
+            _ if !starts_like_name(&name) => format!("_{name}"),
+            _ if is_in(KEYWORDS, &name) => name + "_",
+            _ => name,
+        }
+    };
+    Scope::default()
+        .identifiers(&fields.iter().map(|field| (field.name.as_str(), wanted(field))).collect::<Vec<_>>(), "_")
+}
+
+/// `name`, with underscores after it until no parameter is called that.
+pub fn beside(parameters: &[(String, String)], name: &str) -> String {
+    let mut name = name.to_owned();
+    while parameters.iter().any(|(_, parameter)| *parameter == name) {
+        name.push('_');
+    }
+    name
+}
+
+/// What a function calls its `**kwargs`.
+pub fn extras_name(parameters: &[(String, String)]) -> String {
+    beside(parameters, "kwargs")
+}
+
+/// The scope of type names, in a module with these functions.
+pub fn type_scope<'a>(functions: impl Iterator<Item = &'a str>) -> Scope {
+    let reserved =
+        [KEYWORDS, BUILTIN_CLASSES, OWN_CLASSES, TYPING_CLASSES].into_iter().flat_map(|names| names.split(' '));
+    Scope::reserving(reserved.map(|name| -> &'a str { name }).chain(functions))
+}
+
+/// A class name from words, or from a name that may be one already.
+pub fn type_name(words: &str) -> String {
+    if words.starts_with(char::is_uppercase) && !words.contains('_') && is_identifier(words) {
+        return words.to_owned();
+    }
+    let name = legal_runs(&pascal_case(words), "");
+    if name.starts_with(|c: char| unicode_ident::is_xid_start(c) && !c.is_lowercase()) {
+        name
+    } else {
+        legal_runs(&format!("Type{name}"), "")
+    }
+}
