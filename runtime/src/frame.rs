@@ -1,0 +1,92 @@
+//! What crosses the wire: one JSON object a line.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub(crate) const FRAME_LIMIT: usize = 32 << 20;
+
+/// What a successful call returned.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Output {
+    /// The tool's value.
+    #[serde(default)]
+    pub result: Value,
+    /// MCP content blocks, where the result is more than one piece of text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blocks: Vec<Value>,
+}
+
+impl From<Value> for Output {
+    fn from(result: Value) -> Self {
+        Self { result, blocks: Vec::new() }
+    }
+}
+
+/// Why a call failed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The arguments don't fit the tool's schema, so it was not called.
+    Arguments,
+    /// The host's policy refused the call.
+    Blocked,
+    /// The call ran out of time. The tool may have done part of its work.
+    Timeout,
+    /// The tool, or the way to it, failed. A kind from a later host reads as this one.
+    #[default]
+    #[serde(other)]
+    Tool,
+}
+
+/// A failed call.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Error {
+    #[serde(rename = "error", default)]
+    message: String,
+    #[serde(default)]
+    kind: ErrorKind,
+}
+
+impl Error {
+    /// A failure of the kind given.
+    pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        Self { kind, message: message.to_string() }
+    }
+
+    /// A failure of the tool itself.
+    pub fn tool(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Tool, message)
+    }
+
+    /// Why the call failed.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// What happened, in words for the caller.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// One frame, with its newline.
+pub(crate) fn encode(frame: &impl Serialize) -> Result<Vec<u8>, String> {
+    let mut line = serde_json::to_vec(frame).map_err(|error| format!("not JSON: {error}"))?;
+    if line.len() > FRAME_LIMIT {
+        return Err("over the 32 MiB limit of a frame".to_owned());
+    }
+    line.push(b'\n');
+    Ok(line)
+}

@@ -1,0 +1,104 @@
+//! Reads a request, keeping as much of a broken one as its reply and its audit row need.
+
+use std::fmt;
+
+use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use crate::frame::FRAME_LIMIT;
+
+/// Keeps a reply within the frame limit, whatever its request held.
+const MAX_ID_BYTES: usize = 256;
+
+/// One call, as the client sent it.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Request {
+    /// The tool's name.
+    pub tool: String,
+    /// Its arguments, or why they couldn't be read.
+    pub arguments: Result<Value, String>,
+}
+
+#[derive(Default)]
+struct Fields<'a> {
+    id: Value,
+    tool: Option<String>,
+    args: Option<&'a RawValue>,
+}
+
+impl<'a> Visitor<'a> for &mut Fields<'a> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("an object with id, tool and args")
+    }
+
+    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<(), M::Error> {
+        while let Some(key) = map.next_key::<String>()? {
+            match key.as_str() {
+                "id" => {
+                    let id = map.next_value::<&RawValue>()?.get();
+                    self.id = if id.len() > MAX_ID_BYTES { None } else { id.parse().ok() }.unwrap_or_default();
+                }
+                "tool" => self.tool = Some(map.next_value()?),
+                "args" => self.args = map.next_value()?,
+                _ => _ = map.next_value::<IgnoredAny>()?,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The request's id (null if it has none), and the request or why it names no tool.
+pub(super) fn parse(line: &[u8]) -> (Value, Result<Request, String>) {
+    let mut fields = Fields::default();
+    let mut parser = serde_json::Deserializer::from_slice(line);
+    let arguments = match parser.deserialize_map(&mut fields).and_then(|()| parser.end()) {
+        _ if line.len() > FRAME_LIMIT => Err("the request is over the 32 MiB limit of a frame".to_owned()),
+        Err(error) => Err(format!("the request is not valid JSON: {:.200}", error.to_string())),
+        Ok(()) => fields.args.map_or(Ok(Value::Object(Map::new())), |args| Request::read_arguments(args.get())),
+    };
+    let request = match fields.tool {
+        Some(tool) => Ok(Request { tool, arguments }),
+        None => Err(arguments.err().unwrap_or_else(|| "the request names no tool".to_owned())),
+    };
+    (fields.id, request)
+}
+
+impl Request {
+    /// Parses JSON, refusing what would reach a tool changed.
+    #[doc(hidden)]
+    pub fn read_arguments(text: &str) -> Result<Value, String> {
+        let value = text.parse().map_err(|error: serde_json::Error| match error.to_string() {
+            cause if cause.starts_with("recursion limit") => "JSON is nested past the limit of 128 levels".to_owned(),
+            cause => format!("not valid JSON: {cause}"),
+        })?;
+        match wide_integer(text) {
+            Some(number) => Err(format!("the integer {number:.40} doesn't fit 64 bits: send it as a string")),
+            None => Ok(value),
+        }
+    }
+}
+
+/// The first integer in valid JSON that only a float could hold.
+fn wide_integer(text: &str) -> Option<&str> {
+    let mut bytes = text.bytes().enumerate().peekable();
+    while let Some((start, byte)) = bytes.next() {
+        if byte == b'"' {
+            while let Some((_, byte)) = bytes.next().filter(|(_, byte)| *byte != b'"') {
+                if byte == b'\\' {
+                    bytes.next();
+                }
+            }
+        } else if byte == b'-' || byte.is_ascii_digit() {
+            let rest = std::iter::from_fn(|| bytes.next_if(|(_, byte)| b"0123456789.eE+-".contains(byte)));
+            let number = &text[start..=start + rest.count()];
+            if !number.contains(['.', 'e', 'E']) && number.parse::<i64>().is_err() && number.parse::<u64>().is_err() {
+                return Some(number);
+            }
+        }
+    }
+    None
+}
