@@ -238,6 +238,7 @@ def _send(tool: str, arguments: dict[str, Any]) -> Any:
 
 def _call(tool: str, arguments: dict[str, Any], _as: type[_Result] | None = None) -> _Result:
     """Sends what isn't omitted. `_as` only lets a type checker take the caller's result type."""
+    # A default is `None` or `_OMITTED`, so the signature says which parameters `None` leaves out.
     defaults = getattr(_FUNCTIONS.get(tool), "__kwdefaults__", None) or {}
     spellings = _SPELLINGS.get(tool)
     if spellings:
@@ -252,7 +253,7 @@ def _call(tool: str, arguments: dict[str, Any], _as: type[_Result] | None = None
 
 
 class _Tools:
-    """Calls a tool by name, with its schema's spellings: `tools.NAME(...)`, `tools("NAME", ...)`."""
+    """Any tool, with its schema's spellings: `tools.NAME(...)` or `tools("NAME", ...)`."""
 
     def __call__(self, name: str, /, **arguments: Any) -> Any:
         if name not in _FUNCTIONS:

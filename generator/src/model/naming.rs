@@ -11,9 +11,31 @@ use crate::names::{singular, snake_case, spell_symbols};
 /// Keeps names built from names from growing along a chain.
 const WORDS_LIMIT: usize = 5;
 /// Keys that say nothing without their owner's name.
-const VAGUE: [&str; 24] = [
-    "body", "config", "data", "detail", "details", "entry", "input", "item", "kind", "method", "mode", "object",
-    "option", "options", "output", "params", "payload", "request", "response", "result", "settings", "type", "v",
+const VAGUE: [&str; 25] = [
+    "body",
+    "config",
+    "data",
+    "detail",
+    "details",
+    "entry",
+    "input",
+    "item",
+    "kind",
+    "method",
+    "mode",
+    "object",
+    "option",
+    "options",
+    "output",
+    "params",
+    "payload",
+    "properties",
+    "request",
+    "response",
+    "result",
+    "settings",
+    "type",
+    "v",
     "value",
 ];
 
@@ -50,6 +72,8 @@ struct Path<'a> {
     /// The words for what holds the key. Empty for the tool itself.
     owner: String,
     key: String,
+    /// The last few keys before this one, for when the owner's name isn't enough.
+    trail: String,
     /// The description of the field that leads here.
     said: &'a str,
 }
@@ -57,7 +81,15 @@ struct Path<'a> {
 pub fn offer_names(model: &mut Model, roots: &[Root]) {
     let mut pending = VecDeque::new();
     for (tool, root) in roots.iter().enumerate() {
-        let path = |part, parameter, key, said| Path { tool, part, parameter, owner: String::new(), key, said };
+        let path = |part, parameter, key, said| Path {
+            tool,
+            part,
+            parameter,
+            owner: String::new(),
+            key,
+            trail: String::new(),
+            said,
+        };
         for field in root.arguments.iter().flat_map(|arguments| &arguments.fields) {
             let parameter = Some(field.name.as_str());
             pending.push_back((field.ty, path(Part::Input, parameter, words(&field.name), &field.notes.description)));
@@ -98,7 +130,12 @@ fn steps<'a>(model: &'a Model, id: TypeId, path: &Path<'a>, tool: &str) -> Vec<(
     let key = model.node(id).name.as_deref().map_or_else(|| path.key.clone(), words);
     let renamed = |key: String| Path { key, ..path.clone() };
     let element = |suffix| {
-        renamed(singular(&key).filter(|_| key != "result").unwrap_or_else(|| last_words(&format!("{key} {suffix}"))))
+        renamed(match singular(&key) {
+            // `result` alone is the whole result.
+            Some(one) if one == "result" => format!("{one} {suffix}"),
+            Some(one) => one,
+            None => last_words(&join(&key, suffix)),
+        })
     };
     match &model[id] {
         Type::Nullable(inner) => vec![(*inner, path.clone())],
@@ -106,12 +143,13 @@ fn steps<'a>(model: &'a Model, id: TypeId, path: &Path<'a>, tool: &str) -> Vec<(
         Type::Map(inner) => vec![(*inner, element("value"))],
         Type::Tuple(_) => model[id].children().into_iter().map(|item| (item, element("item"))).collect(),
         Type::Object(object) => {
+            let trail = last_words(&join(&path.trail, &key));
             let owner = match model.node(id).name {
                 None if is_vague(&key) && path.owner.is_empty() => words(tool),
                 None if is_vague(&key) => path.owner.clone(),
                 _ => key,
             };
-            let inside = |key, said| Path { owner: owner.clone(), key, said, ..path.clone() };
+            let inside = |key, said| Path { owner: owner.clone(), key, trail: trail.clone(), said, ..path.clone() };
             let fields = object.fields.iter().filter(|field| !field.ty.is_primitive());
             let fields = fields.map(|field| (field.ty, inside(words(&field.name), &field.notes.description)));
             fields.chain(object.extras_type().map(|ty| (ty, inside("value".to_owned(), "")))).collect()
@@ -139,16 +177,22 @@ fn candidates(model: &Model, id: TypeId, paths: &[Path], tool: &str) -> Vec<Stri
     if let Some(name) = &model.node(id).name {
         return vec![name.clone(), join(&tool, &words(name))];
     }
-    let key = shared_key(paths);
+    let key = shared_key(paths, model.object(id));
     let owner = if paths.iter().all(|path| path.owner == paths[0].owner) { paths[0].owner.as_str() } else { "" };
     let mut names = Vec::new();
     // An enum's key is a word such as `state`, which is too little in a large catalog.
     if !is_vague(&key) && (!matches!(model[id], Type::Enum(_)) || key.contains(' ') || paths.len() > 1) {
         names.push(key.clone());
     }
+    // One tool's name would mislead the readers of the others.
+    if paths.iter().any(|path| path.tool != paths[0].tool) && names.is_empty() && owner.is_empty() {
+        let first_field = model.object(id).and_then(|object| object.fields.first());
+        names.extend(first_field.map(|field| join(&words(&field.name), &key)));
+    }
     names.extend((!owner.is_empty()).then(|| join(owner, &key)));
     names.push(join(&tool, &key));
     names.push(join(&tool, &join(&paths[0].owner, &key)));
+    names.push(join(&tool, &join(&paths[0].trail, &key)));
 
     // The plain name is left to what the type holds.
     let suffix = match &model[id] {
@@ -163,7 +207,7 @@ fn candidates(model: &Model, id: TypeId, paths: &[Path], tool: &str) -> Vec<Stri
 }
 
 /// The words for a shape that goes by several keys: `billing address` and `shipping address` give `address`.
-fn shared_key(paths: &[Path]) -> String {
+fn shared_key(paths: &[Path], object: Option<&Object>) -> String {
     let keys = distinct(paths.iter().map(|path| path.key.as_str()));
     let backwards = |key: &str| key.rsplit(' ').map(str::to_owned).collect::<Vec<_>>();
     let mut ending = backwards(keys[0]);
@@ -176,6 +220,7 @@ fn shared_key(paths: &[Path]) -> String {
         [only] => only.to_owned(),
         _ if !is_vague(&ending) => ending,
         [one, other] if !keys.iter().any(|key| is_vague(key) || key.contains(' ')) => format!("{one} or {other}"),
+        _ if let Some([only]) = object.map(|object| &object.fields[..]) => format!("with {}", words(&only.name)),
         _ => {
             let mut uses: HashMap<&str, usize> = HashMap::new();
             paths.iter().for_each(|path| *uses.entry(&path.key).or_default() += 1);

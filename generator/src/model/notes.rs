@@ -147,6 +147,9 @@ fn sole_branch_description(part: &Value) -> Option<&str> {
 fn constraint(keyword: &str, value: &Value) -> Option<(usize, String)> {
     /// zod puts this bound on every integer.
     const SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
+    if let Some(phrase) = beyond_types(keyword, value) {
+        return Some((0, phrase));
+    }
     let rank = CONSTRAINTS.iter().position(|(name, _)| *name == keyword)?;
     let is_least_count = keyword.starts_with("min") && keyword != "minimum";
     if *value == false || (is_least_count && *value == 0) || value.as_f64().is_some_and(|n| n.abs() == SAFE_INTEGER) {
@@ -157,4 +160,23 @@ fn constraint(keyword: &str, value: &Value) -> Option<(usize, String)> {
     }
     let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     Some((rank, CONSTRAINTS[rank].1.replace("{}", &value)))
+}
+
+/// Structure that a language's types may have no way to show.
+fn beyond_types(keyword: &str, value: &Value) -> Option<String> {
+    let is_odd = |value: &Value| value.is_f64() || value.is_array() || value.is_object();
+    let listed = |words: Vec<String>| words.join(", ");
+    match (keyword, value) {
+        ("const", _) if is_odd(value) => Some(format!("exactly {value}")),
+        ("enum", Value::Array(values)) if values.iter().any(is_odd) => {
+            Some(format!("one of {}", listed(values.iter().map(Value::to_string).collect())))
+        }
+        ("prefixItems", Value::Array(items)) => {
+            let word = |item: &Value| {
+                ["title", "description", "type"].iter().find_map(|key| item[key].as_str()).unwrap_or("value").to_owned()
+            };
+            Some(format!("items in order: {}", listed(items.iter().map(word).collect())))
+        }
+        _ => None,
+    }
 }

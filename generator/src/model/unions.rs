@@ -73,8 +73,8 @@ fn rewrite(graph: &mut Vec<Node>, id: TypeId, found: &[TypeId]) -> TypeId {
         return TypeId::ANY;
     }
     let (inner, mut members): (Vec<_>, Vec<_>) = found.iter().partition(|id| matches!(graph[id.0].ty, Type::Union(_)));
-    let has_numbers = members.contains(&TypeId::NUMBER);
-    members.retain(|id| !matches!(*id, TypeId::NULL | TypeId::NEVER) && !(has_numbers && *id == TypeId::INTEGER));
+    let absorbed = if members.contains(&TypeId::NUMBER) { TypeId::INTEGER } else { TypeId::NEVER };
+    members.retain(|id| ![TypeId::NULL, TypeId::NEVER, absorbed].contains(id));
     let groups: Vec<TypeId> = inner.into_iter().filter(|id: &TypeId| graph[id.0].name.is_some()).collect();
 
     // `Named | null` is the named union, not a copy of it.

@@ -7,7 +7,7 @@ use crate::model::{Extras, Field, Model, Naming, Object, Type, TypeId, Union, di
 /// The most untagged objects in a union that are compared with each other.
 const COMPARISON_LIMIT: usize = 128;
 
-/// A model with no tuples, whose unions list their groups as members, and the types that it widened.
+/// A model with no tuples or float constants, whose unions list their groups as members, and the types that it widened.
 ///
 /// `arguments` are the types that scripts write values for.
 pub fn fit(model: &Model, arguments: impl IntoIterator<Item = TypeId>) -> (Model, Vec<(TypeId, &'static str)>) {
@@ -23,13 +23,21 @@ pub fn fit(model: &Model, arguments: impl IntoIterator<Item = TypeId>) -> (Model
             }
             Type::Enum(variants) if variants.iter().any(|variant| variant.value.is_f64()) => {
                 fitting.widenings.push((id, "a `Literal` can't hold a float"));
+                let others: Vec<_> = variants.iter().filter(|variant| !variant.value.is_number()).cloned().collect();
+                let others = (!others.is_empty()).then(|| fitting.add(Type::Enum(others), id, "literal"));
+                fitting.model.nodes[id.0].ty = Type::union(others.into_iter().chain([TypeId::NUMBER]).collect());
             }
             _ => {}
         }
     }
     for &id in &written {
         match &model[id] {
-            Type::Object(object) if object.extras_type().is_some_and(|ty| ty != TypeId::ANY) => fitting.open(id),
+            Type::Object(object) if object.extras_type().is_some_and(|ty| ty != TypeId::ANY) => {
+                fitting.open(id, "a `TypedDict` has no other keys, so a plain dict is accepted too");
+            }
+            Type::Object(object) if object.field("").is_some() => {
+                fitting.open(id, "pyright knows no empty key, so a plain dict is accepted too");
+            }
             Type::Union(_) => fitting.pending.push(id),
             _ => {}
         }
@@ -97,9 +105,9 @@ impl Fitting {
         leaves
     }
 
-    /// A `TypedDict` takes no other keys, so an object that gives them a type may be a plain dict too.
-    fn open(&mut self, id: TypeId) {
-        self.widenings.push((id, "a `TypedDict` has no other keys, so a plain dict is accepted too"));
+    /// Lets a plain dict stand for an object whose valid values a `TypedDict` can't all hold.
+    fn open(&mut self, id: TypeId, reason: &'static str) {
+        self.widenings.push((id, reason));
         let values = self.union_of(self.model[id].children(), id, "value");
         let members = vec![self.add(self.model[id].clone(), id, "fields"), self.add(Type::Map(values), id, "map")];
         self.model.nodes[id.0].ty = Type::union(members);
@@ -191,9 +199,7 @@ impl Fitting {
     /// Whether two types are plainly not the same to a type checker.
     fn differ(&self, one: TypeId, other: TypeId) -> bool {
         let literals = |id: TypeId| match &self.model[id] {
-            Type::Enum(variants) if variants.iter().all(|variant| !variant.value.is_f64()) => {
-                Some(variants.iter().map(|variant| &variant.value).collect::<HashSet<_>>())
-            }
+            Type::Enum(variants) => Some(variants.iter().map(|variant| &variant.value).collect::<HashSet<_>>()),
             _ => None,
         };
         let is_plain = |id: TypeId| (id.is_primitive() && id != TypeId::ANY) || literals(id).is_some();

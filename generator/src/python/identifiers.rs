@@ -35,13 +35,14 @@ const OWN_CLASSES: &str = "Any Generic Literal Never NotRequired Text ToolArgume
 const TYPING_CLASSES: &str = "Callable Counter Dict Iterable List Mapping Optional Path Sequence Set Tuple Type Union";
 
 fn is_in(names: &str, name: &str) -> bool {
-    names.split(' ').any(|listed| listed == name)
+    names.contains(name) && names.split(' ').any(|listed| listed == name)
 }
 
 /// Whether every Python from 3.9 on allows the character inside a name.
 fn is_name_character(c: char) -> bool {
     /// Ranges with letters that are newer than Python 3.9's Unicode 13, as are many past the first plane.
-    const NEWER: [(char, char); 17] = [
+    const NEWER: [(char, char); 20] = [
+        ('\u{5c8}', '\u{5c9}'),
         ('\u{870}', '\u{8d2}'),
         ('\u{b53}', '\u{b54}'),
         ('\u{c3c}', '\u{c3c}'),
@@ -56,8 +57,10 @@ fn is_name_character(c: char) -> bool {
         ('\u{1c89}', '\u{1c8f}'),
         ('\u{1dfa}', '\u{1dfa}'),
         ('\u{200c}', '\u{200d}'),
+        ('\u{208f}', '\u{208f}'),
         ('\u{9ffd}', '\u{9fff}'),
         ('\u{a7c0}', '\u{a7f4}'),
+        ('\u{ab6c}', '\u{ab6f}'),
         ('\u{ff65}', char::MAX),
     ];
     let is_newer = || {

@@ -148,11 +148,7 @@ impl Table {
                 (other, _) => primitive(other).to_owned(),
             });
         }
-        if literals.iter().any(|value| value.is_f64()) {
-            literals.retain(|value| !value.is_number());
-            parts.retain(|part| part != "int");
-            parts.insert(0, "float".to_owned());
-        }
+
         if !literals.is_empty() {
             parts.insert(
                 0,

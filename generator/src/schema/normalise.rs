@@ -293,6 +293,12 @@ impl<'a> Writer<'a> {
                 schema.entry(keyword).or_insert(json!({}))[name] = read;
             }
         }
+        // An old and a new spelling can feed one keyword.
+        for keyword in ["dependentRequired", "dependentSchemas"] {
+            if let Some(Value::Object(entries)) = schema.get_mut(keyword) {
+                entries.sort_keys();
+            }
+        }
     }
 
     fn reference(&mut self, keyword: &str, value: &Value, context: Context) -> Option<String> {

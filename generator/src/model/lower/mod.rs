@@ -122,7 +122,7 @@ impl<'a> Lowering<'a> {
     fn build(&mut self, terms: &[Term<'a>]) -> Node {
         let flat = match terms {
             _ if self.fuel > 0 => Some(self.flatten(terms, usize::MAX)),
-            [Term::Whole(_)] => Some(self.flatten(terms, 2)).filter(|flat| flat.parts.len() == 1),
+            [Term::Whole(_)] => Some(self.flatten(terms, 2)).filter(Flat::is_simple),
             _ => None,
         };
         let Some(flat) = flat else {
@@ -231,7 +231,7 @@ impl<'a> Lowering<'a> {
 
     /// The schema whose name and description are the type's.
     fn source(&self, terms: &[Term<'a>], flat: &Flat<'a>) -> Option<&'a Value> {
-        let mut whole = terms.iter().filter_map(|term| matches!(term, Term::Whole(_)).then(|| term.part()));
+        let mut whole = terms.iter().filter(|term| matches!(term, Term::Whole(_))).map(Term::part);
         let asked = whole.next().filter(|_| whole.next().is_none());
         let mut shaping = flat.parts.iter().copied().filter(|part| has_structure(part, &["type", "$ref", "allOf"]));
         let sole = shaping.next().filter(|_| shaping.next().is_none());

@@ -82,6 +82,15 @@ pub struct Flat<'a> {
     pub loose: Vec<Choice<'a>>,
 }
 
+impl Flat<'_> {
+    /// Whether building it reads one schema and no more.
+    pub fn is_simple(&self) -> bool {
+        let is_conditional =
+            |part: &Value| ["if", "then", "else", "dependentSchemas"].iter().any(|keyword| part.get(keyword).is_some());
+        self.loose.is_empty() && matches!(self.parts[..], [only] if !is_conditional(only))
+    }
+}
+
 impl<'a> Lowering<'a> {
     /// Stops once it has `limit` parts.
     pub(super) fn flatten(&mut self, terms: &[Term<'a>], limit: usize) -> Flat<'a> {

@@ -19,7 +19,7 @@ pub struct Definition<'a> {
     /// What an alias stands for.
     value: String,
     keys: Vec<Key>,
-    /// Whether a linter would take a `Call` for a class written the long way round.
+    /// Whether a linter might take a `Call` for a class written the long way round.
     looks_like_class: bool,
     #[serde(skip)]
     pub annotations: Vec<String>,
@@ -114,7 +114,7 @@ fn typed_dict<'a>(table: &Table, name: &'a str, object: &Object, mut docstring: 
         form: if is_class { Form::Class } else { Form::Call },
         docstring: docstring.finish(),
         value: String::new(),
-        looks_like_class: object.fields.iter().all(|field| is_class_key(&field.name)),
+        looks_like_class: object.fields.iter().all(|field| is_class_key(&field.name) || !field.name.is_ascii()),
         keys,
         annotations,
     }
@@ -130,18 +130,8 @@ fn alias<'a>(table: &Table, name: &'a str, id: TypeId, mut docstring: Docstring)
                 "Values:",
                 variants.iter().map(|variant| (text::literal(&variant.value), variant.description.clone())),
             );
-            let literals = variants.iter().map(|variant| &variant.value);
-            match &parts[..] {
-                [only] if only.starts_with("Literal") => {
-                    format!(
-                        "Literal[{}]",
-                        bracketed(&literals.map(text::literal).collect::<Vec<_>>(), taken + 9, 4, true)
-                    )
-                }
-                [only] => only.clone(),
-                // Floats beside other values, which may need escapes that no quoted annotation can hold.
-                _ => format!("{plain}  # pyright: ignore[reportGeneralTypeIssues]"),
-            }
+            let literals: Vec<_> = variants.iter().map(|variant| text::literal(&variant.value)).collect();
+            format!("Literal[{}]", bracketed(&literals, taken + "Literal[]".len(), 4, true))
         }
         _ if taken + plain.len() + 2 > WIDTH && parts.len() > 1 && !plain.contains("\"\"\"") => {
             format!("\"\"\"\n        {}\n    \"\"\"", parts.join("\n        | "))

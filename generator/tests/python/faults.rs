@@ -1,0 +1,68 @@
+//! What authors are told about unusable schemas and widened types.
+
+use protoagent_generator::internal::{Catalog, Definition, Diagnostic, Level, read_stream};
+use serde_json::json;
+
+use crate::support::{all, snapshot};
+
+fn read(text: &str) -> Catalog {
+    Catalog::new(read_stream("tools.json", text.as_bytes()).unwrap().definitions).unwrap()
+}
+
+fn report<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>, level: Level) -> String {
+    diagnostics.into_iter().map(|diagnostic| diagnostic.render(level, false)).collect::<Vec<_>>().join("\n\n")
+}
+
+#[test]
+fn every_fault_is_reported_and_the_other_tools_work() {
+    let catalog = read(
+        r##"[
+  {"name": "fine", "parameters": {"type": "object"}},
+  {"name": "references", "parameters": {
+    "properties": {
+      "a": {"$ref": "#/$defs/Adress"},
+      "b": {"$ref": "https://example.com/b.json"},
+      "c": {"$ref": "#/$defs/Ring"}
+    },
+    "$defs": {"Address": {}, "Ring": {"$ref": "#/$defs/Ring"}}
+  }},
+  {"name": "keywords", "parameters": {"properties": {
+    "a": {"type": "strnig"},
+    "b": {"maxLength": -1},
+    "c": {"enum": "red, green"},
+    "required": ["a"]
+  }}},
+  {"name": "not_an_object", "parameters": {"type": "array"}},
+  {"name": "bad_result", "inputSchema": {}, "outputSchema": {"type": "widget"}}
+]"##,
+    );
+    assert_eq!(catalog.tools().len(), 1);
+    assert!(catalog.python(&all).contains("def fine(") && catalog.signature("keywords").is_none());
+    snapshot("python", "faults", &report(catalog.faults().iter().map(|(_, fault)| fault), Level::Error));
+}
+
+#[test]
+fn two_tools_with_one_name_name_both_sources() {
+    let twins = ["mcp:one", "file:two.json"].map(|source| Definition::new("twin", source, "", json!({})));
+    snapshot("python", "clash", &report(&Catalog::new(twins.into()).unwrap_err(), Level::Error));
+}
+
+#[test]
+fn widened_types_say_where_and_why() {
+    let catalog = read(
+        r##"[
+  {"name": "exact", "parameters": {"properties": {"a": {"type": "string", "minLength": 1}}}},
+  {"name": "wide", "parameters": {
+    "properties": {
+      "at": {"type": "array", "prefixItems": [{"type": "number"}, {"type": "string"}]},
+      "headers": {"$ref": "#/definitions/Headers"},
+      "ratio": {"enum": [0.5, 1]}
+    },
+    "definitions": {
+      "Headers": {"type": "object", "patternProperties": {"^x-": {"type": "string"}}}
+    }
+  }}
+]"##,
+    );
+    snapshot("python", "widenings", &report(&catalog.widenings(), Level::Note));
+}

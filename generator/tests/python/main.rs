@@ -1,0 +1,16 @@
+//! From schemas to types, the Python stub and the prompt, checked with real interpreters and type checkers.
+
+mod checkers;
+mod client;
+mod dialects;
+mod faults;
+mod fixtures;
+mod names;
+mod prompt;
+mod random;
+mod scale;
+mod schemas;
+mod shapes;
+mod stand_in;
+mod support;
+mod text;
