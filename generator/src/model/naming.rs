@@ -90,7 +90,9 @@ pub fn offer_names(model: &mut Model, roots: &[Root]) {
             trail: String::new(),
             said,
         };
-        for field in root.arguments.iter().flat_map(|arguments| &arguments.fields) {
+        for field in
+            root.arguments.iter().flat_map(|arguments| &arguments.fields).filter(|field| !field.ty.is_primitive())
+        {
             let parameter = Some(field.name.as_str());
             pending.push_back((field.ty, path(Part::Input, parameter, words(&field.name), &field.notes.description)));
         }

@@ -1,5 +1,8 @@
 //! Names that Python accepts, from 3.9 on.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 use unicode_normalization::{UnicodeNormalization, is_nfkc};
 
 use crate::model::Field;
@@ -34,8 +37,9 @@ const OWN_CLASSES: &str = "Any Generic Literal Never NotRequired Text ToolArgume
 /// What a script often imports from `typing`, and `import *` of the stub must not replace.
 const TYPING_CLASSES: &str = "Callable Counter Dict Iterable List Mapping Optional Path Sequence Set Tuple Type Union";
 
-fn is_in(names: &str, name: &str) -> bool {
-    names.contains(name) && names.split(' ').any(|listed| listed == name)
+fn is_keyword(name: &str) -> bool {
+    static SET: LazyLock<HashSet<&str>> = LazyLock::new(|| KEYWORDS.split(' ').collect());
+    SET.contains(name)
 }
 
 /// Whether every Python from 3.9 on allows the character inside a name.
@@ -78,7 +82,7 @@ pub fn is_identifier(text: &str) -> bool {
     starts_like_name(text)
         && text.chars().all(is_name_character)
         && (text.is_ascii() || is_nfkc(text))
-        && !is_in(KEYWORDS, text)
+        && !is_keyword(text)
 }
 
 /// The runs of characters that a name can hold, joined.
@@ -90,6 +94,7 @@ fn legal_runs(text: &str, joint: &str) -> String {
 
 /// A function name for each tool.
 pub fn function_names<'a>(tools: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let reserved: HashSet<&str> = BUILTIN_FUNCTIONS.split(' ').chain(OWN_VALUES.split(' ')).collect();
     let wanted = |tool: &str| {
         let mut name = tool.to_owned();
         if !is_identifier(tool) || tool.starts_with('_') || tool.contains(char::is_uppercase) {
@@ -98,7 +103,7 @@ pub fn function_names<'a>(tools: impl Iterator<Item = &'a str>) -> Vec<String> {
         match name.as_str() {
             "" => "tool".to_owned(),
             _ if !starts_like_name(&name) => format!("tool_{name}"),
-            _ if [KEYWORDS, BUILTIN_FUNCTIONS, OWN_VALUES].iter().any(|names| is_in(names, &name)) => name + "_",
+            _ if is_keyword(&name) || reserved.contains(name.as_str()) => name + "_",
             _ => name,
         }
     };
@@ -119,7 +124,7 @@ pub fn parameter_names(fields: &[Field]) -> Vec<String> {
         match name.as_str() {
             "" => "arg".to_owned(),
             _ if !starts_like_name(&name) => format!("_{name}"),
-            _ if is_in(KEYWORDS, &name) => name + "_",
+            _ if is_keyword(&name) => name + "_",
             _ => name,
         }
     };

@@ -172,7 +172,7 @@ fn any_json_is_a_fault_or_a_working_tool() {
     let mut define = |at: usize| {
         let mut definition =
             tool(&format!("t{at}"), if rng.bool() { junk(rng, 4) } else { json!({"properties": {"a": junk(rng, 4)}}) });
-        definition.output_schema = (at % 4 == 0).then(|| junk(rng, 3));
+        definition.output_schema = at.is_multiple_of(4).then(|| junk(rng, 3));
         definition
     };
     let catalog = Catalog::new((0..2000).map(&mut define).collect()).unwrap();
