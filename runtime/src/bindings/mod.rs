@@ -1,9 +1,16 @@
 //! What generated Rust bindings build on.
 
+mod number;
+#[doc(hidden)]
+pub mod support;
+mod values;
+
 use std::pin::Pin;
 
 use serde_json::Value;
 
+pub use self::number::{Integer, Number};
+pub use self::values::{Maybe, Never, Text};
 use crate::{Error, Output};
 
 /// A list of tools implemented in Rust. Generated bindings implement it for their dispatcher.
@@ -17,4 +24,15 @@ pub trait ToolSet: Send + Sync + 'static {
         tool: &'a str,
         arguments: Value,
     ) -> Pin<Box<dyn Future<Output = Result<Output, Error>> + Send + 'a>>;
+}
+
+/// Includes the bindings that `protoagent-generator` wrote in build.rs. Pass their name if they were given one.
+#[macro_export]
+macro_rules! include_tools {
+    () => {
+        $crate::include_tools!("protoagent_tools");
+    };
+    ($name:literal) => {
+        include!(concat!(env!("OUT_DIR"), "/", $name, ".rs"));
+    };
 }

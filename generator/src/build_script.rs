@@ -1,0 +1,169 @@
+//! The API for build scripts.
+
+use std::path::{Path, PathBuf};
+use std::{env, fmt, fs};
+
+use crate::catalog::{Catalog, Tool};
+use crate::definition::Definition;
+use crate::diagnostic::{Diagnostic, Level, quoted};
+use crate::read::{find_user_tools, read_file};
+
+/// Writes the Rust bindings of one file of definitions to `OUT_DIR`, for `protoagent_runtime::include_tools!()`.
+///
+/// It is short for `Builder::new().schemas(path).generate()`.
+pub fn generate(path: impl AsRef<Path>) -> Result<(), Error> {
+    Builder::new().schemas(path).generate()
+}
+
+/// Generates from several sources, under another name, or with the Python stub too.
+///
+/// ```no_run
+/// protoagent_generator::Builder::new().schemas("tracker.json").tools_dir("tools").python_stub(true).generate()?;
+/// # Ok::<(), protoagent_generator::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use = "nothing is written until `generate` is called"]
+pub struct Builder {
+    schemas: Vec<PathBuf>,
+    tools_dirs: Vec<PathBuf>,
+    python_stub: bool,
+    name: Option<String>,
+    out_dir: Option<PathBuf>,
+}
+
+impl Builder {
+    /// A builder with no source yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a file of definitions, such as one that `protoagent-tools pull` wrote. Cargo runs a build script in its
+    /// package's folder, so a relative path starts there.
+    pub fn schemas(mut self, path: impl AsRef<Path>) -> Self {
+        self.schemas.push(path.as_ref().to_owned());
+        self
+    }
+
+    /// Adds a folder of user tools. Only their definitions are used, and none of their code is run.
+    pub fn tools_dir(mut self, path: impl AsRef<Path>) -> Self {
+        self.tools_dirs.push(path.as_ref().to_owned());
+        self
+    }
+
+    /// Whether to write the Python stub, `NAME.py`, beside the bindings.
+    pub fn python_stub(self, python_stub: bool) -> Self {
+        Self { python_stub, ..self }
+    }
+
+    /// Names the output `NAME.rs`, for `include_tools!("NAME")`. By default it is `protoagent_tools`.
+    pub fn name(self, name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+
+    /// Writes to this folder, which is made if need be, and not to `OUT_DIR`.
+    pub fn out_dir(self, path: impl AsRef<Path>) -> Self {
+        Self { out_dir: Some(path.as_ref().to_owned()), ..self }
+    }
+
+    /// Writes each file whose content has changed, and has Cargo run the script again when a source does.
+    ///
+    /// A tool with a fault is left out, with a warning through Cargo. So is a tool that is never bridged, silently.
+    ///
+    /// # Errors
+    ///
+    /// A source is unusable as a whole, two tools have one name, or a file can't be written.
+    pub fn generate(&self) -> Result<(), Error> {
+        if self.schemas.is_empty() && self.tools_dirs.is_empty() {
+            let fault = Diagnostic::new("there is nothing to generate from");
+            return Err(fault.with_help("name a source with `.schemas(FILE)` or `.tools_dir(DIR)`").into());
+        }
+        let out_dir = self.out_dir.clone().or_else(|| env::var_os("OUT_DIR").map(PathBuf::from)).ok_or_else(|| {
+            Diagnostic::new("OUT_DIR is not set")
+                .with_help("call this from build.rs, or name a folder with `.out_dir(DIR)`")
+        })?;
+        let name = self.name.as_deref().unwrap_or("protoagent_tools");
+        if name.is_empty() || name.contains(['/', '\\', ':']) {
+            let fault = Diagnostic::new(format!("the name {} is not a file's name", quoted(name)));
+            return Err(fault.with_help("to choose the folder, use `.out_dir(DIR)`").into());
+        }
+        for path in self.schemas.iter().chain(&self.tools_dirs) {
+            println!("cargo::rerun-if-changed={}", path.display());
+        }
+
+        let catalog = Catalog::new(self.read()?).map_err(Error)?;
+        catalog.faults().iter().for_each(|(_, fault)| warn(fault));
+        let is_bridged = |tool: &Tool| !tool.definition().is_never_bridged();
+        write_on_change(&out_dir, &format!("{name}.rs"), &catalog.rust(&is_bridged))?;
+        if self.python_stub {
+            write_on_change(&out_dir, &format!("{name}.py"), &catalog.python(&is_bridged))?;
+        }
+        Ok(())
+    }
+
+    fn read(&self) -> Result<Vec<Definition>, Error> {
+        let (mut definitions, mut unusable) = (Vec::new(), Vec::new());
+        for path in &self.schemas {
+            match read_file(path) {
+                Ok(loaded) => {
+                    loaded.faults.iter().for_each(warn);
+                    definitions.extend(loaded.definitions);
+                }
+                Err(fault) => unusable.push(fault),
+            }
+        }
+        for path in &self.tools_dirs {
+            match find_user_tools(path) {
+                Ok(found) => {
+                    found.faults.iter().for_each(|(_, fault)| warn(fault));
+                    definitions
+                        .extend(found.folders.into_iter().flat_map(|folder| folder.tools).map(|tool| tool.definition));
+                }
+                Err(fault) => unusable.push(fault),
+            }
+        }
+        if unusable.is_empty() { Ok(definitions) } else { Err(Error(unusable)) }
+    }
+}
+
+/// Cargo takes one line at a time, and labels each as a warning itself.
+fn warn(fault: &Diagnostic) {
+    let report = fault.render(Level::Warning, false);
+    for line in format!("skipped: {}", report.strip_prefix("warning: ").unwrap_or(&report)).lines() {
+        println!("cargo::warning={line}");
+    }
+}
+
+fn write_on_change(folder: &Path, name: &str, text: &str) -> Result<(), Diagnostic> {
+    let path = folder.join(name);
+    if fs::read(&path).is_ok_and(|present| present == text.as_bytes()) {
+        return Ok(());
+    }
+    let written = fs::create_dir_all(folder).and_then(|()| fs::write(&path, text));
+    written.map_err(|cause| Diagnostic::new(format!("can't write {}: {cause}", path.display())))
+}
+
+/// Why nothing was generated: each fault, with its place.
+///
+/// `Debug` gives the same text as `Display`, since that is what `fn main() -> Result` and `unwrap` print.
+pub struct Error(Vec<Diagnostic>);
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n\n"))
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}
+
+impl std::error::Error for Error {}
+
+#[doc(hidden)]
+impl From<Diagnostic> for Error {
+    fn from(fault: Diagnostic) -> Self {
+        Self(vec![fault])
+    }
+}

@@ -1,0 +1,89 @@
+//! Any text as a Rust identifier.
+//!
+//! Identifiers are ASCII, since the lints against confusable ones can only be allowed for a whole crate.
+
+use std::borrow::Cow;
+
+use proc_macro2::{Ident, Span};
+
+use crate::names::{Scope, pascal_case, snake_case, spell_symbols};
+
+/// How much of a text goes into its name.
+const LENGTH_LIMIT: usize = 100;
+
+/// Of every edition, reserved ones included.
+const KEYWORDS: &str = "abstract as async await become box break const continue do dyn else enum extern false final fn \
+    for gen if impl in let loop macro match mod move mut override priv pub ref return static struct trait true try \
+    type typeof unsafe unsized use virtual where while yield";
+
+/// Keywords that can't be raw identifiers.
+const PATH_KEYWORDS: [&str; 3] = ["crate", "self", "super"];
+
+/// The prelude, which a glob import would shadow for whoever includes the file.
+const PRELUDE: &str = "AsMut AsRef AsyncFn AsyncFnMut AsyncFnOnce Box Clone Copy Default DoubleEndedIterator Drop Eq Err \
+    ExactSizeIterator Extend Fn FnMut FnOnce From FromIterator Future Into IntoFuture IntoIterator Iterator None Ok \
+    Option Ord PartialEq PartialOrd Result Self Send Sized Some String Sync ToOwned ToString TryFrom TryInto Unpin Vec";
+
+/// What the file defines or imports, and its type parameters.
+const OURS: &str = "BTreeMap Client D Deserialize Deserializer Dispatcher Error H Handler Integer Maybe Never Number S \
+    Serialize Serializer Text Value";
+
+pub fn type_scope() -> Scope {
+    Scope::reserving(PRELUDE.split(' ').chain(OURS.split(' ')))
+}
+
+pub fn type_name(text: &str) -> String {
+    camel(text, "Type")
+}
+
+fn camel(text: &str, prefix: &str) -> String {
+    let mut name = String::new();
+    for word in snake(text).split('_') {
+        // Without it, `1.5` would read as `15`.
+        if name.ends_with(|last: char| last.is_ascii_digit()) && starts_with_digit(word) {
+            name.push('_');
+        }
+        name += &pascal_case(word);
+    }
+    if starts_with_digit(&name) { format!("{prefix}{name}") } else { name }
+}
+
+fn snake(text: &str) -> String {
+    let text = text.char_indices().nth(LENGTH_LIMIT).map_or(text, |(end, _)| &text[..end]);
+    let ascii = if text.is_ascii() { Cow::Borrowed(text) } else { deunicode::deunicode_with_tofu_cow(text, " ") };
+    Some(snake_case(&spell_symbols(&ascii))).filter(|words| !words.is_empty()).unwrap_or_else(|| "unnamed".to_owned())
+}
+
+/// Distinct snake_case words for each spelling. None starts or ends with `_`, so [`member`] keeps them distinct.
+pub fn member_words<'a>(spellings: impl Iterator<Item = &'a str>) -> Vec<String> {
+    Scope::default().identifiers(&spellings.map(|spelling| (spelling, snake(spelling))).collect::<Vec<_>>(), "_")
+}
+
+/// The field or method for some [`member_words`], beside the members named `taken`.
+pub fn member(words: &str, taken: &[&str]) -> Ident {
+    if PATH_KEYWORDS.contains(&words) || taken.contains(&words) {
+        identifier(&format!("{words}_"))
+    } else if starts_with_digit(words) {
+        identifier(&format!("_{words}"))
+    } else if words.len() <= "abstract".len() && KEYWORDS.split(' ').any(|keyword| keyword == words) {
+        Ident::new_raw(words, Span::call_site())
+    } else {
+        identifier(words)
+    }
+}
+
+/// A distinct variant for each spelling.
+pub fn variants<'a>(spellings: impl Iterator<Item = &'a str>) -> Vec<Ident> {
+    let wanted = |spelling: &str| if spelling.is_empty() { "Empty".to_owned() } else { camel(spelling, "V") };
+    let names =
+        Scope::default().identifiers(&spellings.map(|spelling| (spelling, wanted(spelling))).collect::<Vec<_>>(), "");
+    names.iter().map(|name| identifier(if name == "Self" { "Self_" } else { name })).collect()
+}
+
+pub fn identifier(name: &str) -> Ident {
+    Ident::new(name, Span::call_site())
+}
+
+fn starts_with_digit(text: &str) -> bool {
+    text.starts_with(|first: char| first.is_ascii_digit())
+}

@@ -1,0 +1,59 @@
+//! Tuple structs, for the tuples that Rust's own can't hold: those whose length varies, and long ones.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::Index;
+
+use super::source;
+use super::types::Types;
+use crate::model::{Tuple, TypeId};
+
+/// The standard traits stop at tuples of this length.
+const LONGEST_PLAIN: usize = 12;
+
+pub fn is_plain(tuple: &Tuple) -> bool {
+    tuple.rest.is_none() && tuple.required == tuple.items.len() && (1..=LONGEST_PLAIN).contains(&tuple.required)
+}
+
+pub fn definition(types: &Types, id: TypeId, tuple: &Tuple) -> TokenStream {
+    let (mut fields, mut reads, mut writes) = (Vec::new(), Vec::new(), Vec::new());
+    for (position, item) in tuple.items.iter().enumerate() {
+        let (ty, index) = (types.held(Some(id), *item), Index::from(position));
+        if position < tuple.required {
+            fields.push(ty);
+            reads.push(quote!(required));
+            writes.push(quote!(elements.push(Some(&self.#index))?;));
+        } else {
+            fields.push(quote!(Option<#ty>));
+            reads.push(quote!(optional));
+            writes.push(quote!(elements.push(self.#index.as_ref())?;));
+        }
+    }
+    if let Some(rest) = tuple.rest {
+        let (ty, index) = (types.written(rest), Index::from(tuple.items.len()));
+        fields.push(quote!(Vec<#ty>));
+        reads.push(quote!(rest));
+        writes.push(quote!(for element in &self.#index { elements.push(Some(element))?; }));
+    }
+
+    let (docs, name) = (types.docs(id), types.written(id));
+    let (least, length) = (Index::from(tuple.required), Index::from(tuple.items.len()));
+    let most = if tuple.rest.is_some() { quote!(None) } else { quote!(Some(#length)) };
+    let write = quote! {
+        let mut elements = support::ElementWriter::new(serializer)?;
+        #(#writes)*
+        elements.finish()
+    };
+    let read = quote! {
+        let mut elements = support::ElementReader::new(deserializer, #least, #most)?;
+        Ok(Self(#(elements.#reads()?),*))
+    };
+    let (serialize, deserialize) = (source::serialize(&name, write), source::deserialize(&name, read));
+    quote! {
+        #docs
+        #[derive(Clone, Debug, PartialEq)]
+        pub struct #name(#(pub #fields),*);
+        #serialize
+        #deserialize
+    }
+}

@@ -1,0 +1,157 @@
+//! JSON's numbers. `f64` would round large integers, and `i64` would refuse both those and `1.0`.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use serde::de::{Error as _, Unexpected};
+use serde::ser::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// A schema's `number`: a float, or an integer that stays exact. Make one with `From`.
+#[derive(Clone, Copy)]
+pub struct Number(Form);
+
+#[derive(Clone, Copy)]
+enum Form {
+    /// Within the range of `i64` or of `u64`.
+    Whole(i128),
+    Float(f64),
+}
+
+/// A schema's `integer`: any `i64` or `u64`, also when written as `1.0`. Make one with `From`.
+#[derive(Clone, Copy, PartialEq, PartialOrd, Serialize)]
+#[serde(transparent)]
+pub struct Integer(Number);
+
+impl Number {
+    /// The nearest float.
+    pub fn get(self) -> f64 {
+        match self.0 {
+            Form::Whole(whole) => whole as f64,
+            Form::Float(float) => float,
+        }
+    }
+
+    /// The exact value, if it has no fraction.
+    pub fn as_integer(self) -> Option<Integer> {
+        match self.0 {
+            Form::Float(float) if float.fract() != 0.0 => None,
+            Form::Float(float) if (i64::MIN as f64..u64::MAX as f64).contains(&float) => {
+                Some(Integer(Self(Form::Whole(float as i128))))
+            }
+            _ => Some(Integer(self)),
+        }
+    }
+}
+
+impl Integer {
+    /// The value. One that JSON wrote as a float too large for `i128`, such as `1e300`, saturates.
+    pub fn get(self) -> i128 {
+        match self.0.0 {
+            Form::Whole(whole) => whole,
+            Form::Float(float) => float as i128,
+        }
+    }
+}
+
+macro_rules! from_integers {
+    ($($primitive:ty)*) => {$(
+        impl From<$primitive> for Number {
+            fn from(whole: $primitive) -> Self {
+                Self(Form::Whole(whole as i128))
+            }
+        }
+
+        impl From<$primitive> for Integer {
+            fn from(whole: $primitive) -> Self {
+                Self(whole.into())
+            }
+        }
+    )*};
+}
+from_integers!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
+
+impl From<f64> for Number {
+    fn from(float: f64) -> Self {
+        Self(Form::Float(float))
+    }
+}
+
+impl From<Integer> for Number {
+    fn from(integer: Integer) -> Self {
+        integer.0
+    }
+}
+
+impl PartialOrd for Number {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        // Integers that round to the same float can still differ.
+        let exact = |number: &Self| number.as_integer().map(Integer::get);
+        Some(self.get().partial_cmp(&other.get())?.then_with(|| exact(self).cmp(&exact(other))))
+    }
+}
+
+impl PartialEq for Number {
+    fn eq(&self, other: &Self) -> bool {
+        self.partial_cmp(other) == Some(Ordering::Equal)
+    }
+}
+
+macro_rules! like_primitive {
+    ($($ours:ty: $primitive:ty),*) => {$(
+        impl PartialEq<$primitive> for $ours {
+            fn eq(&self, other: &$primitive) -> bool {
+                *self == Self::from(*other)
+            }
+        }
+
+        impl PartialOrd<$primitive> for $ours {
+            fn partial_cmp(&self, other: &$primitive) -> Option<Ordering> {
+                self.partial_cmp(&Self::from(*other))
+            }
+        }
+
+        impl fmt::Display for $ours {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                match Number::from(*self).0 {
+                    Form::Whole(whole) if formatter.precision().is_none() => whole.fmt(formatter),
+                    _ => self.get().fmt(formatter),
+                }
+            }
+        }
+
+        impl fmt::Debug for $ours {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Display::fmt(self, formatter)
+            }
+        }
+    )*};
+}
+like_primitive!(Integer: i64, Number: f64);
+
+impl Serialize for Number {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Form::Whole(whole) if whole < 0 => serializer.serialize_i64(whole as i64),
+            Form::Whole(whole) => serializer.serialize_u64(whole as u64),
+            Form::Float(float) if float.is_finite() => serializer.serialize_f64(float),
+            // serde_json would write null.
+            Form::Float(float) => Err(S::Error::custom(format_args!("{float} has no JSON form"))),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Number {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let number = serde_json::Number::deserialize(deserializer)?;
+        let whole = number.as_i64().map(Self::from).or(number.as_u64().map(Self::from));
+        whole.or(number.as_f64().map(Self::from)).ok_or_else(|| D::Error::custom("number out of range"))
+    }
+}
+
+impl<'de> Deserialize<'de> for Integer {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let number = Number::deserialize(deserializer)?;
+        number.as_integer().ok_or_else(|| D::Error::invalid_type(Unexpected::Float(number.get()), &"an integer"))
+    }
+}

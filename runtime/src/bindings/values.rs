@@ -1,0 +1,144 @@
+//! Types of fields and results that the standard library lacks.
+
+use std::borrow::Cow;
+use std::convert::Infallible;
+use std::fmt;
+use std::ops::Deref;
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::{Value, json};
+
+use crate::{Error, Output};
+
+/// An optional field that can also be null. A tool may read null as "clear it" and absent as "leave it".
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Maybe<T> {
+    /// Left out.
+    #[default]
+    Absent,
+    /// Null.
+    Null,
+    /// A value.
+    Set(T),
+}
+
+impl<T> Maybe<T> {
+    /// Whether the field is left out.
+    pub fn is_absent(&self) -> bool {
+        matches!(self, Self::Absent)
+    }
+
+    /// The value, if there is one.
+    pub fn get(&self) -> Option<&T> {
+        if let Self::Set(value) = self { Some(value) } else { None }
+    }
+
+    /// The value, where null and absent mean the same.
+    pub fn into_option(self) -> Option<T> {
+        if let Self::Set(value) = self { Some(value) } else { None }
+    }
+}
+
+impl<T: Serialize> Serialize for Maybe<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.get().serialize(serializer)
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Maybe<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Option::deserialize(deserializer)?.map_or(Self::Null, Self::Set))
+    }
+}
+
+/// The type of a schema that no value fits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Never(Infallible);
+
+impl Serialize for Never {
+    fn serialize<S: Serializer>(&self, _: S) -> Result<S::Ok, S::Error> {
+        match self.0 {}
+    }
+}
+
+impl<'de> Deserialize<'de> for Never {
+    fn deserialize<D: Deserializer<'de>>(_: D) -> Result<Self, D::Error> {
+        Err(D::Error::custom("the schema allows no value here"))
+    }
+}
+
+/// A tool's text result. It dereferences to `str`, and serializes as the text alone.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Text {
+    text: String,
+    #[serde(skip)]
+    blocks: Vec<Value>,
+}
+
+impl Text {
+    /// The text, parsed as JSON.
+    pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Error> {
+        serde_json::from_str(&self.text)
+            .map_err(|cause| Error::tool(format!("the text isn't the JSON expected: {cause}")))
+    }
+
+    /// Every content block of the result, images included, as MCP's objects.
+    pub fn blocks(&self) -> Cow<'_, [Value]> {
+        match &self.blocks[..] {
+            [] => vec![json!({"type": "text", "text": self.text})].into(),
+            blocks => blocks.into(),
+        }
+    }
+
+    /// Sets the content blocks, for a result that is more than its text.
+    #[must_use]
+    pub fn with_blocks(self, blocks: Vec<Value>) -> Self {
+        Self { blocks, ..self }
+    }
+}
+
+impl Deref for Text {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.text
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.text.fmt(formatter)
+    }
+}
+
+impl PartialEq<&str> for Text {
+    fn eq(&self, other: &&str) -> bool {
+        self.text == *other
+    }
+}
+
+impl From<String> for Text {
+    fn from(text: String) -> Self {
+        Self { text, blocks: Vec::new() }
+    }
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}
+
+impl From<Text> for String {
+    fn from(text: Text) -> Self {
+        text.text
+    }
+}
+
+impl From<Text> for Output {
+    fn from(Text { text, blocks }: Text) -> Self {
+        Self { result: text.into(), blocks }
+    }
+}
