@@ -1,0 +1,84 @@
+//! Results go to stdout and everything else to stderr, in colour only for a person.
+
+use std::io::{ErrorKind, IsTerminal, Write};
+
+use anstyle::{AnsiColor, Style};
+use protoagent_generator::internal::{Diagnostic, Level};
+use synoptic::TokOpt;
+
+use crate::Error;
+
+pub(super) fn has_colour(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|set| set.is_empty())
+        && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
+/// Prints a command's result. A reader that has seen enough, as `head` has, is no error.
+pub(super) fn print(text: &str) -> Result<bool, Error> {
+    let mut stdout = std::io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::new(format!("can't write to standard output: {cause}")))
+        }
+        _ => Ok(true),
+    }
+}
+
+pub(super) fn note(line: &str) {
+    _ = writeln!(std::io::stderr(), "{line}");
+}
+
+pub(super) fn aside(line: &str) {
+    let style = if has_colour(&std::io::stderr()) { Style::new().dimmed() } else { Style::new() };
+    note(&format!("{style}{line}{style:#}"));
+}
+
+pub(super) fn show<'a>(faults: impl IntoIterator<Item = &'a Diagnostic>, level: Level) {
+    let colour = has_colour(&std::io::stderr());
+    faults.into_iter().for_each(|fault| note(&fault.render(level, colour)));
+}
+
+pub(super) fn warn(warnings: Vec<String>) {
+    warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
+}
+
+pub(super) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Someone else's text as part of one line, with nothing that a terminal would act on.
+pub(super) fn one_line(text: &str) -> String {
+    let is_bidi = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.split(|c: char| c.is_whitespace() || c.is_control() || is_bidi(c))
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+/// Source code in colour, by its file extension.
+pub(super) fn highlight(source: &str, extension: &str) -> String {
+    let Some(mut highlighter) = synoptic::from_extension(extension, 4) else { return source.to_owned() };
+    let lines: Vec<String> = source.lines().map(str::to_owned).collect();
+    highlighter.run(&lines);
+    let paint = |token| match token {
+        TokOpt::None(text) => text,
+        TokOpt::Some(text, kind) => {
+            let style = match kind.as_str() {
+                "comment" => Style::new().dimmed(),
+                "string" | "character" => AnsiColor::Green.on_default(),
+                "keyword" | "boolean" => AnsiColor::Magenta.on_default(),
+                "function" | "macro" => AnsiColor::Blue.on_default(),
+                "struct" | "type" | "namespace" => AnsiColor::Cyan.on_default(),
+                "digit" | "attribute" => AnsiColor::Yellow.on_default(),
+                _ => Style::new(),
+            };
+            format!("{style}{text}{style:#}")
+        }
+    };
+    lines
+        .iter()
+        .enumerate()
+        .flat_map(|(number, line)| highlighter.line(number, line).into_iter().map(paint).chain(["\n".to_owned()]))
+        .collect()
+}

@@ -1,0 +1,36 @@
+//! Kills a process group when the host dies, even by SIGKILL, with no process to watch over it.
+//!
+//! The host holds both ends of a pipe, each set to send the group SIGKILL as its signal for asynchronous I/O.
+//! Whichever end the kernel closes first triggers the other. The group holds neither, so it can't disarm them.
+//! `PR_SET_PDEATHSIG` wouldn't do: it reaches one process, and fires when the spawning thread ends.
+
+use std::io::{self, PipeReader, PipeWriter};
+use std::os::fd::AsRawFd;
+
+use super::check;
+
+const F_SETSIG: libc::c_int = 10;
+
+pub(super) struct Lifeline(PipeReader, PipeWriter);
+
+impl Lifeline {
+    pub(super) fn new() -> io::Result<Self> {
+        io::pipe().map(|(reader, writer)| Self(reader, writer))
+    }
+
+    /// What the forked child runs, once it leads its group, so that there is no moment when it is unattached.
+    pub(super) fn attacher(&self) -> impl Fn() -> io::Result<()> + use<> {
+        let ends = [self.0.as_raw_fd(), self.1.as_raw_fd()];
+        move || {
+            for end in ends {
+                // SAFETY: these commands take no pointers.
+                unsafe {
+                    check(libc::fcntl(end, libc::F_SETOWN, -libc::getpid()))?;
+                    check(libc::fcntl(end, F_SETSIG, libc::SIGKILL))?;
+                    check(libc::fcntl(end, libc::F_SETFL, libc::O_ASYNC))?;
+                }
+            }
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! `read_file` and `list_dir`.
+
+use std::io::{BufRead, BufReader, Read};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Wanted, Workspace, capped};
+
+/// Small enough to fit a frame however much of it JSON must escape.
+const MAX_BYTES: usize = 4 << 20;
+
+/// Reads a UTF-8 text file in the workspace and returns its text, unadorned. Over 4 MiB needs a range.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct ReadFile {
+    /// Relative to the workspace.
+    path: String,
+    /// The first line to return, counting from 1.
+    #[schemars(range(min = 1))]
+    start_line: Option<usize>,
+    /// The most lines to return.
+    max_lines: Option<usize>,
+}
+
+pub(super) fn read_file(workspace: &Workspace, arguments: ReadFile, wanted: &Wanted) -> Result<String, String> {
+    let path = &arguments.path;
+    let unreadable = |cause| format!("can't read `{path}`: {cause}");
+    let mut reader = BufReader::new(workspace.open_file(path)?);
+    for _ in 1..arguments.start_line.unwrap_or(1) {
+        if !wanted.still() || reader.skip_until(b'\n').map_err(unreadable)? == 0 {
+            break;
+        }
+    }
+    let (mut reader, mut bytes) = (reader.take(MAX_BYTES as u64 + 1), Vec::new());
+    for _ in 0..arguments.max_lines.unwrap_or(usize::MAX) {
+        if reader.read_until(b'\n', &mut bytes).map_err(unreadable)? == 0 {
+            break;
+        }
+    }
+    if bytes.len() > MAX_BYTES {
+        return Err(format!(
+            "`{path}` is over the 4 MiB cap of one read: read it in parts with `start_line` and `max_lines`"
+        ));
+    }
+    String::from_utf8(bytes).map_err(|error| format!("`{path}` is not UTF-8 text: {error}"))
+}
+
+/// Lists a folder in the workspace, sorted by name.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct ListDir {
+    /// Relative to the workspace, which is the default.
+    path: Option<String>,
+    /// The most entries to return.
+    limit: Option<usize>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct DirEntry {
+    name: String,
+    kind: EntryKind,
+    /// In bytes; 0 for anything but a file.
+    size: u64,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum EntryKind {
+    File,
+    Dir,
+    Link,
+    Other,
+}
+
+pub(super) fn list_dir(workspace: &Workspace, arguments: ListDir, _: &Wanted) -> Result<Vec<DirEntry>, String> {
+    let path = arguments.path.as_deref().unwrap_or(".");
+    let entries = workspace.resolve(path)?.entries().map_err(|cause| format!("can't list `{path}`: {cause}"))?;
+    let mut entries: Vec<_> = entries.flatten().map(|entry| (entry.file_name(), entry)).collect();
+    entries.sort_by(|a, b| a.0.cmp(&b.0));
+    let describe = |(name, entry): (std::ffi::OsString, cap_std::fs::DirEntry)| {
+        let (kind, size) = match entry.metadata() {
+            Ok(metadata) if metadata.is_file() => (EntryKind::File, metadata.len()),
+            Ok(metadata) if metadata.is_dir() => (EntryKind::Dir, 0),
+            Ok(metadata) if metadata.is_symlink() => (EntryKind::Link, 0),
+            _ => (EntryKind::Other, 0),
+        };
+        DirEntry { name: name.to_string_lossy().into_owned(), kind, size }
+    };
+    capped(entries.into_iter().map(describe), arguments.limit, "use find_files with a pattern")
+}

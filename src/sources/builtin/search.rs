@@ -1,0 +1,112 @@
+//! `find_files` and `search_files`.
+
+use globset::GlobBuilder;
+use grep_regex::RegexMatcherBuilder;
+use grep_searcher::sinks::Lossy;
+use grep_searcher::{BinaryDetection, SearcherBuilder};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{MAX_RESULTS, Wanted, Workspace, capped};
+
+const MAX_LINE_CHARS: usize = 500;
+
+/// Finds files in the workspace by name, skipping what .gitignore does. Returns sorted paths that read_file takes.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct FindFiles {
+    /// A glob. "*.py" matches at any depth; one with a slash, such as "src/**/*.py", starts from `path`.
+    pattern: String,
+    /// The folder to look in; by default the whole workspace.
+    path: Option<String>,
+    /// The most paths to return.
+    limit: Option<usize>,
+}
+
+pub(super) fn find_files(workspace: &Workspace, arguments: FindFiles, wanted: &Wanted) -> Result<Vec<String>, String> {
+    let files = walk(workspace, arguments.path.as_deref(), &arguments.pattern, wanted)?;
+    capped(files, arguments.limit, "narrow `pattern` or `path`")
+}
+
+/// Searches the text of files in the workspace, skipping binary files and what .gitignore does.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct SearchFiles {
+    /// A regular expression, matched against each line.
+    pattern: String,
+    /// The folder or file to search; by default the whole workspace.
+    path: Option<String>,
+    /// Only files that match this glob, such as "*.py".
+    glob: Option<String>,
+    ignore_case: Option<bool>,
+    /// The most matches to return.
+    limit: Option<usize>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct LineMatch {
+    path: String,
+    /// Counting from 1.
+    line: u64,
+    /// The line's first 500 characters.
+    text: String,
+}
+
+pub(super) fn search_files(
+    workspace: &Workspace,
+    arguments: SearchFiles,
+    wanted: &Wanted,
+) -> Result<Vec<LineMatch>, String> {
+    let matcher = RegexMatcherBuilder::new()
+        .case_insensitive(arguments.ignore_case.unwrap_or(false))
+        .multi_line(true)
+        .crlf(true)
+        .build(&arguments.pattern)
+        .map_err(|error| format!("`pattern` is not a valid regular expression: {error}"))?;
+    let mut searcher = SearcherBuilder::new()
+        .line_terminator(grep_matcher::LineTerminator::crlf())
+        .binary_detection(BinaryDetection::quit(0))
+        .heap_limit(Some(64 << 20))
+        .build();
+    let files = walk(workspace, arguments.path.as_deref(), arguments.glob.as_deref().unwrap_or("*"), wanted)?;
+    let matches = files.flat_map(|path| {
+        let mut found = Vec::new();
+        let collect = Lossy(|line, text: &str| {
+            let text = text.trim_end_matches(['\r', '\n']).chars().take(MAX_LINE_CHARS).collect();
+            found.push(LineMatch { path: path.clone(), line, text });
+            Ok(found.len() <= MAX_RESULTS)
+        });
+        // A file that is refused or unreadable is passed over, as grep does.
+        if let Ok(file) = workspace.open_file(&path) {
+            _ = searcher.search_file(&matcher, &file, collect);
+        }
+        found
+    });
+    capped(matches, arguments.limit, "narrow `pattern`, `path` or `glob`")
+}
+
+fn walk<'a>(
+    workspace: &'a Workspace,
+    path: Option<&str>,
+    glob: &str,
+    wanted: &'a Wanted,
+) -> Result<impl Iterator<Item = String> + use<'a>, String> {
+    let start = workspace.resolve(path.unwrap_or("."))?.real;
+    let by_name = !glob.contains('/');
+    let glob = GlobBuilder::new(glob.trim_start_matches("./")).literal_separator(true).build();
+    let glob = glob.map_err(|error| error.to_string())?.compile_matcher();
+    let entries = ignore::WalkBuilder::new(&start)
+        .hidden(false)
+        .git_global(false)
+        .require_git(false)
+        .filter_entry(|entry| entry.file_name() != ".git")
+        .sort_by_file_name(Ord::cmp)
+        .build();
+    let files = entries
+        .take_while(|_| wanted.still())
+        .flatten()
+        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+    let matches = move |entry: &ignore::DirEntry| match entry.path().strip_prefix(&start) {
+        Ok(relative) if !by_name => glob.is_match(relative),
+        _ => glob.is_match(entry.file_name()),
+    };
+    Ok(files.filter(matches).map(|entry| workspace.spelling(entry.path())))
+}

@@ -1,0 +1,183 @@
+//! Tools that the embedding program implements.
+
+use std::any::Any;
+use std::fmt::Display;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use protoagent_generator::internal::{Definition, read_stream};
+use protoagent_runtime::ToolSet;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{Error, ErrorKind, Output, ToolError};
+
+pub(crate) type Handler = Arc<dyn Fn(Call) -> BoxFuture<'static, Result<Output, ToolError>> + Send + Sync>;
+
+/// Which way a call came.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Via {
+    /// Over the bridge, from a script or a program: programmatic tool calling.
+    Ptc,
+    /// From [`Host::call`](crate::Host::call).
+    Direct,
+}
+
+/// One call, as a handler or the policy hook sees it. Its arguments have been validated.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Call {
+    /// The tool's name.
+    pub tool: String,
+    /// A JSON object.
+    pub arguments: Value,
+    /// Which way it came.
+    pub via: Via,
+    /// The run that made it. A direct call has an id of its own.
+    pub run_id: Arc<str>,
+    /// The session that the run was given, or else the host's own.
+    pub session_id: Arc<str>,
+    pub(crate) context: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Call {
+    /// The value that the run was given with [`RunOptions::context`](crate::RunOptions::context).
+    pub fn context<T: Any>(&self) -> Option<&T> {
+        self.context.as_ref()?.downcast_ref()
+    }
+}
+
+/// A tool to [register](crate::Host::register). Its future is dropped if the call is cancelled or times out.
+#[derive(Clone)]
+pub struct Tool {
+    pub(crate) definition: Definition,
+    pub(crate) handler: Handler,
+    pub(crate) needs_person: bool,
+}
+
+impl Tool {
+    /// A tool from the JSON Schema of its parameters and a handler of plain JSON.
+    pub fn new<F, R>(
+        name: &str,
+        description: &str,
+        parameters: Value,
+        handler: impl Fn(Call) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<R, ToolError>> + Send + 'static,
+        R: Into<Output>,
+    {
+        let handler: Handler = Arc::new(move |call| {
+            let result = handler(call);
+            Box::pin(async { result.await.map(Into::into) })
+        });
+        Self { definition: Definition::new(name, "host", description, parameters), handler, needs_person: false }
+    }
+
+    /// A tool from an async function. Its schemas come from `A` and `R`, and its description from the doc comment of `A`.
+    pub fn from_fn<A, R, E, F>(name: &str, function: impl Fn(A) -> F + Send + Sync + 'static) -> Self
+    where
+        A: DeserializeOwned + JsonSchema,
+        R: Serialize + JsonSchema,
+        E: Display,
+        F: Future<Output = Result<R, E>> + Send + 'static,
+    {
+        let mut parameters = SchemaSettings::draft2020_12().into_generator().into_root_schema_for::<A>();
+        let description = parameters.remove("description");
+        if parameters.get("type").is_some_and(|kind| kind == "null") {
+            parameters = schemars::json_schema!({"type": "object", "properties": {}});
+        }
+        // schemars leaves this out of a struct with no fields, which would then take any arguments.
+        let is_bare = ["oneOf", "anyOf", "allOf", "$ref", "additionalProperties"]
+            .iter()
+            .all(|key| parameters.get(*key).is_none());
+        if is_bare && parameters.get("type").is_some() && parameters.get("properties").is_none() {
+            parameters.insert("properties".to_owned(), serde_json::json!({}));
+        }
+        let returns = SchemaSettings::draft2020_12().for_serialize().into_generator().into_root_schema_for::<R>();
+        let description = description.as_ref().and_then(Value::as_str).unwrap_or_default();
+        let handler = move |call: Call| {
+            let started = typed_arguments(call).map(&function);
+            async { serde_json::to_value(started?.await.map_err(ToolError::tool)?).map_err(ToolError::tool) }
+        };
+        Self::new(name, description, parameters.to_value(), handler).returns(returns.to_value())
+    }
+
+    /// The tools of a [`ToolSet`], such as the dispatcher of generated bindings.
+    pub fn from_set(set: impl ToolSet) -> Result<Vec<Self>, Error> {
+        let loaded = read_stream("the tool set's definitions", set.definitions().as_bytes())?;
+        if !loaded.faults.is_empty() {
+            return Err(Error(loaded.faults));
+        }
+        let set = Arc::new(set);
+        let handler: Handler = Arc::new(move |call| {
+            let set = Arc::clone(&set);
+            Box::pin(async move { set.call(&call.tool, call.arguments).await })
+        });
+        let tool = |mut definition: Definition| {
+            "host".clone_into(&mut definition.source);
+            Self { definition, handler: Arc::clone(&handler), needs_person: false }
+        };
+        Ok(loaded.definitions.into_iter().map(tool).collect())
+    }
+
+    /// The tool's name.
+    pub fn name(&self) -> &str {
+        &self.definition.name
+    }
+
+    /// Replaces the description.
+    #[must_use]
+    pub fn description(mut self, description: &str) -> Self {
+        description.clone_into(&mut self.definition.description);
+        self
+    }
+
+    /// Gives the JSON Schema of the result, which types it in the stub.
+    #[must_use]
+    pub fn returns(mut self, schema: Value) -> Self {
+        self.definition.output_schema = Some(schema);
+        self
+    }
+
+    /// Marks a tool that waits for a person. It can be called directly, but never from a script.
+    #[must_use]
+    pub fn needs_person(mut self) -> Self {
+        self.needs_person = true;
+        self
+    }
+}
+
+impl std::fmt::Debug for Tool {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Tool").field("name", &self.name()).finish_non_exhaustive()
+    }
+}
+
+fn typed_arguments<A: DeserializeOwned>(mut call: Call) -> Result<A, ToolError> {
+    A::deserialize(&call.arguments).or_else(|error| {
+        make_whole_numbers_integers(&mut call.arguments);
+        // `()` and unit structs stand for a tool with no parameters.
+        let retried = A::deserialize(&call.arguments).or_else(|_| A::deserialize(&Value::Null));
+        retried.map_err(|_| ToolError::new(ErrorKind::Arguments, format!("{}: {error}", call.tool)))
+    })
+}
+
+/// JSON Schema counts `1.0` as an integer, and serde doesn't.
+fn make_whole_numbers_integers(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(make_whole_numbers_integers),
+        Value::Object(fields) => fields.values_mut().for_each(make_whole_numbers_integers),
+        Value::Number(number) if number.is_f64() => {
+            if let Some(whole) = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < i64::MAX as f64) {
+                *value = Value::from(whole as i64);
+            }
+        }
+        _ => {}
+    }
+}

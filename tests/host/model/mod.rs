@@ -1,0 +1,1 @@
+//! What a model reads, and what helps its scripts work first time.

@@ -1,0 +1,132 @@
+//! A scratch project to run the command in, and the real programs that the tests drive.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use protoagent_tools::Settings;
+use serde_json::Value;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_protoagent-tools");
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// A program that `scripts/test` installs, such as `venv/bin/mypy`.
+pub fn installed(name: &str) -> PathBuf {
+    let path = repository().join("target/test-tools").join(name);
+    assert!(path.exists(), "{} is missing: run scripts/test, which installs it", path.display());
+    path
+}
+
+pub fn python() -> PathBuf {
+    installed("venv/bin/python")
+}
+
+/// Library settings that use the tests' Python.
+pub fn settings(allow: &[&str]) -> Settings {
+    let mut settings = Settings::default();
+    settings.python = Some(python());
+    settings.allow = allow.iter().map(|name| name.to_string()).collect();
+    settings
+}
+
+/// Waits for something that another process does. The limit only turns a hang into a failure.
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !holds() {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// Whether the process exists and is not a zombie.
+pub fn is_running(pid: impl std::fmt::Display) -> bool {
+    std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+pub struct Project(tempfile::TempDir);
+
+#[derive(Debug)]
+pub struct Done {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Project {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, content).unwrap();
+        path
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn json_lines(&self, name: &str) -> Vec<Value> {
+        self.read(name).lines().map(|line| line.parse().unwrap()).collect()
+    }
+
+    /// The command in this folder, with the tests' Python first on `PATH`.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let path = format!("{}:{}", installed("venv/bin").display(), std::env::var("PATH").unwrap());
+        let mut command = Command::new(BINARY);
+        command.args(arguments).current_dir(self.0.path()).env("PATH", path).env_remove("PROTOAGENT_TOOLS_CONFIG");
+        command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+        command
+    }
+
+    pub fn cli(&self, arguments: &[&str]) -> Done {
+        finish(&mut self.command(arguments), "")
+    }
+
+    /// The outcome of `run --json`.
+    #[track_caller]
+    pub fn run(&self, script: &str, flags: &[&str]) -> Value {
+        let done = finish(self.command(&["run", "-", "--json"]).args(flags), script);
+        done.stdout.parse().unwrap_or_else(|_| panic!("no outcome: {done:?}"))
+    }
+
+    /// What a script that must succeed printed, trimmed.
+    #[track_caller]
+    pub fn printed(&self, script: &str, flags: &[&str]) -> String {
+        let outcome = self.run(script, flags);
+        assert_eq!(outcome["ok"], true, "{}", outcome["stderr"].as_str().unwrap());
+        outcome["stdout"].as_str().unwrap().trim().to_owned()
+    }
+}
+
+pub fn finish(command: &mut Command, stdin: &str) -> Done {
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut pipe = child.stdin.take().unwrap();
+    let output = std::thread::scope(|scope| {
+        scope.spawn(move || pipe.write_all(stdin.as_bytes()));
+        child.wait_with_output().unwrap()
+    });
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Done { code: output.status.code().unwrap_or(-1), stdout: text(output.stdout), stderr: text(output.stderr) }
+}
+
+impl Done {
+    /// Asserts the exit status, and that each phrase is on stderr.
+    #[track_caller]
+    pub fn expect(&self, code: i32, phrases: &[&str]) -> &Self {
+        assert_eq!(self.code, code, "{self:?}");
+        phrases.iter().for_each(|phrase| assert!(self.stderr.contains(phrase), "no {phrase:?} in:\n{}", self.stderr));
+        self
+    }
+}
