@@ -134,13 +134,3 @@ fn replace(path: &Path, text: &str) -> Result<(), Error> {
     };
     write().map_err(|cause| Error::io("can't write", path, &cause))
 }
-
-pub(super) trait Shim {
-    fn rust(&self, _: &dyn Fn(&Tool) -> bool) -> String {
-        String::new()
-    }
-    fn rust_arguments(&self) -> std::collections::BTreeMap<String, String> {
-        Default::default()
-    }
-}
-impl Shim for protoagent_generator::internal::Catalog {}

@@ -6,7 +6,6 @@ use protoagent_generator::internal::{Level, Part};
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
-use super::generate::Shim;
 use super::terminal::{self, count, one_line};
 use crate::dispatch::validation::{schema_faults, shorten};
 use crate::host::Need;

@@ -1,5 +1,18 @@
 //! The host library and the command, end to end, on a real Python.
 
+mod audit;
+mod bridge;
+mod builtins;
+mod commands;
+mod config;
+mod confinement;
 mod mcp;
 mod model;
+mod policy;
+mod processes;
+mod runs;
+mod selection;
 mod support;
+mod tools;
+mod user_tool_agent;
+mod user_tools;

@@ -83,8 +83,12 @@ impl Project {
 
     /// The command in this folder, with the tests' Python first on `PATH`.
     pub fn command(&self, arguments: &[&str]) -> Command {
+        self.other_command(BINARY, arguments)
+    }
+
+    pub fn other_command(&self, program: &str, arguments: &[&str]) -> Command {
         let path = format!("{}:{}", installed("venv/bin").display(), std::env::var("PATH").unwrap());
-        let mut command = Command::new(BINARY);
+        let mut command = Command::new(program);
         command.args(arguments).current_dir(self.0.path()).env("PATH", path).env_remove("PROTOAGENT_TOOLS_CONFIG");
         command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
         command
@@ -92,6 +96,12 @@ impl Project {
 
     pub fn cli(&self, arguments: &[&str]) -> Done {
         finish(&mut self.command(arguments), "")
+    }
+
+    /// What the command shows on a terminal, both streams together.
+    pub fn on_terminal(&self, arguments: &[&str]) -> String {
+        let mut command = self.other_command("python", &["-c", "import pty, sys; pty.spawn(sys.argv[1:])", BINARY]);
+        finish(command.args(arguments).env("TERM", "xterm").env_remove("NO_COLOR"), "").stdout
     }
 
     /// The outcome of `run --json`.
