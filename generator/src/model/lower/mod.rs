@@ -129,6 +129,9 @@ impl<'a> Lowering<'a> {
             self.widenings.push((terms[0].part(), "its combinations are too many to write out, so it takes any value"));
             return Type::union(vec![TypeId::ANY]).into();
         };
+        let excludes_some = |part: &&&Value| part["not"].as_object().is_some_and(|excluded| !excluded.is_empty());
+        self.widenings
+            .extend(flat.parts.iter().filter(excludes_some).map(|part| (*part, "a type can't express `not`")));
         let ty = if flat.choices.is_empty() { self.build_kinds(&flat) } else { self.distribute(&flat) };
         let source = self.source(terms, &flat);
         let description = source.and_then(|part| part.get("description").or(part.get("const").and(part.get("title"))));
