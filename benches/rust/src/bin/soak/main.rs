@@ -1,0 +1,184 @@
+//! Many runs on one host, with failures mixed in. Prints a JSON report, and exits 1 if it lists a fault.
+
+mod census;
+mod fixture;
+mod scenarios;
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::io::{Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use clap::Parser;
+use futures_util::{StreamExt, stream};
+use protoagent_tools::Host;
+use serde::{Deserialize, Serialize};
+
+use census::Census;
+use scenarios::{Made, Scenario};
+
+const AT_ONCE: usize = 16;
+/// The allocator takes a few hundred runs to reach its stride, which the allowance covers in a short soak.
+const MEMORY_GROWTH: f64 = 1.05;
+const MEMORY_ALLOWANCE: f64 = 512.0 * 1024.0;
+
+#[derive(Parser)]
+struct Arguments {
+    #[arg(long, value_parser = clap::value_parser!(u32).range(100..))]
+    runs: u32,
+    #[arg(long)]
+    seed: u64,
+    #[arg(long)]
+    python: PathBuf,
+    /// An empty folder to work in.
+    #[arg(long)]
+    folder: PathBuf,
+}
+
+#[derive(Default, Serialize)]
+struct Report {
+    runs: BTreeMap<&'static str, usize>,
+    at_once: usize,
+    seconds: f64,
+    wrong_answers: usize,
+    calls: usize,
+    audit_rows: usize,
+    left: BTreeMap<&'static str, usize>,
+    resident_bytes_by_quarter: Vec<f64>,
+    faults: Vec<String>,
+}
+
+struct Soak {
+    folder: PathBuf,
+    random: fastrand::Rng,
+    /// The calls that each run made. On disk, so that the soak's own memory is flat.
+    ledger: std::fs::File,
+    report: Report,
+}
+
+fn main() -> Result<ExitCode, Box<dyn Error>> {
+    let arguments = Arguments::parse();
+    let (folder, python) = (arguments.folder.canonicalize()?, std::path::absolute(&arguments.python)?);
+    std::fs::create_dir(folder.join("tmp"))?;
+    std::env::set_current_dir(&folder)?;
+    // SAFETY: there is no other thread yet.
+    unsafe { std::env::set_var("TMPDIR", folder.join("tmp")) };
+    let show_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if panic.payload_as_str() != Some(fixture::PLANNED_PANIC) {
+            show_panic(panic);
+            std::process::exit(1);
+        }
+    }));
+
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .thread_keep_alive(Duration::from_millis(100))
+        .build()?;
+    let ledger = std::fs::File::create_new(folder.join("ledger.jsonl"))?;
+    let report = Report { at_once: AT_ONCE, ..Report::default() };
+    let soak = Soak { folder, random: fastrand::Rng::with_seed(arguments.seed), ledger, report };
+    let report = runtime.block_on(soak.run(arguments.runs as usize, &python))?;
+    println!("{}", serde_json::to_string(&report)?);
+    Ok(u8::from(!report.faults.is_empty()).into())
+}
+
+impl Soak {
+    async fn run(mut self, runs: usize, python: &Path) -> Result<Report, Box<dyn Error>> {
+        // Tokio opens some descriptors for good when it first starts a process.
+        tokio::process::Command::new(python).args(["-c", ""]).status().await?;
+        let without_host = Census::at_rest(&self.folder).await;
+        let host = fixture::host(&self.folder, python)?;
+        host.prepare().await?;
+        self.play(&host, "first", &[scenarios::RECOVERY]).await?;
+        let idle = Census::at_rest(&self.folder).await;
+
+        let (plan, began) = (scenarios::deal(runs, &mut self.random), Instant::now());
+        plan.iter().for_each(|scenario| *self.report.runs.entry(scenario.name).or_default() += 1);
+        let resident = self.play(&host, "run", &plan).await?;
+        self.report.seconds = began.elapsed().as_secs_f64();
+        self.check_memory(&resident);
+        self.play(&host, "last", &[scenarios::RECOVERY]).await?;
+
+        // Closing would hide what an open host holds on to.
+        self.check_leaks("on the idle host", &idle).await;
+        host.close().await;
+        drop(host);
+        self.check_leaks("after closing", &without_host).await;
+        self.check_audit()?;
+        Ok(self.report)
+    }
+
+    /// Gives the resident size after each run.
+    async fn play(&mut self, host: &Host, prefix: &str, plan: &[Scenario]) -> Result<Vec<f64>, Box<dyn Error>> {
+        let tasks = plan.iter().enumerate().map(|(number, &scenario)| {
+            let (host, mark) = (host.clone(), format!("{prefix}-{number}"));
+            // From 0.1 ms to a second, so that every stage of a run is hit, on a fast machine or a slow one.
+            let delay = Duration::from_secs_f64(10_f64.powf(-4.0 * self.random.f64()));
+            tokio::spawn(async move { (scenario.play(&host, &mark, delay).await, mark) })
+        });
+        let mut ended = stream::iter(tasks).buffer_unordered(AT_ONCE);
+        let mut resident = Vec::with_capacity(plan.len());
+        while let Some(run) = ended.next().await {
+            let ((calls, fault), mark) = run?;
+            writeln!(self.ledger, "{}", serde_json::to_string(&(mark, calls))?)?;
+            self.report.wrong_answers += usize::from(fault.is_some());
+            self.report.faults.extend(fault);
+            resident.push(census::resident_bytes());
+        }
+        Ok(resident)
+    }
+
+    fn check_memory(&mut self, resident: &[f64]) {
+        let mean = |quarter: &[f64]| quarter.iter().sum::<f64>() / quarter.len() as f64;
+        let quarters: Vec<_> = resident.chunks_exact(resident.len() / 4).map(mean).collect();
+        let (second, last) = (quarters[1], quarters[3]);
+        let is_flat = last <= second * MEMORY_GROWTH + MEMORY_ALLOWANCE;
+        self.report.faults.extend((!is_flat).then(|| format!("memory grew from {second:.0} to {last:.0} bytes")));
+        self.report.resident_bytes_by_quarter = quarters;
+    }
+
+    async fn check_leaks(&mut self, when: &str, before: &Census) {
+        let now = Census::at_rest(&self.folder).await;
+        let handlers = ("handlers", fixture::HANGING.load(Ordering::SeqCst), &[][..]);
+        for (kind, extra, all) in now.growth_since(before).chain([handlers]) {
+            let most = self.report.left.entry(kind).or_default();
+            *most = extra.max(*most);
+            self.report.faults.extend((extra > 0).then(|| format!("{kind} left {when}: {extra}, among {all:?}")));
+        }
+    }
+
+    fn check_audit(&mut self) -> Result<(), Box<dyn Error>> {
+        #[derive(Debug, Deserialize)]
+        struct Row {
+            session_id: String,
+            tool: String,
+            success: bool,
+        }
+        let mut by_run = BTreeMap::<_, Vec<Row>>::new();
+        for line in std::fs::read_to_string(self.folder.join(fixture::AUDIT_FILE))?.lines() {
+            let row: Row = serde_json::from_str(line).map_err(|error| format!("audit row {line:?}: {error}"))?;
+            self.report.audit_rows += 1;
+            by_run.entry(row.session_id.clone()).or_default().push(row);
+        }
+        let mut ledger = String::new();
+        self.ledger.rewind()?;
+        self.ledger.read_to_string(&mut ledger)?;
+        for line in ledger.lines() {
+            let (mark, calls): (String, Vec<Made>) = serde_json::from_str(line)?;
+            let rows = by_run.remove(&mark).unwrap_or_default();
+            let agree = |((tool, success), row): (&Made, &Row)| {
+                row.tool == format!("ptc:{tool}") && success.is_none_or(|success| success == row.success)
+            };
+            self.report.calls += calls.len();
+            if calls.len() != rows.len() || !calls.iter().zip(&rows).all(agree) {
+                self.report.faults.push(format!("{mark} made the calls {calls:?}, but its audit has {rows:?}"));
+            }
+        }
+        self.report.faults.extend(by_run.values().map(|rows| format!("no run made the calls {rows:?}")));
+        Ok(())
+    }
+}

@@ -1,0 +1,35 @@
+"""Runs the soak of benches/rust, and reports on it."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+from pathlib import Path
+
+from .page import conditions, megabytes, table
+from .prepare import BENCHES, Failure, build, clean_python, progress
+
+
+def run(runs: int, seed: int, profile: str, folder: Path) -> tuple[str, list[str]]:
+    """The figures, and each fault."""
+    soak = build(BENCHES / "rust", "soak", profile)
+    flags = [f"--runs={runs}", f"--seed={seed}", f"--python={clean_python()}", f"--folder={folder}"]
+    progress(f"soaking a host with {runs} runs")
+    done = subprocess.run([str(soak), *flags], stdout=subprocess.PIPE)
+    if not done.stdout:
+        raise Failure(f"the soak ended with status {done.returncode} and no report")
+    report = json.loads(done.stdout)
+    _, second, _, last = map(megabytes, report["resident_bytes_by_quarter"])
+    rows = [
+        ("runs", f"{runs:,}, {report['at_once']} at a time, in {report['seconds']:.0f} s"),
+        ("wrong answers", str(report["wrong_answers"])),
+        ("calls made", f"{report['calls']:,}"),
+        ("audit rows", f"{report['audit_rows']:,}"),
+        *((f"{kind} left", str(count)) for kind, count in report["left"].items()),
+        ("memory, second quarter", second),
+        ("memory, last quarter", last),
+        ("verdict", "**failed**" if report["faults"] else "passed"),
+    ]
+    mix = ", ".join(f"{name} {count}" for name, count in report["runs"].items())
+    parts = [table(("measure", "result"), rows), f"The mix, with seed {seed}: {mix}."]
+    return "\n\n".join([*parts, conditions(profile)]), report["faults"]
