@@ -58,6 +58,10 @@ pub use sandbox::Confinement;
 pub use settings::{Detail, Grants, RateLimit, Sandbox, Settings, Transport};
 pub use tool::{Call, Tool, Via};
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/host.md")]
+struct Manual;
+
 /// Nothing that we lock is left half-changed by a panic, so one needn't spread.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

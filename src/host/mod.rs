@@ -125,7 +125,8 @@ impl Host {
     /// Lets servers shut down in order, and ends waiting interpreters. Dropping the last clone kills them instead.
     pub async fn close(&self) {
         let servers = futures_util::future::join_all(self.0.sources.servers.iter().map(|server| server.close()));
-        tokio::join!(servers, self.0.spares.close(), self.0.save_shapes());
+        self.0.chores.close();
+        tokio::join!(servers, self.0.spares.close(), self.0.save_shapes(), self.0.chores.wait());
     }
 }
 

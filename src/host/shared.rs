@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::Semaphore;
+use tokio_util::task::TaskTracker;
 
 use crate::dispatch::{Hook, RateLimiter};
 use crate::observe::new_id;
@@ -27,6 +28,8 @@ pub(crate) struct Shared {
     pub(crate) sources: Sources,
     pub(crate) pythons: Pythons,
     pub(crate) spares: Spares,
+    /// Cleaning up that no answer needs to wait for.
+    pub(crate) chores: TaskTracker,
     pub(crate) shapes: Option<Shapes>,
     pub(crate) limiter: RateLimiter,
     pub(crate) user_tool_turns: Semaphore,
@@ -71,6 +74,7 @@ impl Shared {
             sources: Sources::new(Arc::clone(&settings))?,
             pythons: Pythons::new(Arc::clone(&settings)),
             spares: Spares::new(settings.prestart.unwrap_or(1)),
+            chores: TaskTracker::new(),
             shapes: settings.shapes.as_deref().map(Shapes::open).transpose()?,
             limiter: RateLimiter::new(&settings.rate_limits),
             user_tool_turns: Semaphore::new(MAX_USER_TOOL_CALLS),

@@ -4,6 +4,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use cap_std::fs::Dir;
+
 use crate::Error;
 
 pub(crate) struct Folder(PathBuf);
@@ -47,25 +49,48 @@ impl Drop for Folder {
     fn drop(&mut self) {
         // A process that was killed a moment ago may still be adding a file.
         for _ in 0..5 {
-            match std::fs::remove_dir_all(&self.0) {
-                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => unlock(&self.0),
-                Err(_) if self.0.exists() => std::thread::sleep(Duration::from_millis(2)),
-                _ => return,
+            if empty(&self.0).and_then(|()| std::fs::remove_dir(&self.0)).is_ok() || !self.0.exists() {
+                return;
             }
+            std::thread::sleep(Duration::from_millis(2));
         }
         tracing::warn!(folder = %self.0.display(), "couldn't remove a temporary folder");
     }
 }
 
-/// Gives back the access that a process took away from its own folders.
-fn unlock(root: &Path) {
-    let mut folders = vec![root.to_owned()];
-    while let Some(folder) = folders.pop() {
-        #[cfg(unix)]
-        let _ = std::fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let entries = std::fs::read_dir(&folder).into_iter().flatten().flatten();
-        folders.extend(
-            entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()),
-        );
+/// `remove_dir_all` recurses, so a script could overflow the host's stack with a deep enough tree. This lifts each
+/// folder to the top instead, and works through a handle so that no link leads out.
+fn empty(root: &Path) -> io::Result<()> {
+    let root = Dir::open_ambient_dir(root, cap_std::ambient_authority())?;
+    let mut folders: Vec<PathBuf> = Vec::new();
+    for entry in root.entries()? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() { folders.push(entry.file_name().into()) } else { entry.remove_file()? }
     }
+    while let Some(name) = folders.pop() {
+        if root.remove_dir(&name).is_ok() {
+            continue;
+        }
+        unlock(&root, &name);
+        let folder = root.open_dir(&name)?;
+        for entry in folder.entries()? {
+            let entry = entry?;
+            if entry.file_type()?.is_dir() {
+                let lifted = PathBuf::from(uuid::Uuid::new_v4().to_string());
+                unlock(&folder, entry.file_name().as_ref());
+                folder.rename(entry.file_name(), &root, &lifted)?;
+                folders.push(lifted);
+            } else {
+                entry.remove_file()?;
+            }
+        }
+        root.remove_dir(&name)?;
+    }
+    Ok(())
+}
+
+/// Gives back the access that a process took away from a folder of its own.
+fn unlock(_parent: &Dir, _name: &Path) {
+    #[cfg(unix)]
+    let _ = _parent.set_permissions(_name, cap_std::fs::PermissionsExt::from_mode(0o700));
 }

@@ -95,7 +95,7 @@ async fn attend(
     sandbox: Confinement,
 ) -> Result<Outcome, Error> {
     // Bound in this order so that, if the future is dropped, the processes die before their folder goes.
-    let Started { folder: _folder, mut group, bridge } = started;
+    let Started { folder, mut group, bridge } = started;
     let began = Instant::now();
     dispatcher.journal.secrets.add(bridge.token());
     let span =
@@ -124,6 +124,8 @@ async fn attend(
         group.kill();
         _ = group.wait_while(drain()).await;
     }
+
+    host.chores.spawn_blocking(move || drop(folder));
 
     let (printed, mut logged) = (printed.text(), logged.text());
     let ending = match status {

@@ -104,6 +104,8 @@ pub(crate) fn bare_command(program: &Path, scratch: &Path, grants: &Grants) -> C
         std::env::join_paths(program.parent().into_iter().chain(system)).unwrap_or_else(|_| OsString::from("/usr/bin"));
     let mut command = Command::new(program);
     command.env_clear().env("PATH", path).env("LANG", "C.UTF-8").envs(["HOME", "TMPDIR"].map(|name| (name, scratch)));
+    // With no password file to read, `getpass.getuser` has only this.
+    command.env("USER", "sandbox");
     // Each arena and each BLAS thread reserves address space, of which a machine with many cores would leave none.
     command.env("MALLOC_ARENA_MAX", "2").env("OMP_NUM_THREADS", "4");
     for (name, paths) in [("PROTOAGENT_READ", &grants.read), ("PROTOAGENT_WRITE", &grants.write)] {

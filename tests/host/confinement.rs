@@ -111,7 +111,7 @@ fn the_environment_is_built_from_nothing() {
         );
         assert_eq!(
             done.stdout,
-            "GIVEN HOME LANG MALLOC_ARENA_MAX OMP_NUM_THREADS PATH PROTOAGENT_BRIDGE PROTOAGENT_TOKEN TMPDIR\n"
+            "GIVEN HOME LANG MALLOC_ARENA_MAX OMP_NUM_THREADS PATH PROTOAGENT_BRIDGE PROTOAGENT_TOKEN TMPDIR USER\n"
         );
     }
 }

@@ -6,6 +6,7 @@ mod builtins;
 mod commands;
 mod config;
 mod confinement;
+mod manual;
 mod mcp;
 mod model;
 mod policy;

@@ -88,6 +88,7 @@ async fn the_hook_sees_both_paths_and_can_refuse() {
 const HANG: &str = "import os, subprocess\nprint('so far')\necho(pids=[os.getpid(), subprocess.Popen(['sleep', '600']).pid], at=os.getcwd())\nhang()";
 
 async fn assert_nothing_is_left(rig: &Rig) {
+    rig.host.close().await;
     let rows = rig.rows();
     assert_eq!((rows[1].tool.as_str(), rows[1].success, rows[1].kind), ("ptc:hang", false, None));
     assert!(!std::path::Path::new(rows[0].args["at"].as_str().unwrap()).exists());

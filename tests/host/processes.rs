@@ -75,7 +75,17 @@ fn an_interrupted_host_prints_the_output_so_far_and_cleans_up() {
 }
 
 #[test]
-fn a_scratch_folder_goes_even_if_the_script_locked_it() {
-    let script = "import os\nos.makedirs('a/b'); os.chmod('a', 0); print(os.getcwd())";
-    assert!(!std::path::Path::new(&Project::new().printed(script, &[])).exists());
+fn a_scratch_folder_goes_whatever_the_script_did_to_it() {
+    let project = Project::new();
+    let kept = project.write("kept/a.txt", "");
+    let script = format!(
+        "import os
+print(os.path.dirname(os.getcwd()))
+os.symlink({:?}, 'link')
+os.makedirs('locked/b/c'); os.chmod('locked/b', 0); os.chmod('locked', 0)
+for _ in range(5000): os.mkdir('deep'); os.chdir('deep')",
+        project.path("kept")
+    );
+    assert!(!std::path::Path::new(&project.printed(&script, &["--timeout", "120"])).exists());
+    assert!(kept.exists());
 }

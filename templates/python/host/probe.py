@@ -1,5 +1,7 @@
 """Prints, as JSON, what this interpreter is and which files it needs."""
 
+from __future__ import annotations  # So that an older Python gets as far as saying its version.
+
 import importlib.util
 import json
 import os
