@@ -28,6 +28,8 @@
 //! ```
 
 #[doc(hidden)]
+pub mod binding;
+#[doc(hidden)]
 pub mod cli;
 mod dispatch;
 mod error;

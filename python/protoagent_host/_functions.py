@@ -1,0 +1,134 @@
+"""Makes a tool of a typed function, with pydantic."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import json
+import logging
+from inspect import Parameter
+from typing import Any, Callable
+
+from pydantic import PydanticUndefinedAnnotation, PydanticUserError, TypeAdapter, ValidationError
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaWarningKind
+from typing_extensions import get_type_hints
+
+from . import _docstrings
+from ._jobs import is_async
+from ._tool import Schema, Tool, dump_any
+from ._types import Call, HostError, ToolError
+
+NO_SCHEMA = (PydanticUserError, PydanticUndefinedAnnotation)
+
+
+class Schemas(GenerateJsonSchema):
+    def render_warning_message(self, kind: JsonSchemaWarningKind, detail: str) -> None:
+        """A default that isn't JSON is left out of the schema, which is no cause for a warning."""
+
+    def field_title_should_be_set(self, schema: object) -> bool:
+        """Such a title only repeats the name, at the cost of the model's tokens."""
+        return False
+
+
+def to_tool(function: Callable[..., Any]) -> Tool:
+    inner = innermost(function)
+    name = getattr(inner, "__name__", None)
+    label = name or type(inner).__name__
+    try:
+        signature, hints = inspect.signature(function), type_hints(function)
+        declared = _offered(function, signature)
+        reader = _reader(declared, hints)
+        parameters = reader.json_schema(schema_generator=Schemas)
+    except (*NO_SCHEMA, NameError, TypeError, ValueError) as error:
+        raise HostError(f"can't make a schema from the annotations of `{label}`: {error}") from None
+    positional = [each.name for each in declared if each.kind is Parameter.POSITIONAL_ONLY]
+    bound = bound_keywords(function)
+
+    def invoke(call: Call) -> Any:
+        refuse_reserved(call, bound)
+        try:
+            # From JSON text, since a strict model takes a date or an enum's value only that way.
+            arguments = reader.validate_json(json.dumps(call.arguments))
+        except ValidationError as error:
+            raise argument_error(call.tool, error) from None
+        return function(*[arguments.pop(name) for name in positional], **arguments)
+
+    async def invoke_async(call: Call) -> Any:
+        return await invoke(call)
+
+    returns, dump = result_schema(label, hints)
+    description = _docstrings.apply(inspect.getdoc(inner), parameters)
+    handler = invoke_async if is_async(function) else invoke
+    return Tool(name, description, parameters, handler, returns, dump)
+
+
+def innermost(function: Callable[..., Any]) -> Callable[..., Any]:
+    while isinstance(function, functools.partial):
+        function = function.func
+    return function
+
+
+def type_hints(function: Callable[..., Any]) -> dict[str, Any]:
+    inner = inspect.unwrap(innermost(function))
+    if inspect.isclass(inner):
+        raise TypeError("it is a class, not a function")
+    annotated = inner if inspect.isroutine(inner) else type(inner).__call__
+    return get_type_hints(annotated, include_extras=True)
+
+
+def result_schema(name: str, hints: dict[str, Any]) -> tuple[Schema | None, Callable[[Any], Any]]:
+    """The result's schema, if it has one, and the function that makes JSON data to match."""
+    try:
+        adapter: TypeAdapter[Any] = TypeAdapter(hints.get("return", Any))
+        schema = adapter.json_schema(mode="serialization", schema_generator=Schemas)
+    except NO_SCHEMA as error:
+        cause = str(error).splitlines()[0]
+        logging.getLogger("protoagent_host").warning("`%s` has an untyped result: %s", name, cause)
+        return None, dump_any
+    if not schema:
+        return None, dump_any
+    return schema, functools.partial(
+        adapter.dump_python, mode="json", by_alias=True, warnings=False
+    )
+
+
+def argument_error(tool: str, error: ValidationError) -> ToolError:
+    faults = [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()]
+    return ToolError(f"{tool}: {'; '.join(faults)}", "arguments")
+
+
+def refuse_reserved(call: Call, reserved: set[str]) -> None:
+    """A schema that takes extra arguments would let these through."""
+    if taken := sorted(reserved.intersection(call.arguments)):
+        raise ToolError(f"{call.tool}: `{taken[0]}` is set by the host, not by a call", "arguments")
+
+
+def _offered(function: Callable[..., Any], signature: inspect.Signature) -> list[Parameter]:
+    """The parameters that a call can set. What a partial has bound stays out of reach."""
+    return [
+        parameter
+        for parameter in signature.parameters.values()
+        if parameter.kind is not Parameter.VAR_POSITIONAL
+        and parameter.name not in bound_keywords(function)
+    ]
+
+
+def bound_keywords(function: Callable[..., Any]) -> set[str]:
+    if not isinstance(function, functools.partial):
+        return set()
+    return {*function.keywords, *bound_keywords(function.func)}
+
+
+def _reader(parameters: list[Parameter], hints: dict[str, Any]) -> TypeAdapter[Any]:
+    """Validates arguments without calling the tool, whose own errors must not look like theirs."""
+
+    def arguments(**keywords: Any) -> dict[str, Any]:
+        return keywords
+
+    by_keyword = [
+        each if each.kind is Parameter.VAR_KEYWORD else each.replace(kind=Parameter.KEYWORD_ONLY)
+        for each in parameters
+    ]
+    arguments.__signature__ = inspect.Signature(by_keyword)  # type: ignore[attr-defined]
+    arguments.__annotations__ = {each.name: hints.get(each.name, Any) for each in parameters}
+    return TypeAdapter(arguments)  # type: ignore[arg-type]

@@ -1,0 +1,293 @@
+"""The package's front door."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import weakref
+from collections.abc import Awaitable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Callable, Literal, TypedDict, TypeVar, Union, overload
+
+from . import _langgraph, _native, _settings
+from ._operation import Callbacks, Operation, log
+from ._settings import Path, Settings
+from ._tool import Tool, dump_any
+from ._types import AuditRow, Call, HostError, Outcome, ToolError, ToolInfo, read, read_outcome
+
+if TYPE_CHECKING:
+    from langchain_core.tools import BaseTool
+    from typing_extensions import Self, Unpack
+
+Form = Literal["openai", "anthropic", "mcp"]
+Verdict = Union[str, bool, None]
+Registered = TypeVar("Registered")
+
+
+class ToolOptions(TypedDict, total=False):
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+    returns: Mapping[str, Any]
+    needs_person: bool
+
+
+class Host:
+    """Holds tools and policy, and runs scripts against them. Any number of runs can overlap.
+
+    Args:
+        config: A TOML file of settings, which keywords override.
+        policy: Sees each valid call. It returns None or True to allow it, or else a reason.
+        on_audit: Gets a row for every call, as it ends.
+        settings: The keys of a config file.
+    """
+
+    def __init__(
+        self,
+        *,
+        config: Path | None = None,
+        policy: Callable[[Call], Verdict | Awaitable[Verdict]] | None = None,
+        on_audit: Callable[[AuditRow], object] | None = None,
+        **settings: Unpack[Settings],
+    ) -> None:
+        for keyword, callback in ("policy", policy), ("on_audit", on_audit):
+            if callback is not None and not callable(callback):
+                raise HostError(f"`{keyword}` must be a function, not {callback!r}")
+        self._callbacks = Callbacks(policy=policy, on_audit=on_audit)
+        self._core = _native.Core(
+            config,
+            _settings.encode(settings),
+            _settings.own_python(),
+            policy is not None,
+            on_audit is not None,
+        )
+        # Also runs at exit, when Rust's destructors wouldn't.
+        weakref.finalize(self, _close, self._core)
+
+    @overload
+    def register(self, tool: Registered, /, **options: Unpack[ToolOptions]) -> Registered: ...
+    @overload
+    def register(self, /, **options: Unpack[ToolOptions]) -> Callable[[Registered], Registered]: ...
+    def register(
+        self,
+        tool: Any = None,
+        /,
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        parameters: Mapping[str, Any] | None = None,
+        returns: Mapping[str, Any] | None = None,
+        needs_person: bool = False,
+    ) -> Any:
+        """Adds a tool and returns it unchanged. Runs get it if the settings select it.
+
+        Args:
+            tool: A typed function, sync or async, or a LangChain tool. Left out, this returns a
+                decorator.
+            name: In place of the tool's own.
+            description: In place of its docstring.
+            parameters: A JSON Schema. With it, `tool` is a handler that takes one `Call`.
+            returns: The JSON Schema of the result, in place of its annotation.
+            needs_person: Whether it waits for a person, so that no script may call it.
+        """
+
+        def add(tool: Registered) -> Registered:
+            made = _to_tool(tool, parameters)
+            chosen = name or made.name
+            if chosen is None or chosen == "<lambda>":
+                raise HostError(f"{tool!r} has no name: pass `name=`")
+            definition = {
+                "name": chosen,
+                "description": made.description if description is None else description,
+                "parameters": made.parameters,
+                "returns": made.returns if returns is None else dict(returns),
+                "needs_person": bool(needs_person),
+            }
+            self._add(chosen, made, json.dumps(definition))
+            return tool
+
+        return add if tool is None else add(tool)
+
+    def run(
+        self, script: str, *, session_id: str | None = None, fence: Iterable[str] | None = None
+    ) -> Outcome:
+        """Runs a Python script. One that fails doesn't raise: see `Outcome.ok`.
+
+        Args:
+            script: The source.
+            session_id: The session that audit rows name.
+            fence: Narrows the run to these tools. It never adds one.
+        """
+        operation = self._operation("run", fence, script=script, session_id=session_id)
+        return _outcome(operation.wait(), operation)
+
+    async def arun(
+        self, script: str, *, session_id: str | None = None, fence: Iterable[str] | None = None
+    ) -> Outcome:
+        """`run`, with async tools on this loop. Cancelling it ends the script and its calls."""
+        operation = self._operation("run", fence, script=script, session_id=session_id)
+        return _outcome(await operation.wait_async(), operation)
+
+    def call(
+        self,
+        tool: str,
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        session_id: str | None = None,
+        fence: Iterable[str] | None = None,
+    ) -> Any:
+        """Calls a selected tool, under a script's policy and audit. Raises `ToolError`."""
+        return self._call(tool, arguments, session_id, fence).wait()
+
+    async def acall(
+        self,
+        tool: str,
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        session_id: str | None = None,
+        fence: Iterable[str] | None = None,
+    ) -> Any:
+        """`call`, with an async tool on this loop."""
+        return await self._call(tool, arguments, session_id, fence).wait_async()
+
+    def execute_code_definition(
+        self, form: Form, *, fence: Iterable[str] | None = None
+    ) -> dict[str, Any]:
+        """The `execute_code(code)` tool to offer a model. Answer it with `run(code).for_model()`."""
+        return dict(self._operation("execute_code_definition", fence, form=form).wait())
+
+    def execute_code_tool(
+        self, *, session_id: str | None = None, fence: Iterable[str] | None = None
+    ) -> BaseTool:
+        """`execute_code` as a LangChain tool. The session is by default the graph's `thread_id`."""
+        from . import _langchain
+
+        names = _names(fence)
+        return _langchain.execute_code(
+            self.execute_code_definition("anthropic", fence=names),
+            lambda code, thread: self.run(code, session_id=session_id or thread, fence=names),
+            lambda code, thread: self.arun(code, session_id=session_id or thread, fence=names),
+        )
+
+    def definition(self, tool: str, form: Form) -> dict[str, Any]:
+        """A selected tool's definition, for a model to call it directly."""
+        return dict(self._operation("definition", name=tool, form=form).wait())
+
+    def prompt(self, *, fence: Iterable[str] | None = None) -> str:
+        """Text that tells a model the functions it can call, at `detail` and within `budget`."""
+        return str(self._operation("prompt", fence).wait())
+
+    def search(self, query: str, limit: int = 5, *, fence: Iterable[str] | None = None) -> str:
+        """The signature and summary of the callable functions that best match `query`."""
+        return str(self._operation("search", fence, query=query, limit=limit).wait())
+
+    def describe(self, names: Iterable[str], *, fence: Iterable[str] | None = None) -> str:
+        """The full description of each callable function named."""
+        return str(self._operation("describe", fence, names=_names(names)).wait())
+
+    def stub(self, *, fence: Iterable[str] | None = None) -> str:
+        """The `protoagent_tools.py` that a run would get."""
+        return str(self._operation("stub", fence).wait())
+
+    def tools(self) -> list[ToolInfo]:
+        """The tools of every source that the selection needs, sorted by name."""
+        return [read(ToolInfo, tool) for tool in self._operation("tools").wait()]
+
+    def stats(self) -> dict[str, dict[str, float]]:
+        """For each tool that has been called: `calls`, `failures`, `total_ms` and `max_ms`."""
+        return dict(self._operation("stats").wait())
+
+    def prepare(self) -> None:
+        """Starts servers and an interpreter now, so that bad settings show at once."""
+        self._operation("prepare").wait()
+
+    async def aprepare(self) -> None:
+        """`prepare`, without blocking the loop."""
+        await self._operation("prepare").wait_async()
+
+    def reload(self) -> None:
+        """Reads user tools and files of definitions again."""
+        self._operation("reload").wait()
+
+    def close(self) -> None:
+        """Cancels runs under way, and shuts servers and waiting interpreters down."""
+        _close(self._core)
+
+    async def aclose(self) -> None:
+        """`close`, without blocking the loop."""
+        await Operation(self._core.close, Callbacks()).wait_async()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.aclose()
+
+    def _add(self, name: str, tool: Tool, definition: str) -> None:
+        # The handler goes in first, since a run on another thread may call it at once.
+        is_new = self._callbacks.tools.setdefault(name, tool) is tool
+        try:
+            self._core.register(definition)
+        except HostError:
+            if is_new:
+                del self._callbacks.tools[name]
+            raise
+
+    def _call(
+        self,
+        tool: str,
+        arguments: Mapping[str, Any] | None,
+        session_id: str | None,
+        fence: Iterable[str] | None,
+    ) -> Operation:
+        try:
+            text = json.dumps({} if arguments is None else dict(arguments), default=dump_any)
+        except (TypeError, ValueError, RecursionError) as error:
+            message = f"{tool}: the arguments aren't a JSON object: {error}"
+            raise ToolError(message, "arguments") from None
+        return self._operation("call", fence, tool=tool, arguments=text, session_id=session_id)
+
+    def _operation(
+        self, method: str, fence: Iterable[str] | None = None, **parameters: object
+    ) -> Operation:
+        request = json.dumps({"method": method, "fence": _names(fence), **parameters})
+        # Through `self`, so that the host isn't collected, and so closed, in mid-operation.
+        return Operation(lambda socket: self._core.start(request, socket), self._callbacks)
+
+
+def _close(core: _native.Core) -> None:
+    Operation(core.close, Callbacks()).wait()
+
+
+def _names(names: Iterable[str] | None) -> list[str] | None:
+    if names is None:
+        return None
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _outcome(answer: Mapping[str, Any], operation: Operation) -> Outcome:
+    for warning in answer["outcome"]["warnings"]:
+        log.warning("%s", warning)
+    return read_outcome(answer, operation.warnings)
+
+
+def _to_tool(tool: Any, parameters: Mapping[str, Any] | None) -> Tool:
+    if _langgraph.is_instance(tool, "langchain_core.tools.base", "BaseTool"):
+        if parameters is not None:
+            raise HostError("`parameters` goes with a handler: a LangChain tool has its own schema")
+        from . import _langchain
+
+        return _langchain.to_tool(tool)
+    if not callable(tool):
+        raise HostError(f"expected a function or a LangChain tool, not {tool!r}")
+    if parameters is not None:
+        description = inspect.getdoc(tool) if inspect.isroutine(tool) else None
+        return Tool(getattr(tool, "__name__", None), description or "", dict(parameters), tool)
+    from . import _functions
+
+    return _functions.to_tool(tool)

@@ -1,0 +1,29 @@
+from os import PathLike
+from typing import final
+
+__all__ = ["VERSION", "Core", "Operation", "main"]
+
+VERSION: str
+
+@final
+class Core:
+    def __new__(
+        cls,
+        config: str | PathLike[str] | None,
+        keywords: str,
+        default_python: str | None,
+        has_policy: bool,
+        has_audit: bool,
+    ) -> Core: ...
+    def register(self, definition: str) -> None: ...
+    def start(self, request: str, socket: int) -> Operation: ...
+    def close(self, socket: int) -> Operation: ...
+
+@final
+class Operation:
+    def take_events(self) -> str: ...
+    def succeed(self, id: int, result: str) -> None: ...
+    def fail(self, id: int, error: str) -> None: ...
+    def cancel(self) -> None: ...
+
+def main(arguments: list[str]) -> int: ...

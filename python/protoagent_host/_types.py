@@ -1,0 +1,128 @@
+"""The values and errors that a host hands out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, TypeVar
+
+ErrorKind = Literal["arguments", "blocked", "timeout", "tool"]
+Via = Literal["ptc", "direct"]
+
+Record = TypeVar("Record")
+
+
+class HostError(Exception):
+    """Unusable settings, sources or tools, or a run that couldn't start."""
+
+
+class ToolError(RuntimeError):
+    """A failed direct call. A tool can raise it too, to choose the exact message."""
+
+    def __init__(self, message: str, kind: ErrorKind = "tool") -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+@dataclass(frozen=True)
+class Call:
+    """One call, as the policy hook or a handler sees it. Its arguments have been validated."""
+
+    tool: str
+    arguments: dict[str, Any]
+    via: Via
+    run_id: str
+    session_id: str
+
+
+@dataclass(frozen=True)
+class CallRecord:
+    """One call of a run. `kind` says why it failed; a call that was cut off has none."""
+
+    tool: str
+    success: bool
+    duration_ms: float
+    kind: ErrorKind | None
+
+
+@dataclass(frozen=True)
+class Confinement:
+    """Which of the sandbox's protections held, and why the rest didn't."""
+
+    enforced: list[str]
+    not_enforced: list[str]
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a run went. One that failed or timed out still has its output so far, and its calls."""
+
+    ok: bool
+    stdout: str
+    stderr: str
+    exit_code: int | None
+    timed_out: bool
+    cancelled: bool
+    truncated: bool
+    sandbox: Confinement
+    calls: list[CallRecord]
+    result_bytes: int
+    duration_ms: float
+    run_id: str
+    warnings: list[str]
+    _for_model: str = field(repr=False)
+
+    def for_model(self) -> str:
+        """The output and, after a failure, the error and the calls that already ran."""
+        return self._for_model
+
+
+@dataclass(frozen=True)
+class AuditRow:
+    """One call, however it ended. Secrets in it are masked, and long values shortened."""
+
+    ts: str
+    session_id: str
+    run_id: str
+    tool: str
+    via: Via
+    args: Any
+    result_summary: str
+    duration_ms: float
+    success: bool
+    kind: ErrorKind | None
+    hash: str | None
+
+
+@dataclass(frozen=True)
+class ToolInfo:
+    """A tool, whether a script could call it (`bridged`), and if not, the `reason`."""
+
+    name: str
+    source: str
+    source_name: str
+    description: str
+    python_name: str
+    bridged: bool
+    reason: str | None
+    hash: str | None
+
+
+def read(record: type[Record], values: Mapping[str, Any], **parts: Any) -> Record:
+    """A record from the host's JSON, which leaves out some fields that are null."""
+    values = {**values, **parts}
+    names = [each.name for each in fields(record)]  # type: ignore[arg-type]
+    return record(**{name: values.get(name) for name in names})
+
+
+def read_outcome(answer: Mapping[str, Any], warnings: list[str]) -> Outcome:
+    outcome = answer["outcome"]
+    return read(
+        Outcome,
+        outcome,
+        sandbox=read(Confinement, outcome["sandbox"]),
+        calls=[read(CallRecord, call) for call in outcome["calls"]],
+        warnings=outcome["warnings"] + warnings,
+        _for_model=answer["for_model"],
+    )
