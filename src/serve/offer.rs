@@ -3,7 +3,7 @@
 use rmcp::ErrorData;
 use rmcp::model::{CallToolResult, ContentBlock, Tool};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::host::Need;
 use crate::selection::Fence;
@@ -59,11 +59,23 @@ pub(super) async fn tools(host: &Host) -> Result<Vec<Tool>, Error> {
                     definition.name
                 )));
             } else {
-                tools.push(ToolDefinition::new(tool).to_mcp());
+                tools.push(with_object_properties(ToolDefinition::new(tool).to_mcp()));
             }
         }
     }
     serde_json::from_value(tools.into()).map_err(|error| Error::new(format!("can't list the tools: {error}")))
+}
+
+/// The TypeScript client refuses a whole list in which one property's schema is `true` or `false`.
+fn with_object_properties(mut tool: Value) -> Value {
+    for pointer in ["/inputSchema/properties", "/outputSchema/properties"] {
+        for schema in tool.pointer_mut(pointer).and_then(Value::as_object_mut).into_iter().flat_map(Map::values_mut) {
+            if let Value::Bool(takes_anything) = *schema {
+                *schema = if takes_anything { json!({}) } else { json!({"not": {}}) };
+            }
+        }
+    }
+    tool
 }
 
 /// A failure is a result, so that the model reads it. Only a tool that isn't offered is a protocol error.

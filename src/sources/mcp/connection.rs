@@ -1,134 +1,98 @@
 //! One live connection to an MCP server.
 
-use std::collections::{BTreeMap, HashSet};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::time::Duration;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, ClientConfig, ClientRequest, ElicitRequestParams, ElicitResult,
-    Implementation, ListToolsRequest, PaginatedRequestParams, ProtocolVersion, SubscriptionFilter,
+    CallToolRequest, CallToolRequestParams, ClientRequest, ErrorCode, ListToolsRequest, PaginatedRequestParams,
+    PingRequest, ProtocolVersion, ServerResult, SubscriptionFilter,
 };
-use rmcp::service::{ClientLifecycleMode, ClientServiceExt, NotificationContext, RequestContext, RunningService};
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::transport::{IntoTransport, StreamableHttpClientTransport};
-use rmcp::{ClientHandler, ErrorData, RoleClient, ServiceError};
-use rustls_platform_verifier::BuilderVerifierExt;
+use rmcp::service::{
+    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, PeerRequestOptions, RequestHandle, RunningService,
+};
+use rmcp::{ErrorData, RoleClient, ServiceError};
 use serde_json::Value;
 use tokio::sync::Notify;
+use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::config::{Launch, ServerConfig};
+use super::config::Launch;
+use super::http;
+use super::lines::Lines;
+use super::listener::{Listener, NEEDS_PERSON, Signals};
+use super::pages::{self, Listed};
 use super::stdio::ServerProcess;
+use crate::lock;
 
-pub(super) const MESSAGE_LIMIT: usize = 64 << 20;
-const MAX_PAGES: usize = 10_000;
-const NEEDS_PERSON: &str = "it asked for a person's input, which a call from here can't give";
+/// How long an HTTP session is trusted after its last answer.
+const SESSION_TRUST: Duration = Duration::from_secs(1);
+/// For a ping or a subscription, which a server answers without any work.
+const PROMPT_ANSWER: Duration = Duration::from_secs(3);
+/// A remote server can be replaced with no sign on our side.
+const REMOTE_LIST_LIFE: Duration = Duration::from_secs(60);
 
 pub(super) struct Connection {
     service: RunningService<RoleClient, Listener>,
     process: Option<ServerProcess>,
     signals: Arc<Signals>,
-    _subscription: Option<AbortOnDropHandle<()>>,
-    announces_changes: bool,
-}
-
-#[derive(Default)]
-struct Signals {
-    tools_changed: AtomicBool,
-    broken: AtomicBool,
-    in_flight: AtomicUsize,
-    asked_for_person: Notify,
-}
-
-struct Listener(Arc<Signals>);
-
-impl ClientHandler for Listener {
-    fn get_info(&self) -> ClientConfig {
-        let mut info = ClientConfig::default();
-        info.client_info = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
-        info
-    }
-
-    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.0.tools_changed.store(true, Ordering::SeqCst);
-    }
-
-    async fn create_elicitation(
-        &self,
-        _: ElicitRequestParams,
-        _: RequestContext<RoleClient>,
-    ) -> Result<ElicitResult, ErrorData> {
-        // The older protocol doesn't say which call is asking. Among several, the error fails the right one.
-        if self.0.in_flight.load(Ordering::SeqCst) == 1 {
-            self.0.asked_for_person.notify_waiters();
-        }
-        Err(ErrorData::invalid_request(NEEDS_PERSON, None))
-    }
-}
-
-/// Every page of a tool list, and how long the server says that it stays true.
-pub(super) struct Listed {
-    pub(super) tools: Vec<Value>,
-    pub(super) fresh_for: Option<Duration>,
+    subscription: Mutex<Option<AbortOnDropHandle<()>>>,
+    /// `None` after a failure.
+    last_answer: Mutex<Option<Instant>>,
 }
 
 impl Connection {
-    pub(super) async fn open(config: &ServerConfig, launch: &Launch) -> Result<Self, String> {
+    pub(super) async fn open(launch: &Launch, patience: Duration, news: &Arc<Notify>) -> Result<Self, String> {
         let auto = ClientLifecycleMode::Auto {
             preferred_versions: vec![ProtocolVersion::LATEST],
             legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
         };
-        // Some older servers crash at, or refuse, the probe for the current protocol.
-        let attempts = async {
-            match Self::open_in(launch, auto).await {
-                Err(first) => Self::open_in(launch, ClientLifecycleMode::Initialize).await.map_err(|_| first),
-                opened => opened,
+        let deadline = tokio::time::Instant::now() + patience;
+        let attempt = |mode| Self::open_in(launch, mode, (deadline, patience), news);
+        match attempt(auto).await {
+            // Some older servers crash at, or refuse, the probe for the current protocol.
+            Err(first) if tokio::time::Instant::now() < deadline => {
+                attempt(ClientLifecycleMode::Initialize).await.map_err(|_| first)
             }
-        };
-        let patience = config.startup_timeout;
-        let timed_out = |_| format!("it didn't answer within {patience:?} (`startup_timeout_sec` allows longer)");
-        tokio::time::timeout(patience, attempts).await.map_err(timed_out)?
+            opened => opened,
+        }
     }
 
-    async fn open_in(launch: &Launch, mode: ClientLifecycleMode) -> Result<Self, String> {
-        let signals = Arc::<Signals>::default();
+    async fn open_in(
+        launch: &Launch,
+        mode: ClientLifecycleMode,
+        (deadline, patience): (tokio::time::Instant, Duration),
+        news: &Arc<Notify>,
+    ) -> Result<Self, String> {
+        let signals = Arc::new(Signals { news: Arc::clone(news), ..Signals::default() });
         let listener = Listener(Arc::clone(&signals));
+        let too_slow = async {
+            tokio::time::sleep_until(deadline).await;
+            format!("it didn't answer within {patience:?} (`startup_timeout_sec` allows longer)")
+        };
         let (service, process) = match launch {
-            Launch::Http { url, headers } => (handshake(listener, http(url, headers)?, mode).await?, None),
+            Launch::Http { url, headers } => {
+                let transport = http::transport(url, headers, Arc::clone(&signals))?;
+                tokio::select! {
+                    service = listener.serve_with_lifecycle(transport, mode) => (service.map_err(refusal)?, None),
+                    cause = too_slow => return Err(cause),
+                }
+            }
             Launch::Stdio { command, args, env, cwd } => {
-                let (process, transport) = ServerProcess::start(command, args, env, cwd.as_deref())?;
+                let (process, stdout, stdin) = ServerProcess::start(command, args, env, cwd.as_deref())?;
+                let transport = Lines::new(stdout, stdin, Arc::clone(&signals));
                 let service = tokio::select! {
-                    service = handshake(listener, transport, mode) => service,
-                    () = process.ended() => Err(String::new()),
+                    service = listener.serve_with_lifecycle(transport, mode) => service,
+                    () = process.ended() => Err(ClientInitializeError::ConnectionClosed(String::new())),
+                    cause = too_slow => return Err(process.with_last_words(cause)),
                 };
                 match service {
                     Ok(service) => (service, Some(process)),
-                    Err(cause) => return Err(process.post_mortem(&cause).await),
+                    Err(error) => return Err(process.post_mortem(&refusal(error)).await),
                 }
             }
         };
-        let info = service.peer_info();
-        let announces_changes =
-            info.as_ref().and_then(|info| info.capabilities.tools.as_ref()?.list_changed) == Some(true);
-        let must_subscribe = announces_changes && info.is_some_and(|info| !info.protocol_version.has_initialize());
-        let mut connection = Self { service, process, signals, _subscription: None, announces_changes };
-        if must_subscribe {
-            connection._subscription = connection.subscribe().await;
-            connection.announces_changes = connection._subscription.is_some();
-        }
-        Ok(connection)
-    }
-
-    async fn subscribe(&self) -> Option<AbortOnDropHandle<()>> {
-        let listening = self.service.listen(SubscriptionFilter::builder().tools_list_changed().build());
-        let mut subscription = tokio::time::timeout(Duration::from_secs(5), listening).await.ok()?.ok()?;
-        let signals = Arc::clone(&self.signals);
-        Some(AbortOnDropHandle::new(tokio::spawn(async move {
-            while let Ok(Some(_)) = subscription.next().await {
-                signals.tools_changed.store(true, Ordering::SeqCst);
-            }
-        })))
+        Ok(Self { service, process, signals, subscription: Mutex::default(), last_answer: Some(Instant::now()).into() })
     }
 
     pub(super) fn is_alive(&self) -> bool {
@@ -136,41 +100,72 @@ impl Connection {
         !(has_ended || self.service.is_transport_closed() || self.signals.broken.load(Ordering::SeqCst))
     }
 
-    /// Whether the list may have changed since this was last asked.
-    pub(super) fn take_change(&self) -> bool {
-        let has_gone_deaf = self._subscription.as_ref().is_some_and(AbortOnDropHandle::is_finished);
-        self.signals.tools_changed.swap(false, Ordering::SeqCst) || has_gone_deaf
+    /// Whether a request can be sent. A call is never sent twice, so a ping finds out first if a session has gone.
+    pub(super) async fn is_ready(&self) -> bool {
+        let is_trusted = || lock(&self.last_answer).is_some_and(|at| at.elapsed() < SESSION_TRUST);
+        let is_busy = || self.signals.in_flight.load(Ordering::SeqCst) > 0;
+        if !self.is_alive() || self.process.is_some() || !self.has_handshake() || is_trusted() || is_busy() {
+            return self.is_alive();
+        }
+        let ping = Box::pin(self.service.send_request(ClientRequest::PingRequest(PingRequest::default())));
+        let answer = timeout(PROMPT_ANSWER, ping).await;
+        let has_answered = matches!(
+            answer,
+            Ok(Ok(_) | Err(ServiceError::McpError(ErrorData { code: ErrorCode::METHOD_NOT_FOUND, .. })))
+        );
+        *lock(&self.last_answer) = has_answered.then(Instant::now);
+        self.signals.broken.fetch_or(!has_answered, Ordering::SeqCst);
+        has_answered
+    }
+
+    fn has_handshake(&self) -> bool {
+        self.service.peer_info().is_none_or(|info| info.protocol_version.has_initialize())
+    }
+
+    /// Whether the list may have changed since it was last read.
+    pub(super) fn may_have_changed(&self) -> bool {
+        let has_gone_deaf = lock(&self.subscription).as_ref().is_some_and(AbortOnDropHandle::is_finished);
+        has_gone_deaf || self.signals.tools_changed.load(Ordering::SeqCst)
     }
 
     /// Read as plain JSON and past rmcp's cache, so that one bad tool spoils no other and no list is stale.
     pub(super) async fn list(&self) -> Result<Listed, String> {
-        let mut listed = Listed { tools: Vec::new(), fresh_for: None };
-        let (mut cursor, mut seen) = (None, HashSet::new());
-        while seen.len() < MAX_PAGES {
+        let capability = self.service.peer_info().and_then(|info| info.capabilities.tools.clone());
+        let announces = capability.as_ref().is_some_and(|tools| tools.list_changed == Some(true));
+        let is_subscribed = announces && !self.has_handshake() && self.subscribe().await;
+        self.signals.tools_changed.store(false, Ordering::SeqCst);
+        let page = |cursor| {
             let request = ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
-            let page = match self.guarded(self.service.send_request(ClientRequest::ListToolsRequest(request))).await {
-                Err(_) if self.service.peer_info().is_some_and(|info| info.capabilities.tools.is_none()) => {
-                    return Ok(listed);
-                }
-                page => page?,
-            };
-            let mut page = serde_json::to_value(page).unwrap_or_default();
-            let Some(Value::Array(tools)) = page.get_mut("tools").map(Value::take) else {
-                return Err("its answer to tools/list has no `tools`".to_owned());
-            };
-            listed.tools.extend(tools);
-            let stated = page["ttlMs"].as_u64().filter(|_| !self.announces_changes).map(Duration::from_millis);
-            listed.fresh_for = listed.fresh_for.into_iter().chain(stated).min();
-            cursor = page["nextCursor"].as_str().map(str::to_owned);
-            match &cursor {
-                None => return Ok(listed),
-                Some(next) if seen.insert(next.clone()) => {}
-                // An older server may mean "no more" by an empty cursor, and has then repeated its first page.
-                Some(next) if next.is_empty() => return Ok(listed),
-                Some(_) => break,
-            }
+            self.request(ClientRequest::ListToolsRequest(request))
+        };
+        let mut listed = match pages::gather(page).await {
+            // It has only prompts or resources. Some that do have tools don't say so, hence the attempt.
+            Err(_) if capability.is_none() && self.is_alive() => Listed::default(),
+            listed => listed?,
+        };
+        let unstated = self.process.is_none().then_some(REMOTE_LIST_LIFE);
+        listed.fresh_for = listed.fresh_for.or(unstated).filter(|_| !is_subscribed);
+        Ok(listed)
+    }
+
+    /// Whether changes will be heard of, in the protocol that announces them only on request.
+    async fn subscribe(&self) -> bool {
+        if lock(&self.subscription).as_ref().is_some_and(|listening| !listening.is_finished()) {
+            return true;
         }
-        Err("its tool list never ends: the cursor doesn't advance".to_owned())
+        let asking = self.service.listen(SubscriptionFilter::builder().tools_list_changed().build());
+        let granted = timeout(PROMPT_ANSWER, asking).await.ok().and_then(Result::ok);
+        let granted = granted.filter(|subscription| subscription.acknowledged().tools_list_changed == Some(true));
+        let signals = Arc::clone(&self.signals);
+        let mut slot = lock(&self.subscription);
+        *slot = granted.map(|mut subscription| {
+            AbortOnDropHandle::new(tokio::spawn(async move {
+                while let Ok(Some(_)) = subscription.next().await {
+                    signals.announce_change();
+                }
+            }))
+        });
+        slot.is_some()
     }
 
     /// The result as JSON. Dropping the future cancels the request.
@@ -180,49 +175,56 @@ impl Connection {
             request.arguments = Some(arguments);
         }
         let _counted = InFlight::new(&self.signals.in_flight);
-        let response = tokio::select! {
+        let result = tokio::select! {
             biased;
             () = self.signals.asked_for_person.notified() => return Err(NEEDS_PERSON.to_owned()),
-            response = self.guarded(self.service.call_tool_once(request)) => response?,
+            result = self.request(ClientRequest::CallToolRequest(CallToolRequest::new(request))) => result?,
         };
-        match response {
-            CallToolResponse::Complete(result) => serde_json::to_value(result).map_err(|error| error.to_string()),
-            CallToolResponse::InputRequired(_) => Err(NEEDS_PERSON.to_owned()),
-            _ => Err("it answered with a task, which wasn't asked for".to_owned()),
+        match result["resultType"].as_str() {
+            Some("input_required") => Err(NEEDS_PERSON.to_owned()),
+            None | Some("complete") if result.is_object() && !result["task"]["taskId"].is_string() => Ok(result),
+            _ => Err("its answer is not a tool's result".to_owned()),
         }
     }
 
     /// Fails at once if the process ends, even while a child of its own holds the pipes.
-    async fn guarded<T>(&self, request: impl Future<Output = Result<T, ServiceError>>) -> Result<T, String> {
+    async fn request(&self, request: ClientRequest) -> Result<Value, String> {
+        let exchange = async {
+            let sent = self.service.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
+            Pending(Some(sent)).answer().await
+        };
         let ended = async {
             match &self.process {
                 Some(process) => process.ended().await,
                 None => std::future::pending().await,
             }
         };
-        let error = tokio::select! {
+        let answer = tokio::select! {
             biased;
-            result = request => match result {
-                Ok(answer) => return Ok(answer),
-                Err(error) => error,
-            },
-            () = ended => ServiceError::TransportClosed,
+            answer = exchange => answer,
+            () = ended => Err(ServiceError::TransportClosed),
         };
-        Err(match (error, &self.process) {
-            (ServiceError::McpError(ErrorData { message, data: Some(data), .. }), _) => format!("{message} {data}"),
-            (ServiceError::McpError(error), _) => error.message.into_owned(),
-            (ServiceError::ResponseTooLarge { .. }, _) => {
-                "its answer is over the 64 MiB limit of an MCP message".to_owned()
-            }
-            (error @ (ServiceError::TransportClosed | ServiceError::TransportSend(_)), process) => {
-                self.signals.broken.store(true, Ordering::SeqCst);
-                match process {
-                    Some(process) => process.post_mortem("it closed the connection").await,
-                    None => with_causes(&error),
-                }
-            }
-            (error, _) => error.to_string(),
-        })
+        *lock(&self.last_answer) = answer.is_ok().then(Instant::now);
+        match answer {
+            Ok(ServerResult::CustomResult(result)) => Ok(result.0),
+            Ok(result) => serde_json::to_value(result).map_err(|error| error.to_string()),
+            Err(error) => Err(self.explain(error).await),
+        }
+    }
+
+    async fn explain(&self, error: ServiceError) -> String {
+        let cause = match error {
+            ServiceError::McpError(ErrorData { message, data: Some(data), .. }) => return format!("{message} {data}"),
+            ServiceError::McpError(error) => return error.message.into_owned(),
+            ServiceError::TransportSend(error) => http::describe(error.error),
+            ServiceError::TransportClosed => "it closed the connection".to_owned(),
+            error => return error.to_string(),
+        };
+        self.signals.broken.store(true, Ordering::SeqCst);
+        match &self.process {
+            Some(process) => process.post_mortem(&cause).await,
+            None => cause,
+        }
     }
 
     pub(super) async fn close(&self) {
@@ -231,6 +233,37 @@ impl Connection {
             Some(process) => process.stop().await,
             // The session's end is sent in the background.
             None => tokio::time::sleep(Duration::from_millis(20)).await,
+        }
+    }
+}
+
+fn refusal(error: ClientInitializeError) -> String {
+    match error {
+        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => refusal(*fallback),
+        ClientInitializeError::ConnectionClosed(_) => "it closed the connection".to_owned(),
+        ClientInitializeError::TransportError { error, .. } => http::describe(error.error),
+        error => error.to_string(),
+    }
+}
+
+/// A request that is cancelled at the server if nobody waits for its answer any more.
+struct Pending(Option<RequestHandle<RoleClient>>);
+
+impl Pending {
+    async fn answer(mut self) -> Result<ServerResult, ServiceError> {
+        let answer = match &mut self.0 {
+            Some(request) => (&mut request.rx).await.ok(),
+            None => None,
+        };
+        self.0 = None;
+        answer.unwrap_or(Err(ServiceError::TransportClosed))
+    }
+}
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        if let (Some(request), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
+            runtime.spawn(request.cancel(None));
         }
     }
 }
@@ -248,56 +281,4 @@ impl Drop for InFlight<'_> {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Ordering::SeqCst);
     }
-}
-
-async fn handshake<E: std::error::Error + Send + Sync + 'static, A>(
-    listener: Listener,
-    transport: impl IntoTransport<RoleClient, E, A>,
-    mode: ClientLifecycleMode,
-) -> Result<RunningService<RoleClient, Listener>, String> {
-    use rmcp::service::ClientInitializeError::{LegacyFallbackFailed, TransportError};
-    listener.serve_with_lifecycle(transport, mode).await.map_err(|error| match error {
-        error if error.is_authorization_required() => "it needs authorization: give a token in `headers`".to_owned(),
-        LegacyFallbackFailed { fallback, .. } => with_causes(&*fallback),
-        TransportError { error, .. } => with_causes(&*error.error),
-        error => with_causes(&error),
-    })
-}
-
-fn http(
-    url: &str,
-    headers: &BTreeMap<String, String>,
-) -> Result<StreamableHttpClientTransport<reqwest::Client>, String> {
-    // A redirect would carry the headers to another host.
-    let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-    let client = client.tls_backend_preconfigured(tls().map_err(|error| format!("can't set up TLS: {error}"))?).build();
-    let mut config = StreamableHttpClientTransportConfig::with_uri(url)
-        .max_concurrent_requests(256)
-        .max_sse_event_size(MESSAGE_LIMIT)
-        .max_json_response_size(MESSAGE_LIMIT)
-        // Recovering a session would send the call again.
-        .reinit_on_expired_session(false);
-    for (name, value) in headers {
-        let header = name
-            .parse()
-            .ok()
-            .zip(value.trim().parse().ok())
-            .ok_or_else(|| format!("its header `{name}` is not valid"))?;
-        config.custom_headers.extend([header]);
-    }
-    Ok(StreamableHttpClientTransport::with_client(client.map_err(|error| with_causes(&error))?, config))
-}
-
-/// The embedding program's choice of cryptography, if it has made one.
-fn tls() -> Result<rustls::ClientConfig, rustls::Error> {
-    #[allow(deprecated, reason = "it lacks post-quantum key exchange, but the alternative is a large C build")]
-    let fallback = || Arc::new(rustls::crypto::ring::default_provider());
-    let provider = rustls::crypto::CryptoProvider::get_default().cloned().unwrap_or_else(fallback);
-    let builder = rustls::ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-    Ok(builder.with_platform_verifier()?.with_no_client_auth())
-}
-
-fn with_causes(error: &dyn std::error::Error) -> String {
-    let causes = std::iter::successors(error.source(), |error| error.source()).map(ToString::to_string);
-    causes.fold(error.to_string(), |text, cause| if text.contains(&cause) { text } else { format!("{text}: {cause}") })
 }

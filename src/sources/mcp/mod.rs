@@ -2,28 +2,36 @@
 
 pub(crate) mod config;
 mod connection;
+mod http;
+mod lines;
+mod listener;
+mod pages;
 mod results;
 mod stdio;
-mod variables;
 
-use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use protoagent_generator::internal::{Diagnostic, Loaded, Tool, read_mcp_tools};
 use serde_json::Value;
+use tokio::sync::Notify;
 
-use config::ServerConfig;
+use config::{Launch, ServerConfig};
 use connection::Connection;
 pub(crate) use stdio::NESTING_MARK;
 
+use crate::process::Capture;
 use crate::{Output, ToolError, lock};
+
+const MESSAGE_LIMIT: usize = 64 << 20;
+const CAUSE_CHARS: usize = 3000;
 
 pub(crate) struct Server {
     pub(crate) config: ServerConfig,
     connection: tokio::sync::Mutex<Option<Arc<Connection>>>,
     listing: tokio::sync::Mutex<Option<Listing>>,
     warnings: Mutex<Vec<String>>,
+    news: Arc<Notify>,
 }
 
 struct Listing {
@@ -39,7 +47,7 @@ pub(crate) struct ToolList(String);
 
 impl Server {
     pub(crate) fn new(config: ServerConfig) -> Self {
-        Self { config, connection: None.into(), listing: None.into(), warnings: Mutex::default() }
+        Self { config, connection: None.into(), listing: None.into(), warnings: Mutex::default(), news: Arc::default() }
     }
 
     /// The current list. If it can't be refreshed, the last one stands and a warning says so.
@@ -55,24 +63,26 @@ impl Server {
         }
     }
 
+    /// Completes when the server has said that its list changed.
+    pub(crate) async fn announced_change(&self) {
+        self.news.notified().await;
+    }
+
     async fn refresh(&self, listing: &mut Option<Listing>) -> Result<Arc<ToolList>, Diagnostic> {
-        let connection = self.connect().await?;
-        let changed = connection.take_change();
         if let Some(last) = listing {
-            if !changed
-                && last.from.as_ptr() == Arc::as_ptr(&connection)
-                && last.expires.is_none_or(|at| Instant::now() < at)
-            {
+            let is_current = last.from.upgrade().is_some_and(|from| from.is_alive() && !from.may_have_changed());
+            if is_current && last.expires.is_none_or(|at| Instant::now() < at) {
                 return Ok(Arc::clone(&last.tools));
             }
             // Stays due if this future is dropped.
             last.expires = Some(Instant::now());
         }
-        let listed = tokio::time::timeout(self.config.startup_timeout, connection.list()).await;
+        let connection = self.connect().await?;
+        let listed = tokio::time::timeout(self.config.startup_timeout, Box::pin(connection.list())).await;
         let listed = listed.unwrap_or_else(|_| Err("it didn't answer in time".to_owned()));
         let listed = listed.map_err(|cause| self.fault("didn't list its tools", &cause))?;
-        let (mut tools, mut seen) = (listed.tools, HashSet::new());
-        tools.retain(|tool| tool["name"].as_str().is_none_or(|name| self.offers(name) && seen.insert(name.to_owned())));
+        let mut tools = listed.tools;
+        tools.retain(|tool| tool["name"].as_str().is_none_or(|name| self.config.filter.admits(name)));
         let mut tools = Value::Array(tools);
         self.config.secrets.hide_in(&mut tools);
         let tools = Arc::new(ToolList(tools.to_string()));
@@ -80,11 +90,6 @@ impl Server {
         let expires = listed.fresh_for.and_then(|period| Instant::now().checked_add(period));
         *listing = Some(Listing { tools: Arc::clone(&tools), from: Arc::downgrade(&connection), expires });
         Ok(tools)
-    }
-
-    fn offers(&self, tool: &str) -> bool {
-        let is_in = |names: &Vec<String>| names.iter().any(|name| name == tool);
-        self.config.enabled_tools.as_ref().is_none_or(is_in) && !is_in(&self.config.disabled_tools)
     }
 
     pub(crate) fn definitions(&self, list: &ToolList) -> Loaded {
@@ -99,15 +104,18 @@ impl Server {
 
     async fn connect(&self) -> Result<Arc<Connection>, Diagnostic> {
         let mut slot = self.connection.lock().await;
-        if let Some(connection) = slot.as_ref().filter(|connection| connection.is_alive()) {
+        if let Some(connection) = slot.as_ref()
+            && connection.is_ready().await
+        {
             return Ok(Arc::clone(connection));
         }
         *slot = None;
         let launch = self.config.launch.as_ref().map_err(Diagnostic::clone)?;
-        let connection = Box::pin(Connection::open(&self.config, launch)).await.map_err(|cause| {
-            self.fault("failed to start", &cause)
-                .with_help(format!("check its entry in {}", self.config.file.display()))
-        })?;
+        let what = if matches!(launch, Launch::Http { .. }) { "can't be reached" } else { "failed to start" };
+        let connection =
+            Box::pin(Connection::open(launch, self.config.startup_timeout, &self.news)).await.map_err(|cause| {
+                self.fault(what, &cause).with_help(format!("check its entry in {}", self.config.file.display()))
+            })?;
         Ok(Arc::clone(slot.insert(Arc::new(connection))))
     }
 
@@ -120,15 +128,14 @@ impl Server {
             answer.map_err(|cause| ToolError::tool(format!("{name}: {}", self.fault("failed", &cause).message())))?;
         secrets.hide_in(&mut result);
         results::interpret(result, tool.result_kind(), tool.result_schema())
-            .map_err(|cause| ToolError::tool(format!("{name}: {cause}")))
+            .map_err(|cause| ToolError::tool(format!("{name}: {}", secrets.hide(cause))))
     }
 
     fn fault(&self, what: &str, cause: &str) -> Diagnostic {
-        Diagnostic::new(format!(
-            "MCP server `{}` {what}: {}",
-            self.config.name,
-            self.config.secrets.hide(cause.to_owned())
-        ))
+        // Masked first, since half a secret wouldn't be recognised.
+        let mut shown = Capture::new(CAUSE_CHARS);
+        shown.push(self.config.secrets.hide(cause.to_owned()).as_bytes());
+        Diagnostic::new(format!("MCP server `{}` {what}: {}", self.config.name, shown.text().text))
     }
 
     pub(crate) fn take_warnings(&self) -> Vec<String> {

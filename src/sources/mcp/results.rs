@@ -6,7 +6,9 @@ use serde_json::Value;
 use crate::Output;
 
 pub(super) fn interpret(mut result: Value, kind: ResultKind, schema: Option<&Value>) -> Result<Output, String> {
-    let structured = result.get_mut("structuredContent").map(Value::take);
+    // Null is a value only where the schema could mean it. Elsewhere it is how some languages write "none".
+    let takes_null = result["isError"] != true && schema.is_some_and(|schema| schema["type"] != "object");
+    let structured = result.get_mut("structuredContent").map(Value::take).filter(|data| takes_null || !data.is_null());
     let blocks = match result.get_mut("content").map(Value::take) {
         Some(Value::Array(blocks)) => blocks,
         _ => Vec::new(),
@@ -15,10 +17,7 @@ pub(super) fn interpret(mut result: Value, kind: ResultKind, schema: Option<&Val
         blocks.iter().filter(|block| block["type"] == "text").filter_map(|block| block["text"].as_str()).collect();
     let (text, is_all_text) = (texts.join("\n"), texts.len() == blocks.len());
     if result["isError"] == true {
-        let data =
-            structured.filter(|data| text.parse::<Value>().ok().as_ref() != Some(data)).map(|data| data.to_string());
-        let said: Vec<String> = [Some(text), data].into_iter().flatten().filter(|part| !part.is_empty()).collect();
-        return Err(if said.is_empty() { "it failed, with no message".to_owned() } else { said.join("\n") });
+        return Err(failure(text, &blocks, structured));
     }
 
     let value = match (kind, structured) {
@@ -28,11 +27,15 @@ pub(super) fn interpret(mut result: Value, kind: ResultKind, schema: Option<&Val
         (ResultKind::Structured, None) => from_text(text, schema)?,
         (ResultKind::Boxed, Some(data)) => unbox(data),
         (ResultKind::Boxed, None) => {
-            unbox(from_text(text, schema.and_then(|schema| schema.pointer("/properties/result")))?)
+            // The text may spell the box, or only what is in it.
+            let data = from_text(text, schema.and_then(|schema| schema.pointer("/properties/result")))?;
+            if data.as_object().is_some_and(|fields| fields.len() == 1) { unbox(data) } else { data }
         }
     };
     let says_it_all = match &blocks[..] {
-        [only] if value.is_string() => only["text"] == value,
+        [only] if value.is_string() => {
+            only["text"] == value && only.as_object().is_some_and(|fields| fields.len() == 2)
+        }
         _ => is_all_text && (blocks.is_empty() || !value.is_string()),
     };
     let mut output = Output::from(value);
@@ -40,6 +43,15 @@ pub(super) fn interpret(mut result: Value, kind: ResultKind, schema: Option<&Val
         output.blocks = blocks;
     }
     Ok(output)
+}
+
+/// All that a failed call said, short of binary data.
+fn failure(text: String, blocks: &[Value], structured: Option<Value>) -> String {
+    let data = structured.filter(|data| text.parse::<Value>().ok().as_ref() != Some(data)).map(|data| data.to_string());
+    let attached = blocks.iter().filter_map(|block| block["resource"]["text"].as_str().or(block["uri"].as_str()));
+    let said: Vec<&str> =
+        [&*text].into_iter().chain(attached).chain(data.as_deref()).filter(|part| !part.is_empty()).collect();
+    if said.is_empty() { "it failed, with no message".to_owned() } else { said.join("\n") }
 }
 
 fn unbox(mut data: Value) -> Value {

@@ -1,13 +1,12 @@
 //! The process behind an MCP server on stdio.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use rmcp::RoleClient;
-use rmcp::transport::async_rw::AsyncRwTransport;
 use tokio::io::AsyncReadExt;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::watch;
@@ -15,7 +14,6 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::connection::MESSAGE_LIMIT;
 use crate::lock;
 use crate::process::{Group, describe_exit};
 
@@ -26,8 +24,10 @@ const STDERR_TAIL_BYTES: usize = 16 << 10;
 const STDERR_TAIL_LINES: usize = 15;
 const GRACE: Duration = Duration::from_millis(500);
 
+type Ending = Result<ExitStatus, ErrorKind>;
+
 pub(super) struct ServerProcess {
-    ending: watch::Receiver<Option<String>>,
+    ending: watch::Receiver<Option<Ending>>,
     stderr: Arc<Mutex<Vec<u8>>>,
     terminate: CancellationToken,
     /// Owns the process group.
@@ -40,7 +40,7 @@ impl ServerProcess {
         args: &[String],
         env: &BTreeMap<String, String>,
         cwd: Option<&Path>,
-    ) -> Result<(Self, AsyncRwTransport<RoleClient, ChildStdout, ChildStdin>), String> {
+    ) -> Result<(Self, ChildStdout, ChildStdin), String> {
         let mut command = Command::new(program);
         command.args(args).env_clear().envs(env).env(NESTING_MARK, "1");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -62,7 +62,7 @@ impl ServerProcess {
         let (report, ending) = watch::channel(None);
         let watcher = tokio::spawn(watch_over(group, errors, Arc::clone(&stderr), terminate.clone(), report));
         let process = Self { ending, stderr, terminate, _watcher: AbortOnDropHandle::new(watcher) };
-        Ok((process, AsyncRwTransport::new(stdout, stdin).with_max_line_length(MESSAGE_LIMIT)))
+        Ok((process, stdout, stdin))
     }
 
     pub(super) fn has_ended(&self) -> bool {
@@ -76,8 +76,20 @@ impl ServerProcess {
     /// How it ended (or else `cause`), and its last words.
     pub(super) async fn post_mortem(&self, cause: &str) -> String {
         _ = timeout(GRACE, self.ended()).await;
-        let ending = self.ending.borrow().as_ref().map_or_else(|| cause.to_owned(), |ending| format!("it {ending}"));
+        let ending = self.ending.borrow().clone();
+        self.with_last_words(match ending {
+            // A clean exit may only be its answer to our closing its stdin.
+            Some(Ok(status)) if status.success() => format!("{cause}; it {}", describe_exit(status)),
+            Some(Ok(status)) => format!("it {}", describe_exit(status)),
+            Some(Err(_)) | None => cause.to_owned(),
+        })
+    }
+
+    pub(super) fn with_last_words(&self, ending: String) -> String {
         let stderr = String::from_utf8_lossy(&lock(&self.stderr)).into_owned();
+        // A full tail starts in mid-word, and half a secret wouldn't be masked.
+        let is_cut = stderr.len() >= STDERR_TAIL_BYTES;
+        let stderr = stderr.split_once(char::is_whitespace).filter(|_| is_cut).map_or(&*stderr, |(_, rest)| rest);
         let mut lines: Vec<&str> = stderr.trim_end().lines().rev().take(STDERR_TAIL_LINES).collect();
         lines.reverse();
         if lines.is_empty() { ending } else { format!("{ending}. The end of its stderr:\n{}", lines.join("\n")) }
@@ -97,7 +109,7 @@ async fn watch_over(
     mut errors: ChildStderr,
     tail: Arc<Mutex<Vec<u8>>>,
     terminate: CancellationToken,
-    report: watch::Sender<Option<String>>,
+    report: watch::Sender<Option<Ending>>,
 ) {
     let mut drain = AbortOnDropHandle::new(tokio::spawn(async move {
         let mut chunk = [0; 4096];
@@ -118,5 +130,5 @@ async fn watch_over(
     // Also gives a last reply, written just before the exit, time to be read.
     _ = timeout(Duration::from_millis(100), &mut drain).await;
     tokio::time::sleep(Duration::from_millis(2)).await;
-    _ = report.send(Some(status.map_or_else(|error| error.to_string(), describe_exit)));
+    _ = report.send(Some(status.map_err(|error| error.kind())));
 }

@@ -1,1 +1,78 @@
-//! MCP servers as sources, and `serve`.
+//! MCP in both directions: servers as a source of tools, and `serve` under real clients.
+
+mod client;
+mod configs;
+mod failures;
+mod http;
+mod lists;
+mod other_host;
+mod real_servers;
+mod results;
+mod secrets;
+mod serve;
+mod shutdown;
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::support::{Project, python, repository};
+
+const CURRENT: &str = "2026-07-28";
+const OLDER: &str = "2025-06-18";
+
+/// Selects the server of [`project_with`].
+const Q: [&str; 4] = ["--mcp-config", "mcp.json", "--allow", "mcp:q"];
+
+/// Gives a script `failure(function, ...)`: the message of the `ToolError` that the call must raise.
+const PRELUDE: &str = "\
+from protoagent_tools import *
+def failure(function, **arguments):
+    try:
+        result = function(**arguments)
+    except ToolTimeoutError:
+        raise
+    except ToolError as error:
+        return str(error)
+    raise AssertionError(f'it returned {result!r}')
+";
+
+fn fixture(name: &str) -> PathBuf {
+    repository().join("tests/host/mcp/fixtures").join(name)
+}
+
+/// A config's entry for the server that misbehaves on request.
+fn quirky(flags: &[&str]) -> Value {
+    let args: Vec<Value> =
+        [json!(fixture("quirky.py"))].into_iter().chain(flags.iter().map(|&flag| flag.into())).collect();
+    json!({"command": python(), "args": args})
+}
+
+fn configure(project: &Project, servers: Value) {
+    project.write("mcp.json", format!("{:#}", json!({"mcpServers": servers})));
+}
+
+/// A project whose `mcp.json` has this entry, as `q`.
+fn project_with(entry: Value) -> Project {
+    let project = Project::new();
+    configure(&project, json!({"q": entry}));
+    project
+}
+
+/// What a script that uses `q` printed.
+#[track_caller]
+fn printed(project: &Project, script: &str) -> String {
+    project.printed(&format!("{PRELUDE}{script}"), &Q)
+}
+
+/// The names of the tools that a run could call.
+#[track_caller]
+fn bridged(project: &Project, flags: &[&str]) -> Vec<String> {
+    let names = project.printed("print(*dir(tools))", flags);
+    names.split_whitespace().map(str::to_owned).collect()
+}
+
+#[track_caller]
+fn assert_has(text: &str, phrases: &[&str]) {
+    phrases.iter().for_each(|phrase| assert!(text.contains(phrase), "no {phrase:?} in:\n{text}"));
+}

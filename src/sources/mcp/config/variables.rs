@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crate::secrets::Secrets;
 
+const MAX_NESTING: usize = 16;
+
 pub(super) struct Variables {
     /// The folder that the file belongs to: its own, or the one above `.vscode` and the like.
     pub(super) workspace: PathBuf,
@@ -37,7 +39,7 @@ impl Variables {
     pub(super) fn expand(&mut self, text: &str) -> Result<String, String> {
         let (mut expanded, mut rest) = (String::new(), text);
         while let Some((before, after)) = rest.split_once("${").filter(|_| self.expands)
-            && let Some((variable, after)) = after.split_once('}')
+            && let Some((variable, after)) = split_at_closing_brace(after)
         {
             expanded += before;
             expanded += &self.value(variable)?;
@@ -62,10 +64,25 @@ impl Variables {
             return Err(format!("only an editor can fill in ${{{name}}}: use ${{env:NAME}} instead"));
         }
         let set = std::env::var(name).ok().filter(|value| !value.is_empty() || default.is_none());
-        let value = set.or(default.map(str::to_owned));
-        let value =
-            value.ok_or_else(|| format!("the variable {name} is not set: set it, or write ${{{name}:-DEFAULT}}"))?;
+        let value = match (set, default) {
+            (Some(value), _) => value,
+            (None, Some(default)) if default.matches("${").count() < MAX_NESTING => self.expand(default)?,
+            (None, Some(_)) => return Err(format!("the default of {name} holds {MAX_NESTING} variables or more")),
+            // Claude Code sets these itself.
+            _ if ["CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT"].contains(&name) => return path(&self.workspace),
+            _ => return Err(format!("the variable {name} is not set: set it, or write ${{{name}:-DEFAULT}}")),
+        };
         self.secrets.consider(name, &value);
         Ok(value)
     }
+}
+
+/// A default may hold braces of its own.
+fn split_at_closing_brace(text: &str) -> Option<(&str, &str)> {
+    let mut depth = 1;
+    let end = text.find(|character| {
+        depth += i64::from(character == '{') - i64::from(character == '}');
+        depth == 0
+    })?;
+    Some((&text[..end], &text[end + 1..]))
 }
