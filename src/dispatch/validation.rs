@@ -2,11 +2,11 @@
 
 use std::sync::OnceLock;
 
-use jsonschema::error::ValidationErrorKind as Kind;
+use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
 use jsonschema::paths::LocationSegment;
-use jsonschema::{ValidationError, Validator};
+use jsonschema::{JsonType, ValidationError, Validator};
 use protoagent_generator::internal::{Catalog, Definition, Diagnostic, Part, Tool, closest};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::{ErrorKind, ToolError};
 
@@ -43,35 +43,40 @@ fn compiled<'a>(
 
 impl Validators {
     pub(super) fn check_arguments(&self, tool: &Tool, arguments: &Value, catalog: &Catalog) -> Result<(), ToolError> {
-        let (name, schema) = (&tool.definition().name, tool.arguments_schema());
-        let validator = compiled(&self.arguments, tool, schema)?;
+        let refuse = |problems: &[String]| Err(ToolError::new(ErrorKind::Arguments, refusal(tool, problems, catalog)));
+        let is_valid = compiled(&self.arguments, tool, tool.arguments_schema())?.is_valid(arguments);
+        let Some(given) = arguments.as_object() else {
+            return refuse(&[format!("the arguments must be an object, not {}", shown(arguments))]);
+        };
         let mut problems = Vec::new();
-        match (arguments.as_object(), tool.declared_arguments()) {
-            (None, _) => problems.push(format!("the arguments must be an object, not {}", shown(arguments))),
-            (Some(given), Some(declared)) => {
-                let undeclared = given.keys().filter(|key| !declared.contains(*key)).take(MAX_PROBLEMS);
-                problems.extend(undeclared.map(|key| unknown("argument", key, declared.iter().map(String::as_str))));
-            }
-            (Some(_), None) => {}
+        if let Some(declared) = tool.declared_arguments() {
+            let undeclared = given.keys().filter(|key| !declared.contains(*key)).take(MAX_PROBLEMS);
+            problems.extend(undeclared.map(|key| unknown("argument", key, declared.iter().map(String::as_str))));
         }
-        if arguments.is_object() && !validator.is_valid(arguments) {
+        if !is_valid {
+            let has_undeclared = !problems.is_empty();
             let is_said = |error: &ValidationError| {
-                matches!(error.kind(), Kind::AdditionalProperties { .. })
-                    && error.instance_path().as_str().is_empty()
-                    && !problems.is_empty()
+                let is_extra = matches!(error.kind(), Kind::AdditionalProperties { .. } | Kind::FalseSchema);
+                has_undeclared && is_extra && error.instance_path().as_str().is_empty()
             };
-            let errors: Vec<_> =
-                validator.iter_errors(arguments).filter(|error| !is_said(error)).take(MAX_PROBLEMS).collect();
-            problems.extend(errors.iter().map(|error| explain(error, "", schema)));
+            problems.extend(self.problems(tool, arguments, |error| !is_said(error))?);
             if problems.is_empty() {
                 problems.push("the arguments don't fit its schema".to_owned());
             }
         }
-        if problems.is_empty() {
-            return Ok(());
-        }
-        let signature = catalog.signature(name).unwrap_or_default();
-        Err(ToolError::new(ErrorKind::Arguments, format!("{name}: {}\nSignature: {signature}", problems.join("\n  "))))
+        if problems.is_empty() { Ok(()) } else { refuse(&problems) }
+    }
+
+    /// The first few ways in which `arguments` break the tool's schema, among those that count.
+    pub(crate) fn problems(
+        &self,
+        tool: &Tool,
+        arguments: &Value,
+        counts: impl Fn(&ValidationError) -> bool,
+    ) -> Result<Vec<String>, ToolError> {
+        let schema = tool.arguments_schema();
+        let errors = compiled(&self.arguments, tool, schema)?.iter_errors(arguments).filter(counts);
+        Ok(errors.take(MAX_PROBLEMS).map(|error| explain(&error, "", schema)).collect())
     }
 
     pub(super) fn check_result(&self, tool: &Tool, result: &Value) -> Result<(), ToolError> {
@@ -84,6 +89,12 @@ impl Validators {
             ))
         })
     }
+}
+
+/// All that a model needs to mend a call.
+pub(crate) fn refusal(tool: &Tool, problems: &[String], catalog: &Catalog) -> String {
+    let name = &tool.definition().name;
+    format!("{name}: {}\nSignature: {}", problems.join("\n  "), catalog.signature(name).unwrap_or_default())
 }
 
 /// Why `schema` is not a valid one: every fault against its metaschema, or else what stops it compiling.
@@ -128,11 +139,20 @@ fn most_telling<'a>(error: &'a ValidationError<'a>) -> &'a ValidationError<'a> {
 fn explain(error: &ValidationError, root: &str, schema: &Value) -> String {
     let error = most_telling(error);
     let problem = match error.kind() {
-        Kind::Required { property } => format!("`{}` is required", property.as_str().unwrap_or_default()),
+        Kind::Required { property } => {
+            let (name, known) = (property.as_str().unwrap_or_default(), sibling_fields(error, schema));
+            let given = error.instance().as_object().into_iter().flat_map(Map::keys).map(String::as_str);
+            match closest(name, given.filter(|key| !known.contains(key))) {
+                Some(near) => {
+                    format!("`{name}` is required, and `{}` looks like a misspelling of it", shorten(near, 80))
+                }
+                None => format!("`{name}` is required"),
+            }
+        }
         Kind::AdditionalProperties { unexpected } => {
-            let owner = error.schema_path().as_str().trim_end_matches("/additionalProperties");
-            let known = schema.pointer(&format!("{owner}/properties")).and_then(Value::as_object).into_iter().flatten();
-            unknown("field", unexpected.first().map_or("", String::as_str), known.map(|(name, _)| name.as_str()))
+            let known = sibling_fields(error, schema);
+            let each = unexpected.iter().take(MAX_PROBLEMS).map(|name| unknown("field", name, known.iter().copied()));
+            each.collect::<Vec<_>>().join("; ")
         }
         Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
             let mut reasons: Vec<_> = context
@@ -149,10 +169,38 @@ fn explain(error: &ValidationError, root: &str, schema: &Value) -> String {
         }
         _ => brief(error),
     };
-    let suggestion = near_option(error).map(|near| format!(". Did you mean {near}?")).unwrap_or_default();
+    let suggestion = match near_option(error) {
+        Some(near) => format!(". Did you mean {near}?"),
+        None if is_json_text_for_its_value(error) => ". Pass the value itself, not its JSON text".to_owned(),
+        None => String::new(),
+    };
     match path(error, root) {
         path if path.is_empty() => problem + &suggestion,
         path => format!("`{path}`: {problem}{suggestion}"),
+    }
+}
+
+/// The fields that are listed beside the keyword that failed.
+fn sibling_fields<'a>(error: &ValidationError, schema: &'a Value) -> Vec<&'a str> {
+    let owner = error.schema_path().as_str().rsplit_once('/').and_then(|(owner, _)| schema.pointer(owner));
+    owner
+        .and_then(|owner| owner["properties"].as_object())
+        .into_iter()
+        .flat_map(Map::keys)
+        .map(String::as_str)
+        .collect()
+}
+
+fn is_json_text_for_its_value(error: &ValidationError) -> bool {
+    let wants = |wanted| match error.kind() {
+        Kind::Type { kind: TypeKind::Single(kind) } => *kind == wanted,
+        Kind::Type { kind: TypeKind::Multiple(kinds) } => kinds.contains(wanted),
+        _ => false,
+    };
+    match error.instance().as_str().and_then(|text| text.parse().ok()) {
+        Some(Value::Object(_)) => wants(JsonType::Object),
+        Some(Value::Array(_)) => wants(JsonType::Array),
+        _ => false,
     }
 }
 
@@ -174,21 +222,36 @@ fn brief(error: &ValidationError) -> String {
     }
 }
 
+/// The allowed string that the wrong one resembles. In a union of objects, the wrong one may be their tag.
 fn near_option(error: &ValidationError) -> Option<Value> {
-    fn options<'a>(error: &'a ValidationError) -> Vec<&'a str> {
-        match error.kind() {
-            Kind::Enum { options } => options.as_array().into_iter().flatten().filter_map(Value::as_str).collect(),
-            Kind::Constant { expected_value } => expected_value.as_str().into_iter().collect(),
-            Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
-                context.iter().flatten().flat_map(|inner| options(inner)).collect()
-            }
-            _ => Vec::new(),
+    let options: Vec<_> = match error.kind() {
+        Kind::Enum { options } => options.as_array()?.iter().filter_map(Value::as_str).collect(),
+        Kind::Constant { expected_value } => expected_value.as_str().into_iter().collect(),
+        Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
+            // A value that one branch accepts is no misspelling of another's.
+            let all_refuse = |inner: &&ValidationError| {
+                let refuses = |other: &ValidationError| {
+                    inner.instance_path().as_str().starts_with(other.instance_path().as_str())
+                };
+                context.iter().all(|branch| {
+                    branch.iter().any(|other| refuses(other) && !matches!(other.kind(), Kind::Required { .. }))
+                })
+            };
+            let near: Vec<_> = context
+                .iter()
+                .flatten()
+                .filter(all_refuse)
+                .filter_map(|inner| Some((inner, near_option(inner)?)))
+                .collect();
+            let wrong = near.first()?.0.instance().as_str()?;
+            return closest(wrong, near.iter().filter_map(|(_, near)| near.as_str())).map(Value::from);
         }
-    }
-    closest(error.instance().as_str()?, options(error)).map(Value::from)
+        _ => return None,
+    };
+    closest(error.instance().as_str()?, options).map(Value::from)
 }
 
-fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
+pub(crate) fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
     let name = shorten(name, 80);
     let suggestion = closest(&name, known).map(|near| format!(". Did you mean `{near}`?"));
     format!("there is no {what} `{name}`{}", suggestion.unwrap_or_default())

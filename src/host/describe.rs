@@ -1,6 +1,6 @@
 //! What a host says about its tools, to a model or to an operator.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use protoagent_generator::internal as generator;
 use serde::Serialize;
@@ -8,14 +8,16 @@ use serde_json::{Map, Value, json};
 
 use super::Need;
 use crate::dispatch::validation::shorten;
+use crate::search::nearest_function;
 use crate::selection::Fence;
 use crate::toolbox::Entry;
 use crate::{Detail, Error, Host, RunOptions, Settings, Via};
 
 /// The default room for tools in `execute_code`'s description, and the room when there are too many to list.
 const ROOMY_BUDGET: usize = 12_000;
-const TIGHT_BUDGET: usize = 1_500;
+const TIGHT_BUDGET: usize = 1_000;
 const TOO_MANY_TO_LIST: usize = 300;
+const MAX_SERVERS_NAMED: usize = 30;
 
 /// A tool, and whether a script could call it.
 #[derive(Clone, Debug, Serialize)]
@@ -138,13 +140,15 @@ impl Host {
     pub async fn execute_code_definition(&self, options: &RunOptions) -> Result<ToolDefinition, Error> {
         let (toolbox, settings) = (self.0.toolbox(Need::Run).await?, &self.0.settings);
         let bridges = |tool: &generator::Tool| toolbox.bridges(tool, &options.fence);
-        let count = toolbox.catalog.tools().iter().filter(|tool| bridges(tool)).count();
-        let budget = settings.budget.unwrap_or(if count > TOO_MANY_TO_LIST { TIGHT_BUDGET } else { ROOMY_BUDGET });
+        let tools: Vec<_> = toolbox.catalog.tools().iter().filter(|tool| bridges(tool)).collect();
+        let is_crowded = tools.len() > TOO_MANY_TO_LIST;
+        let budget = settings.budget.unwrap_or(if is_crowded { TIGHT_BUDGET } else { ROOMY_BUDGET });
+        let servers = if is_crowded { servers(&tools) } else { String::new() };
         let prompt = toolbox.catalog.prompt(&bridges, prompt_detail(settings), Some(budget));
         let code = json!({"type": "string", "description": "The Python script."});
         Ok(ToolDefinition {
             name: "execute_code".to_owned(),
-            description: format!("{}\n{}", guidance(settings, prompt.complete), prompt.text.trim_end()),
+            description: format!("{}{servers}\n{}", guidance(settings, prompt.complete), prompt.text.trim_end()),
             parameters: json!({"type": "object", "properties": {"code": code}, "required": ["code"]}),
             returns: None,
         })
@@ -162,7 +166,8 @@ impl Host {
                 .to_owned()
                 + "\n"
         };
-        let text: String = ranked.filter(|tool| toolbox.bridges(tool, &options.fence)).take(limit).map(entry).collect();
+        let text: String =
+            ranked.filter(|tool| toolbox.bridges(tool, &options.fence)).take(limit.max(1)).map(entry).collect();
         Ok(if text.is_empty() { "No function matches. Try other words.\n".to_owned() } else { text })
     }
 
@@ -177,7 +182,7 @@ impl Host {
                 found.insert(tool.python_name());
             } else {
                 let name = shorten(name, 100);
-                let near = generator::closest(&name, callable().map(generator::Tool::python_name));
+                let near = nearest_function(&name, callable());
                 text += &format!(
                     "There is no function `{name}`.{}\n",
                     near.map(|near| format!(" Did you mean `{near}`?")).unwrap_or_default()
@@ -197,6 +202,25 @@ pub(crate) fn prompt_detail(settings: &Settings) -> generator::Detail {
         Some(Detail::Names) => generator::Detail::Names,
         Some(Detail::Signatures) | None => generator::Detail::Signatures,
         Some(Detail::Full) => generator::Detail::Full,
+    }
+}
+
+/// Where only the first few names fit, this says what there is to search for.
+fn servers(tools: &[&generator::Tool]) -> String {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for server in tools.iter().filter_map(|tool| tool.definition().source.strip_prefix("mcp:")) {
+        *counts.entry(server).or_default() += 1;
+    }
+    let mut named: Vec<_> = counts
+        .iter()
+        .take(MAX_SERVERS_NAMED)
+        .map(|(server, count)| format!("{} ({count})", shorten(server, 24)))
+        .collect();
+    named.extend((counts.len() > MAX_SERVERS_NAMED).then(|| format!("and {} more", counts.len() - MAX_SERVERS_NAMED)));
+    if named.is_empty() {
+        String::new()
+    } else {
+        format!("Servers, with their number of functions: {}.\n", named.join(", "))
     }
 }
 

@@ -67,22 +67,27 @@ impl Outcome {
         let mut parts = vec![stdout.to_owned()];
         if !stderr.is_empty() {
             parts.push(if self.ok { format!("[stderr]\n{stderr}") } else { stderr.to_owned() });
-        } else if let Some(code @ 1..) = self.exit_code {
+        } else if let Some(code) = self.exit_code.filter(|code| *code != 0) {
             parts.push(format!("Exited with status {code}."));
         } else if stdout.is_empty() {
             parts.push("The script printed nothing. Only what it prints is returned.".to_owned());
         }
-        parts.extend(self.calls_already_run());
+        // A script that printed nothing, or lost a thread, is as likely to be sent again as one that failed.
+        let fell_short = stdout.is_empty() || stderr.contains("Traceback (most recent call last)");
+        if !self.ok || (fell_short && !self.calls.is_empty()) {
+            parts.push(self.tally());
+        }
         parts.retain(|part| !part.is_empty());
         parts.join("\n\n")
     }
 
     /// After a failure, what a second attempt would repeat.
     pub(crate) fn calls_already_run(&self) -> Option<String> {
+        (!self.ok).then(|| self.tally())
+    }
+
+    fn tally(&self) -> String {
         const MAX_SHOWN: usize = 20;
-        if self.ok {
-            return None;
-        }
         let mut counts: Vec<(String, usize)> = Vec::new();
         for call in &self.calls {
             let label = match call.kind {
@@ -97,11 +102,11 @@ impl Outcome {
             }
         }
         if counts.is_empty() {
-            return Some("No tool call ran.".to_owned());
+            return "No tool call ran.".to_owned();
         }
         let mut shown: Vec<_> =
             counts.iter().take(MAX_SHOWN).map(|(label, count)| format!("{count} x {label}")).collect();
         shown.extend((counts.len() > MAX_SHOWN).then(|| format!("and {} more kinds", counts.len() - MAX_SHOWN)));
-        Some(format!("Calls that already ran, and would run again: {}.", shown.join(", ")))
+        format!("Calls that already ran, and would run again: {}.", shown.join(", "))
     }
 }

@@ -1,11 +1,16 @@
-"""Turns a script's exception into a short traceback and one hint that says how to fix it."""
+"""Turns a script's exception into a short traceback and one hint that says how to fix it.
+
+A wrong hint is worse than none, so each rule checks what it can against the script's real values.
+"""
 
 from __future__ import annotations
 
 import ast
+import contextlib
 import difflib
 import errno
-import importlib.util
+import itertools
+import os
 import re
 import traceback
 from collections.abc import Iterable, Iterator
@@ -15,249 +20,450 @@ from typing import Any
 SCRIPT = "script.py"
 MAX_FRAMES = 6
 MAX_NAMES = 30
-USE_A_TOOL = "Use a tool instead."
+MAX_ITEMS = 200
 UNKNOWN = object()
+JSON_WORDS = {"true": "True", "false": "False", "null": "None"}
+MODULES = "asyncio|base64|collections|csv|hashlib|itertools|json|math|os|re|sys|threading|time"
+HOMES = {
+    "Counter": "collections",
+    "defaultdict": "collections",
+    "timedelta": "datetime",
+    "Path": "pathlib",
+    "ThreadPoolExecutor": "concurrent.futures",
+}
 
 
 def explain(error: BaseException, source: str, stub: ModuleType) -> str:
-    lines = source.split("\n")
-    chain = list(causes(error))
-    parts = [describe(link, lines) for link in reversed(chain[:2])]
-    text = "While handling that:\n".join(parts)
-    try:
-        advice = Failure(error, source, stub).hint()
-    except Exception:
-        advice = None  # The traceback matters more than a hint.
-    return f"{text}Hint: {advice}\n" if advice else text
+    lines = re.split("\r\n|\r|\n", source)
+    chain = [error, *filter(script_frames, causes(error))][:2]
+    text = "That led to:\n".join(describe(link, lines) for link in reversed(chain))
+    with contextlib.suppress(Exception):  # The traceback matters more than a hint.
+        while members(error):
+            error = members(error)[0]
+        if advice := Failure(error, source, stub).hint():
+            text = re.sub(r"\. Did you mean '\w+'\?$", "", text)  # Newer Pythons' own guess.
+            text += f"Hint: {advice}\n"
+    return text
 
 
-def causes(error: BaseException | None) -> Iterator[BaseException]:
-    """The error and those behind it that the script had a part in, latest first."""
-    seen: list[BaseException] = []
-    while error is not None and error not in seen:
-        if not seen or script_frames(error):
-            yield error
-        seen.append(error)
-        error = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
+def causes(error: BaseException) -> Iterator[BaseException]:
+    """The errors behind this one, latest first."""
+    for _ in range(20):
+        cause = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
+        if cause is None:
+            return
+        yield (error := cause)
+
+
+def members(error: BaseException) -> tuple[BaseException, ...]:
+    is_group = any(kind.__name__ == "BaseExceptionGroup" for kind in type(error).__mro__)
+    return getattr(error, "exceptions", ()) if is_group else ()
 
 
 def script_frames(error: BaseException) -> list[tuple[FrameType, int]]:
     frames = traceback.walk_tb(error.__traceback__)
-    return [(frame, line) for frame, line in frames if frame.f_code.co_filename == SCRIPT]
+    return [(frame, line) for frame, line in frames if frame.f_code.co_filename == SCRIPT and line]
 
 
 def describe(error: BaseException, lines: list[str]) -> str:
-    frames = script_frames(error)
-    text = "Traceback (most recent call last):\n" if frames else ""
-    for index, (frame, number) in enumerate(frames):
-        if index == 1 and len(frames) > MAX_FRAMES:
-            text += f"  ... {len(frames) - MAX_FRAMES} more frames\n"
-        if index == 0 or index > len(frames) - MAX_FRAMES:
-            text += f'  File "{SCRIPT}", line {number}, in {frame.f_code.co_name}\n'
-            text += "".join(f"    {line.strip()[:200]}\n" for line in lines[number - 1 : number])
-    summary = "".join(traceback.format_exception_only(type(error), error))
-    for member in getattr(error, "exceptions", ())[:3]:
-        summary += describe(member, lines)
-    return text + re.sub(r"^protoagent_tools\.| \(\S*protoagent_tools\.py\)", "", summary)
+    def place(number: int, suffix: str = "") -> str:
+        code = "".join(f"    {line.strip()[:200]}\n" for line in lines[number - 1 : number])
+        return f'  File "{SCRIPT}", line {number}{suffix}\n{code}'
+
+    if isinstance(error, SyntaxError) and error.filename == SCRIPT and error.lineno:
+        return f"{place(error.lineno)}{type(error).__name__}: {error.msg}\n"
+    # A comprehension has a frame only before Python 3.12, and it repeats its parent's line.
+    frames = [(frame.f_code.co_name, number) for frame, number in script_frames(error)]
+    places = [place(n, f", in {name}") for name, n in frames if not name.endswith("comp>")]
+    if len(places) > MAX_FRAMES:
+        places[1 : 1 - MAX_FRAMES] = [f"  ... {len(places) - MAX_FRAMES} more frames\n"]
+    heading = "Traceback (most recent call last):\n" if places else ""
+    inner = [describe(member, lines) for member in members(error)[:3]]
+    return "".join([heading, *places, summary(error), *dict.fromkeys(inner)])
 
 
-def listing(names: Iterable[object]) -> str:
-    shown = [str(name)[:60] for name in names]
+def summary(error: BaseException) -> str:
+    message = "(its message can't be shown)"
+    with contextlib.suppress(Exception):
+        message = str(error)
+    message = re.sub(r" \([^()]*protoagent_tools\.py\)", "", message)
+    message = re.sub(r"^_Tools\.\S+\(\)", "the call", message)
+    return f"{type(error).__name__}{': ' if message else ''}{message}\n"
+
+
+def listing(names: Iterable[str]) -> str:
+    shown = [name[:60] for name in names]
     rest = f" and {len(shown) - MAX_NAMES} more" if len(shown) > MAX_NAMES else ""
-    return (", ".join(shown[:MAX_NAMES]) or "none") + rest
+    return ", ".join(shown[:MAX_NAMES]) + rest
 
 
-def nearest(word: str, names: Iterable[str]) -> str | None:
+def nearest(word: str, names: Iterable[str]) -> list[str]:
+    """The names that `word` may stand for: respelt, without a prefix, or with a small slip."""
+
     def plain(name: str) -> str:
         return re.sub(r"[\W_]", "", name).lower()
 
-    by_plain = {plain(name): name for name in names}
-    close = difflib.get_close_matches(plain(word), by_plain, 1, 0.75)
-    # Models often leave a server's prefix off.
-    close += [name for name in by_plain if len(word) > 3 and name.endswith(plain(word))]
-    return by_plain[close[0]] if close else None
+    wanted, known = plain(word), {name: plain(name) for name in names if name != word}
+    found = [name for name, text in known.items() if sorted(text) == sorted(wanted)]
+    found = found or [name for name in known if name.endswith(f"_{word}")]
+    close = [] if found else difflib.get_close_matches(wanted, known.values(), 1, 0.85)
+    return (found or [name for name, text in known.items() if text in close])[:3]
 
 
-def shape(value: object) -> str:
+def did_you_mean(names: Iterable[str]) -> str:
+    return f"did you mean {' or '.join(f'`{name}`' for name in names)}?"
+
+
+def shape(value: object, depth: int = 2) -> str:
     if isinstance(value, dict):
-        return f"a dict with the keys {listing(map(repr, value))}"
-    if isinstance(value, list):
-        first = f", the first of them {shape(value[0])}" if value else ""
-        return f"a list of {len(value)} items{first}"
-    return "None" if value is None else f"of type {type(value).__name__}"
+        return f"a dict with the keys {listing(map(repr, value))}" if value else "an empty dict"
+    if isinstance(value, list) and value and depth:
+        return f"a list of {len(value)}, whose first item is {shape(value[0], depth - 1)}"
+    if value is None or value == []:
+        return repr(value)
+    return f"of type {type(value).__name__}"
 
 
-class Failure:
+def signature(stub: ModuleType, tool: str) -> str:
+    """As the prompt writes it, with the values of enums spelt out."""
+    with open(stub.__file__ or "", encoding="utf-8") as file:
+        body = ast.parse(file.read()).body
+    aliases = {
+        ast.unparse(node.target): ast.unparse(node.value)
+        for block in body
+        if isinstance(block, ast.If)
+        for node in block.body
+        if isinstance(node, ast.AnnAssign) and node.value
+    }
+
+    def spell(parameter: ast.arg, mark: str = "") -> str:
+        text = ast.unparse(parameter.annotation or ast.Constant(...))
+        text = re.sub(r"'[^']*'|\w+", lambda word: aliases.get(word[0], word[0]), text)
+        return f"{parameter.arg}{mark}: {text.removesuffix(' | None') if mark else text}"
+
+    given = next(f for f in body if isinstance(f, ast.FunctionDef) and f.name == tool).args
+    parts = [*map(spell, given.args), *(spell(optional, "?") for optional in given.kwonlyargs)]
+    parts += [f"**{spell(given.kwarg)}"] if given.kwarg else []
+    return f"Signature: {tool}({', '.join(parts)[:1400]})"
+
+
+def is_refused(attempt: Any) -> bool:
+    try:
+        attempt()
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return False
+
+
+class Scene:
+    """The failing line, and those of its values that can be read again with no effect."""
+
     def __init__(self, error: BaseException, source: str, stub: ModuleType) -> None:
-        self.error, self.message, self.source, self.stub = error, str(error), source, stub
-        self.tools = [name for name in stub.__all__ if type(getattr(stub, name)) is FunctionType]
+        self.stub = stub
+        self.everything: list[ast.AST] = []
+        self.nodes: list[ast.expr] = []
+        self.scope: dict[str, Any] = {}
+        self.number = 0
+        for frame, self.number in script_frames(error)[-1:]:
+            self.scope = {**frame.f_globals, **frame.f_locals}
+            self.everything = list(ast.walk(ast.parse(source)))
+            self.nodes = [n for n in self.everything if isinstance(n, ast.expr) and self.spans(n)]
 
-    def match(self, pattern: str) -> re.Match[str] | None:
-        return re.search(pattern, self.message)
+    def spans(self, node: ast.expr | ast.stmt) -> bool:
+        return node.lineno <= self.number <= (node.end_lineno or 0)
 
-    def hint(self) -> str | None:
-        rules = (self.names, self.arguments, self.text, self.values, self.awaiting, self.sandbox)
-        return next(filter(None, (rule() for rule in rules)), None)
+    def loops(self, kind: type = ast.AST) -> Iterator[tuple[str, ast.expr]]:
+        """The variable and the source of each loop around the line."""
+        loops: list[Any] = [n for n in self.everything if isinstance(n, ast.For) and self.spans(n)]
+        loops += [loop for node in self.nodes for loop in getattr(node, "generators", ())]
+        for loop in loops:
+            if issubclass(type(loop), kind) and isinstance(loop.target, ast.Name):
+                yield loop.target.id, loop.iter
 
-    def unknown_tool(self, name: str) -> str:
-        near = nearest(name, self.tools)
-        if near:
-            return f"there is no tool `{name}`. Did you mean `{near}`?"
-        return f"there is no tool `{name}`. The tools are: {listing(self.tools)}."
+    def scopes(self) -> Iterator[dict[str, Any]]:
+        """Newer Pythons have dropped a comprehension's variable by now, so its items stand in."""
+        loops = list(self.loops(ast.comprehension))
+        scope = {**self.scope, **{name: UNKNOWN for name, _ in loops}}
+        yield scope
+        for name, source in loops:
+            items = self.read(source, scope)
+            if type(items) in (list, tuple, dict, self.stub.Text):
+                yield from ({**scope, name: item} for item in itertools.islice(items, MAX_ITEMS))
 
-    def names(self) -> str | None:
-        module = self.stub.__name__
-        if found := self.match(f"cannot import name '(\\w+)' from '{module}'"):
-            return self.unknown_tool(found[1])
-        if found := self.match(f"module '{module}' has no attribute '(\\w+)'"):
-            return self.unknown_tool(found[1])
-        if isinstance(self.error, ModuleNotFoundError):
-            missing = (self.error.name or "").split(".")[0]
-            if re.search("tool|mcp|server|function", missing) or any(
-                tool.startswith(missing + "_") for tool in self.tools
-            ):
-                return f"tools are plain functions of one module: `from {module} import NAME`."
-            return f"`{missing}` isn't installed. Use the standard library, or a tool."
-        if isinstance(self.error, NameError) and (found := self.match("name '(\\w+)'")):
-            name = found[1]
-            if spelling := {"true": "True", "false": "False", "null": "None"}.get(name):
-                return f"Python spells it `{spelling}`."
-            if importlib.util.find_spec(name):
-                return f"add `import {name}`."
-            if nearest(name, self.tools) or re.search(rf"\b{name}\(", self.source):
-                return self.unknown_tool(name)
-            return "each script starts afresh: nothing is kept from an earlier one."
-        if isinstance(self.error, SyntaxError) and self.match("'return' outside function"):
-            return "a script has no return value: `print` the answer."
-        return None
-
-    def arguments(self) -> str | None:
-        found = self.match(r"^(\w+)\(\) (got|missing|takes)")
-        if not isinstance(self.error, TypeError) or not found or found[1] not in self.tools:
-            return None
-        with open(self.stub.__file__ or "", encoding="utf-8") as file:
-            body = ast.parse(file.read()).body
-        function = next(f for f in body if isinstance(f, ast.FunctionDef) and f.name == found[1])
-        parameters = re.sub(r"=_\w+", "=...", ast.unparse(function.args))
-        signature = f"signature is {function.name}({parameters})"
-        names = [parameter.arg for parameter in function.args.args + function.args.kwonlyargs]
-        keyword = self.match("unexpected keyword argument '(.+?)'")
-        if keyword and (near := nearest(keyword[1], names)):
-            return f"did you mean `{near}`? The {signature}"
-        return (
-            f"pass arguments by keyword. The {signature}"
-            if found[2] == "takes"
-            else f"the {signature}"
-        )
-
-    def text(self) -> str | None:
-        if type(self.error).__name__ == "JSONDecodeError":
-            start = getattr(self.error, "doc", "")[:120]
-            return f"this text isn't JSON, so use it as a string. It starts: {start!r}"
-        if self.match("JSON object must be str|'(dict|list)' object has no attribute 'json'"):
-            return "this result is already parsed: use it as it is."
-        as_dict = "'(Text|str)' object has no attribute '(get|items|keys|values|content|text|data)'"
-        if self.match(f"string indices must be integers|{as_dict}"):
-            owners = [owner for owner, _ in self.accesses() if isinstance(owner, str)]
-            if owners and not any(isinstance(owner, self.stub.Text) for owner in owners):
-                return (
-                    f"that value is the string {owners[0][:60]!r}. A loop over a dict gives its "
-                    "keys, and one over a text result its characters: call `.json()` on text first."
-                )
-            return "this result is text (a str). If it holds JSON, call `.json()` on it first."
-        return None
-
-    def values(self) -> str | None:
-        found = self.match(r"'(dict|list)' object has no attribute '(\w+)'")
-        for owner, key in self.accesses():
-            is_missing = isinstance(self.error, KeyError) and self.error.args[:1] == (key,)
-            if is_missing and isinstance(owner, dict) and key not in owner:
-                near = nearest(str(key), map(str, owner))
-                return (
-                    f"did you mean {near!r}? It is {shape(owner)}."
-                    if near
-                    else f"it is {shape(owner)}."
-                )
-            if found and key == found[2] and type(owner).__name__ == found[1]:
-                if isinstance(owner, dict) and key in owner:
-                    return f"results are plain dicts: write `[{key!r}]`, not `.{key}`."
-                return f"that value is {shape(owner)}."
-            is_indexed_by_name = self.match("list indices must be") and isinstance(key, str)
-            if is_indexed_by_name and isinstance(owner, list):
-                return f"that value is {shape(owner)}."
-        if found or self.match("list indices must be") or type(self.error) is KeyError:
-            return (
-                "results are plain dicts and lists. Print one to see its shape before you index it."
-            )
-        return None
-
-    def awaiting(self) -> str | None:
-        pattern = "be used in 'await'|can't be awaited|awaitable is required|coroutine was expected"
-        if self.match(pattern) or (self.match("unhashable") and "gather(" in self.source):
-            return (
-                "tools are plain functions, so call them without `await`. To overlap calls, use "
-                "threads or `asyncio.to_thread(tool, ...)`."
-            )
-        if self.match("cannot be called from a running event loop"):
-            return "a script with a top-level `await` is already in a loop: `await` this too."
-        return None
-
-    def sandbox(self) -> str | None:
-        error: BaseException | None = self.error
-        for _ in range(8):
-            code = getattr(error, "errno", None)
-            if type(error).__name__ == "gaierror" or code == errno.EPERM:
-                return f"the sandbox gives a script no network and no other process. {USE_A_TOOL}"
-            if code == errno.EACCES:
-                return f"the sandbox keeps a script to its own scratch folder. {USE_A_TOOL}"
-            if code == errno.ENOENT:
-                return f"a script starts in an empty scratch folder, not a workspace. {USE_A_TOOL}"
-            if code in (errno.EFBIG, errno.EAGAIN) or isinstance(error, MemoryError):
-                return "the sandbox limits memory, file size and processes. Work in smaller parts."
-            error = error and (error.__cause__ or error.__context__)
-        if isinstance(self.error, EOFError) and "input(" in self.source:
-            return "nobody can answer a script: put the values in its text."
-        return None
-
-    def accesses(self) -> Iterator[tuple[Any, Any]]:
-        """Each `owner[key]` and `owner.key` on the failing line that can be read with no effect."""
-        frames = script_frames(self.error)
-        if not frames:
-            return
-        frame, number = frames[-1]
-        scope = {**frame.f_globals, **frame.f_locals}
-        on_line = [
-            node
-            for node in ast.walk(ast.parse(self.source))
-            if isinstance(node, ast.expr) and node.lineno <= number <= (node.end_lineno or 0)
-        ]
-        # From Python 3.12 a comprehension's variables are gone by now; its first item stands in.
-        for loop in (loop for node in on_line for loop in getattr(node, "generators", ())):
-            items = self.read(loop.iter, scope)
-            if isinstance(loop.target, ast.Name) and isinstance(items, (list, dict)) and items:
-                scope.setdefault(loop.target.id, next(iter(items)))
-        for node in on_line:
-            if isinstance(node, (ast.Subscript, ast.Attribute)):
-                owner = self.read(node.value, scope)
-                key = node.attr if isinstance(node, ast.Attribute) else self.read(node.slice, scope)
-                if owner is not UNKNOWN and key is not UNKNOWN:
-                    yield owner, key
+    def accesses(self) -> Iterator[tuple[ast.expr, Any, Any, bool]]:
+        """For each `owner[key]` and `owner.key`: the owner's node and value, the key, and a dot."""
+        for scope in self.scopes():
+            for node in self.nodes:
+                if isinstance(node, ast.Attribute):
+                    yield node.value, self.read(node.value, scope), node.attr, True
+                elif isinstance(node, ast.Subscript):
+                    key = self.read(node.slice, scope)
+                    yield node.value, self.read(node.value, scope), key, False
 
     def read(self, node: ast.expr, scope: dict[str, Any]) -> Any:
         if isinstance(node, ast.Constant):
             return node.value
         if isinstance(node, ast.Name):
             return scope.get(node.id, UNKNOWN)
-        try:
-            if isinstance(node, ast.Subscript):
-                owner = self.read(node.value, scope)
-                return (
-                    owner[self.read(node.slice, scope)] if type(owner) in (dict, list) else UNKNOWN
-                )
+        if isinstance(node, ast.Slice):
+            return slice(None)
+        with contextlib.suppress(LookupError, TypeError, ValueError):
+            if isinstance(node, ast.Subscript) and type(self.read(node.value, scope)) in (
+                dict,
+                list,
+            ):
+                return self.read(node.value, scope)[self.read(node.slice, scope)]
             if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
                 owner = self.read(node.func.value, scope)
-                is_parsing = node.func.attr == "json" and isinstance(owner, self.stub.Text)
-                return owner.json() if is_parsing else UNKNOWN
-        except (LookupError, TypeError, ValueError):
-            pass
+                if node.func.attr == "json" and isinstance(owner, self.stub.Text):
+                    return owner.json()
         return UNKNOWN
+
+
+class Failure:
+    def __init__(self, error: BaseException, source: str, stub: ModuleType) -> None:
+        self.error, self.source, self.stub = error, source, stub
+        self.tools = [name for name in stub.__all__ if type(getattr(stub, name)) is FunctionType]
+        self.scene = Scene(error, source, stub)
+        self.files = [f.f_code.co_filename for f, _ in traceback.walk_tb(error.__traceback__)]
+
+    def match(self, kind: type | tuple[type, ...], pattern: str) -> re.Match[str] | None:
+        return re.search(pattern, str(self.error)) if isinstance(self.error, kind) else None
+
+    def hint(self) -> str | None:
+        if isinstance(self.error, self.stub.ToolError):
+            return None  # The host has said what it knows.
+        rules = [self.syntax, self.imports, self.names, self.arguments, self.awaiting, self.parsing]
+        rules += [self.text, self.values] if self.files[-1:] == [SCRIPT] else []
+        return next(filter(None, (rule() for rule in [*rules, self.surroundings])), None)
+
+    def is_tool(self, node: ast.expr) -> bool:
+        owner = node.value if isinstance(node, ast.Attribute) else node
+        value = self.scene.read(owner, self.scene.scope)
+        is_ours = type(value) is FunctionType and value.__module__ == self.stub.__name__
+        return is_ours or value is self.stub or value is self.stub.tools
+
+    def unknown_tool(self, name: str) -> str:
+        if near := nearest(name, self.tools):
+            return f"there is no tool `{name}`: {did_you_mean(near)}"
+        return f"there is no tool `{name}`. The tools are: {listing(self.tools) or 'none'}."
+
+    def syntax(self) -> str | None:
+        if self.match(SyntaxError, "'return' outside function"):
+            return "a script has no return value: `print` the answer."
+        if isinstance(self.error, SyntaxError) and self.error.filename == SCRIPT:
+            if (self.error.text or "").lstrip().startswith("```"):
+                return "send one block of Python, with no Markdown around it."
+            if re.match(r"\s*(const|let|var) \w+ *=|\s*import \{", self.error.text or ""):
+                return "this looks like JavaScript. Scripts are Python."
+        return None
+
+    def imports(self) -> str | None:
+        module = self.stub.__name__
+        found = self.match(ImportError, f"cannot import name '(\\w+)' from '{module}'")
+        if found := found or self.match(AttributeError, f"'{module}' has no attribute '(\\w+)'"):
+            return self.unknown_tool(found[1])
+        if found := self.match(ModuleNotFoundError, r"named '(\w+)([.'])"):
+            is_server = any(tool.startswith(found[1] + "_") for tool in self.tools)
+            if is_server or re.search(r"^protoagent|(^|_)(tools?|servers?|functions)$", found[1]):
+                return f"tools are plain functions of one module: `from {module} import NAME`."
+            if found[2] == "'":
+                return f"`{found[1]}` isn't installed. Use the standard library, or a tool."
+        return None
+
+    def names(self) -> str | None:
+        found = self.match(NameError, r"^name '(\w+)' is not defined")
+        if not found or self.files[-1] != SCRIPT:
+            return None
+        name, everything = found[1], self.scene.everything
+        stored = (n.id for n in everything if isinstance(n, ast.Name) and type(n.ctx) is ast.Store)
+        defined = {*stored, *(getattr(node, "name", None) for node in everything)}
+        if name in defined:
+            return None
+        if name in JSON_WORDS:
+            return f"Python spells it `{JSON_WORDS[name]}`."
+        if name in HOMES:
+            return f"add `from {HOMES[name]} import {name}`."
+        if name == "datetime":
+            return "import it: `datetime` is a module, and a class inside that module."
+        used = {ast.unparse(n.value) for n in self.scene.nodes if isinstance(n, ast.Attribute)}
+        if name in used and re.fullmatch(f"{MODULES}|{self.stub.__name__}", name):
+            return f"add `import {name}`."
+        if near := nearest(name, self.scene.scope):
+            return did_you_mean(near)
+        if any(isinstance(n, ast.Call) and ast.unparse(n.func) == name for n in self.scene.nodes):
+            return f"nothing defines it, and {self.unknown_tool(name)}"
+        if name in used and any(tool.startswith(name + "_") for tool in self.tools):
+            return f"tools are plain functions: write `{name}_NAME(...)`, not `{name}.NAME(...)`."
+        return "this script never sets it, and nothing is kept from an earlier one."
+
+    def arguments(self) -> str | None:
+        uses_tools = any(
+            self.scene.scope.get(getattr(n, "id", "")) is self.stub.tools for n in self.scene.nodes
+        )
+        misuse = r"^\S*(<lambda>|__call__)\(\) takes|^'_Tools' object|^'function' object has no"
+        if uses_tools and self.match((TypeError, AttributeError), misuse):
+            return (
+                'write `tools.NAME(key=value)` or `tools("NAME", key=value)`, with keywords only.'
+            )
+        found = self.match(TypeError, r"^(?:protoagent_tools\.)?(\w+)\(\) (got|missing|takes)")
+        if not found or found[1] not in self.tools:
+            return None
+        function = getattr(self.stub, found[1])
+        if self.scene.scope.get(found[1], function) is not function:
+            return None
+        advice = "check the arguments."
+        if found[2] == "takes":
+            advice = "pass optional arguments by keyword."
+        elif keyword := self.match(TypeError, "unexpected keyword argument '(.+?)'"):
+            near = nearest(keyword[1], function.__annotations__.keys() - {"return"})
+            advice = did_you_mean(sorted(near)) if near else advice
+        return f"{advice}\n{signature(self.stub, found[1])}"
+
+    def awaiting(self) -> str | None:
+        if self.match(RuntimeError, "cannot be called from a running event loop"):
+            return "this code is already in an event loop: use `await` instead of `asyncio.run`."
+        in_asyncio = "asyncio" in self.files[-1]
+        wanted = (
+            "awaitable is required|coroutine was expected|unhashable" if in_asyncio else "await"
+        )
+        if not self.match((TypeError, ValueError), wanted):
+            return None
+        calls = self.scene.everything if in_asyncio else self.scene.nodes
+        if self.match(TypeError, r"\b(Text|dict|list)\b") or any(
+            isinstance(node, ast.Call) and self.is_tool(node.func) for node in calls
+        ):
+            return (
+                "tools and `.json()` are synchronous, so use their results without `await`. To "
+                "overlap calls, use `asyncio.to_thread(tool, ...)` or threads."
+            )
+        return None
+
+    def parsing(self) -> str | None:
+        parsed = "JSON object must be str.*not (dict|list)|'(dict|list)' .* attribute 'json'"
+        if self.match((TypeError, AttributeError), parsed):
+            return "this value is already parsed: use it as it is."
+        if self.match(AttributeError, "'str' object has no attribute 'json'"):
+            return "only a tool's own result has `.json()`. For other strings, use `json.loads`."
+        if self.match(TypeError, "'method' object is not") and any(
+            dot and key == "json" for _, _, key, dot in self.scene.accesses()
+        ):
+            return "`json` is a method: write `.json()`."
+        if type(self.error).__name__ != "JSONDecodeError":
+            return None
+        text = getattr(self.error, "doc", "")
+        if self.match(ValueError, "^Extra data") and len(getattr(text, "blocks", ())) > 1:
+            return "this result has several blocks: parse the `['text']` of each of its `.blocks`."
+        return f"this text isn't one JSON value. It starts: {str(text)[:120]!r}"
+
+    def text(self) -> str | None:
+        attribute = self.match(AttributeError, r"^'(?:Text|str)' object has no attribute '(\w+)'")
+        if not attribute and not self.match(TypeError, "^string indices must be"):
+            return None
+        for node, owner, key, dot in self.scene.accesses():
+            if not (dot and key == attribute[1] if attribute else not dot and isinstance(key, str)):
+                continue
+            name = ast.unparse(node)
+            if isinstance(owner, self.stub.Text):
+                try:
+                    return f"`{name}` is text (a str). Its `.json()` is {shape(owner.json())}."
+                except ValueError:
+                    return f"`{name}` is plain text (a str), not JSON. It starts: {owner[:120]!r}"
+            for source in (source for variable, source in self.scene.loops() if variable == name):
+                items, spelt = self.scene.read(source, self.scene.scope), ast.unparse(source)
+                if isinstance(items, dict):
+                    return f"a loop over a dict gives its keys. `{spelt}` is {shape(items)}."
+                if isinstance(items, self.stub.Text) or self.calls_text_tool(source):
+                    return (
+                        f"a loop over text gives characters. If it is JSON, use `{spelt}.json()`."
+                    )
+            if isinstance(owner, str):
+                return f"`{name}` is the string {owner[:120]!r}."
+            if self.calls_text_tool(node):
+                return "this tool's result is text (a str). If it is JSON, call `.json()` first."
+        return None
+
+    def calls_text_tool(self, node: ast.expr) -> bool:
+        if not isinstance(node, ast.Call) or not self.is_tool(node.func):
+            return False
+        name = node.func.attr if isinstance(node.func, ast.Attribute) else ast.unparse(node.func)
+        function = getattr(self.stub, name, None) or self.scene.scope.get(name)
+        return bool(getattr(function, "__annotations__", {}).get("return", "").startswith("Text"))
+
+    def values(self) -> str | None:
+        attribute = self.match(AttributeError, r"^'(dict|list|NoneType)' .* attribute '(\w+)'")
+        is_guess = False
+        for node, owner, key, dot in self.scene.accesses():
+            if attribute:
+                fits = dot and key == attribute[2] and type(owner).__name__ == attribute[1]
+                is_guess |= dot and key == attribute[2] and attribute[1] != "NoneType"
+            elif dot:
+                continue
+            elif isinstance(key, slice):
+                fits = (
+                    isinstance(owner, dict)
+                    and self.match((KeyError, TypeError), "slice") is not None
+                )
+            elif type(self.error) is KeyError and self.error.args == (key,):
+                fits, is_guess = isinstance(owner, dict) and key not in owner, True
+            elif self.match(TypeError, "^list indices must be") and isinstance(key, str):
+                fits, is_guess = isinstance(owner, list), True
+            else:
+                fits = (
+                    owner is None and self.match(TypeError, "^'NoneType' .* subscript") is not None
+                )
+            if not fits:
+                continue
+            name = ast.unparse(node)
+            if dot and isinstance(owner, dict) and key in owner:
+                return f"`{name}` is a plain dict: write `{name}[{key!r}]`."
+            is_word = isinstance(owner, dict) and isinstance(key, str)
+            near = (
+                nearest(key, (known for known in owner if isinstance(known, str)))
+                if is_word
+                else []
+            )
+            guess = did_you_mean(f"[{known!r}]" for known in near) + " " if near else ""
+            return f"{guess}`{name}` is {shape(owner)}."
+        if is_guess and any(
+            isinstance(n, ast.Call) and self.is_tool(n.func) for n in self.scene.nodes
+        ):
+            return "results are plain dicts and lists. Print this one to see its shape."
+        return None
+
+    def surroundings(self) -> str | None:
+        if isinstance(self.error, EOFError) and self.files[-1] == SCRIPT:
+            return "nobody can answer a script: put the values in its text."
+        if isinstance(self.error, KeyError) and re.search(r"\bos(\.py|>)$", self.files[-1]):
+            return "a script doesn't get the host's variables. Tools need no credentials from it."
+        # A library may have wrapped the cause. One that the script caught is another matter.
+        wrapped = itertools.takewhile(lambda cause: not script_frames(cause), causes(self.error))
+        return next(filter(None, map(self.denial, [self.error, *wrapped])), None)
+
+    def denial(self, error: BaseException) -> str | None:
+        """Blames the sandbox only after seeing that it is there."""
+        import socket
+
+        def use(tool: str) -> str:
+            return f"Use a tool instead{f', such as `{tool}`' if tool in self.tools else ''}."
+
+        code, path = getattr(error, "errno", None), getattr(error, "filename", None)
+        is_confined = is_refused(lambda: os.listdir("/"))
+        files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
+        in_socket = any(file.endswith("socket.py") for file in files)
+        if in_socket and isinstance(error, OSError) and is_refused(lambda: socket.socket().close()):
+            return f"the sandbox gives a script no network. {use('fetch_url')}"
+        if any(file.endswith("subprocess.py") for file in files) and code == errno.ENOENT:
+            return None
+        if code == errno.ENOENT and isinstance(path, str) and not os.path.isabs(path):
+            return (
+                f"a script starts in an empty scratch folder, not a workspace. {use('read_file')}"
+            )
+        if is_confined and code == errno.EACCES:
+            return f"the sandbox doesn't give a script that path. {use('')}"
+        if is_confined and code == errno.EPERM:
+            return f"the sandbox doesn't let a script do that. {use('')}"
+        is_spent = isinstance(error, MemoryError) or str(error) == "can't start new thread"
+        if is_confined and (is_spent or code == errno.EFBIG):
+            return "the sandbox limits memory, file size and threads. Work in smaller parts."
+        return None

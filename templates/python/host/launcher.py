@@ -7,74 +7,110 @@ FOLDER/script.py and sends one byte. Like the stub, it imports only what costs n
 from __future__ import annotations
 
 import _ast
+import _thread
 import atexit
 import os
 import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Container
+    from types import CodeType
     from typing import Any
 
 SCRIPT = "script.py"
+STUB = "protoagent_tools"
+RESULT = "__result__"
+FENCES = ("```", "~~~")
 IS_COROUTINE = 0x80
-
-
-def unfence(source: str) -> str:
-    """Takes a Markdown fence and a common indent away, keeping every line's number."""
-    lines = source.split("\n")
-    fences = [n for n, line in enumerate(lines) if line.lstrip().startswith(("```", "~~~"))]
-    # In a script that is only indented, a fence belongs to one of its strings.
-    if fences and not (source.lstrip("\r\n")[0].isspace() and "".join(lines[: fences[0]]).strip()):
-        end = fences[-1] if len(fences) > 1 else len(lines)
-        lines = [""] * (fences[0] + 1) + lines[fences[0] + 1 : end]
-    import textwrap
-
-    return textwrap.dedent("\n".join(lines))
+WITHOUT_EFFECT = ("dict", "dumps", "join", "json", "len", "max", "min", "sorted", "str", "sum")
 
 
 def parse(source: str) -> Any:
     return compile(source, SCRIPT, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
 
 
+def unfence(lines: list[str], fault: int) -> list[str]:
+    """The lines inside a Markdown fence, in their places. Python refused the line at `fault`."""
+    fences = [n for n, line in enumerate(lines) if line.lstrip().startswith(FENCES)]
+    if not fences:
+        return lines
+    first = fences[0]
+    if fences == [fault] and not "".join(lines[first + 1 :]).strip():
+        return lines[:first]
+    # Prose may stand before a fence. After code, a fence belongs to one of its strings.
+    follows_code = any(line.strip()[:1] not in ("", "#") for line in lines[:fault])
+    if follows_code or any('"""' in line or "'''" in line for line in lines[:first]):
+        return lines
+    inside = "\n".join(lines[first + 1 : fences[-1] if len(fences) > 1 else None])
+    return [""] * (first + 1) + inside.rstrip().removesuffix("```").split("\n")
+
+
 def runnable(source: str) -> str:
-    """The source without its wrapping, if the first thing in it is a fence, prose or an indent."""
-    if "```" not in source and "~~~" not in source and not source.lstrip("\r\n")[:1].isspace():
-        return source
-    try:
-        parse(source)
-    except SyntaxError as error:
-        if not "".join(source.split("\n")[: (error.lineno or 1) - 1]).strip():
-            return unfence(source)
+    """The source without a fence or a common indent, if Python refuses it with them."""
+    has_indent = source.lstrip("\r\n")[:1] in (" ", "\t")
+    if has_indent or "```" in source or "~~~" in source:
+        try:
+            parse(source)
+        except SyntaxError as error:
+            import textwrap
+
+            lines = unfence(source.replace("\r\n", "\n").split("\n"), (error.lineno or 1) - 1)
+            return textwrap.dedent("\n".join(lines))
     return source
 
 
-def forgive_await(tree: Any, stub: Any) -> None:
+class Names:
+    """What a script's names stand for. One that it binds itself, anywhere, is never the stub's."""
+
+    def __init__(self, tree: Any) -> None:
+        import ast
+
+        self.own: set[str] = set()
+        self.modules: set[str] = set()
+        self.aliases: dict[str, str] = {}
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import):
+                for alias in node.names:
+                    names = self.modules if alias.name == STUB else self.own
+                    names.add(alias.asname or alias.name.partition(".")[0])
+            elif isinstance(node, ast.ImportFrom) and node.module == STUB:
+                self.aliases.update({a.asname: a.name for a in node.names if a.asname})
+            elif isinstance(node, ast.ImportFrom):
+                self.own.update(alias.asname or alias.name for alias in node.names)
+            elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+                self.own.add(node.id)
+            elif isinstance(node, ast.arg):
+                self.own.add(node.arg)
+            elif not isinstance(node, ast.alias):
+                self.own.add(getattr(node, "name", None) or "")
+
+    def in_stub(self, node: _ast.expr) -> str | None:
+        """The name that this expression would have in the stub, if nothing else can define it."""
+        if isinstance(node, _ast.Name) and node.id not in self.own:
+            return self.aliases.get(node.id, node.id)
+        if isinstance(node, _ast.Attribute) and isinstance(node.value, _ast.Name):
+            is_stub = node.value.id in self.modules and node.value.id not in self.own
+            return node.attr if is_stub else None
+        return None
+
+
+def forgive_await(tree: Any, exported: Container[str]) -> None:
     """Makes `await tool(...)` mean `tool(...)`, where the name can only be a tool's."""
     import ast
 
-    nodes = list(ast.walk(tree))
-    modules = {"tools", stub.__name__}
-    functions = {*stub.__all__}
-    for node in nodes:
-        if isinstance(node, ast.Import):
-            modules |= {a.asname for a in node.names if a.name == stub.__name__ and a.asname}
-        elif isinstance(node, ast.ImportFrom) and node.module == stub.__name__:
-            functions |= {alias.asname for alias in node.names if alias.asname}
-    own = {node.name for node in nodes if isinstance(node, (ast.AsyncFunctionDef, ast.FunctionDef))}
-    own |= {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-    own |= {node.arg for node in nodes if isinstance(node, ast.arg)}
-    for node in nodes:
-        if isinstance(node, ast.ImportFrom) and node.module != stub.__name__:
-            own |= {alias.asname or alias.name for alias in node.names}
+    names = Names(tree)
 
     def calls_a_tool(call: ast.expr) -> bool:
-        target = call.func if isinstance(call, ast.Call) else None
-        if isinstance(target, ast.Attribute):
-            owner = target.value
-            if isinstance(owner, ast.Name):
-                return owner.id in modules - own
-            return target.attr == "json" and calls_a_tool(owner)
-        return isinstance(target, ast.Name) and target.id in functions - own
+        if not isinstance(call, ast.Call):
+            return False
+        if isinstance(call.func, ast.Attribute):
+            owner = call.func.value
+            if names.in_stub(owner) == "tools" or (
+                call.func.attr == "json" and calls_a_tool(owner)
+            ):
+                return True
+        return (names.in_stub(call.func) or "") in exported
 
     class Forgiver(ast.NodeTransformer):
         def visit_Await(self, node: ast.Await) -> ast.expr:
@@ -84,29 +120,73 @@ def forgive_await(tree: Any, stub: Any) -> None:
     Forgiver().visit(tree)
 
 
+def prints(code: CodeType) -> bool:
+    if "print" in code.co_names or "pprint" in code.co_names or "stdout" in code.co_names:
+        return True
+    return any(prints(inner) for inner in code.co_consts if isinstance(inner, type(code)))
+
+
+def is_answer(last: _ast.expr, code: CodeType) -> bool:
+    """A final expression is the answer, as in a notebook. But in a script that prints, most final
+    calls are there for their effect, and their results would only crowd the model's context."""
+    if isinstance(last, _ast.Await):
+        return not prints(code)
+    if isinstance(last, _ast.Call):
+        called = getattr(last.func, "id", None) or getattr(last.func, "attr", None)
+        return called in WITHOUT_EFFECT or not prints(code)
+    return True
+
+
 def execute(source: str, scope: dict[str, Any], stub: Any) -> None:
     tree = parse(source)
     if "await" in source:
-        forgive_await(tree, stub)
-    last = tree.body[-1] if tree.body else None
-    # A final expression is the answer, as in a notebook. A final call in a script that prints
-    # is there for its effect, and its result would only crowd the model's context.
-    shows_last = False
-    if isinstance(last, _ast.Expr):
-        is_call = isinstance(last.value, (_ast.Call, _ast.Await))
-        shows_last = not (is_call and ("print" in source or "stdout" in source))
-    if shows_last and last is not None:
-        place = {"lineno": last.lineno, "col_offset": last.col_offset}
-        target = _ast.Name("__result__", _ast.Store(), **place)
-        tree.body[-1] = _ast.Assign([target], last.value, **place)
+        forgive_await(tree, stub.__all__)
+    last = tree.body[-1].value if tree.body and isinstance(tree.body[-1], _ast.Expr) else None
+    if last:
+        place: dict[str, Any] = {"lineno": last.lineno, "col_offset": last.col_offset}
+        tree.body[-1] = _ast.Assign([_ast.Name(RESULT, _ast.Store(), **place)], last, **place)
     code = compile(tree, SCRIPT, "exec", _ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     started = eval(code, scope)
     if code.co_flags & IS_COROUTINE:
-        import asyncio
+        __import__("asyncio").run(started)
+    result = scope.get(RESULT)
+    if type(result).__name__ == "coroutine":  # A final `main()` that lacks its `await`.
+        result = __import__("asyncio").run(result)
+    if last and result is not None and is_answer(last, code):
+        print(result)
 
-        asyncio.run(started)
-    if shows_last and scope.get("__result__") is not None:
-        print(scope["__result__"])
+
+def report(error: BaseException, source: str, stub: Any, heading: str = "") -> None:
+    text = heading + __import__("_protoagent_hints").explain(error, source, stub)
+    # Not `sys.stderr`, which the script may have redirected.
+    with open(2, "w", encoding="utf-8", errors="backslashreplace", closefd=False) as stderr:
+        stderr.write(text)
+
+
+def report_stray_errors(source: str, stub: Any) -> None:
+    """Has errors that end a thread or a forgotten task told like the script's own."""
+
+    def in_thread(failure: Any) -> None:
+        if not isinstance(failure.exc_value, SystemExit):
+            report(failure.exc_value, source, stub, "In a thread:\n")
+
+    # `threading` takes its hook from here when it is imported.
+    vars(_thread)["_excepthook"] = in_thread
+    if "threading" in sys.modules:
+        vars(sys.modules["threading"])["excepthook"] = in_thread
+
+    # A script that makes tasks imports asyncio anyway.
+    if "asyncio" in source and ("create_task(" in source or "ensure_future(" in source):
+        loop_type = __import__("asyncio").BaseEventLoop
+        usual = loop_type.default_exception_handler
+
+        def in_task(loop: Any, context: dict[str, Any]) -> None:
+            if context.get("exception"):
+                report(context["exception"], source, stub, "In a task that nothing awaited:\n")
+            else:
+                usual(loop, context)
+
+        loop_type.default_exception_handler = in_task
 
 
 def leave_early(status: int) -> None:
@@ -125,7 +205,7 @@ def main() -> None:
     folder, *options = sys.argv[1:]
     sys.argv = [SCRIPT]
     sys.path.insert(0, folder)
-    stub = __import__("protoagent_tools")
+    stub = __import__(STUB)
     sys.path.append(os.getcwd())
     script = type(sys)("__main__")
     script.__file__ = os.path.join(folder, SCRIPT)
@@ -140,15 +220,18 @@ def main() -> None:
     status = 0
     try:
         source = runnable(source)
+        report_stray_errors(source, stub)
         execute(source, scope, stub)
     except SystemExit:
         raise
-    except BaseException as error:
+    except BaseException as error:  # noqa: BLE001
         status = 1
-        sys.stderr.write(__import__("_protoagent_hints").explain(error, source, stub))
+        report(error, source, stub)
     if "--skip-teardown" in options:
         leave_early(status)
     sys.exit(status)
 
 
-main()
+# The type check loads this file too, to read a script as a run would.
+if __name__ == "__main__":
+    main()
