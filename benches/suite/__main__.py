@@ -1,45 +1,137 @@
-"""Measures protoagent-tools beside its floors and its peers. docs/performance.md has the method."""
+"""Measures protoagent-tools beside its floors and its peers. docs/performance.md has the method.
+
+It exits 1 if something failed or gave a wrong answer. A missed target only shows in the table.
+"""
 
 from __future__ import annotations
 
 import argparse
+import itertools
 import os
+import re
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
-from . import page, soak
-from .prepare import Failure, progress
+from . import chart, figures, generation, page, running, soak, sweep, tool_lists
+from .prepare import BENCHES, ROOT, Failure, build, clean_python, output, progress
+from .rig import PEERS, Rig, install_peers
+
+CHARTED = [generation.IN_PROCESS, generation.BINDINGS, running.WARM_RUN, running.ROUND_TRIP]
+
+Report = tuple[dict[str, str], list[str]]
+"""The page's sections by name, and the faults."""
 
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     add = parser.add_argument
+    add("folder", type=Path, nargs="?", help="tool lists, as *.json (default: from real servers)")
     add("--soak", type=int, nargs="?", const=2000, metavar="RUNS", help="soak a host instead")
     add("--seed", type=int, default=1, help="the soak's seed")
-    add("--debug", action="store_true", help="use debug builds")
+    add("--quick", action="store_true", help="take two rounds, to see that everything works")
+    add("--debug", dest="profile", action="store_const", const="dev", help="use debug builds")
     add("--write", action="store_true", help="rewrite the figures in docs/performance.md")
-    return parser.parse_args()
+    parser.set_defaults(profile="release")
+    arguments = parser.parse_args()
+    if arguments.folder and not arguments.folder.is_dir():
+        parser.error(f"{arguments.folder} is not a folder")
+    if sys.platform != "linux":
+        parser.error("the benchmarks need Linux, since they measure with confinement on")
+    return arguments
 
 
-def main(arguments: argparse.Namespace, scratch: Path) -> list[str]:
-    """Prints the figures, and gives the faults."""
-    profile = "dev" if arguments.debug else "release"
-    figures, faults = soak.run(arguments.soak, arguments.seed, profile, scratch)
-    print(figures)
+def build_helpers(profile: str) -> tuple[Path, Path, Failure | None]:
+    """The timer of generators, the meter of memory, and why typify is missing if it is."""
+    crate, flags, failure = BENCHES / "rust", ["--no-default-features"], None
+    try:
+        generators = build(crate, "generators", profile, *flags, "--features=typify")
+        flags.append("--features=typify")
+    except Failure:
+        generators, failure = (
+            build(crate, "generators", profile, *flags),
+            Failure("it didn't build"),
+        )
+    return generators, build(crate, "peak-memory", profile, *flags), failure
+
+
+def peer_versions() -> str:
+    typify = re.findall(r'^typify = .*"=(.+?)"', (BENCHES / "rust/Cargo.toml").read_text(), re.M)
+    pins = [f"{name} {pin.partition('==')[2]}" for name, (_, pin) in PEERS.items()]
+    return ", ".join([*pins, f"typify {typify[0]}"])
+
+
+def search_quality(binary: Path, folder: Path | None) -> str:
+    if folder is None:
+        return "Not measured: the queries need a folder of tool lists."
+    progress("measuring search")
+    return f"```text\n{output(sys.executable, BENCHES / 'search/run.py', folder, binary)}```"
+
+
+def benchmark(arguments: argparse.Namespace, scratch: Path) -> Report:
+    binary = build(ROOT, "protoagent-tools", arguments.profile)
+    generators, peak_memory, typify_failure = build_helpers(arguments.profile)
+    python, peers = clean_python(), install_peers()
+    tools, origin = tool_lists.load(binary, arguments.folder, scratch)
+    os.environ["XDG_CACHE_HOME"] = str(scratch / "cache")
+    rows = []
+    with ExitStack() as stack:
+        rig = Rig(binary, python, peers, tools, scratch, arguments.quick, stack)
+        for row in itertools.chain(
+            generation.whole_process(rig),
+            generation.in_process(rig, generators, typify_failure),
+            generation.scaling(rig, peak_memory),
+            running.cold_run(rig),
+            running.long_lived(rig),
+            running.idle_host(rig),
+            generation.prompt_size(rig),
+        ):
+            progress(f"measured {row.measure}, beside {row.other.name}")
+            rows.append(row)
+        sections = {**figures.tables(rows), "sweep": sweep.figures(rig)}
+    faults = figures.failures(rows)
+    try:
+        sections["search"] = search_quality(binary, arguments.folder)
+    except Failure as failure:
+        sections["search"] = "**Failed.**"
+        faults.append(f"search: {failure}")
+    pace = " A quick run, of two rounds." if arguments.quick else ""
+    sections["conditions"] = (
+        f"{page.conditions(arguments.profile)}{pace}\nThe list: {origin}.\n"
+        f"The peers: {peer_versions()}."
+    )
     if arguments.write:
-        page.write({"soak": figures})
+        page.CHART.write_text(chart.draw(rows, CHARTED), encoding="utf-8")
+    return sections, faults
+
+
+def measure(arguments: argparse.Namespace, scratch: Path) -> list[str]:
+    """Prints the figures, and gives the faults."""
+    if arguments.soak is None:
+        sections, faults = benchmark(arguments, scratch)
+    else:
+        report, faults = soak.run(arguments.soak, arguments.seed, arguments.profile, scratch)
+        sections = {"soak": report}
+    print("\n\n".join(sections.values()))
+    if arguments.write:
+        page.write(sections)
     return faults
 
 
-if __name__ == "__main__":
+def main() -> int:
+    arguments = parse()
+    # A config of the user's would change what is measured.
+    os.environ.pop("PROTOAGENT_TOOLS_CONFIG", None)
     with tempfile.TemporaryDirectory(prefix="bench-") as scratch:
-        # A config of the user's would change what is measured.
-        os.environ.pop("PROTOAGENT_TOOLS_CONFIG", None)
         try:
-            faults = main(parse(), Path(scratch))
+            faults = measure(arguments, Path(scratch))
         except Failure as failure:
             faults = [str(failure)]
     for fault in faults:
         progress(f"error: {fault}")
-    sys.exit(bool(faults))
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -21,9 +21,9 @@ use census::Census;
 use scenarios::{Made, Scenario};
 
 const AT_ONCE: usize = 16;
-/// The allocator takes a few hundred runs to reach its stride, which the allowance covers in a short soak.
 const MEMORY_GROWTH: f64 = 1.05;
-const MEMORY_ALLOWANCE: f64 = 512.0 * 1024.0;
+/// The allocator takes a few hundred runs to reach its size, so a soak of this many may grow by a megabyte more.
+const RUNS_TO_SETTLE: f64 = 300.0;
 
 #[derive(Parser)]
 struct Arguments {
@@ -136,7 +136,7 @@ impl Soak {
         let mean = |quarter: &[f64]| quarter.iter().sum::<f64>() / quarter.len() as f64;
         let quarters: Vec<_> = resident.chunks_exact(resident.len() / 4).map(mean).collect();
         let (second, last) = (quarters[1], quarters[3]);
-        let is_flat = last <= second * MEMORY_GROWTH + MEMORY_ALLOWANCE;
+        let is_flat = last <= second * MEMORY_GROWTH + 1e6 * RUNS_TO_SETTLE / resident.len() as f64;
         self.report.faults.extend((!is_flat).then(|| format!("memory grew from {second:.0} to {last:.0} bytes")));
         self.report.resident_bytes_by_quarter = quarters;
     }

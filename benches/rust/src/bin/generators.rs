@@ -1,0 +1,61 @@
+//! Times generators inside one process, from the JSON text of a tool list to source text.
+//!
+//! It speaks the protocol of benches/suite/peers/__init__.py.
+
+use std::error::Error;
+use std::time::Instant;
+
+use protoagent_generator::internal::{Catalog, read_stream};
+use serde_json::{Value, json};
+
+/// The source, and how many tools it covers.
+type Generated = Result<(String, usize), Box<dyn Error>>;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let tools = std::fs::read(std::env::args_os().nth(1).ok_or("usage: generators TOOLS.json")?)?;
+    for line in std::io::stdin().lines() {
+        let request: Value = serde_json::from_str(&line?)?;
+        let began = Instant::now();
+        let (source, covered) = match request["case"].as_str() {
+            Some("python") => ours(&tools, |catalog| catalog.python(&|_| true)),
+            Some("rust") => ours(&tools, |catalog| catalog.rust(&|_| true)),
+            #[cfg(feature = "typify")]
+            Some("typify") => typify(&tools),
+            _ => Err(format!("no such case: {request}").into()),
+        }?;
+        let seconds = began.elapsed().as_secs_f64();
+        std::hint::black_box(source);
+        println!("{}", json!({"seconds": seconds, "done": covered}));
+    }
+    Ok(())
+}
+
+fn ours(tools: &[u8], write: impl Fn(&Catalog) -> String) -> Generated {
+    let loaded = read_stream("the tool list", tools).map_err(|fault| fault.to_string())?;
+    let catalog = Catalog::new(loaded.definitions).map_err(|_| "two tools have one name")?;
+    Ok((write(&catalog), catalog.tools().len()))
+}
+
+/// The build.rs recipe of typify's README for each schema, since two tools' definitions may share a name.
+#[cfg(feature = "typify")]
+fn typify(tools: &[u8]) -> Generated {
+    let convert = |name: &Value, mut schema: Value| {
+        schema["title"] = name.clone();
+        let mut types = typify::TypeSpace::default();
+        types.add_root_schema(serde_json::from_value(schema).ok()?).ok()??;
+        Some(prettyplease::unparse(&syn::parse2(types.to_stream()).ok()?))
+    };
+    // It panics on some schemas. Those tools count as not covered.
+    std::panic::set_hook(Box::new(|_| {}));
+    let (mut source, mut covered) = (String::new(), 0);
+    for mut tool in serde_json::from_slice::<Vec<Value>>(tools)? {
+        let schemas = ["inputSchema", "outputSchema"].map(|key| tool[key].take());
+        let schemas = schemas.into_iter().filter(Value::is_object);
+        let types = std::panic::catch_unwind(|| schemas.map(|schema| convert(&tool["name"], schema)).collect());
+        if let Ok(Some::<String>(types)) = types {
+            source += &types;
+            covered += 1;
+        }
+    }
+    Ok((source, covered))
+}
