@@ -25,8 +25,8 @@ const PRELUDE: &str = "AsMut AsRef AsyncFn AsyncFnMut AsyncFnOnce Box Clone Copy
     Option Ord PartialEq PartialOrd Result Self Send Sized Some String Sync ToOwned ToString TryFrom TryInto Unpin Vec";
 
 /// What the file defines or imports, and its type parameters.
-const OURS: &str = "BTreeMap Client D Deserialize Deserializer Dispatcher Error H Handler Integer Maybe Never Number S \
-    Serialize Serializer Text Value";
+const OURS: &str = "BTreeMap Client D DEFINITIONS Deserialize Deserializer Dispatcher Error FieldReader FieldWriter \
+    H Handler Integer Maybe Never Number S Serialize Serializer Text Value";
 
 pub fn type_scope() -> Scope {
     Scope::reserving(PRELUDE.split(' ').chain(OURS.split(' ')))

@@ -9,7 +9,7 @@ use super::types::{Binding, Types};
 pub fn imports() -> TokenStream {
     quote! {
         use std::{collections::BTreeMap, fmt, future::Future};
-        use protoagent_runtime::support::{self, optional};
+        use protoagent_runtime::support::{self, FieldReader, FieldWriter};
         use protoagent_runtime::{Error, Integer, Maybe, Never, Number, Text};
         use serde::{Deserialize, Deserializer, Serialize, Serializer};
         use serde_json::Value;

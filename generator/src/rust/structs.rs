@@ -3,9 +3,8 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
-use super::docs;
+use super::{docs, enums, source};
 use super::identifiers::{member, member_words};
-use super::renaming::{FIELD_RULES, Renaming, serde_attribute};
 use super::types::{Binding, Types};
 use crate::model::{Extras, Field, Object, Type, TypeId};
 
@@ -36,6 +35,7 @@ struct Struct<'a> {
     types: &'a Types<'a>,
     /// `None` for a tool's arguments.
     id: Option<TypeId>,
+    object: &'a Object,
     members: Vec<Member<'a>>,
     /// The type of the values under other keys, if there can be any.
     extras: Option<TypeId>,
@@ -54,94 +54,71 @@ impl<'a> Struct<'a> {
         let taken: &[&str] = if extras.is_some() { &["extra"] } else { &[] };
         let members =
             fields.into_iter().zip(words).map(|(field, words)| Member { field, name: member(&words, taken), words });
-        Self { types, id, members: members.collect(), extras }
+        Self { types, id, object, members: members.collect(), extras }
     }
 
     fn definition(&self, docs: TokenStream, name: &TokenStream) -> TokenStream {
-        let spellings = self.members.iter().map(|member| (&member.name, member.field.name.as_str()));
-        let Renaming { all, each } = Renaming::new(spellings, FIELD_RULES);
-        let options = serde_attribute([all]);
-        let fields = self.members.iter().zip(each).map(|(member, rename)| self.field(member, rename));
-        // A private field rules out literals and full patterns, which a new field would break. `non_exhaustive`
-        // wouldn't, since the file is included in its user's crate.
-        let rest = match self.extras.map(|ty| self.types.written(ty)) {
-            Some(value) => quote! {
+        let fields = self.members.iter().map(|member| self.field(member));
+        let extra = self.extras.map(|ty| self.types.written(ty)).map(|value| {
+            quote! {
                 #[doc = " The fields that the schema doesn't list."]
-                #[serde(flatten)]
                 pub extra: BTreeMap<String, #value>,
-                #[serde(skip)]
-                _open: (),
-            },
-            None => quote!(#[serde(flatten)] _closed: support::Closed,),
-        };
+            }
+        });
         let default = self.members.iter().all(|member| !member.field.required).then(|| quote!(Default,));
-        let constructor = self.constructor(default.is_some());
+        let constructor = if default.is_some() { quote!(pub fn new() -> Self { Self::default() }) } else { self.constructor() };
         let setters = self.members.iter().filter(|member| !member.field.required).map(|member| self.setter(member));
+        let (serialize, deserialize) = (source::serialize(name, self.write()), source::deserialize(name, self.read()));
+        // The private field rules out literals and full patterns, which a new field would break. `non_exhaustive`
+        // wouldn't, since the file is included in its user's crate.
         quote! {
             #docs
-            #[derive(Clone, Debug, #default PartialEq, Serialize, Deserialize)]
-            #options
+            #[derive(Clone, Debug, #default PartialEq)]
             pub struct #name {
                 #(#fields,)*
-                #rest
+                #extra
+                _private: (),
             }
 
             impl #name {
                 #constructor
                 #(#setters)*
             }
+
+            #serialize
+            #deserialize
         }
     }
 
-    fn field(&self, Member { field, name, .. }: &Member, rename: Option<TokenStream>) -> TokenStream {
+    fn field(&self, Member { field, name, .. }: &Member) -> TokenStream {
+        let docs = docs::attributes(&field.notes.text(docs::value));
         let held = |ty| self.types.held(self.id, ty);
-        let (ty, presence) = match (field.required, self.without_null(field)) {
-            (true, None) => (held(field.ty), None),
-            // serde would take a missing `Option` for null.
-            (true, Some(_)) => (held(field.ty), Some(quote!(deserialize_with = "Option::deserialize"))),
-            (false, None) => {
-                let ty = held(field.ty);
-                (quote!(Option<#ty>), Some(quote!(default, with = "optional", skip_serializing_if = "Option::is_none")))
-            }
-            (false, Some(inner)) => {
-                let ty = held(inner);
-                (quote!(Maybe<#ty>), Some(quote!(default, skip_serializing_if = "Maybe::is_absent")))
-            }
+        let (wrapper, ty) = match self.without_null(field) {
+            _ if field.required => (None, held(field.ty)),
+            Some(inner) => (Some(quote!(Maybe)), held(inner)),
+            None => (Some(quote!(Option)), held(field.ty)),
         };
-        let (docs, options) = (docs::attributes(&field.notes.text(docs::value)), serde_attribute([rename, presence]));
-        quote!(#docs #options pub #name: #ty)
+        match wrapper {
+            Some(wrapper) => quote!(#docs pub #name: #wrapper<#ty>),
+            None => quote!(#docs pub #name: #ty),
+        }
     }
 
-    fn constructor(&self, has_default: bool) -> TokenStream {
-        if has_default {
-            return quote!(
-                pub fn new() -> Self {
-                    Self::default()
-                }
-            );
-        }
+    fn constructor(&self) -> TokenStream {
         let (mut parameters, mut values) = (Vec::new(), Vec::new());
         for Member { field, name, .. } in &self.members {
-            values.push(match self.without_null(field) {
-                Some(_) if !field.required => quote!(#name: Maybe::Absent),
-                None if !field.required => quote!(#name: None),
-                // A parameter with one value is likely to get more, and then the constructor would have to change.
-                _ if self.id.is_some() && self.types.model.constant(field.ty).is_some() => {
-                    quote!(#name: Default::default())
-                }
-                _ => {
-                    let (ty, conversion) = self.parameter(name, field.ty);
-                    parameters.push(quote!(#name: #ty));
-                    conversion.map_or_else(|| quote!(#name), |value| quote!(#name: #value))
-                }
+            values.push(if field.required {
+                let (ty, conversion) = self.parameter(name, field.ty);
+                parameters.push(quote!(#name: #ty));
+                conversion.map_or_else(|| quote!(#name), |value| quote!(#name: #value))
+            } else if self.without_null(field).is_some() {
+                quote!(#name: Maybe::Absent)
+            } else {
+                quote!(#name: None)
             });
         }
-        let rest = if self.extras.is_some() {
-            quote!(extra: BTreeMap::new(), _open: ())
-        } else {
-            quote!(_closed: support::Closed {})
-        };
-        quote!(pub fn new(#(#parameters),*) -> Self { Self { #(#values,)* #rest } })
+        values.extend(self.extras.map(|_| quote!(extra: BTreeMap::new())));
+        quote!(pub fn new(#(#parameters),*) -> Self { Self { #(#values,)* _private: () } })
     }
 
     fn setter(&self, Member { field, words, name }: &Member) -> TokenStream {
@@ -179,7 +156,65 @@ impl<'a> Struct<'a> {
         }
     }
 
+    fn write(&self) -> TokenStream {
+        let implied = self.implied().map(|(key, value)| quote!(fields.required(#key, &#value)?;));
+        let members = self.members.iter().map(|Member { field, name, .. }| {
+            let (presence, key) = (self.presence(field), &field.name);
+            quote!(fields.#presence(#key, &self.#name)?;)
+        });
+        let extra = self.extras.map(|_| quote!(fields.extra(&self.extra)?;));
+        let steps: TokenStream = implied.chain(members).chain(extra).collect();
+        if steps.is_empty() {
+            return quote!(FieldWriter::new(serializer)?.finish());
+        }
+        quote! {
+            let mut fields = FieldWriter::new(serializer)?;
+            #steps
+            fields.finish()
+        }
+    }
+
+    fn read(&self) -> TokenStream {
+        let implied: Vec<_> = self.implied().map(|(key, value)| quote!(fields.constant(#key, #value)?;)).collect();
+        let mutable = (!implied.is_empty() || !self.members.is_empty()).then(|| quote!(mut));
+        // A union tries its objects in turn. If each read a recursive field before the one that rules it out, the
+        // time would double with each level.
+        let mut members: Vec<&Member> = self.members.iter().collect();
+        members.sort_by_key(|member| (!member.field.required, !is_scalar(&self.types.model[member.field.ty])));
+        let members = members.into_iter().map(|Member { field, name, .. }| {
+            let (presence, key) = (self.presence(field), &field.name);
+            quote!(#name: fields.#presence(#key)?)
+        });
+        let rest = match self.extras {
+            Some(_) => quote!(extra: fields.extra()?, _private: ()),
+            None => quote!(_private: fields.no_extra()?),
+        };
+        quote! {
+            let #mutable fields = FieldReader::new(deserializer)?;
+            #(#implied)*
+            Ok(Self { #(#members,)* #rest })
+        }
+    }
+
+    fn implied(&self) -> impl Iterator<Item = (&str, TokenStream)> {
+        let literal = |field| self.types.implied(self.id, field).map(enums::literal);
+        self.object.fields.iter().filter_map(move |field| Some((field.name.as_str(), literal(field)?)))
+    }
+
+    /// The method of the runtime's reader and writer that handles a field.
+    fn presence(&self, field: &Field) -> TokenStream {
+        match self.without_null(field) {
+            _ if field.required => quote!(required),
+            Some(_) => quote!(maybe),
+            None => quote!(optional),
+        }
+    }
+
     fn without_null(&self, field: &Field) -> Option<TypeId> {
         if let Type::Nullable(inner) = self.types.model[field.ty] { Some(inner) } else { None }
     }
+}
+
+fn is_scalar(ty: &Type) -> bool {
+    matches!(ty, Type::Null | Type::Boolean | Type::Integer | Type::Number | Type::String | Type::Enum(_))
 }

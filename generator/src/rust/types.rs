@@ -4,10 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
+use serde_json::Value;
 use syn::ext::IdentExt;
 
 use super::identifiers::{identifier, member, member_words, type_name, type_scope};
-use super::{boxes, docs, tags, tuples};
+use super::{boxes, docs, tuples};
 use crate::catalog::{ResultKind, Tool};
 use crate::model::{Field, Model, Object, Type, TypeId, components, is_cyclic, reachable};
 use crate::names::Scope;
@@ -24,7 +25,6 @@ pub struct Types<'a> {
     pub model: &'a Model,
     pub bindings: Vec<Binding<'a>>,
     names: HashMap<TypeId, Ident>,
-    tags: HashMap<TypeId, &'a str>,
     boxes: HashSet<(TypeId, TypeId)>,
 }
 
@@ -72,8 +72,7 @@ impl<'a> Types<'a> {
         let mut scope = type_scope();
         let bindings = Binding::all(tools, &mut scope);
         let roots: Vec<TypeId> = bindings.iter().flat_map(Binding::roots).collect();
-        let tags = tags::find(model, &roots);
-        let mut types = Self { model, bindings, names: HashMap::new(), tags, boxes: HashSet::new() };
+        let mut types = Self { model, bindings, names: HashMap::new(), boxes: HashSet::new() };
         let used = reachable(roots, |id| types.parts(id));
         types.boxes = boxes::find(model, &used);
 
@@ -96,16 +95,16 @@ impl<'a> Types<'a> {
         self.names.contains_key(&id)
     }
 
-    /// The field that tells a union's objects apart, for the union or for one of those.
-    pub fn tag(&self, id: TypeId) -> Option<&'a str> {
-        self.tags.get(&id).copied()
+    /// The value of a field that goes without saying, such as a union's tag, and so is no field of its struct.
+    ///
+    /// A tool's own parameter stays: it is likely to get more values, and the constructor would have to change.
+    pub fn implied(&self, holder: Option<TypeId>, field: &Field) -> Option<&'a Value> {
+        self.model.constant(field.ty).filter(|_| field.required && holder.is_some())
     }
 
-    /// The fields that a struct has: not its union's tag, nor those that can only be left out.
-    pub fn fields<'o>(&self, id: Option<TypeId>, object: &'o Object) -> Vec<&'o Field> {
-        let tag = id.and_then(|id| self.tag(id));
-        let is_kept =
-            |field: &&Field| Some(field.name.as_str()) != tag && (field.required || field.ty != TypeId::NEVER);
+    /// The fields of a struct: not the implied ones, nor those that can only be left out.
+    pub fn fields<'o>(&self, holder: Option<TypeId>, object: &'o Object) -> Vec<&'o Field> {
+        let is_kept = |field: &&Field| self.implied(holder, field).is_none() && (field.required || field.ty != TypeId::NEVER);
         object.fields.iter().filter(is_kept).collect()
     }
 

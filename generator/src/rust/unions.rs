@@ -9,45 +9,56 @@ use std::collections::HashSet;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
-use super::renaming::{Renaming, VARIANT_RULES, serde_attribute};
 use super::types::Types;
-use super::{identifiers, source, tags};
+use super::{identifiers, source};
 use crate::model::{Type, TypeId};
+
+/// How many of an object's keys are compared, which keeps the output linear where it is in many unions.
+const KEYS_LIMIT: usize = 64;
 
 pub fn definition(types: &Types, id: TypeId, members: &[TypeId]) -> TokenStream {
     let model = types.model;
     let mut seen = HashSet::new();
-    let mut members: Vec<TypeId> =
-        members.iter().copied().filter(|member| seen.insert(types.written(*member).to_string())).collect();
-    let tag_value = |member: TypeId| tags::value(model, member, types.tag(id)?);
-    members
-        .sort_by_key(|member| if tag_value(*member).is_some() { (0, Reverse(0)) } else { precedence(&model[*member]) });
+    let is_first_of_its_type = |member: &TypeId| seen.insert(types.written(*member).to_string());
+    let members: Vec<TypeId> = members.iter().copied().filter(is_first_of_its_type).collect();
+    let objects: Vec<TypeId> = members.iter().copied().filter(|member| model.object(*member).is_some()).collect();
+    let key = model.tag(&objects).filter(|_| objects.len() > 1);
+    let tag = |member: TypeId| model.constant(model.object(member)?.field(key?)?.ty)?.as_str();
 
     let labels = model.branch_labels(&members);
-    let names =
-        identifiers::variants(members.iter().zip(&labels).map(|(member, label)| tag_value(*member).unwrap_or(label)));
+    let label = |(member, label): (&TypeId, &'_ String)| match tag(*member) {
+        Some(tag) => tag.to_owned(),
+        None if objects == [*member] && label.starts_with("by ") => "object".to_owned(),
+        None => label.clone(),
+    };
+    let labels: Vec<String> = members.iter().zip(&labels).map(label).collect();
+    let names = identifiers::variants(labels.iter().map(String::as_str));
+
+    let mut tried: Vec<_> = members.iter().zip(&names).collect();
+    tried.sort_by_key(|(member, _)| precedence(&model[**member]));
+    let tried = tried.into_iter().map(|(member, name)| match (tag(*member), model.object(*member)) {
+        (Some(tag), _) => quote!(union.add_tagged(Self::#name, #key, #tag);),
+        (None, Some(object)) => {
+            let keys = object.fields.iter().take(KEYS_LIMIT).map(|field| &field.name);
+            quote!(union.add_object(Self::#name, &[#(#keys),*]);)
+        }
+        (None, None) => quote!(union.add(Self::#name);),
+    });
+    let read = quote! {
+        let mut union = support::Union::new(deserializer)?;
+        #(#tried)*
+        union.best_fit()
+    };
+
     let (docs, name) = (types.docs(id), types.written(id));
     let held = members.iter().map(|member| types.held(Some(id), *member));
+    let deserialize = source::deserialize(&name, read);
     let conversions = members.iter().zip(&names).map(|(member, variant)| conversions(types, id, *member, variant));
-
-    let mut options = quote!(#[serde(untagged)]);
-    let mut variant_options = vec![None; members.len()];
-    let mut deserialize = None;
-    if let Some(tag) = types.tag(id) {
-        let tagged = names.iter().zip(members.iter().map_while(|member| tag_value(*member)));
-        let Renaming { all, mut each } = Renaming::new(tagged, VARIANT_RULES);
-        each.resize(members.len(), Some(quote!(untagged)));
-        options = serde_attribute([Some(quote!(tag = #tag)), all]).unwrap_or_default();
-        variant_options = each.into_iter().map(|option| serde_attribute([option])).collect();
-    } else if members.iter().filter(|member| model.object(**member).is_some()).count() > 1 {
-        deserialize = Some(best_fit(types, id, &members, &names));
-    }
-    let derive_deserialize = deserialize.is_none().then(|| quote!(, Deserialize));
     quote! {
         #docs
-        #[derive(Clone, Debug, PartialEq, Serialize #derive_deserialize)]
-        #options
-        pub enum #name { #(#variant_options #names(#held),)* }
+        #[derive(Clone, Debug, PartialEq, Serialize)]
+        #[serde(untagged)]
+        pub enum #name { #(#names(#held),)* }
         #deserialize
         #(#conversions)*
     }
@@ -57,30 +68,10 @@ pub fn definition(types: &Types, id: TypeId, members: &[TypeId]) -> TokenStream 
 fn precedence(ty: &Type) -> (u8, Reverse<usize>) {
     match ty {
         Type::Object(object) => (0, Reverse(object.fields.iter().filter(|field| field.required).count())),
-        // A map is also before an enum, which serde would read from `{"variant": null}`.
-        Type::Map(TypeId::ANY) => (2, Reverse(0)),
-        Type::Map(_) => (1, Reverse(0)),
-        Type::Enum(_) => (3, Reverse(0)),
-        Type::List(TypeId::ANY) => (6, Reverse(0)),
-        Type::List(_) => (5, Reverse(0)),
-        _ => (4, Reverse(0)),
+        Type::Enum(_) | Type::Tuple(_) => (1, Reverse(0)),
+        Type::Map(TypeId::ANY) | Type::List(TypeId::ANY) => (3, Reverse(0)),
+        _ => (2, Reverse(0)),
     }
-}
-
-fn best_fit(types: &Types, id: TypeId, members: &[TypeId], names: &[Ident]) -> TokenStream {
-    /// Keeps the output linear where a large object is in many unions.
-    const KEYS_LIMIT: usize = 64;
-    let variants = members.iter().zip(names).map(|(member, name)| {
-        let fields = types.model.object(*member).into_iter().flat_map(|object| &object.fields);
-        let keys = fields.take(KEYS_LIMIT).map(|field| &field.name);
-        quote!(union.add(Self::#name, &[#(#keys),*]);)
-    });
-    let body = quote! {
-        let mut union = support::Union::read(deserializer)?;
-        #(#variants)*
-        union.best_fit()
-    };
-    source::deserialize(&types.written(id), body)
 }
 
 fn conversions(types: &Types, id: TypeId, member: TypeId, variant: &Ident) -> TokenStream {

@@ -1,0 +1,3 @@
+fn main() -> Result<(), protoagent_generator::Error> {
+    protoagent_generator::generate("stock.yaml")
+}

@@ -1,0 +1,10 @@
+//! The Rust bindings, through a real Cargo and a real compiler.
+
+mod build_script;
+mod compile_errors;
+mod examples;
+mod random_schemas;
+mod round_trip;
+mod support;
+mod usage;
+mod warnings;
