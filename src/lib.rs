@@ -46,6 +46,7 @@ mod serve;
 mod settings;
 mod shapes;
 mod sources;
+mod text;
 mod tool;
 mod toolbox;
 

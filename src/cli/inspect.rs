@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
 use super::terminal::{self, count, one_line};
-use crate::dispatch::validation::{schema_faults, shorten};
+use crate::dispatch::validation::schema_faults;
 use crate::host::Need;
 use crate::sources::Backend;
+use crate::text::shorten;
 use crate::toolbox::Refusal;
 use crate::{Error, Host, RunOptions, ToolInfo};
 

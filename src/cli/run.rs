@@ -8,9 +8,9 @@ use protoagent_generator::internal::decode_text;
 use protoagent_runtime::server::Request;
 
 use super::terminal::{self, count, one_line};
-use crate::dispatch::validation::shorten;
 use crate::run::SCRIPT_LIMIT;
 use crate::selection::Selector;
+use crate::text::shorten;
 use crate::{AuditRow, Error, Host, Outcome, RunOptions};
 
 const FRAME_LIMIT: usize = 32 << 20;

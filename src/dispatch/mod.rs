@@ -1,7 +1,9 @@
 //! The one way to a tool, for scripts and direct calls alike.
 
+mod effort;
 mod limits;
 pub(crate) mod validation;
+pub(crate) mod wording;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;

@@ -7,9 +7,9 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::Need;
-use crate::dispatch::validation::shorten;
 use crate::search::nearest_function;
 use crate::selection::Fence;
+use crate::text::shorten;
 use crate::toolbox::Entry;
 use crate::{Detail, Error, Host, RunOptions, Settings, Via};
 

@@ -10,9 +10,9 @@ use std::time::Instant;
 use serde_json::Value;
 
 use super::{AuditRow, Sink, masking};
-use crate::dispatch::validation::shorten;
 use crate::host::Shared;
 use crate::secrets::Secrets;
+use crate::text::shorten;
 use crate::toolbox::Entry;
 use crate::{CallRecord, Error, Output, ToolError, Via, lock};
 

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::dispatch::validation::shorten;
 use crate::secrets::{MASK, Secrets, is_secret_name, mask_lookalikes};
+use crate::text::shorten;
 
 const MAX_CHARS: usize = 500;
 const MAX_ITEMS: usize = 50;

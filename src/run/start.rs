@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use protoagent_runtime::server::Bridge;
 use protoagent_runtime::{BRIDGE_VARIABLE, TOKEN_VARIABLE};
-use protoagent_templates::host::{HINTS, LAUNCHER};
+use protoagent_templates::host::{EXPLAINERS, LAUNCHER};
 use tokio::process::Command;
 
 use crate::host::Shared;
@@ -74,7 +74,6 @@ impl Recipe {
         )?;
         let folder = Folder::new()?;
         let launcher = folder.write("launcher.pyc", launcher)?;
-        folder.write("_protoagent_hints.py", HINTS)?;
         folder.write("protoagent_tools.py", &*self.stub)?;
         folder.write(format!("__pycache__/protoagent_tools.{}.pyc", python.cache_tag), stub)?;
         let scratch = folder.subfolder("scratch")?;
@@ -91,7 +90,12 @@ impl Recipe {
         {
             command.arg("--skip-teardown");
         }
-        launch(host, command, cage, folder)
+        let started = launch(host, command, cage, folder)?;
+        // Only a script needs these, so they can be written while Python starts.
+        for (name, source) in EXPLAINERS {
+            started.folder.write(name, source)?;
+        }
+        Ok(started)
     }
 }
 

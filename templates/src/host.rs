@@ -6,8 +6,14 @@ pub const PROBE: &str = include_str!("../python/host/probe.py");
 pub const COMPILE: &str = include_str!("../python/host/compile.py");
 /// Runs a script against its stub.
 pub const LAUNCHER: &str = include_str!("../python/host/launcher.py");
-/// Explains a script's failure. The launcher imports it as `_protoagent_hints`.
-pub const HINTS: &str = include_str!("../python/host/hints.py");
+/// The modules that explain a script's failure, by the names under which the launcher imports them.
+pub const EXPLAINERS: [(&str, &str); 3] = [
+    ("_protoagent_report.py", include_str!("../python/host/_protoagent_report.py")),
+    ("_protoagent_hints.py", include_str!("../python/host/_protoagent_hints.py")),
+    ("_protoagent_scene.py", include_str!("../python/host/_protoagent_scene.py")),
+];
+/// Restates a script for the type checker.
+pub const RESTATE: &str = include_str!("../python/host/restate.py");
 /// Checks user tools' source without running it.
 pub const INSPECT_TOOLS: &str = include_str!("../python/host/inspect_tools.py");
 /// Runs one call of a user tool.

@@ -8,7 +8,8 @@ fn project(name: &str, generate: &str, main: &str) -> Crate {
     let project = Crate::new(name, "2024");
     let manifest = fs::read_to_string(project.0.join("Cargo.toml")).unwrap();
     let generator = repository("generator");
-    project.write("Cargo.toml", &format!("{manifest}[build-dependencies]\nprotoagent-generator.path = {generator:?}\n"));
+    project
+        .write("Cargo.toml", &format!("{manifest}[build-dependencies]\nprotoagent-generator.path = {generator:?}\n"));
     project.write("build.rs", &format!("fn main() -> Result<(), protoagent_generator::Error> {{ {generate} }}"));
     project.write("src/main.rs", main);
     project
@@ -30,7 +31,8 @@ fn an_edit_to_the_schemas_rebuilds_and_nothing_else_does() {
     project.write("tools.yaml", &format!("{tools}      count: {{type: integer}}\n"));
     assert!(run().stdout.contains("count: None"));
 
-    project.write("tools.yaml", &format!("{tools}- name: pong\n  inputSchema: {{properties: {{a: {{type: strng}}}}}}\n"));
+    project
+        .write("tools.yaml", &format!("{tools}- name: pong\n  inputSchema: {{properties: {{a: {{type: strng}}}}}}\n"));
     let warned = run().stderr;
     assert!(warned.contains("skipped: tool `pong`") && warned.contains("tools.yaml:7:"), "{warned}");
 

@@ -7,7 +7,8 @@ fn wrong_arguments_and_code_that_a_new_field_would_break() {
     let project = Crate::new("compile-errors", "2024");
     project.write("src/shapes.rs", &bindings(&fixture("shapes.yaml")));
     let check = |statement: &str| {
-        project.write("src/lib.rs", &format!("include!(\"shapes.rs\");\npub fn call(client: &Client) {{ {statement}; }}"));
+        project
+            .write("src/lib.rs", &format!("include!(\"shapes.rs\");\npub fn call(client: &Client) {{ {statement}; }}"));
         project.cargo(&["check"])
     };
     succeed(&mut check("client.edit_card(&EditCardArgs::new(1, None).with_state(State::Todo))"));

@@ -11,7 +11,10 @@ fn command(subcommand: &str) -> Command {
     assert!(programs.exists(), "{} is missing: run scripts/test, which installs it", programs.display());
     let mut command = Command::new(BINARY);
     command.args([subcommand, "--mcp-config", "mcp.json"]).current_dir(repository("examples/rust-client"));
-    command.env("PATH", programs).env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR")).env_remove("PROTOAGENT_TOOLS_CONFIG");
+    command
+        .env("PATH", programs)
+        .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
+        .env_remove("PROTOAGENT_TOOLS_CONFIG");
     command
 }
 

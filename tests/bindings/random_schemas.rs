@@ -7,8 +7,30 @@ use serde_json::{Map, Value, json};
 const KEYS: [&str; 8] = ["kind", "id", "pageSize", "page_size", "type", "extra", "self", "größe"];
 const DEFINITIONS: [&str; 3] = ["Node", "Option", "Value"];
 const PROSE: [&str; 24] = [
-    "word", " ", " ", "\n", "\n\n", "    ", "\t", "`", "```", "~~~", "[", "]", "(", ")", "<b>", "<", "> ", "- ", "1. ", "|",
-    "\\", "https://example.com", "#", "\n|-|\n",
+    "word",
+    " ",
+    " ",
+    "\n",
+    "\n\n",
+    "    ",
+    "\t",
+    "`",
+    "```",
+    "~~~",
+    "[",
+    "]",
+    "(",
+    ")",
+    "<b>",
+    "<",
+    "> ",
+    "- ",
+    "1. ",
+    "|",
+    "\\",
+    "https://example.com",
+    "#",
+    "\n|-|\n",
 ];
 
 pub struct Random(pub Rng);
@@ -44,7 +66,8 @@ impl Random {
     /// A schema that is never a bare reference, so that no definition is just itself.
     fn container(&mut self, depth: usize) -> Value {
         let inner = |random: &mut Self| random.schema(depth - 1);
-        let nullable = |random: &mut Self, kind| if random.0.u8(..4) == 0 { json!([kind, "null"]) } else { json!(kind) };
+        let nullable =
+            |random: &mut Self, kind| if random.0.u8(..4) == 0 { json!([kind, "null"]) } else { json!(kind) };
         match self.0.usize(..8) {
             0 => json!({"type": nullable(self, "array"), "items": inner(self)}),
             1 => json!({"type": nullable(self, "object"), "additionalProperties": inner(self)}),
@@ -72,7 +95,8 @@ impl Random {
             properties.insert("kind".to_owned(), json!({"const": self.scalar()}));
             required.push("kind".to_owned());
         }
-        let mut object = json!({"type": "object", "description": self.prose(), "properties": properties, "required": required});
+        let mut object =
+            json!({"type": "object", "description": self.prose(), "properties": properties, "required": required});
         match self.0.usize(..3) {
             0 => object["additionalProperties"] = json!(false),
             1 => object["additionalProperties"] = self.schema(0),
@@ -122,7 +146,10 @@ impl Random {
                     }
                 }
                 if schema["additionalProperties"] != false && depth > 0 && self.0.bool() {
-                    object.insert(self.pick(&["other", "id", "a"]).to_owned(), inner(self, &schema["additionalProperties"]));
+                    object.insert(
+                        self.pick(&["other", "id", "a"]).to_owned(),
+                        inner(self, &schema["additionalProperties"]),
+                    );
                 }
                 object.into()
             }

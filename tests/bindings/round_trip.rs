@@ -41,7 +41,8 @@ fn types_agree_with_a_validator() {
     }
 
     let project = Crate::new("random", "2024");
-    let tool = |(at, schema)| json!({"name": format!("tool{at}"), "description": random.prose(), "inputSchema": schema});
+    let tool =
+        |(at, schema)| json!({"name": format!("tool{at}"), "description": random.prose(), "inputSchema": schema});
     let tools: Value = schemas.iter().enumerate().map(tool).collect();
     project.write("src/lib.rs", &with_clippy(&bindings(&project.write("tools.json", &tools.to_string()))));
     let types: String = (0..TOOLS).map(|at| format!("pass::<random::Tool{at}Args>,")).collect();
@@ -57,7 +58,11 @@ fn types_agree_with_a_validator() {
         valid += usize::from(*is_valid);
         refused += usize::from(answer.is_null());
         // A type may be wider than its schema, but what it takes it keeps.
-        assert!(same(value, &answer) || (!is_valid && answer.is_null()), "tool{at}: {value} became {answer}\n{}", schemas[*at]);
+        assert!(
+            same(value, &answer) || (!is_valid && answer.is_null()),
+            "tool{at}: {value} became {answer}\n{}",
+            schemas[*at]
+        );
     }
     let invalid = cases.len() - valid;
     println!("{valid} valid values kept, {refused} of {invalid} others refused");

@@ -15,7 +15,9 @@ pub fn with_clippy(bindings: &str) -> String {
 
 pub fn assert_library_is_clean(project: &Crate) {
     succeed(&mut project.cargo(&["clippy", "--", "-D", "warnings"]));
-    succeed(project.cargo(&["doc", "--lib", "--no-deps", "--document-private-items"]).env("RUSTDOCFLAGS", "-D warnings"));
+    succeed(
+        project.cargo(&["doc", "--lib", "--no-deps", "--document-private-items"]).env("RUSTDOCFLAGS", "-D warnings"),
+    );
     assert!(succeed(&mut project.cargo(&["test", "--doc"])).stdout.contains("running 0 tests"));
 }
 

@@ -6,6 +6,7 @@ mod builtins;
 mod commands;
 mod config;
 mod confinement;
+mod costly_schemas;
 mod manual;
 mod mcp;
 mod model;

@@ -58,6 +58,11 @@ fn user_tools() {
 }
 
 #[test]
+fn what_the_model_reads() {
+    follow("docs/model.md");
+}
+
+#[test]
 fn the_reference() {
     follow("docs/reference.md");
 }

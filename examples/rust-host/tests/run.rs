@@ -21,7 +21,8 @@ fn the_script_calls_both_kinds_of_rust_tool() {
 #[test]
 fn the_stub_has_their_types_and_doc_comments() {
     let stub = printed(&["--stub"]);
-    let from_the_function = ["def quote(part: str, count: int) -> Price:", "Prices an order", "How many to buy", "would cost"];
+    let from_the_function =
+        ["def quote(part: str, count: int) -> Price:", "Prices an order", "How many to buy", "would cost"];
     let from_the_schema = ["def stock_level(part: str) -> Level:", "Where they are kept."];
     for phrase in from_the_function.iter().chain(&from_the_schema) {
         assert!(stub.contains(phrase), "no {phrase:?} in:\n{stub}");

@@ -15,7 +15,8 @@ pub fn definition(types: &Types, id: TypeId, variants: &[Variant]) -> TokenStrea
     let (docs, name) = (types.docs(id), types.written(id));
     let variant_docs = variants.iter().map(|variant| docs::attributes(&variant.description));
     let is_strings = variants.iter().all(|variant| variant.value.is_string());
-    let methods = if is_strings { of_strings(&name, &names, &spellings) } else { of_constants(&name, &names, variants) };
+    let methods =
+        if is_strings { of_strings(&name, &names, &spellings) } else { of_constants(&name, &names, variants) };
     quote! {
         #docs
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

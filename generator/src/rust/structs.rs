@@ -3,9 +3,9 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
-use super::{docs, enums, source};
 use super::identifiers::{member, member_words};
 use super::types::{Binding, Types};
+use super::{docs, enums, source};
 use crate::model::{Extras, Field, Object, Type, TypeId};
 
 pub fn arguments(types: &Types, binding: &Binding) -> TokenStream {
@@ -66,7 +66,15 @@ impl<'a> Struct<'a> {
             }
         });
         let default = self.members.iter().all(|member| !member.field.required).then(|| quote!(Default,));
-        let constructor = if default.is_some() { quote!(pub fn new() -> Self { Self::default() }) } else { self.constructor() };
+        let constructor = if default.is_some() {
+            quote!(
+                pub fn new() -> Self {
+                    Self::default()
+                }
+            )
+        } else {
+            self.constructor()
+        };
         let setters = self.members.iter().filter(|member| !member.field.required).map(|member| self.setter(member));
         let (serialize, deserialize) = (source::serialize(name, self.write()), source::deserialize(name, self.read()));
         // The private field rules out literals and full patterns, which a new field would break. `non_exhaustive`

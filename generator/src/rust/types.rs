@@ -104,7 +104,8 @@ impl<'a> Types<'a> {
 
     /// The fields of a struct: not the implied ones, nor those that can only be left out.
     pub fn fields<'o>(&self, holder: Option<TypeId>, object: &'o Object) -> Vec<&'o Field> {
-        let is_kept = |field: &&Field| self.implied(holder, field).is_none() && (field.required || field.ty != TypeId::NEVER);
+        let is_kept =
+            |field: &&Field| self.implied(holder, field).is_none() && (field.required || field.ty != TypeId::NEVER);
         object.fields.iter().filter(is_kept).collect()
     }
 

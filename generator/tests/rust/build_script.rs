@@ -65,11 +65,13 @@ fn an_error_reads_the_same_from_unwrap_and_writes_nothing() {
 #[test]
 fn a_client_crate_pulls_in_no_async_runtime_tls_or_mcp_client() {
     for package in ["protoagent-generator", "protoagent-runtime"] {
-        let arguments = ["tree", "--offline", "--locked", "--edges", "normal,build", "--prefix", "none", "--package", package];
+        let arguments =
+            ["tree", "--offline", "--locked", "--edges", "normal,build", "--prefix", "none", "--package", package];
         let done = Command::new(env!("CARGO")).args(arguments).output().unwrap();
         let tree = String::from_utf8(done.stdout).unwrap();
         assert!(tree.contains("serde_json"), "{}", String::from_utf8_lossy(&done.stderr));
-        for unwanted in ["tokio", "async", "futures", "smol", "mio ", "tls", "ssl", "ring ", "hyper", "reqwest", "mcp"] {
+        for unwanted in ["tokio", "async", "futures", "smol", "mio ", "tls", "ssl", "ring ", "hyper", "reqwest", "mcp"]
+        {
             let mut names = tree.lines().filter_map(|line| line.split_inclusive(' ').next());
             assert!(!names.any(|name| name.contains(unwanted)), "{package} has {unwanted}:\n{tree}");
         }

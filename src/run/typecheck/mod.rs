@@ -8,17 +8,16 @@ mod verdict;
 use std::borrow::Cow;
 
 use protoagent_generator::internal::{Catalog, Tool};
-use protoagent_templates::host::LAUNCHER;
+use protoagent_templates::host::{LAUNCHER, RESTATE};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::verdict::{HOLE, Judge};
 use crate::Error;
-use crate::dispatch::validation::shorten;
 use crate::python::{Interpreter, last_line};
+use crate::text::shorten;
 use crate::toolbox::Toolbox;
 
-const PREPARE: &str = include_str!("prepare.py");
 const MAX_FAULTS: usize = 10;
 
 /// A line and a column, from 1.
@@ -102,7 +101,7 @@ async fn restate(script: &str, tools: &[&Tool], python: &Interpreter) -> Option<
     let about = |tool: &&Tool| json!({"name": tool.definition().name, "function": tool.python_name(), "parameters": tool.python_parameters()});
     let tools: Vec<_> = tools.iter().map(about).collect();
     let request = json!({"launcher": LAUNCHER, "script": script, "tools": tools, "hole": HOLE});
-    let answer = python.ask(PREPARE, &[], request.to_string().as_bytes()).await.map_err(|error| error.to_string());
+    let answer = python.ask(RESTATE, &[], request.to_string().as_bytes()).await.map_err(|error| error.to_string());
     answer
         .and_then(|answer| last_line(&answer))
         .inspect_err(|cause| tracing::debug!(cause, "the script was not type checked"))

@@ -8,8 +8,9 @@ use serde_json::{Map, Value, json};
 
 use super::ty::Doubt;
 use super::{Argument, Form, Site};
-use crate::dispatch::validation::{refusal, shorten, unknown};
+use crate::dispatch::wording::{refusal, unknown};
 use crate::search::nearest_function;
+use crate::text::shorten;
 use crate::toolbox::Toolbox;
 
 /// Stands for a value that only running the script would give.

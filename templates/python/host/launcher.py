@@ -157,7 +157,7 @@ def execute(source: str, scope: dict[str, Any], stub: Any) -> None:
 
 
 def report(error: BaseException, source: str, stub: Any, heading: str = "") -> None:
-    text = heading + __import__("_protoagent_hints").explain(error, source, stub)
+    text = heading + __import__("_protoagent_report").explain(error, source, stub)
     # Not `sys.stderr`, which the script may have redirected.
     with open(2, "w", encoding="utf-8", errors="backslashreplace", closefd=False) as stderr:
         stderr.write(text)

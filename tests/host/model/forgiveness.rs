@@ -62,6 +62,7 @@ fn part_of_a_broken_script_never_runs_in_its_place() {
 
 #[test]
 fn a_script_that_succeeds_pays_for_no_forgiveness() {
-    let script = "import sys\nprint({'ast', 'asyncio', 'textwrap', 'threading', '_protoagent_hints'} & {*sys.modules})";
+    let script =
+        "import sys\nprint({'ast', 'asyncio', 'textwrap', 'threading', '_protoagent_report'} & {*sys.modules})";
     assert_eq!(Project::new().printed(script, &[]), "set()");
 }

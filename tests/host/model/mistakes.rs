@@ -238,7 +238,7 @@ async fn an_error_that_only_looks_familiar_gets_no_hint() {
         for (case, script) in cases(LOOKALIKES) {
             let outcome = host.run(script).await.unwrap();
             let is_plain = outcome.stderr.contains("\"script.py\"") && !outcome.stderr.contains("Hint");
-            assert!(!outcome.ok && is_plain && !outcome.stderr.contains("_hints"), "{case}: {}", outcome.stderr);
+            assert!(!outcome.ok && is_plain && !outcome.stderr.contains("_protoagent_"), "{case}: {}", outcome.stderr);
         }
     }
 }

@@ -9,14 +9,21 @@ use serde_json::Value;
 use crate::Number;
 
 /// Reads the one of `variants` that is spelt as the string given.
-pub fn read_string<'de, T: Copy, D: Deserializer<'de>>(deserializer: D, spell: fn(T) -> &'static str, variants: &[T]) -> Result<T, D::Error> {
+pub fn read_string<'de, T: Copy, D: Deserializer<'de>>(
+    deserializer: D,
+    spell: fn(T) -> &'static str,
+    variants: &[T],
+) -> Result<T, D::Error> {
     let given = String::deserialize(deserializer)?;
     let found = variants.iter().copied().find(|variant| spell(*variant) == given);
     found.ok_or_else(|| not_among(variants.iter().copied().map(spell).collect()))
 }
 
 /// Reads the one of `variants` that serializes as the value given, where `1.0` is `1`.
-pub fn read_constant<'de, T: Copy + Serialize, D: Deserializer<'de>>(deserializer: D, variants: &[T]) -> Result<T, D::Error> {
+pub fn read_constant<'de, T: Copy + Serialize, D: Deserializer<'de>>(
+    deserializer: D,
+    variants: &[T],
+) -> Result<T, D::Error> {
     let given = Value::deserialize(deserializer)?;
     let number = |value: &Value| Number::deserialize(value).ok();
     let is_given = |value: &Value| *value == given || (value.is_number() && number(value) == number(&given));

@@ -67,4 +67,3 @@ fn start<H, A: DeserializeOwned, F>(handler: H, method: fn(H, A) -> F, arguments
 pub fn unknown_tool(tool: &str) -> Reply<'_> {
     Box::pin(async move { Err(Error::tool(format!("this set has no tool named {tool:?}"))) })
 }
-

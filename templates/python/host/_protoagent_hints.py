@@ -1,4 +1,4 @@
-"""Turns a script's exception into a short traceback and one hint that says how to fix it.
+"""One hint that says how to fix a script that failed.
 
 A wrong hint is worse than none, so each rule checks what it can against the script's real values.
 """
@@ -6,22 +6,19 @@ A wrong hint is worse than none, so each rule checks what it can against the scr
 from __future__ import annotations
 
 import ast
-import contextlib
 import difflib
 import errno
 import itertools
 import os
 import re
 import traceback
-from collections.abc import Iterable, Iterator
-from types import FrameType, FunctionType, ModuleType
+from collections.abc import Iterable
+from types import FunctionType, ModuleType
 from typing import Any
 
-SCRIPT = "script.py"
-MAX_FRAMES = 6
+from _protoagent_scene import SCRIPT, Scene, causes, script_frames
+
 MAX_NAMES = 30
-MAX_ITEMS = 200
-UNKNOWN = object()
 JSON_WORDS = {"true": "True", "false": "False", "null": "None"}
 MODULES = "asyncio|base64|collections|csv|hashlib|itertools|json|math|os|re|sys|threading|time"
 HOMES = {
@@ -31,64 +28,6 @@ HOMES = {
     "Path": "pathlib",
     "ThreadPoolExecutor": "concurrent.futures",
 }
-
-
-def explain(error: BaseException, source: str, stub: ModuleType) -> str:
-    lines = re.split("\r\n|\r|\n", source)
-    chain = [error, *filter(script_frames, causes(error))][:2]
-    text = "That led to:\n".join(describe(link, lines) for link in reversed(chain))
-    with contextlib.suppress(Exception):  # The traceback matters more than a hint.
-        while members(error):
-            error = members(error)[0]
-        if advice := Failure(error, source, stub).hint():
-            text = re.sub(r"\. Did you mean '\w+'\?$", "", text)  # Newer Pythons' own guess.
-            text += f"Hint: {advice}\n"
-    return text
-
-
-def causes(error: BaseException) -> Iterator[BaseException]:
-    """The errors behind this one, latest first."""
-    for _ in range(20):
-        cause = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
-        if cause is None:
-            return
-        yield (error := cause)
-
-
-def members(error: BaseException) -> tuple[BaseException, ...]:
-    is_group = any(kind.__name__ == "BaseExceptionGroup" for kind in type(error).__mro__)
-    return getattr(error, "exceptions", ()) if is_group else ()
-
-
-def script_frames(error: BaseException) -> list[tuple[FrameType, int]]:
-    frames = traceback.walk_tb(error.__traceback__)
-    return [(frame, line) for frame, line in frames if frame.f_code.co_filename == SCRIPT and line]
-
-
-def describe(error: BaseException, lines: list[str]) -> str:
-    def place(number: int, suffix: str = "") -> str:
-        code = "".join(f"    {line.strip()[:200]}\n" for line in lines[number - 1 : number])
-        return f'  File "{SCRIPT}", line {number}{suffix}\n{code}'
-
-    if isinstance(error, SyntaxError) and error.filename == SCRIPT and error.lineno:
-        return f"{place(error.lineno)}{type(error).__name__}: {error.msg}\n"
-    # A comprehension has a frame only before Python 3.12, and it repeats its parent's line.
-    frames = [(frame.f_code.co_name, number) for frame, number in script_frames(error)]
-    places = [place(n, f", in {name}") for name, n in frames if not name.endswith("comp>")]
-    if len(places) > MAX_FRAMES:
-        places[1 : 1 - MAX_FRAMES] = [f"  ... {len(places) - MAX_FRAMES} more frames\n"]
-    heading = "Traceback (most recent call last):\n" if places else ""
-    inner = [describe(member, lines) for member in members(error)[:3]]
-    return "".join([heading, *places, summary(error), *dict.fromkeys(inner)])
-
-
-def summary(error: BaseException) -> str:
-    message = "(its message can't be shown)"
-    with contextlib.suppress(Exception):
-        message = str(error)
-    message = re.sub(r" \([^()]*protoagent_tools\.py\)", "", message)
-    message = re.sub(r"^_Tools\.\S+\(\)", "the call", message)
-    return f"{type(error).__name__}{': ' if message else ''}{message}\n"
 
 
 def listing(names: Iterable[str]) -> str:
@@ -153,71 +92,6 @@ def is_refused(attempt: Any) -> bool:
     except OSError as error:
         return isinstance(error, PermissionError)
     return False
-
-
-class Scene:
-    """The failing line, and those of its values that can be read again with no effect."""
-
-    def __init__(self, error: BaseException, source: str, stub: ModuleType) -> None:
-        self.stub = stub
-        self.everything: list[ast.AST] = []
-        self.nodes: list[ast.expr] = []
-        self.scope: dict[str, Any] = {}
-        self.number = 0
-        for frame, self.number in script_frames(error)[-1:]:
-            self.scope = {**frame.f_globals, **frame.f_locals}
-            self.everything = list(ast.walk(ast.parse(source)))
-            self.nodes = [n for n in self.everything if isinstance(n, ast.expr) and self.spans(n)]
-
-    def spans(self, node: ast.expr | ast.stmt) -> bool:
-        return node.lineno <= self.number <= (node.end_lineno or 0)
-
-    def loops(self, kind: type = ast.AST) -> Iterator[tuple[str, ast.expr]]:
-        """The variable and the source of each loop around the line."""
-        loops: list[Any] = [n for n in self.everything if isinstance(n, ast.For) and self.spans(n)]
-        loops += [loop for node in self.nodes for loop in getattr(node, "generators", ())]
-        for loop in loops:
-            if issubclass(type(loop), kind) and isinstance(loop.target, ast.Name):
-                yield loop.target.id, loop.iter
-
-    def scopes(self) -> Iterator[dict[str, Any]]:
-        """Newer Pythons have dropped a comprehension's variable by now, so its items stand in."""
-        loops = list(self.loops(ast.comprehension))
-        scope = {**self.scope, **{name: UNKNOWN for name, _ in loops}}
-        yield scope
-        for name, source in loops:
-            items = self.read(source, scope)
-            if type(items) in (list, tuple, dict, self.stub.Text):
-                yield from ({**scope, name: item} for item in itertools.islice(items, MAX_ITEMS))
-
-    def accesses(self) -> Iterator[tuple[ast.expr, Any, Any, bool]]:
-        """For each `owner[key]` and `owner.key`: the owner's node and value, the key, and a dot."""
-        for scope in self.scopes():
-            for node in self.nodes:
-                if isinstance(node, ast.Attribute):
-                    yield node.value, self.read(node.value, scope), node.attr, True
-                elif isinstance(node, ast.Subscript):
-                    key = self.read(node.slice, scope)
-                    yield node.value, self.read(node.value, scope), key, False
-
-    def read(self, node: ast.expr, scope: dict[str, Any]) -> Any:
-        if isinstance(node, ast.Constant):
-            return node.value
-        if isinstance(node, ast.Name):
-            return scope.get(node.id, UNKNOWN)
-        if isinstance(node, ast.Slice):
-            return slice(None)
-        with contextlib.suppress(LookupError, TypeError, ValueError):
-            if isinstance(node, ast.Subscript) and type(self.read(node.value, scope)) in (
-                dict,
-                list,
-            ):
-                return self.read(node.value, scope)[self.read(node.slice, scope)]
-            if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-                owner = self.read(node.func.value, scope)
-                if node.func.attr == "json" and isinstance(owner, self.stub.Text):
-                    return owner.json()
-        return UNKNOWN
 
 
 class Failure:
