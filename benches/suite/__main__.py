@@ -57,7 +57,7 @@ def build_helpers(profile: str) -> tuple[Path, Path, Failure | None]:
 
 
 def peer_versions() -> str:
-    typify = re.findall(r'^typify = .*"=(.+?)"', (BENCHES / "rust/Cargo.toml").read_text(), re.M)
+    typify = re.findall(r'\ntypify = .*"=(.+?)"', (BENCHES / "rust/Cargo.toml").read_text())
     pins = [f"{name} {pin.partition('==')[2]}" for name, (_, pin) in PEERS.items()]
     return ", ".join([*pins, f"typify {typify[0]}"])
 

@@ -25,7 +25,9 @@ def output(*command: object) -> str:
     """What a command prints. It must succeed."""
     words = [str(word) for word in command]
     try:
-        done = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        done = subprocess.run(
+            words, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+        )
     except OSError as error:
         raise Failure(str(error)) from error
     if done.returncode != 0:

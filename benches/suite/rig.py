@@ -43,7 +43,7 @@ def timed(*command: object, prints: str = "") -> float:
     """How long a whole process takes."""
     words = [str(word) for word in command]
     began = time.perf_counter()
-    done = subprocess.run(words, capture_output=True)
+    done = subprocess.run(words, capture_output=True, check=False)
     seconds = time.perf_counter() - began
     if done.returncode != 0 or done.stdout.decode().strip() != prints:
         raise Failure(f"{' '.join(words)} failed: {(done.stdout + done.stderr).decode()}")

@@ -64,7 +64,7 @@ def cold_run(rig: Rig) -> Iterator[Row]:
 
 def echoed_line(lines: int) -> float:
     near, far = socket.socketpair()
-    with subprocess.Popen(["cat"], stdin=far, stdout=far), near, far:
+    with subprocess.Popen(["cat"], stdin=far.fileno(), stdout=far.fileno()), near, far:
 
         def exchange(number: int) -> None:
             request = {"id": number, "tool": "current_time", "args": {}}

@@ -15,7 +15,7 @@ def run(runs: int, seed: int, profile: str, folder: Path) -> tuple[str, list[str
     soak = build(BENCHES / "rust", "soak", profile)
     flags = [f"--runs={runs}", f"--seed={seed}", f"--python={clean_python()}", f"--folder={folder}"]
     progress(f"soaking a host with {runs} runs")
-    done = subprocess.run([str(soak), *flags], stdout=subprocess.PIPE)
+    done = subprocess.run([str(soak), *flags], stdout=subprocess.PIPE, check=False)
     if not done.stdout:
         raise Failure(f"the soak ended with status {done.returncode} and no report")
     report = json.loads(done.stdout)

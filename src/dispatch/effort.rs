@@ -8,8 +8,8 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 /// How many pairs of a schema and a value may each give an error, and how many may be looked at.
-const MAX_EXPLAINED: usize = 100_000;
-const MAX_VISITED: usize = 2_000_000;
+const MAX_EXPLAINED: usize = 50_000;
+const MAX_VISITED: usize = 500_000;
 pub(super) const MAX_CHAIN: usize = 32;
 
 /// How many of a value's errors can be asked for.

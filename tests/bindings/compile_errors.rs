@@ -11,10 +11,10 @@ fn wrong_arguments_and_code_that_a_new_field_would_break() {
             .write("src/lib.rs", &format!("include!(\"shapes.rs\");\npub fn call(client: &Client) {{ {statement}; }}"));
         project.cargo(&["check"])
     };
-    succeed(&mut check("client.edit_card(&EditCardArgs::new(1, None).with_state(State::Todo))"));
+    succeed(&mut check("client.edit_card(&EditCardArgs::new(1, None).with_state(EditCardState::Todo))"));
     for (statement, complaint) in [
         (r#"client.edit_card(&EditCardArgs::new("1", None))"#, "Integer: From<&str>` is not satisfied"),
-        (r#"EditCardArgs::new(1, None).with_state("todo")"#, "expected `State`, found `&str`"),
+        (r#"EditCardArgs::new(1, None).with_state("todo")"#, "expected `EditCardState`, found `&str`"),
         ("client.edit_card(&DrawArgs::new())", "expected `&EditCardArgs`, found `&DrawArgs`"),
         ("LookupArgs::new()", "takes 1 argument"),
         ("LookupArgs { key: String::new() }", "private field"),

@@ -73,7 +73,12 @@ pub fn dispatcher(bindings: &[&Binding]) -> TokenStream {
         let serve = if binding.result().is_some() { quote!(serve) } else { quote!(serve_text) };
         quote!(#name => support::#serve(&self.0, H::#method, arguments),)
     });
-    let arguments = if bindings.is_empty() { quote!(_) } else { quote!(arguments) };
+    let unknown = quote!(support::unknown_tool(tool));
+    let (arguments, body) = if bindings.is_empty() {
+        (quote!(_), unknown)
+    } else {
+        (quote!(arguments), quote!(match tool { #(#arms)* _ => #unknown, }))
+    };
     quote! {
         #[doc = " A [`Handler`] as a set of tools that a host can register."]
         #[derive(Clone, Debug)]
@@ -85,10 +90,7 @@ pub fn dispatcher(bindings: &[&Binding]) -> TokenStream {
             }
 
             fn call<'a>(&'a self, tool: &'a str, #arguments: Value) -> support::Reply<'a> {
-                match tool {
-                    #(#arms)*
-                    _ => support::unknown_tool(tool),
-                }
+                #body
             }
         }
     }

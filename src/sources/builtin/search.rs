@@ -27,7 +27,7 @@ pub(super) fn find_files(workspace: &Workspace, arguments: FindFiles, wanted: &W
     capped(files, arguments.limit, "narrow `pattern` or `path`")
 }
 
-/// Searches the text of files in the workspace, skipping binary files and what .gitignore does.
+/// Searches the workspace for lines that match a pattern, like grep. Skips binary files and what .gitignore does.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct SearchFiles {
     /// A regular expression, matched against each line.

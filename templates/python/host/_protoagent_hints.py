@@ -251,7 +251,7 @@ class Failure:
                     return (
                         f"a loop over text gives characters. If it is JSON, use `{spelt}.json()`."
                     )
-            if isinstance(owner, str):
+            if isinstance(owner, str) and (not dot or hasattr(dict, key)):
                 return f"`{name}` is the string {owner[:120]!r}."
             if self.calls_text_tool(node):
                 return "this tool's result is text (a str). If it is JSON, call `.json()` first."

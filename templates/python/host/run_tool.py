@@ -78,7 +78,7 @@ def call(folder: str, shown: str, function: str) -> dict[str, Any]:
     sys.path.insert(0, folder)
     try:
         result = getattr(__import__("main"), function)(arguments)
-    except BaseException as error:
+    except BaseException as error:  # noqa: BLE001
         text = describe(error, folder, shown).rstrip().encode(errors="replace").decode()
         return {"error": f"raised an exception:\n{text}", "needs": missing_grant(error)}
     check(result, "result")

@@ -13,7 +13,7 @@ fn absent_null_and_set_are_three_states() {
     assert_eq!(to_value(&arguments).unwrap(), json!({"cardId": 7, "column": null}));
     arguments.owner = Maybe::Null;
     assert_eq!(to_value(&arguments).unwrap(), json!({"cardId": 7, "column": null, "owner": null}));
-    let arguments = arguments.with_owner("kim").with_labels(["a"]).with_state(State::InProgress).with_payload(());
+    let arguments = arguments.with_owner("kim").with_labels(["a"]).with_state(EditCardState::InProgress).with_payload(());
     let expected = json!({"cardId": 7, "column": null, "owner": "kim", "labels": ["a"], "state": "in-progress", "payload": null});
     assert_eq!(to_value(&arguments).unwrap(), expected);
     assert_eq!(from_value::<EditCardArgs>(expected).unwrap(), arguments);
@@ -27,7 +27,7 @@ fn numbers_stay_exact() {
     assert_eq!(to_value(&arguments).unwrap(), given);
     assert!(arguments.weight.unwrap() > 9_007_199_254_740_992.0);
     assert_eq!(from_value::<Integer>(json!(3.0)).unwrap(), 3);
-    assert_eq!(from_value::<Size>(json!(-3.0)).unwrap(), Size::Minus3);
+    assert_eq!(from_value::<EditCardSize>(json!(-3.0)).unwrap(), EditCardSize::Minus3);
     assert_eq!(format!("{:>3} {:.1} {}", Integer::from(5), Number::from(2), Number::from(0.25)), "  5 2.0 0.25");
     assert!(to_value(arguments.with_weight(f64::NAN)).is_err());
 }
@@ -42,7 +42,7 @@ fn wrong_values_are_refused_with_their_place() {
     assert_eq!(edit(json!({"cardId": 1})), "missing field `column`");
     assert_eq!(edit(json!({"cardId": 1, "column": null, "titel": ""})), "unknown field `titel`");
     assert_eq!(from_value::<Shape>(json!({"kind": "halo"})).unwrap_err().to_string(), "missing field `around`");
-    assert!(from_value::<State>(json!({"todo": null})).is_err());
+    assert!(from_value::<EditCardState>(json!({"todo": null})).is_err());
     assert!(from_value::<Stroke>(json!([])).is_err());
     assert!(to_value(Stroke("red".into(), None, vec![true])).is_err());
 }
