@@ -209,7 +209,13 @@ pub(crate) fn toml_fault(path: &Path, text: &str, error: &toml::de::Error) -> Di
     let Some((unknown, known)) =
         error.message().strip_prefix("unknown ").and_then(|rest| rest.split_once(", expected "))
     else {
-        return at(error.message());
+        let fault = at(&error.message().replace("expected usize", "expected a whole number, 0 or more"));
+        let line = error.span().and_then(|span| text.split('\n').nth(text.get(..span.start)?.matches('\n').count()));
+        let is_typeset = |c: &char| (c.is_whitespace() && !c.is_ascii()) || "‘’“”\u{200b}".contains(*c);
+        let help = line.unwrap_or_default().chars().find(is_typeset).map(|odd| {
+            format!("this line has U+{:04X}, which TOML doesn't take for a space or a quote", u32::from(odd))
+        });
+        return help.into_iter().fold(fault, Diagnostic::with_help);
     };
     let word = unknown.split('`').nth(1).unwrap_or_default();
     let help = match closest(word, known.split('`').skip(1).step_by(2)) {

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use protoagent_generator::internal::read_text;
 use serde::{Deserialize, Serialize};
 
 use super::shape::Shape;
@@ -34,16 +35,15 @@ pub(super) fn read(path: &Path) -> Result<ByTool, Error> {
         Error::new(format!("{} is not a usable file of shapes: {cause}", path.display()))
             .with_help("it was left as it is: repair it, delete it to learn afresh, or name another file")
     };
-    let bytes = match path.metadata() {
+    let text = match path.metadata() {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(ByTool::new()),
         Ok(metadata) if !metadata.is_file() => return Err(unusable(&"it is not a regular file")),
-        Ok(metadata) if metadata.len() > MAX_BYTES => return Err(unusable(&"it is over the limit of 64 MiB")),
-        _ => std::fs::read(path).map_err(|cause| Error::io("can't read", path, &cause))?,
+        _ => read_text(path)?,
     };
-    if bytes.trim_ascii().is_empty() {
+    if text.trim().is_empty() {
         return Ok(ByTool::new());
     }
-    let Header { version } = serde_json::from_slice(&bytes).map_err(|cause| unusable(&cause))?;
+    let Header { version } = serde_json::from_str(&text).map_err(|cause| unusable(&cause))?;
     if version != VERSION {
         let message =
             format!("{} has shapes of version {version}, and this release reads version {VERSION}", path.display());
@@ -51,7 +51,7 @@ pub(super) fn read(path: &Path) -> Result<ByTool, Error> {
             Error::new(message).with_help("it was left as it is: upgrade protoagent-tools, or name another file")
         );
     }
-    let Stored::<ByTool> { mut tools, .. } = serde_json::from_slice(&bytes).map_err(|cause| unusable(&cause))?;
+    let Stored::<ByTool> { mut tools, .. } = serde_json::from_str(&text).map_err(|cause| unusable(&cause))?;
     if tools.len() > MAX_TOOLS {
         return Err(unusable(&format_args!("it is over the limit of {MAX_TOOLS} tools")));
     }

@@ -52,6 +52,8 @@ fn faults_are_shown_in_place() {
         "[rate_limits]\nread_file = { max = 1 }",
         "[grants.lookup]\nreads = ['a']",
         "allow = ['a'",
+        "max_calls = '5'",
+        "max_calls = 5\ntimeout =\u{a0}30",
     ];
     let report = |text: &str| {
         project.write("config.toml", text);

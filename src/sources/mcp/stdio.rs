@@ -76,7 +76,7 @@ impl ServerProcess {
     /// How it ended (or else `cause`), and its last words.
     pub(super) async fn post_mortem(&self, cause: &str) -> String {
         _ = timeout(GRACE, self.ended()).await;
-        let ending = self.ending.borrow().clone();
+        let ending = *self.ending.borrow();
         self.with_last_words(match ending {
             // A clean exit may only be its answer to our closing its stdin.
             Some(Ok(status)) if status.success() => format!("{cause}; it {}", describe_exit(status)),

@@ -29,6 +29,14 @@ async fn it_is_sorted_json_schema_and_is_rewritten_only_for_news() {
 }
 
 #[test]
+fn it_opens_after_an_editor_has_saved_it() {
+    let project = Project::new();
+    project.write("shapes.json", "\u{feff}{\"version\": 1,\r\n\"tools\": {\"read_file\": {\"type\": \"array\"}}}\r\n");
+    let prompt = project.cli(&["preview", "--lang=prompt", "--shapes=shapes.json"]);
+    assert!(prompt.expect(0, &[]).stdout.contains("Text[list[Any]] (observed)"), "{prompt:?}");
+}
+
+#[test]
 fn a_later_version_or_a_damaged_file_is_refused_and_kept() {
     let project = Project::new();
     for (content, cause) in [
