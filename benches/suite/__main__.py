@@ -14,8 +14,8 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from . import chart, figures, generation, page, running, soak, sweep, tool_lists
-from .prepare import BENCHES, ROOT, Failure, build, clean_python, output, progress
+from . import chart, figures, generation, page, running, search, soak, sweep, tool_lists
+from .prepare import BENCHES, ROOT, Failure, build, clean_python, progress
 from .rig import PEERS, Rig, install_peers
 
 CHARTED = [generation.IN_PROCESS, generation.BINDINGS, running.WARM_RUN, running.ROUND_TRIP]
@@ -62,13 +62,6 @@ def peer_versions() -> str:
     return ", ".join([*pins, f"typify {typify[0]}"])
 
 
-def search_quality(binary: Path, folder: Path | None) -> str:
-    if folder is None:
-        return "Not measured: the queries need a folder of tool lists."
-    progress("measuring search")
-    return f"```text\n{output(sys.executable, BENCHES / 'search/run.py', folder, binary)}```"
-
-
 def benchmark(arguments: argparse.Namespace, scratch: Path) -> Report:
     binary = build(ROOT, "protoagent-tools", arguments.profile)
     generators, peak_memory, typify_failure = build_helpers(arguments.profile)
@@ -90,12 +83,8 @@ def benchmark(arguments: argparse.Namespace, scratch: Path) -> Report:
             progress(f"measured {row.measure}, beside {row.other.name}")
             rows.append(row)
         sections = {**figures.tables(rows), "sweep": sweep.figures(rig)}
+        sections["search"] = search.figures(rig, arguments.folder)
     faults = figures.failures(rows)
-    try:
-        sections["search"] = search_quality(binary, arguments.folder)
-    except Failure as failure:
-        sections["search"] = "**Failed.**"
-        faults.append(f"search: {failure}")
     pace = " A quick run, of two rounds." if arguments.quick else ""
     sections["conditions"] = (
         f"{page.conditions(arguments.profile)}{pace}\nThe list: {origin}.\n"

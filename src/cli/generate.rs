@@ -79,6 +79,8 @@ pub(super) async fn watch(flags: &Flags, lang: Preview, names: &[String]) -> Res
 
 pub(super) async fn files(host: &Host, folder: &Path, only: Option<Language>, check: bool) -> Result<bool, Error> {
     let toolbox = load(host).await?;
+    // The process is about to end, and freeing the catalog piece by piece would take a tenth of its time.
+    std::mem::forget(Arc::clone(&toolbox.catalog));
     let covered = |tool: &Tool| toolbox.covers(tool, &host.0.selection);
     let mut is_fresh = true;
     for language in only.map_or(vec![Language::Python, Language::Rust], |only| vec![only]) {

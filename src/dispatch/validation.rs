@@ -1,11 +1,11 @@
 //! Checks values against a tool's schemas.
 
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
 
 use jsonschema::error::ValidationErrorKind as Kind;
 use jsonschema::{ValidationError, Validator};
 use protoagent_generator::internal::{Catalog, Definition, Diagnostic, Part, Tool};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::effort::{self, Affordable, MAX_CHAIN};
 use super::wording::{MAX_PROBLEMS, brief, explain, most_telling, near_option, refusal, shown, unknown};
@@ -27,6 +27,12 @@ fn compile(schema: &Value) -> Result<Validator, ValidationError<'static>> {
         .without_content_media_type_support("application/json")
         .without_content_encoding_support("base64");
     options.offline().should_validate_formats(false).build(schema)
+}
+
+/// The first compilation in a process costs many times a later one, so it is done while Python starts.
+pub(crate) fn warm_up() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| drop(compile(&json!({"type": "object", "properties": {"a": {"type": "string"}}}))));
 }
 
 /// A schema that can't be compiled admits nothing.

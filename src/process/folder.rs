@@ -92,5 +92,11 @@ fn empty(root: &Path) -> io::Result<()> {
 /// Gives back the access that a process took away from a folder of its own.
 fn unlock(_parent: &Dir, _name: &Path) {
     #[cfg(unix)]
-    let _ = _parent.set_permissions(_name, cap_std::fs::PermissionsExt::from_mode(0o700));
+    {
+        use cap_std::fs::PermissionsExt;
+        // Looking is far cheaper than setting.
+        if !_parent.symlink_metadata(_name).is_ok_and(|found| found.permissions().mode() & 0o700 == 0o700) {
+            _ = _parent.set_permissions(_name, PermissionsExt::from_mode(0o700));
+        }
+    }
 }

@@ -95,6 +95,7 @@ impl Recipe {
         for (name, source) in EXPLAINERS {
             started.folder.write(name, source)?;
         }
+        crate::dispatch::validation::warm_up();
         Ok(started)
     }
 }

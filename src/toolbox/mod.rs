@@ -18,7 +18,7 @@ use crate::{Error, Via, lock, search, shapes};
 const MAX_STUBS: usize = 16;
 
 pub(crate) struct Toolbox {
-    pub(crate) catalog: Catalog,
+    pub(crate) catalog: Arc<Catalog>,
     entries: HashMap<String, Entry>,
     /// What was skipped, with the tool's name where it is known.
     pub(crate) faults: Vec<(String, Diagnostic)>,
@@ -59,7 +59,7 @@ impl Refusal {
 impl Toolbox {
     pub(crate) fn new(gathered: Gathered, selection: &Selection, shapes: &shapes::Known) -> Result<Self, Error> {
         let Gathered { definitions, mut backends, mut faults, .. } = gathered;
-        let catalog = Catalog::with_shapes(definitions, shapes).map_err(Error)?;
+        let catalog = Arc::new(Catalog::with_shapes(definitions, shapes).map_err(Error)?);
         faults.extend_from_slice(catalog.faults());
         let entry = |tool: &generator::Tool| {
             let tool = tool.definition();

@@ -1,7 +1,8 @@
 //! Reports where a type is wider than its schema.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
+use foldhash::HashMap;
 use serde_json::Value;
 
 use super::Catalog;

@@ -1,12 +1,12 @@
 //! Walks over linked types, without recursion.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::TypeId;
 
 /// Everything that `roots` lead to, themselves included, nearest first.
 pub fn reachable(roots: impl IntoIterator<Item = TypeId>, links: impl Fn(TypeId) -> Vec<TypeId>) -> Vec<TypeId> {
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     let mut found: Vec<TypeId> = roots.into_iter().filter(|id| seen.insert(*id)).collect();
     let mut next = 0;
     while let Some(&id) = found.get(next) {

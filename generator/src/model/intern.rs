@@ -1,6 +1,6 @@
 //! Joins each schema's graph to the catalog's, so that a type which several tools share exists once.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::{Lowered, Model, Node, Object, Root, Type, TypeId};
 use super::{components, distinct, is_cyclic, naming, primitives, reachable, unions};
@@ -16,7 +16,7 @@ impl Default for Builder {
     fn default() -> Self {
         let nodes = primitives();
         let plain = nodes.iter().cloned().zip((0..).map(TypeId)).collect();
-        Self { nodes, plain, cycles: HashMap::new() }
+        Self { nodes, plain, cycles: HashMap::default() }
     }
 }
 

@@ -254,7 +254,7 @@ impl Model {
         let first = self.object(*members.first()?)?;
         let constants = first.fields.iter().filter(|field| self.constant(field.ty).is_some());
         constants.take(8).map(|field| field.name.as_str()).find(|name| {
-            let mut seen = std::collections::HashSet::new();
+            let mut seen = foldhash::HashSet::default();
             members.iter().all(|&member| {
                 let field = self.object(member).and_then(|object| object.field(name)).filter(|field| field.required);
                 field.and_then(|field| self.constant(field.ty)).is_some_and(|value| seen.insert(value))
@@ -265,6 +265,13 @@ impl Model {
 
 /// The items without repeats, in the order of their first appearance.
 pub(crate) fn distinct<T: Clone + Eq + std::hash::Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut seen = std::collections::HashSet::new();
-    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
+    /// Most lists are this short, and comparing is then cheaper than hashing and cloning.
+    const FEW: usize = 8;
+    let (mut found, mut later) = (Vec::new(), foldhash::HashSet::default());
+    for item in items {
+        if !found.iter().take(FEW).any(|known| *known == item) && (found.len() < FEW || later.insert(item.clone())) {
+            found.push(item);
+        }
+    }
+    found
 }

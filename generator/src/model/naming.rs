@@ -1,7 +1,8 @@
 //! Offers each type the names that a person might give it, as plain words.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
+use foldhash::HashMap;
 use serde_json::Value;
 
 use super::{Model, Object, Type, TypeId, distinct};
@@ -224,7 +225,7 @@ fn shared_key(paths: &[Path], object: Option<&Object>) -> String {
         [one, other] if !keys.iter().any(|key| is_vague(key) || key.contains(' ')) => format!("{one} or {other}"),
         _ if let Some([only]) = object.map(|object| &object.fields[..]) => format!("with {}", words(&only.name)),
         _ => {
-            let mut uses: HashMap<&str, usize> = HashMap::new();
+            let mut uses: HashMap<&str, usize> = HashMap::default();
             paths.iter().for_each(|path| *uses.entry(&path.key).or_default() += 1);
             keys.iter().rev().max_by_key(|key| (!is_vague(key), uses[**key])).map_or(ending, |key| (*key).to_owned())
         }
@@ -235,7 +236,7 @@ impl Model {
     /// Words for what sets each member of a union apart: its tag's value, its name, `by` a field that only it
     /// has, or its kind. They can repeat.
     pub fn branch_labels(&self, members: &[TypeId]) -> Vec<String> {
-        let mut uses: HashMap<(&str, Option<&Value>), usize> = HashMap::new();
+        let mut uses: HashMap<(&str, Option<&Value>), usize> = HashMap::default();
         for field in members.iter().filter_map(|member| self.object(*member)).flat_map(|object| &object.fields) {
             *uses.entry((&field.name, self.constant(field.ty))).or_default() += 1;
         }

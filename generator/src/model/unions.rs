@@ -1,6 +1,6 @@
 //! Puts the unions of a freshly lowered graph in the form that [`Union`] promises.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::{Node, Type, TypeId, Union, Variant};
 
@@ -47,7 +47,7 @@ pub fn normalise(graph: &mut Vec<Node>) -> Vec<TypeId> {
 /// What a union comes to, through any unions inside it, which stay in the list before their members.
 fn flatten(graph: &[Node], id: TypeId) -> Option<Vec<TypeId>> {
     let Type::Union(union) = &graph[id.0].ty else { return None };
-    let mut seen = HashSet::from([id]);
+    let mut seen = HashSet::from_iter([id]);
     let mut pending: Vec<TypeId> = union.members.iter().rev().copied().collect();
     let mut inherited = 0;
     let mut found = Vec::new();
@@ -113,7 +113,7 @@ fn merge_enums(graph: &mut Vec<Node>, members: &mut Vec<TypeId>) {
     if enums.len() < 2 && !enums.first().is_some_and(is_described_constant) {
         return;
     }
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     let mut merged = Vec::new();
     for node in enums.iter().map(|id| &graph[id.0]) {
         let Type::Enum(variants) = &node.ty else { continue };

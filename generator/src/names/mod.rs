@@ -2,7 +2,7 @@
 
 mod words;
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 pub(crate) use self::words::{pascal_case, singular, snake_case, spell_symbols};
 
@@ -16,7 +16,7 @@ pub(crate) struct Scope {
 
 impl Scope {
     pub fn reserving<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
-        Self { taken: names.into_iter().map(str::to_owned).collect(), numbers: HashMap::new() }
+        Self { taken: names.into_iter().map(str::to_owned).collect(), numbers: HashMap::default() }
     }
 
     /// Takes `name` if it is free.
@@ -65,7 +65,7 @@ impl Scope {
         let mut waiting: Vec<usize> = (0..candidates.len()).collect();
         for round in 0..candidates.iter().map(Vec::len).max().unwrap_or(0) {
             let wish = |at: usize| &candidates[at][round.min(candidates[at].len() - 1)];
-            let mut demand: HashMap<&str, usize> = HashMap::new();
+            let mut demand: HashMap<&str, usize> = HashMap::default();
             for &at in &waiting {
                 *demand.entry(wish(at)).or_default() += 1;
             }

@@ -1,19 +1,25 @@
 //! Text as the words of an identifier. The result may be empty, start with a digit, or be a keyword.
 
+use std::borrow::Cow;
+
 use heck::{ToSnakeCase, ToUpperCamelCase};
 use unicode_normalization::UnicodeNormalization;
 
 pub fn snake_case(text: &str) -> String {
-    fold(&fold(text).to_snake_case())
+    let is_word = |word: &[u8]| !word.is_empty() && word.iter().all(u8::is_ascii_lowercase);
+    if text.as_bytes().split(|byte| *byte == b'_').all(is_word) {
+        return text.to_owned();
+    }
+    fold(&fold(text).to_snake_case()).into_owned()
 }
 
 pub fn pascal_case(text: &str) -> String {
-    fold(&fold(text).to_upper_camel_case())
+    fold(&fold(text).to_upper_camel_case()).into_owned()
 }
 
 /// Compilers compare identifiers in a normal form, so names must be told apart in that form too.
-fn fold(text: &str) -> String {
-    if text.is_ascii() { text.to_owned() } else { text.nfkc().collect() }
+fn fold(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() { text.into() } else { text.nfkc().collect() }
 }
 
 /// Puts words for the symbols that carry a name's meaning: `+1` and `-1`, `<=`, `created>`.

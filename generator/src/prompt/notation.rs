@@ -1,7 +1,6 @@
 //! A notation for signatures that is shorter than Python's: `name(a: str, b?: {c: "x"|"y"}) -> Text`.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::Prose;
@@ -104,7 +103,7 @@ impl<'a> Writer<'a> {
 
     /// A writer that spells out a type only where `roots` lead to it once.
     fn sharing(table: &'a Table, roots: impl Iterator<Item = TypeId>, prose: Prose) -> Self {
-        let mut uses: HashMap<TypeId, usize> = HashMap::new();
+        let mut uses: HashMap<TypeId, usize> = HashMap::default();
         let mut pending: Vec<TypeId> = roots.collect();
         while let Some(id) = pending.pop() {
             let uses = uses.entry(id).or_default();
@@ -118,7 +117,7 @@ impl<'a> Writer<'a> {
     }
 
     fn definitions(&mut self) -> Vec<Entry> {
-        let mut defined = HashSet::new();
+        let mut defined = HashSet::default();
         let mut entries = Vec::new();
         while let Some(id) = self.referred.pop() {
             if let (Some(name), true) = (self.table.name(id), defined.insert(id)) {

@@ -1,6 +1,6 @@
 //! Widens a copy of the model where Python's type checkers would refuse a valid value.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use crate::model::{Extras, Field, Model, Naming, Object, Type, TypeId, Union, distinct, reachable};
 
@@ -14,7 +14,7 @@ pub fn fit(model: &Model, arguments: impl IntoIterator<Item = TypeId>) -> (Model
     let written = reachable(arguments, |id| model[id].children());
     let fuel = 10_000 + 16 * model.nodes.iter().map(|node| node.ty.children().len()).sum::<usize>();
     let mut fitting =
-        Fitting { model: model.clone(), made: HashMap::new(), pending: Vec::new(), fuel, widenings: Vec::new() };
+        Fitting { model: model.clone(), made: HashMap::default(), pending: Vec::new(), fuel, widenings: Vec::new() };
     for id in model.ids() {
         match &model[id] {
             Type::Tuple(_) => {

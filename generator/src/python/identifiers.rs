@@ -1,8 +1,8 @@
 //! Names that Python accepts, from 3.9 on.
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use foldhash::HashSet;
 use unicode_normalization::{UnicodeNormalization, is_nfkc};
 
 use crate::model::Field;
@@ -70,7 +70,7 @@ fn is_name_character(c: char) -> bool {
     let is_newer = || {
         matches!(c, '\u{2c2f}' | '\u{2c5f}' | '\u{30fb}') || NEWER.iter().any(|(from, to)| (from..=to).contains(&&c))
     };
-    unicode_ident::is_xid_continue(c) && (c.is_ascii() || !is_newer())
+    c.is_ascii_alphanumeric() || (unicode_ident::is_xid_continue(c) && (c.is_ascii() || !is_newer()))
 }
 
 fn starts_like_name(text: &str) -> bool {
@@ -87,6 +87,9 @@ pub fn is_identifier(text: &str) -> bool {
 
 /// The runs of characters that a name can hold, joined.
 fn legal_runs(text: &str, joint: &str) -> String {
+    if text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+        return text.to_owned();
+    }
     let folded: String = text.nfkc().collect();
     let runs: Vec<_> = folded.split(|c| !is_name_character(c)).filter(|run| !run.is_empty()).collect();
     runs.join(joint).nfkc().filter(|c| is_name_character(*c)).collect()
@@ -112,6 +115,9 @@ pub fn function_names<'a>(tools: impl Iterator<Item = &'a str>) -> Vec<String> {
 
 /// A parameter name for each field of a tool's arguments.
 pub fn parameter_names(fields: &[Field]) -> Vec<String> {
+    if fields.iter().all(|field| is_identifier(&field.name) && !field.name.starts_with("__")) {
+        return fields.iter().map(|field| field.name.clone()).collect();
+    }
     let wanted = |field: &Field| {
         let mut name = field.name.clone();
         if !is_identifier(&name) {

@@ -26,10 +26,22 @@ fn push_escaped(out: &mut String, c: char) {
     };
 }
 
+/// How much of a text can be copied with no closer look, which is usually all of it.
+fn plain_length(text: &str) -> usize {
+    let is_plain = |byte: u8| matches!(byte, b' '..=b'~') & !matches!(byte, b'"' | b'#' | b'\\');
+    // With no early exit, this is compiled to vector instructions.
+    if text.bytes().fold(true, |all, byte| all & is_plain(byte)) {
+        return text.len();
+    }
+    text.bytes().take_while(|byte| is_plain(*byte)).count()
+}
+
 pub fn string(text: &str) -> String {
     let mut literal = String::with_capacity(text.len() + 2);
     literal.push('"');
-    for c in text.chars() {
+    let (plain, rest) = text.split_at(plain_length(text));
+    literal.push_str(plain);
+    for c in rest.chars() {
         if c == '"' || c == '\\' || is_invisible(c) { push_escaped(&mut literal, c) } else { literal.push(c) }
     }
     literal.push('"');
@@ -56,6 +68,9 @@ pub fn literal(value: &Value) -> String {
 pub fn tidy_lines(text: &str) -> Vec<&str> {
     let indentation = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
     let mut lines: Vec<&str> = text.trim().lines().map(str::trim_end).collect();
+    if lines.len() < 2 {
+        return lines;
+    }
     lines.dedup_by(|next, line| next.is_empty() && line.is_empty());
     let margin = lines.iter().skip(1).filter(|line| !line.is_empty()).map(|line| indentation(line)).min().unwrap_or(0);
     lines.iter().map(|line| &line[margin.min(indentation(line))..]).collect()
@@ -87,7 +102,7 @@ impl Docstring {
             self.paragraph(heading);
         }
         for (label, text) in entries {
-            self.lines(&format!("{label}: {text}"), 4, 8);
+            self.lines(&[&label, ": ", &text].concat(), 4, 8);
         }
     }
 
@@ -137,6 +152,8 @@ impl Docstring {
         if !line.is_empty() {
             self.text.extend(std::iter::repeat_n(' ', column));
         }
+        let (plain, line) = line.split_at(plain_length(line));
+        self.text.push_str(plain);
         let mut copied = 0;
         for (at, c) in line.char_indices().filter(|(_, c)| !matches!(c, ' '..='!' | '$'..='[' | ']'..='~' | '\t')) {
             let needs_escape = match c {
@@ -159,9 +176,12 @@ impl Docstring {
 
 /// As much of a line as fits in `room` characters, and the rest. A word is never broken.
 fn split_at_space(line: &str, room: usize) -> (&str, &str) {
-    let Some((limit, _)) = (line.len() > room).then(|| line.char_indices().nth(room)).flatten() else {
-        return (line, "");
+    let limit = match line.as_bytes().get(..=room) {
+        Some(start) if start.is_ascii() => Some(room),
+        Some(_) => line.char_indices().nth(room).map(|(at, _)| at),
+        None => None,
     };
+    let Some(limit) = limit else { return (line, "") };
     let before = line.as_bytes()[..=limit].iter().rposition(|byte| *byte == b' ');
     match before.or_else(|| Some(limit + line[limit..].find(' ')?)) {
         Some(at) => (line[..at].trim_end(), line[at..].trim_start()),

@@ -98,7 +98,7 @@ impl Table {
         if !matches!(self.model[id], Type::Union(_) | Type::Nullable(_)) {
             return vec![id];
         }
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = foldhash::HashSet::default();
         let (mut pending, mut found) = (vec![id], Vec::new());
         while let Some(id) = pending.pop() {
             match &self.model[id] {
@@ -120,6 +120,9 @@ impl Table {
     }
 
     pub fn annotation(&self, id: TypeId) -> String {
+        if id.is_primitive() {
+            return self.primitive(id).to_owned();
+        }
         self.spell(&self.alternatives(id, |id| self.name(id).is_none()), None, "str").join(" | ")
     }
 

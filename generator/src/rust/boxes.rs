@@ -1,13 +1,13 @@
 //! Finds where a `Box` keeps a recursive type's size finite.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use crate::model::{Model, Type, TypeId};
 
 /// Each `(holder, held)` that closes a cycle of types stored inside one another, on a walk from `starts`.
 pub fn find(model: &Model, starts: &[TypeId]) -> HashSet<(TypeId, TypeId)> {
-    let mut boxes = HashSet::new();
-    let (mut entered, mut open) = (HashSet::new(), HashSet::new());
+    let mut boxes = HashSet::default();
+    let (mut entered, mut open) = (HashSet::default(), HashSet::default());
     let mut path: Vec<(TypeId, Vec<TypeId>)> = Vec::new();
     for &start in starts {
         let mut next = Some(start);

@@ -15,8 +15,9 @@ mod tuples;
 mod types;
 mod unions;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use proc_macro2::TokenStream;
 
 use self::source::Source;
@@ -36,7 +37,7 @@ impl Catalog {
         source.push(service::dispatcher(&bindings));
 
         // A type follows the first tool that uses it.
-        let mut written = HashSet::new();
+        let mut written = HashSet::default();
         for binding in &bindings {
             source.push(structs::arguments(&types, binding));
             let is_new = |id: &TypeId| !written.contains(id);

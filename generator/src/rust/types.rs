@@ -1,7 +1,6 @@
 //! Which types get a name in Rust, and how each is written where it is used.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use serde_json::Value;
@@ -72,7 +71,7 @@ impl<'a> Types<'a> {
         let mut scope = type_scope();
         let bindings = Binding::all(tools, &mut scope);
         let roots: Vec<TypeId> = bindings.iter().flat_map(Binding::roots).collect();
-        let mut types = Self { model, bindings, names: HashMap::new(), boxes: HashSet::new() };
+        let mut types = Self { model, bindings, names: HashMap::default(), boxes: HashSet::default() };
         let used = reachable(roots, |id| types.parts(id));
         types.boxes = boxes::find(model, &used);
 
@@ -179,7 +178,7 @@ fn needs_name(model: &Model, used: &[TypeId]) -> HashSet<TypeId> {
     };
     let mut named: HashSet<TypeId> = used.iter().copied().filter(is_defined).collect();
     let inline_parts = |id: TypeId| if is_defined(&id) { Vec::new() } else { model[id].children() };
-    let mut sizes = HashMap::new();
+    let mut sizes = HashMap::default();
     for component in components(model.nodes.len(), used.iter().copied(), inline_parts) {
         let is_recursive = is_cyclic(&component, inline_parts);
         for id in component {

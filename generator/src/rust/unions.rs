@@ -4,8 +4,8 @@
 //! only how much of the value is typed.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
 
+use foldhash::HashSet;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
@@ -18,7 +18,7 @@ const KEYS_LIMIT: usize = 64;
 
 pub fn definition(types: &Types, id: TypeId, members: &[TypeId]) -> TokenStream {
     let model = types.model;
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     let is_first_of_its_type = |member: &TypeId| seen.insert(types.written(*member).to_string());
     let members: Vec<TypeId> = members.iter().copied().filter(is_first_of_its_type).collect();
     let objects: Vec<TypeId> = members.iter().copied().filter(|member| model.object(*member).is_some()).collect();

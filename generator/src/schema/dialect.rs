@@ -134,6 +134,6 @@ pub fn require<'a>(schema: &mut Map<String, Value>, names: impl IntoIterator<Ite
 }
 
 pub fn unique<'a>(names: impl IntoIterator<Item = &'a str>) -> Value {
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = foldhash::HashSet::default();
     names.into_iter().filter(|name| seen.insert(*name)).collect()
 }

@@ -141,7 +141,7 @@ impl<'a> Writer<'a> {
     fn keywords(&mut self, written: &'a Map<String, Value>, context: Context) -> Map<String, Value> {
         let lenient = !self.reading.strict;
         let only_reference = self.draft <= Draft::UpTo7 && written.get("$ref").is_some_and(Value::is_string);
-        let mut schema = Map::new();
+        let mut schema = Map::with_capacity(written.len());
         let mut further_references = Vec::new();
         for (spelling, value) in sorted(written) {
             let keyword = if lenient { respelt(spelling) } else { spelling };
@@ -185,7 +185,9 @@ impl<'a> Writer<'a> {
                 dialect::allow_null(&mut schema);
             }
         }
-        schema.sort_keys();
+        if !schema.keys().is_sorted() {
+            schema.sort_keys();
+        }
         schema
     }
 

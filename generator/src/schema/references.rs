@@ -1,7 +1,8 @@
 //! Turns every kind of reference into a plain pointer to an entry of `$defs`.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 
+use foldhash::HashMap;
 use serde_json::Value;
 
 use super::dialect::Draft;
@@ -50,8 +51,8 @@ impl<'a> References<'a> {
             index,
             strict,
             scopes: vec![DynamicScope::new()],
-            entered: HashMap::new(),
-            links: HashMap::new(),
+            entered: HashMap::default(),
+            links: HashMap::default(),
             keys: Scope::default(),
             // Each one searches all the definitions.
             suggestions_left: 20,
@@ -156,7 +157,7 @@ pub fn bare_cycles(schema: &Schema) -> Vec<Fault> {
     let starts = schema.definitions().map(|(part, origin)| (part, origin.pointer.as_str()));
     let starts: Vec<_> = starts.chain([(&schema.value, "")]).collect();
     let pointers: HashMap<_, _> = starts.iter().map(|(part, pointer)| (address(part), *pointer)).collect();
-    let mut reached_by = HashMap::new();
+    let mut reached_by = HashMap::default();
     let mut faults = Vec::new();
     for (walk, (start, _)) in starts.iter().enumerate() {
         let mut next = Some(*start);

@@ -1,7 +1,8 @@
 //! Finds what a reference points to, inside its own document only.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
+use foldhash::{HashMap, HashSet};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
@@ -49,11 +50,11 @@ impl<'a> Index<'a> {
         let mut index = Self {
             id_keyword,
             resources: Vec::new(),
-            by_uri: HashMap::new(),
-            by_root: HashMap::new(),
+            by_uri: HashMap::default(),
+            by_root: HashMap::default(),
             definitions: BTreeMap::new(),
             references: Vec::new(),
-            targets: HashSet::new(),
+            targets: HashSet::default(),
         };
         let id = root.get(id_keyword).and_then(Value::as_str).unwrap_or_default();
         index.add_resource(uri::join("tool:/schema", split_fragment(id).0), root, "");

@@ -1,5 +1,6 @@
 //! The five built-in tools, all read-only.
 
+mod clock;
 mod read;
 mod search;
 mod workspace;
@@ -7,28 +8,21 @@ mod workspace;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 pub(crate) use workspace::Workspace;
 
 use crate::Tool;
 
-/// The current date and time with its UTC offset, such as "2030-01-31T09:30:00+01:00".
-#[derive(Deserialize, JsonSchema)]
-struct CurrentTime {}
-
 pub(crate) fn tools(workspace: Workspace) -> Vec<Tool> {
     let workspace = Arc::new(workspace);
-    let now = |_: CurrentTime| async {
-        Ok::<_, String>(jiff::ZonedDateTime::now().strftime("%Y-%m-%dT%H:%M:%S%:z").to_string())
-    };
     let mut tools = vec![
         on_disk("read_file", &workspace, read::read_file),
         on_disk("list_dir", &workspace, read::list_dir),
         on_disk("find_files", &workspace, search::find_files),
         on_disk("search_files", &workspace, search::search_files),
-        Tool::from_fn("current_time", now),
+        Tool::from_fn("current_time", clock::current_time),
     ];
     for tool in &mut tools {
         "builtin".clone_into(&mut tool.definition.source);

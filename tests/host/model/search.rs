@@ -96,10 +96,10 @@ fn a_thousand_tools_cost_under_4000_characters_up_front_and_any_can_be_found() {
         let parameters =
             json!({"type": "object", "properties": {"id": {"type": "integer", "description": "The row."}}});
         let define = |n| json!({"name": format!("read_ledger_{n}"), "description": format!("Reads ledger {n}."), "inputSchema": parameters});
-        let list = project.write(server, json!({"tools": (0..250).map(define).collect::<Vec<_>>()}).to_string());
+        let list = project.write(server, (0..250).map(define).collect::<Value>().to_string());
         servers.insert(
             server.into(),
-            json!({"command": python(), "args": [repository().join("benches/search/stand_in.py"), list]}),
+            json!({"command": python(), "args": [repository().join("benches/suite/stand_in.py"), list]}),
         );
         flags.push(format!("--allow=mcp:{server}"));
     }

@@ -9,8 +9,9 @@ mod kinds;
 mod objects;
 mod terms;
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::VecDeque;
 
+use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
 use self::kinds::Kinds;
@@ -63,9 +64,9 @@ impl<'a> Lowering<'a> {
             infers_types,
             origins: schema.definitions().map(|(part, origin)| (address(part), origin)).collect(),
             nodes: primitives(),
-            requested: HashMap::new(),
+            requested: HashMap::default(),
             pending: VecDeque::new(),
-            chain_ends: HashMap::new(),
+            chain_ends: HashMap::default(),
             fuel: 2000 + 32 * schema.size,
             widenings: Vec::new(),
         }

@@ -1,7 +1,8 @@
 //! Objects, maps, and a tool's arguments.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use serde_json::Value;
 
 use super::Lowering;
@@ -111,7 +112,7 @@ impl<'a> Lowering<'a> {
         // An `if` tests a field, and says nothing of the values that fail the test.
         let tests: HashSet<usize> =
             certain.iter().chain(possible).filter_map(|part| part.get("if").map(address)).collect();
-        let mut tested = HashSet::new();
+        let mut tested = HashSet::default();
         for part in possible {
             for (name, schema) in properties(part) {
                 declared.entry(name).or_default().possible.push(schema);

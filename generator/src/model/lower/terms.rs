@@ -1,7 +1,6 @@
 //! Takes `allOf` and `$ref` apart into the schemas that must all hold.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use serde_json::Value;
 
 use super::Lowering;
@@ -95,7 +94,7 @@ impl<'a> Lowering<'a> {
     /// Stops once it has `limit` parts.
     pub(super) fn flatten(&mut self, terms: &[Term<'a>], limit: usize) -> Flat<'a> {
         let mut flat = Flat::default();
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         let mut pending: Vec<Term> = terms.iter().rev().copied().collect();
         while let Some(term) = pending.pop().filter(|_| flat.parts.len() < limit) {
             self.burn(1);

@@ -1,7 +1,6 @@
 //! The named types: classes and aliases.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::functions::{Function, bracketed};

@@ -41,8 +41,8 @@ impl<'a> Function<'a> {
                 _ if field.ty == TypeId::NEVER => ("None".to_owned(), " = None"),
                 annotation => (annotation + " | None", " = None"),
             };
-            parameters.push(format!("{name}: {annotation}{default}"));
-            entries.push(format!("{}: {name}", text::string(&field.name)));
+            parameters.push([name, ": ", &annotation, default].concat());
+            entries.push([&text::string(&field.name), ": ", name].concat());
             annotations.push(annotation);
         }
         if let Some(ty) = arguments.extras_type() {

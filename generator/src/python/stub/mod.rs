@@ -33,7 +33,7 @@ pub fn stub(types: &Types, tools: &[&Tool]) -> String {
 
     let annotations = functions.iter().flat_map(|function| &function.annotations);
     let annotations = annotations.chain(definitions.iter().flat_map(|definition| &definition.annotations));
-    let words: std::collections::HashSet<&str> = annotations.flat_map(|annotation| names_in(annotation)).collect();
+    let words: foldhash::HashSet<&str> = annotations.flat_map(|annotation| names_in(annotation)).collect();
     let imports = |names: &[&'static str], always: &[&str]| {
         names.iter().copied().filter(|name| always.contains(name) || words.contains(name)).collect()
     };
