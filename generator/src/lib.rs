@@ -14,6 +14,7 @@ mod build_script;
 mod catalog;
 mod definition;
 mod diagnostic;
+mod lookup;
 mod model;
 mod names;
 mod prompt;

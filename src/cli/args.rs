@@ -28,6 +28,7 @@ pub(super) struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(super) enum Command {
     /// Show each tool, whether a run could call it, and if not, why
     List {

@@ -9,12 +9,11 @@ use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Instant;
 
-use tokio::io::AsyncWriteExt;
 use tracing::Instrument;
 
 pub use outcome::{CallRecord, Outcome};
 pub(crate) use spares::Spares;
-use start::{Recipe, Started};
+use start::{Recipe, Started, Timing};
 
 use crate::dispatch::Dispatcher;
 use crate::host::{Need, Shared};
@@ -29,8 +28,14 @@ pub(crate) async fn script(host: &Arc<Shared>, script: &str, options: &RunOption
     }
     let script = script.strip_prefix('\u{feff}').unwrap_or(script);
     let confinement = confinement(host)?;
-    let loading = async { tokio::try_join!(host.toolbox(Need::Run), host.pythons.get(host.script_python())) };
-    let Some((toolbox, python)) = options.unless_cancelled(loading).await.transpose()? else {
+    let booting = async {
+        let python = host.pythons.get(host.script_python()).await?;
+        let booted =
+            if host.spares.is_empty() { Some(start::boot(host, &python, Timing::OnDemand).await?) } else { None };
+        Ok((python, booted))
+    };
+    let loading = async { tokio::try_join!(biased; booting, host.toolbox(Need::Run)) };
+    let Some(((python, booted), toolbox)) = options.unless_cancelled(loading).await.transpose()? else {
         return Ok(Outcome::cancelled_early(confinement));
     };
     let dispatcher = Dispatcher::new(host, &toolbox, options, Via::Ptc)?;
@@ -41,15 +46,12 @@ pub(crate) async fn script(host: &Arc<Shared>, script: &str, options: &RunOption
         return Ok(Outcome::refused(report, &dispatcher.journal.run_id, confinement, host.take_warnings()));
     }
 
-    let mut started = match host.spares.take(&recipe) {
-        Some(started) => started,
-        None => recipe.start(host).await?,
+    let mut started = match booted {
+        Some(booted) => recipe.furnish(host, booted).await?,
+        None if let Some(spare) = host.spares.take(&recipe) => spare,
+        None => recipe.start(host, Timing::OnDemand).await?,
     };
-    started.folder.write("script.py", script)?;
-    if let Some(mut stdin) = started.group.leader.stdin.take() {
-        // If the interpreter has died, its stderr will say why.
-        _ = stdin.write_all(b"\n").await;
-    }
+    started.begin(script).await?;
     let outcome = attend(host, started, dispatcher, options, confinement).await;
     Spares::refill_soon(host, recipe);
     outcome

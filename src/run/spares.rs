@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::start::{Recipe, Started};
+use super::start::{Recipe, Started, Timing};
 use crate::host::Shared;
 use crate::{Error, lock};
 
@@ -17,6 +17,10 @@ pub(crate) struct Spares {
 impl Spares {
     pub(crate) fn new(wanted: usize) -> Self {
         Self { ready: Mutex::default(), wanted: wanted.into() }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        lock(&self.ready).is_empty()
     }
 
     pub(super) fn take(&self, recipe: &Recipe) -> Option<Started> {
@@ -48,7 +52,7 @@ impl Spares {
         let wanted = self.wanted.lock().await;
         lock(&self.ready).retain(|(from, _)| from == recipe);
         while lock(&self.ready).len() < *wanted {
-            let started = recipe.start(host).await?;
+            let started = recipe.start(host, Timing::Early).await?;
             lock(&self.ready).push_back((recipe.clone(), started));
         }
         Ok(())

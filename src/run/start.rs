@@ -8,6 +8,7 @@ use std::sync::Arc;
 use protoagent_runtime::server::Bridge;
 use protoagent_runtime::{BRIDGE_VARIABLE, TOKEN_VARIABLE};
 use protoagent_templates::host::{EXPLAINERS, LAUNCHER};
+use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 use crate::host::Shared;
@@ -20,6 +21,13 @@ pub(super) struct Started {
     pub(super) group: Group,
     pub(super) bridge: Bridge,
     pub(super) folder: Folder,
+}
+
+/// One that is started early has time to load what only some scripts need.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Timing {
+    Early,
+    OnDemand,
 }
 
 /// All that an interpreter is started from. One started from an equal recipe can take the run.
@@ -65,39 +73,60 @@ impl Recipe {
         Self { stub, python, granted: Granted::now(&host.settings.script_grants) }
     }
 
-    /// An interpreter that has imported the stub and waits for a byte on stdin.
-    pub(super) async fn start(&self, host: &Shared) -> Result<Started, Error> {
-        let (python, cache, grants) = (&self.python, &host.pythons.cache, &host.settings.script_grants);
-        let (launcher, stub) = tokio::try_join!(
-            python.bytecode("launcher.py", LAUNCHER, cache),
-            python.bytecode("protoagent_tools.py", &self.stub, cache),
-        )?;
-        let folder = Folder::new()?;
-        let launcher = folder.write("launcher.pyc", launcher)?;
-        folder.write("protoagent_tools.py", &*self.stub)?;
-        folder.write(format!("__pycache__/protoagent_tools.{}.pyc", python.cache_tag), stub)?;
-        let scratch = folder.subfolder("scratch")?;
-
-        let mut cage = Cage::new(&scratch, grants)?;
-        python.admit_to(&mut cage);
-        cage.read.push(folder.path().to_owned());
-        let mut command = python.command(&scratch, grants);
-        command.arg(launcher).arg(folder.path()).current_dir(&scratch).stdin(Stdio::piped());
-        // Where a script can affect the outside, Python's teardown must still flush what it left open.
-        if grants.write.is_empty()
-            && !grants.network
-            && crate::Confinement::under(host.settings.sandbox())?.not_enforced.is_empty()
-        {
-            command.arg("--skip-teardown");
-        }
-        let started = launch(host, command, cage, folder)?;
-        // Only a script needs these, so they can be written while Python starts.
-        for (name, source) in EXPLAINERS {
-            started.folder.write(name, source)?;
-        }
-        crate::dispatch::validation::warm_up();
-        Ok(started)
+    pub(super) async fn start(&self, host: &Shared, timing: Timing) -> Result<Started, Error> {
+        self.furnish(host, boot(host, &self.python, timing).await?).await
     }
+
+    /// Gives an interpreter from [`boot`] its stub. It imports that, and waits for its script.
+    pub(super) async fn furnish(&self, host: &Shared, mut booted: Started) -> Result<Started, Error> {
+        let (python, folder) = (&self.python, &booted.folder);
+        let bytecode = python.bytecode("protoagent_tools.py", &self.stub, &host.pythons.cache).await?;
+        folder.write("protoagent_tools.py", &*self.stub)?;
+        folder.write(format!("__pycache__/protoagent_tools.{}.pyc", python.cache_tag), bytecode)?;
+        EXPLAINERS.iter().try_for_each(|(name, source)| folder.write(name, source).map(drop))?;
+        booted.proceed().await;
+        crate::dispatch::validation::warm_up();
+        Ok(booted)
+    }
+}
+
+impl Started {
+    /// Tells the launcher that its next file is there.
+    async fn proceed(&mut self) {
+        if let Some(stdin) = &mut self.group.leader.stdin {
+            // If the interpreter has died, its stderr will say why.
+            _ = stdin.write_all(b"\n").await;
+        }
+    }
+
+    pub(super) async fn begin(&mut self, script: &str) -> Result<(), Error> {
+        self.folder.write("script.py", script)?;
+        self.proceed().await;
+        self.group.leader.stdin = None;
+        Ok(())
+    }
+}
+
+/// Starts a confined interpreter. It needs no tools yet, so they can be gathered while it starts.
+pub(super) async fn boot(host: &Shared, python: &Interpreter, timing: Timing) -> Result<Started, Error> {
+    let (launcher, grants) =
+        (python.bytecode("launcher.py", LAUNCHER, &host.pythons.cache).await?, &host.settings.script_grants);
+    let folder = Folder::new()?;
+    let launcher = folder.write("launcher.pyc", launcher)?;
+    let scratch = folder.subfolder("scratch")?;
+
+    let mut cage = Cage::new(&scratch, grants)?;
+    python.admit_to(&mut cage);
+    cage.read.push(folder.path().to_owned());
+    let mut command = python.command(&scratch, grants);
+    command.arg(launcher).arg(folder.path()).current_dir(&scratch).stdin(Stdio::piped());
+    command.args((timing == Timing::Early).then_some("--early"));
+    // Where a script can affect the outside, Python's teardown must still flush what it left open.
+    let is_confined = crate::Confinement::under(host.settings.sandbox())?.not_enforced.is_empty();
+    if is_confined && grants.write.is_empty() && !grants.network {
+        command.arg("--skip-teardown");
+    }
+    launch(host, command, cage, folder)
 }
 
 /// Any program. It keeps the operator's working folder, and may read the files that its command line names.

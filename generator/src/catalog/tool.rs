@@ -1,6 +1,7 @@
 //! One usable tool.
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use serde_json::Value;
 
@@ -29,9 +30,10 @@ pub struct Tool {
     definition: Definition,
     pub(super) python_name: String,
     python_parameters: Vec<(String, String)>,
-    pub(super) input: Schema,
-    pub(super) output: Option<Schema>,
-    declared_arguments: Option<BTreeSet<String>>,
+    // Only a tool that is called needs these three.
+    input: OnceLock<Value>,
+    output: OnceLock<Value>,
+    declared_arguments: OnceLock<BTreeSet<String>>,
     arguments: Object,
     result: Option<TypeId>,
     observed: Option<TypeId>,
@@ -39,14 +41,14 @@ pub struct Tool {
 
 impl Tool {
     pub(super) fn new(definition: Definition, types: &mut Builder) -> Result<Self, Vec<(String, Diagnostic)>> {
-        let strict = definition.source == "python_tools";
         let mut faults = Vec::new();
         let mut report = |part, Fault { pointer, message, help }| {
             faults.push((definition.name.clone(), definition.fault(part, &pointer, message).with_help(help)));
         };
         let mut read = |part, written| {
-            let reading = Reading { strict, arguments: part == Part::Input };
-            normalise(written, reading).map_err(|found| found.into_iter().for_each(|fault| report(part, fault))).ok()
+            Schema::read(written, reading(&definition, part))
+                .map_err(|found| found.into_iter().for_each(|fault| report(part, fault)))
+                .ok()
         };
         let input = read(Part::Input, &definition.input_schema);
         let output = definition.output_schema.as_ref().and_then(|written| read(Part::Output, written));
@@ -58,18 +60,18 @@ impl Tool {
             report(Part::Input, Fault { pointer: pointer.to_owned(), message, help });
         }
         let arguments = lowered.filter(|_| faults.is_empty()).map(|lowered| types.add_arguments(lowered));
-        let (Some(input), Some(arguments)) = (input, arguments) else { return Err(faults) };
+        let Some(arguments) = arguments else { return Err(faults) };
 
-        let names = || arguments.fields.iter().map(|field| field.name.clone());
+        let names = arguments.fields.iter().map(|field| field.name.clone());
         let mut tool = Self {
             python_name: String::new(),
-            python_parameters: names().zip(python::parameter_names(&arguments.fields)).collect(),
-            declared_arguments: arguments.extras_type().is_none().then(|| names().collect()),
+            python_parameters: names.zip(python::parameter_names(&arguments.fields)).collect(),
+            declared_arguments: OnceLock::new(),
             result: output.as_ref().map(|schema| types.add_result(lower_result(schema))),
             observed: None,
             definition,
-            input,
-            output,
+            input: OnceLock::new(),
+            output: OnceLock::new(),
             arguments,
         };
         if tool.result_kind() == ResultKind::Boxed {
@@ -82,7 +84,7 @@ impl Tool {
     }
 
     pub(super) fn observe(&mut self, shape: &Value, types: &mut Builder) {
-        if self.output.is_none()
+        if self.definition.output_schema.is_none()
             && let Ok(schema) = normalise(shape, Reading { strict: false, arguments: false })
         {
             let ty = types.add_result(lower_result(&schema));
@@ -107,17 +109,29 @@ impl Tool {
 
     /// The input schema in draft 2020-12, with no `$schema`. Each `$ref` is `#` or `#/$defs/KEY`.
     pub fn arguments_schema(&self) -> &Value {
-        &self.input.value
+        self.input.get_or_init(|| self.normal_form(Part::Input))
     }
 
     /// The output schema in the same form. It describes the value as the tool sends it, before unboxing.
     pub fn result_schema(&self) -> Option<&Value> {
-        self.output.as_ref().map(|schema| &schema.value)
+        self.definition.output_schema.as_ref().map(|_| self.output.get_or_init(|| self.normal_form(Part::Output)))
+    }
+
+    /// Reading has succeeded once, or there would be no tool. Were it to fail now, the schema would admit nothing.
+    fn normal_form(&self, part: Part) -> Value {
+        self.schema(part).map_or(Value::Bool(false), |schema| schema.value.into_owned())
+    }
+
+    pub(super) fn schema(&self, part: Part) -> Option<Schema<'static>> {
+        let definition = &self.definition;
+        let written = if part == Part::Input { &definition.input_schema } else { definition.output_schema.as_ref()? };
+        normalise(written, reading(definition, part)).ok()
     }
 
     /// The arguments that a call may have, or `None` if the tool takes others too.
     pub fn declared_arguments(&self) -> Option<&BTreeSet<String>> {
-        self.declared_arguments.as_ref()
+        let names = || self.arguments.fields.iter().map(|field| field.name.clone()).collect();
+        self.arguments.extras_type().is_none().then(|| self.declared_arguments.get_or_init(names))
     }
 
     /// What a call returns.
@@ -148,4 +162,8 @@ impl Tool {
     pub(crate) fn observed(&self) -> Option<TypeId> {
         self.observed
     }
+}
+
+fn reading(definition: &Definition, part: Part) -> Reading {
+    Reading { strict: definition.source == "python_tools", arguments: part == Part::Input }
 }

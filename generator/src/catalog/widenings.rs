@@ -15,8 +15,9 @@ pub fn report(catalog: &Catalog) -> Vec<Diagnostic> {
     // By tool, whether in the output, pointer and reason.
     let mut found = BTreeSet::new();
     for (position, tool) in catalog.tools.iter().enumerate() {
-        let input = lower_arguments(&tool.input).map(|lowered| (false, &tool.input, lowered.widenings));
-        let output = tool.output.as_ref().map(|schema| (true, schema, lower_result(schema).widenings));
+        let (input, output) = (tool.schema(Part::Input), tool.schema(Part::Output));
+        let input = input.as_ref().and_then(|schema| Some((false, schema, lower_arguments(schema)?.widenings)));
+        let output = output.as_ref().map(|schema| (true, schema, lower_result(schema).widenings));
         for (is_output, schema, widenings) in input.into_iter().chain(output).filter(|(.., found)| !found.is_empty()) {
             let pointers = pointers(schema, widenings.iter().map(|(part, _)| *part));
             found.extend(

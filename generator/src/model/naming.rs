@@ -285,6 +285,10 @@ fn last_words(text: &str) -> String {
 
 /// Two runs of words, without saying twice what ends one and starts the other.
 fn join(first: &str, second: &str) -> String {
+    let start = second.split(' ').next().unwrap_or_default();
+    if !first.is_empty() && !start.is_empty() && !first.split(' ').any(|word| word == start) {
+        return [first, " ", second].concat();
+    }
     let (first, second): (Vec<_>, Vec<_>) = (first.split_whitespace().collect(), second.split_whitespace().collect());
     let overlap = (0..=first.len().min(second.len())).rev().find(|&count| first.ends_with(&second[..count]));
     [&first[..], &second[overlap.unwrap_or(0)..]].concat().join(" ")

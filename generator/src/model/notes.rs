@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::lookup::Lookup;
 use crate::schema::Schema;
 
 /// How many schemas are read for one field's notes.
@@ -56,7 +57,8 @@ impl Notes {
                     }
                     ("items", _) if !source.of_items => sources.push(Source { part: value, of_items: true, ..source }),
                     ("anyOf" | "oneOf", Value::Array(branches)) => {
-                        let mut others = branches.iter().take(SOURCE_LIMIT).filter(|branch| branch["type"] != "null");
+                        let mut others =
+                            branches.iter().take(SOURCE_LIMIT).filter(|branch| *branch.at("type") != "null");
                         if let (Some(part), None) = (others.next(), others.next()) {
                             sources.push(Source { part, ..source });
                         }
@@ -138,8 +140,8 @@ impl<'a> From<&'a Value> for Source<'a> {
 
 /// Some generators wrap a described schema in a union with its JSON text.
 fn sole_branch_description(part: &Value) -> Option<&str> {
-    let branches = part.get("anyOf").or(part.get("oneOf"))?.as_array()?;
-    let mut descriptions = branches.iter().filter_map(|branch| branch.get("description")?.as_str());
+    let branches = part.find("anyOf").or(part.find("oneOf"))?.as_array()?;
+    let mut descriptions = branches.iter().filter_map(|branch| branch.find("description")?.as_str());
     descriptions.next().filter(|_| descriptions.next().is_none()).map(str::trim)
 }
 

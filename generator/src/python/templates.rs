@@ -15,9 +15,8 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
     environment.add_filter("join", minijinja::filters::join);
-    for (name, source) in [("stub", STUB), ("prompt", PROMPT)] {
-        environment.add_template(name, source).expect("our own templates parse");
-    }
+    // Each is compiled when it is first rendered.
+    environment.set_loader(|name| Ok(Some(if name == "stub" { STUB } else { PROMPT }.to_owned())));
     environment
 });
 

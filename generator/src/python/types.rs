@@ -190,7 +190,7 @@ fn mentioned(model: &Model, id: TypeId) -> Vec<TypeId> {
 fn needs_name(model: &Model, used: &[TypeId]) -> Vec<bool> {
     // Where an annotation is in quotes, a type checker reads no escapes or further quotes in it.
     let is_awkward = |variant: &Variant| {
-        let is_awkward = |c| matches!(c, '"' | '\'' | '\\') || text::is_invisible(c);
+        let is_awkward = |c| matches!(c, '"' | '\'' | '\\') || (!matches!(c, ' '..='~') && text::is_invisible(c));
         !variant.description.is_empty() || variant.value.as_str().is_some_and(|value| value.contains(is_awkward))
     };
     let always = |id: TypeId| match &model[id] {
@@ -206,7 +206,11 @@ fn needs_name(model: &Model, used: &[TypeId]) -> Vec<bool> {
         for id in component.into_iter().filter(|id| !always(*id)) {
             let (length, limit) = match &model[id] {
                 Type::Enum(variants) => {
-                    (variants.iter().map(|variant| text::literal(&variant.value).len() + 2).sum(), INLINE_ENUM)
+                    // No string here needs an escape, or the enum would be named anyway.
+                    let length = |value: &Value| {
+                        value.as_str().map_or_else(|| text::literal(value).len(), |text| text.len() + 2)
+                    };
+                    (variants.iter().map(|variant| length(&variant.value) + 2).sum(), INLINE_ENUM)
                 }
                 Type::Nullable(inner) => (lengths[inner.0], usize::MAX),
                 other => (other.children().iter().map(|child| lengths[child.0]).sum::<usize>() + 6, INLINE_OTHER),

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, map::Entry};
 
 use crate::diagnostic::quoted;
+use crate::lookup::Lookup;
 
 pub(super) type Object = Map<String, Value>;
 
@@ -23,12 +24,13 @@ pub(super) fn insert_once(object: &mut Object, key: String, value: Value) -> Res
 
 /// A field that is there and not null: SDKs save the fields that were never set as null.
 pub(super) fn given<'a>(object: &'a Object, key: &str) -> Option<&'a Value> {
-    object.get(key).filter(|value| !value.is_null())
+    object.find(key).filter(|value| !value.is_null())
 }
 
 /// Moves a field's value out, if it is [`given`].
 pub(super) fn take(object: &mut Object, key: &str) -> Option<Value> {
-    object.get_mut(key).map(Value::take).filter(|value| !value.is_null())
+    given(object, key)?;
+    object.get_mut(key).map(Value::take)
 }
 
 pub(super) fn sorted(object: &Object) -> Vec<(&String, &Value)> {

@@ -3,6 +3,7 @@
 use serde_json::{Map, Number, Value, json};
 
 use super::keywords::{Holds, holds};
+use crate::lookup::Lookup;
 
 pub const TYPE_NAMES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "object", "string"];
 
@@ -17,7 +18,7 @@ pub enum Draft {
 
 impl Draft {
     pub fn of(schema: &Value) -> Self {
-        let declared = schema.get("$schema").and_then(Value::as_str).unwrap_or_default();
+        let declared = schema.find("$schema").and_then(Value::as_str).unwrap_or_default();
         let names =
             [("draft-03", Self::UpTo4), ("draft-04", Self::UpTo4), ("draft-0", Self::UpTo7), ("2019-09", Self::Of2019)];
         names.iter().find(|(name, _)| declared.contains(name)).map_or(Self::Current, |(_, draft)| *draft)
@@ -82,7 +83,7 @@ pub fn is_sound_annotation(keyword: &str, value: &Value) -> bool {
 /// Draft-04's `"exclusiveMinimum": true` beside `minimum`.
 pub fn move_exclusive_bounds(schema: &mut Map<String, Value>) {
     for (exclusive, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
-        if let Some(&Value::Bool(is_set)) = schema.get(exclusive) {
+        if let Some(&Value::Bool(is_set)) = schema.find(exclusive) {
             schema.remove(exclusive);
             if is_set && let Some(bound) = schema.remove(bound) {
                 schema.insert(exclusive.to_owned(), bound);
@@ -93,7 +94,7 @@ pub fn move_exclusive_bounds(schema: &mut Map<String, Value>) {
 
 /// Gemini's enums hold only strings, even where the type is `INTEGER`.
 pub fn unquote_enum(written: &Map<String, Value>, schema: &mut Map<String, Value>) {
-    if matches!(written.get("type").and_then(Value::as_str), Some("INTEGER" | "NUMBER"))
+    if matches!(written.find("type").and_then(Value::as_str), Some("INTEGER" | "NUMBER"))
         && let Some(Value::Array(values)) = schema.get_mut("enum")
     {
         for value in values {

@@ -1,5 +1,7 @@
 //! Rewrites a schema, keyword by keyword, and collects its faults.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value, json};
 
 use super::dialect::{self, Draft, TYPE_NAMES};
@@ -8,11 +10,12 @@ use super::references::{Context, References};
 use super::resolve::Place;
 use super::{Fault, Reading, Schema, TEXT_UNIT, push_step, sorted};
 use crate::diagnostic::closest;
+use crate::lookup::Lookup;
 
 const NESTING_LIMIT: usize = 128;
 
 /// A schema in its plain form, or every fault in the parts of it that are in use.
-pub fn normalise(written: &Value, reading: Reading) -> Result<Schema, Vec<Fault>> {
+pub fn normalise(written: &Value, reading: Reading) -> Result<Schema<'static>, Vec<Fault>> {
     let mut survey = Survey::default();
     if !survey.visit(written, 1) {
         let message = format!("the schema is nested deeper than the limit of {NESTING_LIMIT} levels");
@@ -38,7 +41,7 @@ pub fn normalise(written: &Value, reading: Reading) -> Result<Schema, Vec<Fault>
         root.insert("$defs".to_owned(), definitions.into());
     }
 
-    let schema = Schema { value, origins: writer.references.origins, size: survey.size };
+    let schema = Schema { value: Cow::Owned(value), origins: writer.references.origins, size: survey.size };
     let mut faults = writer.faults;
     faults.extend(super::references::bare_cycles(&schema));
     if faults.is_empty() { Ok(schema) } else { Err(faults) }
@@ -109,7 +112,10 @@ impl<'a> Writer<'a> {
         };
         let mut schema = Map::from_iter([("$ref".to_owned(), reference.into())]);
         schema.extend(
-            written.get("description").filter(|text| text.is_string()).map(|text| ("description".into(), text.clone())),
+            written
+                .find("description")
+                .filter(|text| text.is_string())
+                .map(|text| ("description".into(), text.clone())),
         );
         schema.into()
     }
@@ -140,7 +146,7 @@ impl<'a> Writer<'a> {
 
     fn keywords(&mut self, written: &'a Map<String, Value>, context: Context) -> Map<String, Value> {
         let lenient = !self.reading.strict;
-        let only_reference = self.draft <= Draft::UpTo7 && written.get("$ref").is_some_and(Value::is_string);
+        let only_reference = self.draft <= Draft::UpTo7 && written.find("$ref").is_some_and(Value::is_string);
         let mut schema = Map::with_capacity(written.len());
         let mut further_references = Vec::new();
         for (spelling, value) in sorted(written) {
@@ -174,13 +180,13 @@ impl<'a> Writer<'a> {
         dialect::move_exclusive_bounds(&mut schema);
         if lenient {
             dialect::unquote_enum(written, &mut schema);
-            if let (Some(Value::Object(properties)), false) = (written.get("properties"), only_reference) {
-                let marked = sorted(properties).into_iter().filter(|(_, property)| property["required"] == true);
+            if let (Some(Value::Object(properties)), false) = (written.find("properties"), only_reference) {
+                let marked = sorted(properties).into_iter().filter(|(_, property)| *property.at("required") == true);
                 dialect::require(&mut schema, marked.map(|(name, _)| name));
             }
             let is_arguments = self.reading.arguments && self.pointer.is_empty();
             if !is_arguments
-                && ["nullable", "x-nullable"].iter().any(|key| written.get(*key).and_then(dialect::flag) == Some(true))
+                && ["nullable", "x-nullable"].iter().any(|key| written.find(key).and_then(dialect::flag) == Some(true))
             {
                 dialect::allow_null(&mut schema);
             }
@@ -194,7 +200,7 @@ impl<'a> Writer<'a> {
     /// Before 2020-12, a tuple was a list under `items`, and its rest was `additionalItems`.
     fn current_name<'k>(&self, keyword: &'k str, written: &Map<String, Value>) -> Option<&'k str> {
         let is_old_tuple = || {
-            written.get("items").is_some_and(Value::is_array) && !(self.reading.strict && self.draft == Draft::Current)
+            written.find("items").is_some_and(Value::is_array) && !(self.reading.strict && self.draft == Draft::Current)
         };
         match keyword {
             "items" if is_old_tuple() => Some("prefixItems"),

@@ -155,7 +155,7 @@ pub fn bare_cycles(schema: &Schema) -> Vec<Fault> {
         keywords.all(|keyword| matches!(holds(keyword), Holds::Reference | Holds::Annotation | Holds::Definitions))
     };
     let starts = schema.definitions().map(|(part, origin)| (part, origin.pointer.as_str()));
-    let starts: Vec<_> = starts.chain([(&schema.value, "")]).collect();
+    let starts: Vec<_> = starts.chain([(&*schema.value, "")]).collect();
     let pointers: HashMap<_, _> = starts.iter().map(|(part, pointer)| (address(part), *pointer)).collect();
     let mut reached_by = HashMap::default();
     let mut faults = Vec::new();

@@ -1,12 +1,12 @@
-"""Runs one script against its stub: launcher FOLDER [--skip-teardown].
+"""Runs one script against its stub: launcher FOLDER [--early] [--skip-teardown].
 
-It starts before its script is known, and does what it can ahead. The host then writes
-FOLDER/script.py and sends one byte. Like the stub, it imports only what costs nothing.
+It starts before its stub and its script are known. The host writes each to FOLDER and then sends
+one byte. Like the stub, it imports only what costs nothing.
 """
 
 from __future__ import annotations
 
-import _ast
+import _imp
 import _thread
 import atexit
 import os
@@ -14,6 +14,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import ast
     from collections.abc import Container
     from types import CodeType
     from typing import Any
@@ -23,10 +24,14 @@ STUB = "protoagent_tools"
 RESULT = "__result__"
 FENCES = ("```", "~~~")
 IS_COROUTINE = 0x80
+HAS_LAZY_ANNOTATIONS = 0x1000000
+BLOCKS = ("for ", "while ", "if ", "elif ", "else:", "with ", "except", "finally:")
 WITHOUT_EFFECT = ("dict", "dumps", "join", "json", "len", "max", "min", "sorted", "str", "sum")
 
 
 def parse(source: str) -> Any:
+    import _ast
+
     return compile(source, SCRIPT, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
 
 
@@ -85,8 +90,10 @@ class Names:
             elif not isinstance(node, ast.alias):
                 self.own.add(getattr(node, "name", None) or "")
 
-    def in_stub(self, node: _ast.expr) -> str | None:
+    def in_stub(self, node: ast.expr) -> str | None:
         """The name that this expression would have in the stub, if nothing else can define it."""
+        import _ast
+
         if isinstance(node, _ast.Name) and node.id not in self.own:
             return self.aliases.get(node.id, node.id)
         if isinstance(node, _ast.Attribute) and isinstance(node.value, _ast.Name):
@@ -126,9 +133,11 @@ def prints(code: CodeType) -> bool:
     return any(prints(inner) for inner in code.co_consts if isinstance(inner, type(code)))
 
 
-def is_answer(last: _ast.expr, code: CodeType) -> bool:
+def is_answer(last: ast.expr, code: CodeType) -> bool:
     """A final expression is the answer, as in a notebook. But in a script that prints, most final
     calls are there for their effect, and their results would only crowd the model's context."""
+    import _ast
+
     if isinstance(last, _ast.Await):
         return not prints(code)
     if isinstance(last, _ast.Call):
@@ -137,7 +146,51 @@ def is_answer(last: _ast.expr, code: CodeType) -> bool:
     return True
 
 
+def is_plain(source: str) -> bool:
+    """Whether the text alone shows that the script has no `await`, and no value at its end."""
+    lines = source.replace("\r", "\n").split("\n")
+    last = next((line.rstrip() for line in reversed(lines) if line[:1] not in " \t#"), "")
+    is_block = last.startswith(BLOCKS) and last.endswith(":")
+    is_print = last.startswith("print(") and last.endswith(")")
+    ending = source[source.rfind(last) :]
+    has_more = any(mark in ending for mark in (";", '"' * 3, "'" * 3))
+    return (is_block or is_print) and not has_more and "await" not in source
+
+
+def execute_plainly(source: str, scope: dict[str, Any]) -> bool:
+    """Whether the script could be compiled. `compile` would first build every class of `ast`,
+    which takes a fifth as long as starting Python, and `exec` doesn't."""
+    has_begun = False
+
+    def name_its_code(frame: Any, event: str, _: object) -> None:
+        nonlocal has_begun
+        if event == "call" and frame.f_globals is scope:
+            sys.setprofile(None)
+            has_begun = True
+            vars(_imp)["_fix_co_filename"](frame.f_code, SCRIPT)
+
+    def caller() -> None:
+        exec(source, scope)  # noqa: S102
+
+    # `exec` would pass this file's `from __future__ import annotations` on to the script.
+    caller.__code__ = caller.__code__.replace(
+        co_flags=caller.__code__.co_flags & ~HAS_LAZY_ANNOTATIONS
+    )
+    sys.setprofile(name_its_code)
+    try:
+        caller()
+    except Exception:
+        if has_begun:
+            raise
+        sys.setprofile(None)
+    return has_begun
+
+
 def execute(source: str, scope: dict[str, Any], stub: Any) -> None:
+    if "_ast" not in sys.modules and is_plain(source) and execute_plainly(source, scope):
+        return
+    import _ast
+
     tree = parse(source)
     if "await" in source:
         forgive_await(tree, stub.__all__)
@@ -204,6 +257,8 @@ def leave_early(status: int) -> None:
 def main() -> None:
     folder, *options = sys.argv[1:]
     sys.argv = [SCRIPT]
+    if not os.read(0, 1):
+        return
     sys.path.insert(0, folder)
     stub = __import__(STUB)
     sys.path.append(os.getcwd())
@@ -211,6 +266,8 @@ def main() -> None:
     script.__file__ = os.path.join(folder, SCRIPT)
     scope = vars(script)
     scope.update({name: getattr(stub, name) for name in stub.__all__}, tools=stub.tools)
+    if "--early" in options:
+        __import__("_ast")
 
     if not os.read(0, 1):
         return

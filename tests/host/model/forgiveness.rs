@@ -1,7 +1,9 @@
 //! Slips that just work.
 
+use protoagent_tools::Host;
+
 use super::{every_python, tracker_on};
-use crate::support::Project;
+use crate::support::{Project, settings};
 
 #[tokio::test]
 async fn a_script_that_can_mean_only_one_thing_runs() {
@@ -62,7 +64,33 @@ fn part_of_a_broken_script_never_runs_in_its_place() {
 
 #[test]
 fn a_script_that_succeeds_pays_for_no_forgiveness() {
-    let script =
-        "import sys\nprint({'ast', 'asyncio', 'textwrap', 'threading', '_protoagent_report'} & {*sys.modules})";
+    let script = "import sys\nprint({'_ast', '__future__', 'asyncio', 'textwrap', 'threading', '_protoagent_report'} & {*sys.modules})";
     assert_eq!(Project::new().printed(script, &[]), "set()");
+}
+
+#[tokio::test]
+async fn a_script_runs_alike_whether_or_not_its_interpreter_was_started_early() {
+    let scripts = [
+        "'Notes.'\ndef f(x: int): pass\nprint(f.__annotations__, f.__code__.co_filename, __doc__, __name__)",
+        "import sys\nprint(sys.getprofile())",
+        "def f():\n    1 / 0\nfor _ in [1]:\n    f()",
+        "for n in [1]:\n    pass\n[n, n]",
+        "if True:\n    pass\n# The answer.\n-1\n",
+        "print(1); 2 + len('')",
+        "'''\nprint(1)\n '''",
+        "print(1)\nprint(2 3)",
+        "print(1)\nif True:\n    eval('2 3')",
+        "import sys\nif True:\n    sys.exit(3)",
+    ];
+    for python in every_python() {
+        let [early, on_demand] = [1, 0].map(|prestart| {
+            let mut settings = settings(&[]);
+            (settings.python, settings.prestart) = (Some(python.clone()), Some(prestart));
+            Host::new(settings).unwrap()
+        });
+        for script in scripts {
+            early.prepare().await.unwrap();
+            assert_eq!(on_demand.run(script).await.unwrap().for_model(), early.run(script).await.unwrap().for_model());
+        }
+    }
 }

@@ -28,12 +28,12 @@ async fn it_is_sorted_json_schema_and_is_rewritten_only_for_news() {
     assert_eq!(inode(), before);
 }
 
-#[test]
-fn it_opens_after_an_editor_has_saved_it() {
+#[tokio::test]
+async fn it_opens_after_an_editor_has_saved_it() {
     let project = Project::new();
-    project.write("shapes.json", "\u{feff}{\"version\": 1,\r\n\"tools\": {\"read_file\": {\"type\": \"array\"}}}\r\n");
-    let prompt = project.cli(&["preview", "--lang=prompt", "--shapes=shapes.json"]);
-    assert!(prompt.expect(0, &[]).stdout.contains("Text[list[Any]] (observed)"), "{prompt:?}");
+    project.write("shapes.json", "\u{feff}{\"version\": 1,\r\n\"tools\": {\"echo\": {\"type\": \"array\"}}}\r\n");
+    let prompt = echoing(&project, &["echo"]).prompt(&RunOptions::default()).await.unwrap();
+    assert!(prompt.contains("-> list[Any] (observed)"), "{prompt}");
 }
 
 #[test]

@@ -46,7 +46,12 @@ async fn a_shape_from_a_real_server_lets_mypy_catch_a_misspelt_field_and_holds_n
         project.write("protoagent_tools.py", host.stub(&RunOptions::default()).await.unwrap());
         project
             .write("use.py", format!("from protoagent_tools import *\nprint(tracker_get_issue(1).json()[{field:?}])"));
-        finish(Command::new(installed("venv/bin/mypy")).args(["--strict", "use.py"]).current_dir(project.path("")), "")
+        finish(
+            Command::new(installed("venv/bin/mypy"))
+                .args(["--strict", "--no-incremental", "use.py"])
+                .current_dir(project.path("")),
+            "",
+        )
     };
     mypy("titel").await.expect(0, &[]);
 

@@ -4,21 +4,22 @@ use serde_json::Value;
 
 use super::Lowering;
 use super::terms::list;
+use crate::lookup::Lookup;
 use crate::model::{Tuple, Type, TypeId};
 
 impl<'a> Lowering<'a> {
     pub(super) fn array(&mut self, parts: &[&'a Value]) -> Type {
-        let counts = |keyword: &'static str| parts.iter().filter_map(move |part| part.get(keyword)?.as_u64());
+        let counts = |keyword: &'static str| parts.iter().filter_map(move |part| part.find(keyword)?.as_u64());
         let most = counts("maxItems").min().map_or(usize::MAX, |count| count.try_into().unwrap_or(usize::MAX));
         let least = counts("minItems").max().map_or(0, |count| count.try_into().unwrap_or(usize::MAX));
-        let length = parts.iter().map(|part| list(&part["prefixItems"]).len()).max().unwrap_or(0).min(most);
+        let length = parts.iter().map(|part| list(part.at("prefixItems")).len()).max().unwrap_or(0).min(most);
 
-        let mut rest: Vec<&Value> = parts.iter().filter_map(|part| part.get("items")).collect();
+        let mut rest: Vec<&Value> = parts.iter().filter_map(|part| part.find("items")).collect();
         // Which elements other keywords evaluate is plain only where there are none.
         if let ([only], true) = (parts, rest.is_empty())
-            && ["contains", "if", "anyOf", "oneOf", "allOf", "$ref"].iter().all(|keyword| only.get(keyword).is_none())
+            && ["contains", "if", "anyOf", "oneOf", "allOf", "$ref"].iter().all(|keyword| only.find(keyword).is_none())
         {
-            rest.extend(only.get("unevaluatedItems"));
+            rest.extend(only.find("unevaluatedItems"));
         }
         let is_closed = length == most || rest.iter().any(|part| **part == false);
         if length == 0 {
@@ -28,7 +29,7 @@ impl<'a> Lowering<'a> {
             return Type::List(TypeId::ANY);
         }
         let at = |position: usize| {
-            parts.iter().filter_map(move |part| part["prefixItems"].get(position).or(part.get("items")))
+            parts.iter().filter_map(move |part| part.at("prefixItems").get(position).or(part.find("items")))
         };
         Type::Tuple(Tuple {
             items: (0..length).map(|position| self.request_all(at(position))).collect(),

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::terms::list;
+use crate::lookup::Lookup;
 use crate::model::TypeId;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,8 +39,8 @@ impl Kinds {
         let is_everything =
             |part: &Value| *part == true || part.as_object().is_some_and(|keywords| keywords.is_empty());
         let each = parts.iter().filter_map(|part| match part {
-            _ if **part == false || is_everything(&part["not"]) => Some(Self::NONE),
-            _ => part.get("type").map(Self::named),
+            _ if **part == false || is_everything(part.at("not")) => Some(Self::NONE),
+            _ => part.find("type").map(Self::named),
         });
         each.reduce(|all, more| Self(all.0 & more.0))
     }
@@ -47,7 +48,7 @@ impl Kinds {
     /// The kinds whose insides the schemas describe.
     pub fn implied(parts: &[&Value]) -> Self {
         let kind_if = |kind: Self, keywords: &[&str]| {
-            let is_described = parts.iter().any(|part| keywords.iter().any(|keyword| part.get(keyword).is_some()));
+            let is_described = parts.iter().any(|part| keywords.iter().any(|keyword| part.find(keyword).is_some()));
             if is_described { kind.0 } else { 0 }
         };
         let object = kind_if(Self::OBJECT, &["properties", "additionalProperties", "patternProperties"]);

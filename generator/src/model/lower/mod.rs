@@ -17,6 +17,7 @@ use serde_json::Value;
 use self::kinds::Kinds;
 use self::terms::{Flat, Term, has_structure, is_annotated_only};
 use super::{Node, Object, Type, TypeId, Variant, primitives};
+use crate::lookup::Lookup;
 use crate::schema::{Origin, Schema, address};
 
 /// The most combinations that several unions in one schema are multiplied out to.
@@ -30,20 +31,20 @@ pub struct Lowered<'a, Root> {
 }
 
 /// A tool's arguments, as one object whatever unions its schema has at the root. `None` if no object is valid.
-pub fn lower_arguments(schema: &Schema) -> Option<Lowered<'_, Object>> {
+pub fn lower_arguments<'a>(schema: &'a Schema) -> Option<Lowered<'a, Object>> {
     let mut lowering = Lowering::new(schema, false);
     let root = lowering.arguments()?;
     Some(lowering.finish(root))
 }
 
-pub fn lower_result(schema: &Schema) -> Lowered<'_, TypeId> {
+pub fn lower_result<'a>(schema: &'a Schema) -> Lowered<'a, TypeId> {
     let mut lowering = Lowering::new(schema, true);
-    let root = lowering.request_all([&schema.value]);
+    let root = lowering.request_all([&*schema.value]);
     lowering.finish(root)
 }
 
 struct Lowering<'a> {
-    schema: &'a Schema,
+    schema: &'a Schema<'a>,
     /// Whether `properties` or `items` with no `type` means an object or a list. To the letter it doesn't,
     /// and a caller may rely on that, but a result typed as "this object or anything else" is no use.
     infers_types: bool,
@@ -130,12 +131,13 @@ impl<'a> Lowering<'a> {
             self.widenings.push((terms[0].part(), "its combinations are too many to write out, so it takes any value"));
             return Type::union(vec![TypeId::ANY]).into();
         };
-        let excludes_some = |part: &&&Value| part["not"].as_object().is_some_and(|excluded| !excluded.is_empty());
+        let excludes_some = |part: &&&Value| part.at("not").as_object().is_some_and(|excluded| !excluded.is_empty());
         self.widenings
             .extend(flat.parts.iter().filter(excludes_some).map(|part| (*part, "a type can't express `not`")));
         let ty = if flat.choices.is_empty() { self.build_kinds(&flat) } else { self.distribute(&flat) };
         let source = self.source(terms, &flat);
-        let description = source.and_then(|part| part.get("description").or(part.get("const").and(part.get("title"))));
+        let description =
+            source.and_then(|part| part.find("description").or(part.find("const").and(part.find("title"))));
         Node {
             name: source.and_then(|part| self.declared_name(part, &ty)),
             description: description.and_then(Value::as_str).unwrap_or_default().trim().to_owned(),
@@ -191,8 +193,8 @@ impl<'a> Lowering<'a> {
     /// The values that every `enum` and `const` allows, if there is any such keyword.
     fn constants(&mut self, parts: &[&'a Value]) -> Option<Vec<Value>> {
         let lists = parts.iter().flat_map(|part| {
-            let listed = part.get("enum").and_then(Value::as_array).map(Vec::as_slice);
-            listed.into_iter().chain(part.get("const").map(std::slice::from_ref))
+            let listed = part.find("enum").and_then(Value::as_array).map(Vec::as_slice);
+            listed.into_iter().chain(part.find("const").map(std::slice::from_ref))
         });
         let lists: Vec<&[Value]> = lists.collect();
         self.burn(lists.iter().map(|list| list.len()).sum());
@@ -239,7 +241,7 @@ impl<'a> Lowering<'a> {
         let asked = whole.next().filter(|_| whole.next().is_none());
         let mut shaping = flat.parts.iter().copied().filter(|part| has_structure(part, &["type", "$ref", "allOf"]));
         let sole = shaping.next().filter(|_| shaping.next().is_none());
-        let is_named = |part: &&Value| self.origins.contains_key(&address(part)) || part.get("title").is_some();
+        let is_named = |part: &&Value| self.origins.contains_key(&address(part)) || part.find("title").is_some();
         asked.filter(is_named).or(sole.filter(is_named)).or(asked)
     }
 
@@ -247,8 +249,8 @@ impl<'a> Lowering<'a> {
         let origin = self.origins.get(&address(part));
         let defined = origin.and_then(|origin| origin.name.as_deref()).filter(|name| !is_serial(name));
         // Generators title every field after its own name, which says something only of an object.
-        let is_titled_type = defined.is_some() || matches!(ty, Type::Object(_)) || part.get("properties").is_some();
-        let title = part.get("title").and_then(Value::as_str).filter(|title| {
+        let is_titled_type = defined.is_some() || matches!(ty, Type::Object(_)) || part.find("properties").is_some();
+        let title = part.find("title").and_then(Value::as_str).filter(|title| {
             is_titled_type
                 && title.len() <= 48
                 && title.split_whitespace().count() <= 5
@@ -270,7 +272,7 @@ fn is_serial(name: &str) -> bool {
 
 /// Most schemas are a string, a number or a boolean, with nothing more to their type.
 fn plain_scalar(part: &Value) -> Option<TypeId> {
-    let id = match part.get("type")?.as_str()? {
+    let id = match part.find("type")?.as_str()? {
         "string" => TypeId::STRING,
         "integer" => TypeId::INTEGER,
         "number" => TypeId::NUMBER,

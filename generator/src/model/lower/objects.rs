@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::Lowering;
 use super::kinds::Kinds;
 use super::terms::{Choice, Flat, Term, is_annotated_only, list};
+use crate::lookup::Lookup;
 use crate::model::{Extras, Field, Notes, Object, Type, TypeId, distinct};
 use crate::schema::{TEXT_UNIT, address};
 
@@ -28,8 +29,8 @@ impl<'a> Lowering<'a> {
         let mut flat = self.flatten(&[Term::Whole(&self.schema.value)], usize::MAX);
         let can_be_object = |parts: &[&Value]| {
             let is_other_constant = |part: &&Value| {
-                part.get("const").is_some_and(|value| !value.is_object())
-                    || part.get("enum").is_some_and(|values| !list(values).iter().any(Value::is_object))
+                part.find("const").is_some_and(|value| !value.is_object())
+                    || part.find("enum").is_some_and(|values| !list(values).iter().any(Value::is_object))
             };
             Kinds::stated(parts).is_none_or(|kinds| kinds.has(Kinds::OBJECT)) && !parts.iter().any(is_other_constant)
         };
@@ -81,8 +82,8 @@ impl<'a> Lowering<'a> {
     /// The schemas that hold for some values only: branches, and what `if` and `dependentSchemas` bring in.
     fn possible(&mut self, flat: &Flat<'a>) -> Vec<&'a Value> {
         let conditional = |part: &'a Value| {
-            let dependent = part["dependentSchemas"].as_object().into_iter().flat_map(|schemas| schemas.values());
-            ["then", "else", "if"].into_iter().filter_map(|keyword| part.get(keyword)).chain(dependent)
+            let dependent = part.at("dependentSchemas").as_object().into_iter().flat_map(|schemas| schemas.values());
+            ["then", "else", "if"].into_iter().filter_map(|keyword| part.find(keyword)).chain(dependent)
         };
         let mut found: Vec<&Value> = flat.loose.iter().flat_map(|choice| choice.branches()).collect();
         found.extend(flat.parts.iter().flat_map(|part| conditional(part)));
@@ -97,7 +98,7 @@ impl<'a> Lowering<'a> {
         while let Some(&part) = found.get(next) {
             next += 1;
             let branches = Choice::all_of(part).flat_map(Choice::branches);
-            let inner = self.schema.target(part).into_iter().chain(list(&part["allOf"])).chain(branches);
+            let inner = self.schema.target(part).into_iter().chain(list(part.at("allOf"))).chain(branches);
             found.extend(inner.chain(conditional(part)).filter(|part| seen.insert(address(part))));
         }
         self.burn(found.len());
@@ -111,7 +112,7 @@ impl<'a> Lowering<'a> {
         }
         // An `if` tests a field, and says nothing of the values that fail the test.
         let tests: HashSet<usize> =
-            certain.iter().chain(possible).filter_map(|part| part.get("if").map(address)).collect();
+            certain.iter().chain(possible).filter_map(|part| part.find("if").map(address)).collect();
         let mut tested = HashSet::default();
         for part in possible {
             for (name, schema) in properties(part) {
@@ -124,9 +125,9 @@ impl<'a> Lowering<'a> {
         }
 
         // Without matching patterns, it isn't known whether `additionalProperties` covers a name.
-        let catch_alls = certain.iter().filter(|part| part.get("patternProperties").is_none());
+        let catch_alls = certain.iter().filter(|part| part.find("patternProperties").is_none());
         let catch_alls: Vec<_> = catch_alls
-            .filter_map(|part| Some((*part, part.get("additionalProperties")?)))
+            .filter_map(|part| Some((*part, part.find("additionalProperties")?)))
             .take(CATCH_ALL_LIMIT)
             .collect();
         let mut order: Vec<_> = required.iter().filter_map(|name| declared.remove_entry(name)).collect();
@@ -138,7 +139,7 @@ impl<'a> Lowering<'a> {
             let notes = Notes::gather(self.schema, &[certain.as_slice(), &possible[..possible.len().min(1)]].concat());
             self.burn(1 + notes.description.len() / TEXT_UNIT);
             let is_undescribed = certain.is_empty();
-            let unlisted = catch_alls.iter().filter(|(part, _)| part["properties"].get(name).is_none());
+            let unlisted = catch_alls.iter().filter(|(part, _)| part.at("properties").get(name).is_none());
             certain.extend(unlisted.map(|(_, schema)| *schema));
             let ty = if is_undescribed && !possible.is_empty() && !tested.contains(name) {
                 let members = possible.iter().map(|schema| self.request_all(certain.iter().copied().chain([*schema])));
@@ -155,11 +156,11 @@ impl<'a> Lowering<'a> {
     fn extras(&mut self, certain: &[&'a Value], possible: &[&'a Value]) -> Extras {
         // `unevaluatedProperties` leaves alone what any schema beside it has evaluated.
         let is_opened = |part: &&Value| {
-            part.get("patternProperties").is_some() || catch_all(part).is_some_and(|schema| *schema != false)
+            part.find("patternProperties").is_some() || catch_all(part).is_some_and(|schema| *schema != false)
         };
         let opened = certain.iter().chain(possible).filter(|part| is_opened(part)).count();
         let binds =
-            |part: &Value| part.get("additionalProperties").is_some() || opened == usize::from(is_opened(&part));
+            |part: &Value| part.find("additionalProperties").is_some() || opened == usize::from(is_opened(&part));
         let mut stated: Vec<&Value> =
             certain.iter().copied().filter(|part| catch_all(part).is_some() && binds(part)).collect();
         stated.sort_by_key(|part| is_opened(part));
@@ -190,7 +191,7 @@ impl<'a> Lowering<'a> {
 }
 
 fn entries<'a>(part: &'a Value, keyword: &str) -> impl Iterator<Item = (&'a str, &'a Value)> + use<'a> {
-    part[keyword].as_object().into_iter().flatten().map(|(name, value)| (name.as_str(), value))
+    part.at(keyword).as_object().into_iter().flatten().map(|(name, value)| (name.as_str(), value))
 }
 
 fn properties(part: &Value) -> impl Iterator<Item = (&str, &Value)> {
@@ -202,23 +203,24 @@ fn patterns(part: &Value) -> impl Iterator<Item = (&str, &Value)> {
 }
 
 fn catch_all(part: &Value) -> Option<&Value> {
-    part.get("additionalProperties").or(part.get("unevaluatedProperties"))
+    part.find("additionalProperties").or(part.find("unevaluatedProperties"))
 }
 
 fn lists_properties(certain: &[&Value], possible: &[&Value], at_least: usize) -> bool {
     certain
         .iter()
         .chain(possible)
-        .any(|part| part["properties"].as_object().is_some_and(|listed| listed.len() >= at_least))
+        .any(|part| part.at("properties").as_object().is_some_and(|listed| listed.len() >= at_least))
 }
 
 fn required_names<'a>(parts: &[&'a Value]) -> Vec<&'a str> {
-    distinct(parts.iter().flat_map(|part| list(&part["required"])).filter_map(Value::as_str))
+    distinct(parts.iter().flat_map(|part| list(part.at("required"))).filter_map(Value::as_str))
 }
 
 /// The names that a schema can demand, whether or not it lists them.
 fn mentioned_names(part: &Value) -> impl Iterator<Item = &str> {
-    let demanded = entries(part, "dependentRequired").flat_map(|(_, names)| list(names)).chain(list(&part["required"]));
+    let demanded =
+        entries(part, "dependentRequired").flat_map(|(_, names)| list(names)).chain(list(part.at("required")));
     let triggers = entries(part, "dependentRequired").chain(entries(part, "dependentSchemas")).map(|(name, _)| name);
     demanded.filter_map(Value::as_str).chain(triggers)
 }

@@ -4,6 +4,7 @@ use foldhash::HashSet;
 use serde_json::Value;
 
 use super::Lowering;
+use crate::lookup::Lookup;
 use crate::schema::address;
 
 /// The keywords that can change a type.
@@ -40,7 +41,7 @@ impl<'a> Choice<'a> {
     }
 
     pub fn all_of(owner: &'a Value) -> impl Iterator<Item = Self> {
-        ["anyOf", "oneOf"].into_iter().filter_map(move |keyword| Some(Self { owner, list: owner.get(keyword)? }))
+        ["anyOf", "oneOf"].into_iter().filter_map(move |keyword| Some(Self { owner, list: owner.find(keyword)? }))
     }
 }
 
@@ -84,8 +85,9 @@ pub struct Flat<'a> {
 impl Flat<'_> {
     /// Whether building it reads one schema and no more.
     pub fn is_simple(&self) -> bool {
-        let is_conditional =
-            |part: &Value| ["if", "then", "else", "dependentSchemas"].iter().any(|keyword| part.get(keyword).is_some());
+        let is_conditional = |part: &Value| {
+            ["if", "then", "else", "dependentSchemas"].iter().any(|keyword| part.find(keyword).is_some())
+        };
         self.loose.is_empty() && matches!(self.parts[..], [only] if !is_conditional(only))
     }
 }
@@ -110,7 +112,7 @@ impl<'a> Lowering<'a> {
                 Term::Loose(choice) => flat.loose.push(choice),
                 Term::Whole(part) => {
                     flat.parts.push(part);
-                    pending.extend(list(&part["allOf"]).iter().take(limit).rev().map(Term::Whole));
+                    pending.extend(list(part.at("allOf")).iter().take(limit).rev().map(Term::Whole));
                     pending.extend(self.schema.target(part).map(Term::Whole));
                     for choice in Choice::all_of(part) {
                         let has_types = choice.branches().iter().any(|branch| has_structure(branch, &["not"]));
@@ -144,7 +146,7 @@ impl<'a> Lowering<'a> {
         let mut shaping = keywords(part).filter(|keyword| STRUCTURE.contains(keyword) || REFINEMENTS.contains(keyword));
         match (shaping.next()?, shaping.next()) {
             ("$ref", None) => self.schema.target(part),
-            ("allOf", None) if let [only] = list(&part["allOf"]) => Some(only),
+            ("allOf", None) if let [only] = list(part.at("allOf")) => Some(only),
             _ => None,
         }
     }

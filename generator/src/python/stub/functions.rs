@@ -97,13 +97,13 @@ fn docstring(tool: &Tool) -> String {
 /// Items for the inside of brackets: on their line if they fit beside `taken` characters, or else below it.
 pub fn bracketed(items: &[String], taken: usize, indent: usize, may_share_line: bool) -> String {
     let joined = items.join(", ");
-    let fits = |taken: usize| taken + joined.chars().count() <= WIDTH && !joined.contains('\n');
-    let margin = " ".repeat(indent);
-    if items.is_empty() || fits(taken) {
-        joined
-    } else if may_share_line && fits(indent + 4) {
-        format!("\n{margin}    {joined}\n{margin}")
-    } else {
-        format!("\n{margin}    {},\n{margin}", items.join(&format!(",\n{margin}    ")))
+    let width = if joined.contains('\n') { WIDTH + 1 } else { joined.chars().count() };
+    if items.is_empty() || taken + width <= WIDTH {
+        return joined;
     }
+    let margin = " ".repeat(indent);
+    if may_share_line && indent + 4 + width <= WIDTH {
+        return ["\n", &margin, "    ", &joined, "\n", &margin].concat();
+    }
+    ["\n", &margin, "    ", &items.join(&[",\n", &margin, "    "].concat()), ",\n", &margin].concat()
 }
