@@ -6,6 +6,8 @@ import functools
 import inspect
 import json
 import logging
+import sys
+import threading
 from inspect import Parameter
 from typing import Any, Callable
 
@@ -19,6 +21,7 @@ from ._tool import Schema, Tool, dump_any
 from ._types import Call, HostError, ToolError
 
 NO_SCHEMA = (PydanticUserError, PydanticUndefinedAnnotation)
+ADAPTING = threading.RLock()
 
 
 class Schemas(GenerateJsonSchema):
@@ -79,7 +82,7 @@ def type_hints(function: Callable[..., Any]) -> dict[str, Any]:
 def result_schema(name: str, hints: dict[str, Any]) -> tuple[Schema | None, Callable[[Any], Any]]:
     """The result's schema, if it has one, and the function that makes JSON data to match."""
     try:
-        adapter: TypeAdapter[Any] = TypeAdapter(hints.get("return", Any))
+        adapter = _adapter(hints.get("return", Any))
         schema = adapter.json_schema(mode="serialization", schema_generator=Schemas)
     except NO_SCHEMA as error:
         cause = str(error).splitlines()[0]
@@ -131,4 +134,18 @@ def _reader(parameters: list[Parameter], hints: dict[str, Any]) -> TypeAdapter[A
     ]
     arguments.__signature__ = inspect.Signature(by_keyword)  # type: ignore[attr-defined]
     arguments.__annotations__ = {each.name: hints.get(each.name, Any) for each in parameters}
-    return TypeAdapter(arguments)  # type: ignore[arg-type]
+    return _adapter(arguments)
+
+
+def _adapter(annotation: Any) -> TypeAdapter[Any]:
+    """Before Python 3.12, pydantic refuses `typing.TypedDict`, whose bases it can't see. Tools
+    often use one, and its own keys are enough, so the refusal is lifted for this one call."""
+    switches = vars(sys.modules.get("pydantic._internal._generate_schema", sys))
+    with ADAPTING:
+        if switches.get("_SUPPORTS_TYPEDDICT", True):
+            return TypeAdapter(annotation)
+        switches["_SUPPORTS_TYPEDDICT"] = True
+        try:
+            return TypeAdapter(annotation)
+        finally:
+            switches["_SUPPORTS_TYPEDDICT"] = False
