@@ -91,6 +91,11 @@ impl Definition {
         self.fault_inside("/name", message)
     }
 
+    /// The file or server that it was read from.
+    pub(crate) fn place(&self) -> &str {
+        self.origin.as_ref().map_or(&self.source, |origin| origin.entry.label())
+    }
+
     fn fault_inside(&self, pointer: &str, message: impl Into<String>) -> Diagnostic {
         let place = match &self.origin {
             Some(origin) => origin.entry.join(pointer),

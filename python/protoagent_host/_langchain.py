@@ -15,6 +15,7 @@ from typing import Annotated, Any, Callable, Union, get_args, get_origin
 from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.messages.tool import ToolOutputMixin
 from langchain_core.runnables import RunnableConfig, ensure_config
+from langchain_core.tools import ToolException
 from langchain_core.tools import BaseTool, InjectedToolArg, InjectedToolCallId, StructuredTool
 from langchain_core.tools import Tool as SingleInputTool
 from langchain_core.tools.base import get_all_basemodel_annotations
@@ -115,11 +116,11 @@ def execute_code(
     # ToolNode fills a parameter named `runtime`, so LangGraph itself needn't be installed.
     def invoke(code: str, runtime: Annotated[object, InjectedToolArg] = NO_RUNTIME) -> str:
         with _within(runtime) as thread_id:
-            return run(code, thread_id).for_model()
+            return _answer(run(code, thread_id))
 
     async def ainvoke(code: str, runtime: Annotated[object, InjectedToolArg] = NO_RUNTIME) -> str:
         with _within(runtime) as thread_id:
-            return (await arun(code, thread_id)).for_model()
+            return _answer(await arun(code, thread_id))
 
     code = Field(description=definition["input_schema"]["properties"]["code"]["description"])
     return StructuredTool(
@@ -128,7 +129,15 @@ def execute_code(
         args_schema=create_model(definition["name"], code=(str, code)),
         func=invoke,
         coroutine=ainvoke,
+        handle_tool_error=True,
     )
+
+
+def _answer(outcome: Outcome) -> str:
+    """A failure still reaches the model as text, in a message whose status says so."""
+    if not outcome.ok:
+        raise ToolException(outcome.for_model())
+    return outcome.for_model()
 
 
 @contextmanager

@@ -27,7 +27,8 @@ fn host_error(cause: impl ToString) -> PyErr {
 }
 
 fn parse<T: for<'de> Deserialize<'de>>(json: &str) -> PyResult<T> {
-    serde_json::from_str(json).map_err(host_error)
+    // By way of a value, so that an error names no place in text that the caller never saw.
+    serde_json::from_str::<Value>(json).and_then(serde_json::from_value).map_err(host_error)
 }
 
 #[derive(Deserialize)]

@@ -210,3 +210,9 @@ def test_handled_errors_and_commands_fail_the_call(host_of):
     host = host_of(refuse, jump)
     assert failure(host, "tools.refuse()") == "ToolError refuse: try later"
     assert "only the graph can apply" in failure(host, "tools.jump()")
+
+
+def test_a_failed_script_is_an_error_message(host_of):
+    call = {"type": "tool_call", "name": "execute_code", "id": "1", "args": {"code": "1 / 0"}}
+    message = host_of().execute_code_tool().invoke(call)
+    assert message.status == "error" and "ZeroDivisionError" in message.content

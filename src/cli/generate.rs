@@ -27,11 +27,12 @@ pub(super) async fn preview(host: &Host, lang: Preview, names: &[String]) -> Res
     if let Some(name) = names.iter().find(|name| !covered().any(|tool| is_named(tool, name))) {
         let cause = if toolbox.get(name).is_some() { "is not selected, or is never bridged" } else { "is not a tool" };
         let known = covered().map(|tool| tool.definition().name.as_str());
-        return Err(Error::new(format!("`{name}` {cause}")).suggesting(
-            name,
-            known,
-            "`protoagent-tools list` shows every tool",
-        ));
+        let help = if Path::new(name).is_file() {
+            "name a file of definitions with --schemas"
+        } else {
+            "`protoagent-tools list` shows every tool"
+        };
+        return Err(Error::new(format!("`{name}` {cause}")).suggesting(name, known, help));
     }
     let shown = |tool: &Tool| {
         toolbox.covers(tool, &host.0.selection) && (names.is_empty() || names.iter().any(|name| is_named(tool, name)))

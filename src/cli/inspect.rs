@@ -1,6 +1,7 @@
 //! `list`, `check`, `search` and `describe`.
 
 use std::io::IsTerminal;
+use std::path::Path;
 
 use protoagent_generator::internal::{Level, Part};
 use serde_json::{Value, json};
@@ -9,6 +10,7 @@ use unicode_width::UnicodeWidthStr;
 use super::terminal::{self, count, one_line};
 use crate::dispatch::validation::schema_faults;
 use crate::host::Need;
+use crate::sandbox::Cage;
 use crate::sources::Backend;
 use crate::text::shorten;
 use crate::toolbox::Refusal;
@@ -62,6 +64,14 @@ pub(super) async fn check(host: &Host, widened: bool) -> Result<bool, Error> {
     for (tool, _) in toolbox.all().filter(|(_, entry)| !matches!(entry.backend, Backend::User(_))) {
         faults.extend(schema_faults(tool.definition(), Part::Input, tool.arguments_schema()));
     }
+    let settings = &host.0.settings;
+    for grants in settings.grants.values().chain([&settings.script_grants]) {
+        faults.extend(Cage::new(Path::new(""), grants).err().into_iter().flat_map(|error| error.0));
+    }
+    if settings.python.is_some() || settings.script_grants.python.is_some() {
+        faults.extend(host.0.pythons.get(host.0.script_python()).await.err().into_iter().flat_map(|error| error.0));
+    }
+    terminal::show(&toolbox.catalog.likely_typos(), Level::Warning);
     if widened {
         terminal::show(&toolbox.catalog.widenings(), Level::Note);
     }
@@ -76,7 +86,9 @@ pub(super) async fn check(host: &Host, widened: bool) -> Result<bool, Error> {
 
 pub(super) async fn search(host: &Host, query: &str, limit: usize) -> Result<bool, Error> {
     if !host.tools().await?.iter().any(|tool| tool.bridged) {
-        terminal::note("warning: no tool is bridged, so none can be found. Select some with --allow.");
+        terminal::note(
+            "warning: no tool is bridged, so none can be found. Allow tools of a live source with --allow; for saved ones, use `list` or `preview`.",
+        );
     }
     terminal::print(&host.search(query, limit, &RunOptions::default()).await?)
 }

@@ -17,7 +17,15 @@ const FRAME_LIMIT: usize = 32 << 20;
 
 pub(super) async fn script(host: &Host, path: &Path, as_json: bool) -> Result<bool, Error> {
     let script = read(path, SCRIPT_LIMIT, "a script")?;
-    conclude(host.run_with(&script, &attended(host, as_json)).await?, as_json)
+    let mut outcome = host.run_with(&script, &attended(host, as_json)).await?;
+    let settings = &host.0.settings;
+    if !outcome.ok
+        && !host.0.selection.is_explicit
+        && !(settings.mcp_config.is_empty() && settings.tools_dir.is_empty())
+    {
+        outcome.warnings.push("no MCP or user tool was allowed: add --allow NAME or --allow mcp:SERVER".to_owned());
+    }
+    conclude(outcome, as_json)
 }
 
 pub(super) async fn program(host: &Host, words: Vec<OsString>, as_json: bool) -> Result<bool, Error> {
@@ -35,7 +43,16 @@ pub(super) async fn call(host: &Host, name: &str, arguments: &str) -> Result<boo
     let selector = Selector::parse(name);
     let name = selector.tool_name().ok_or_else(|| Error::new(format!("`{name}` is a server, not a tool")))?;
     match host.try_call(name, arguments, &RunOptions::default().cancel_on(interrupted())).await? {
-        Ok(output) => terminal::print(&format!("{:#}\n", output.result)),
+        Ok(output) => {
+            let others = output.blocks.iter().filter(|block| block["type"] != "text").count();
+            if others > 0 {
+                terminal::note(&format!(
+                    "note: the result also has {}, which a script reads in `.blocks`",
+                    count(others, "image or resource block")
+                ));
+            }
+            terminal::print(&format!("{:#}\n", output.result))
+        }
         Err(error) => {
             terminal::note(&format!("error: {error}"));
             Ok(false)

@@ -46,6 +46,9 @@ impl<'a> Dispatcher<'a> {
         options: &'a RunOptions,
         via: Via,
     ) -> Result<Self, Error> {
+        toolbox.strays_in(&options.fence).for_each(|word| {
+            host.warn_once(Some(format!("a run's fence names `{word}`, which matches no tool of this host")));
+        });
         let session_id = options.session_id.clone().unwrap_or_else(|| Arc::clone(&host.session_id));
         Ok(Self {
             host,
@@ -64,6 +67,7 @@ impl<'a> Dispatcher<'a> {
         let outcome = async {
             let (tool, entry) = found.ok_or_else(|| self.unknown(attempt.tool()))?;
             let call = self.admit(tool, entry, arguments).await?;
+            attempt.admit();
             self.invoke(tool, entry, call).await
         };
         let outcome = outcome.instrument(span).await;

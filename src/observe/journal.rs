@@ -85,7 +85,13 @@ impl<'a> Journal<'a> {
         let calls = &mut lock(&self.notes).calls;
         let place = calls.len();
         if place < self.host.settings.max_calls().saturating_add(MAX_RECORDS_PAST_BUDGET) {
-            calls.push(CallRecord { tool: tool.clone(), success: false, duration_ms: 0.0, kind: None });
+            calls.push(CallRecord {
+                tool: tool.clone(),
+                success: false,
+                duration_ms: 0.0,
+                kind: None,
+                was_admitted: false,
+            });
         }
         Attempt {
             journal: self,
@@ -145,6 +151,12 @@ impl Attempt<'_> {
     /// The name that the caller gave, made fit to show.
     pub(crate) fn tool(&self) -> &str {
         &self.tool
+    }
+
+    pub(crate) fn admit(&self) {
+        if let Some(record) = lock(&self.journal.notes).calls.get_mut(self.place) {
+            record.was_admitted = true;
+        }
     }
 
     pub(crate) fn end(mut self, outcome: Result<&Output, &ToolError>) {

@@ -49,6 +49,9 @@ pub struct CallRecord {
     /// Why it failed. A call that was cut off has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<ErrorKind>,
+    /// Whether dispatch let it through. A tool can fail with any kind, even after it has had an effect.
+    #[serde(skip)]
+    pub(crate) was_admitted: bool,
 }
 
 impl Outcome {
@@ -92,9 +95,9 @@ impl Outcome {
         for call in &self.calls {
             let label = match call.kind {
                 _ if call.success => call.tool.clone(),
-                Some(ErrorKind::Arguments | ErrorKind::Blocked) => continue,
-                Some(ErrorKind::Tool) => format!("{} (failed)", call.tool),
-                _ => format!("{} (unfinished; it may have taken effect)", call.tool),
+                _ if !call.was_admitted => continue,
+                Some(ErrorKind::Timeout) | None => format!("{} (unfinished; it may have taken effect)", call.tool),
+                Some(_) => format!("{} (failed)", call.tool),
             };
             match counts.iter_mut().find(|(known, _)| *known == label) {
                 Some((_, count)) => *count += 1,

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use protoagent_generator::internal::{ResultKind, Tool};
+use protoagent_generator::internal::Tool;
 use serde_json::Value;
 
 use self::shape::Shape;
@@ -53,13 +53,15 @@ impl Shapes {
 
     pub(crate) fn observe(&self, tool: &Tool, result: &Value) {
         let definition = tool.definition();
-        let seen = match tool.result_kind() {
-            ResultKind::Json => sight::shape_of(result, definition),
-            ResultKind::Text => match result.as_str().and_then(json_in) {
-                Some(value) => sight::shape_of(&value, definition),
-                None => return,
-            },
-            ResultKind::Structured | ResultKind::Boxed => return,
+        // What `read_file` returns depends on the file, not on the tool.
+        if !tool.has_loose_result() || definition.source == "builtin" {
+            return;
+        }
+        let seen = if tool.returns_text() {
+            let Some(value) = result.as_str().and_then(json_in) else { return };
+            sight::shape_of(&value, definition)
+        } else {
+            sight::shape_of(result, definition)
         };
         let mut state = lock(&self.state);
         if learn(&mut state.shapes, &definition.name, seen) {

@@ -12,6 +12,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use protoagent_generator::internal::{Definition, Diagnostic, Loaded, read_file, read_stream};
 
+pub(crate) use builtin::NAMES as BUILT_IN;
+
 use crate::python::Pythons;
 use crate::secrets::Secrets;
 use crate::tool::Handler;

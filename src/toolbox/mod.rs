@@ -5,12 +5,12 @@ mod vet;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use protoagent_generator::internal::{self as generator, Catalog, DEFAULT_SET, Definition, Diagnostic};
+use protoagent_generator::internal::{self as generator, Catalog, DEFAULT_SET, Definition, Diagnostic, NEVER_BRIDGED};
 
 pub(crate) use vet::Vetter;
 
 use crate::dispatch::validation::Validators;
-use crate::selection::{Fence, Selection};
+use crate::selection::{Fence, Selection, Selector};
 use crate::sources::{Backend, Gathered};
 use crate::{Error, Via, lock, search, shapes};
 
@@ -102,6 +102,15 @@ impl Toolbox {
             !entry.is_never_bridged(tool) && entry.cut.is_none() && (entry.is_named || !selection.is_explicit)
         };
         self.entries.get(&tool.name).is_some_and(is_covered)
+    }
+
+    /// The words of a run's fence that may be typos. They are no error, since a subagent's list can serve many hosts.
+    pub(crate) fn strays_in<'a>(&self, fence: &'a Fence) -> impl Iterator<Item = &'a Selector> {
+        let is_usual = |name: &str| DEFAULT_SET.contains(&name) || NEVER_BRIDGED.contains(&name);
+        fence.selectors().iter().filter(move |selector| match selector.tool_name() {
+            Some(name) => !is_usual(name) && self.get(name).is_none(),
+            None => !self.catalog.tools().iter().any(|tool| selector.matches(tool.definition())),
+        })
     }
 
     pub(crate) fn stub(&self, fence: &Fence) -> Arc<str> {

@@ -6,7 +6,7 @@ use protoagent_generator::internal::{DEFAULT_SET, NEVER_BRIDGED};
 
 use super::{Refusal, Toolbox};
 use crate::selection::{Fence, Selection, Selector};
-use crate::sources::{Backend, Sources, State};
+use crate::sources::{BUILT_IN, Backend, Sources, State};
 use crate::{Error, Settings, Via};
 
 pub(crate) struct Vetter<'a> {
@@ -111,6 +111,10 @@ impl Vetter<'_> {
         }
         if let Some(config) = servers().find(|config| config.disabled && selector.may_concern(&config.name)) {
             return error(&format!("the server `{}` is disabled in {}", config.name, config.file.display()));
+        }
+        if BUILT_IN.contains(&word.as_str()) {
+            return error("the built-in tools need a workspace")
+                .with_help("name a folder with `--workspace DIR` (the `workspace` setting)");
         }
         let mut names: Vec<String> = servers().map(|config| format!("mcp:{}", config.name)).collect();
         for (tool, entry) in self.toolbox.all() {

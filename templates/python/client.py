@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from typing_extensions import TypeVar  # pyright: ignore[reportMissingModuleSource]
 
-_OMITTED: Any = object()
+_OMITTED: Any = ...
 
 # A stub takes this file from here on.
 

@@ -7,10 +7,11 @@ pub const COMPILE: &str = include_str!("../python/host/compile.py");
 /// Runs a script against its stub.
 pub const LAUNCHER: &str = include_str!("../python/host/launcher.py");
 /// The modules that explain a script's failure, by the names under which the launcher imports them.
-pub const EXPLAINERS: [(&str, &str); 3] = [
+pub const EXPLAINERS: [(&str, &str); 4] = [
     ("_protoagent_report.py", include_str!("../python/host/_protoagent_report.py")),
     ("_protoagent_hints.py", include_str!("../python/host/_protoagent_hints.py")),
     ("_protoagent_scene.py", include_str!("../python/host/_protoagent_scene.py")),
+    ("_protoagent_types.py", include_str!("../python/host/_protoagent_types.py")),
 ];
 /// Restates a script for the type checker.
 pub const RESTATE: &str = include_str!("../python/host/restate.py");

@@ -132,3 +132,31 @@ fn completions_complete_commands_in_a_real_shell() {
                   $(complete -p protoagent-tools | grep -o '_protoagent[^ ]*') protoagent-tools pre; echo $COMPREPLY";
     assert_eq!(finish(&mut project.other_command("bash", &["-c", script]), "").stdout, "preview\n");
 }
+
+#[test]
+fn check_warns_of_misspelt_keywords_and_fails_on_what_a_run_would_lack() {
+    let project = Project::new();
+    let place = r#"{"properties": {"city": {"type": "string"}}, "required": ["citty"], "x-order": 1}"#;
+    project.write(
+        "a.json",
+        format!(r#"{{"name": "a", "parameters": {{"properties": {{"place": {place}}}, "requried": []}}}}"#),
+    );
+    let phrases = ["`requried` is not a keyword", "/properties/place/required", "did you mean `city`"];
+    assert_eq!(project.cli(&["check", "--schemas=a.json"]).expect(0, &phrases).stderr.matches("warning").count(), 2);
+
+    project.write("config.toml", "python = 'no/python'\n[script_grants]\nread = ['missing.db']");
+    project.cli(&["check", "--config=config.toml"]).expect(1, &["can't grant missing.db", "no Python at"]);
+}
+
+#[test]
+fn a_slip_of_the_operator_is_named() {
+    let project = Project::new();
+    project.cli(&["new", "greet", "--tools-dir=tools"]).expect(0, &[]);
+    project.write("script.py", "greet('a')");
+    project.cli(&["run", "script.py", "--tools-dir=tools"]).expect(1, &["add --allow"]);
+    project.cli(&["call", "read_file", "--tools-dir=tools"]).expect(2, &["need a workspace"]);
+    project.cli(&["call", "find_files", r#"{"pattern": "/src/*.py"}"#]).expect(1, &["must start inside `path`"]);
+    project.cli(&["pull", "--tools-dir=tools", "--out=pulled.json"]).expect(0, &[]);
+    project.cli(&["preview", "pulled.json"]).expect(2, &["--schemas"]);
+    project.cli(&["list", "--tools-dir=tools", "--schemas=pulled.json"]).expect(2, &["two tools", "pulled.json"]);
+}

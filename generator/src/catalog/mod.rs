@@ -9,11 +9,11 @@ use std::sync::OnceLock;
 use serde_json::Value;
 
 pub use self::tool::{ResultKind, Tool};
-use crate::definition::Definition;
+use crate::definition::{Definition, Part};
 use crate::diagnostic::Diagnostic;
 use crate::model::{Builder, Model, Root};
 pub use crate::prompt::{Detail, Prompt};
-use crate::{prompt, python};
+use crate::{prompt, python, schema};
 
 /// The usable tools among some definitions, and the faults of the others.
 #[derive(Debug)]
@@ -34,7 +34,7 @@ impl Catalog {
 
     /// Like [`Catalog::new`], with a schema of what was observed in the results of some tools, by tool name.
     ///
-    /// A shape changes annotations alone. One that is unusable, or whose tool has an output schema, is ignored.
+    /// A shape changes annotations alone. One that is unusable, or whose tool declares more, is ignored.
     pub fn with_shapes(
         mut definitions: Vec<Definition>,
         shapes: &BTreeMap<String, Value>,
@@ -92,6 +92,20 @@ impl Catalog {
         widenings::report(self)
     }
 
+    /// Keywords and required names that are valid, but look misspelt.
+    pub fn likely_typos(&self) -> Vec<Diagnostic> {
+        let mut found = Vec::new();
+        for tool in self.tools.iter().map(Tool::definition) {
+            for (part, written) in
+                [(Part::Input, Some(&tool.input_schema)), (Part::Output, tool.output_schema.as_ref())]
+            {
+                let typos = written.into_iter().flat_map(schema::likely_typos);
+                found.extend(typos.map(|typo| tool.fault(part, &typo.pointer, typo.message).with_help(typo.help)));
+            }
+        }
+        found
+    }
+
     /// The Python stub of the selected tools.
     pub fn python(&self, selected: &dyn Fn(&Tool) -> bool) -> String {
         python::stub(self.python_types(), &self.select(selected))
@@ -122,7 +136,9 @@ impl Catalog {
 }
 
 fn clash(pair: &[Definition]) -> Diagnostic {
-    let message =
-        format!("two tools are named {:?}: one from {} and one from {}", pair[0].name, pair[0].source, pair[1].source);
+    // A pulled file keeps its tools' sources, so there only the places tell the two apart.
+    let [one, other] =
+        [&pair[0], &pair[1]].map(|tool| if pair[0].source == pair[1].source { tool.place() } else { &tool.source });
+    let message = format!("two tools are named {:?}: one from {one} and one from {other}", pair[0].name);
     Diagnostic::new(message).with_help("rename one of them, or leave one source out")
 }

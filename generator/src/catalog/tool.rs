@@ -36,6 +36,7 @@ pub struct Tool {
     declared_arguments: OnceLock<BTreeSet<String>>,
     arguments: Object,
     result: Option<TypeId>,
+    is_loose: bool,
     observed: Option<TypeId>,
 }
 
@@ -68,6 +69,7 @@ impl Tool {
             python_parameters: names.zip(python::parameter_names(&arguments.fields)).collect(),
             declared_arguments: OnceLock::new(),
             result: output.as_ref().map(|schema| types.add_result(lower_result(schema))),
+            is_loose: true,
             observed: None,
             definition,
             input: OnceLock::new(),
@@ -80,11 +82,12 @@ impl Tool {
                 _ => TypeId::ANY,
             });
         }
+        tool.is_loose = tool.result.is_none_or(|ty| ty == TypeId::STRING || names_no_field(types, ty));
         Ok(tool)
     }
 
     pub(super) fn observe(&mut self, shape: &Value, types: &mut Builder) {
-        if self.definition.output_schema.is_none()
+        if self.is_loose
             && let Ok(schema) = normalise(shape, Reading { strict: false, arguments: false })
         {
             let ty = types.add_result(lower_result(&schema));
@@ -134,6 +137,16 @@ impl Tool {
         self.arguments.extras_type().is_none().then(|| self.declared_arguments.get_or_init(names))
     }
 
+    /// Whether its result's type, if it has one, says no more than text, `dict` or `list`.
+    pub fn has_loose_result(&self) -> bool {
+        self.is_loose
+    }
+
+    /// Whether every result is a string.
+    pub fn returns_text(&self) -> bool {
+        self.result_kind() == ResultKind::Text || self.result == Some(TypeId::STRING)
+    }
+
     /// What a call returns.
     pub fn result_kind(&self) -> ResultKind {
         match &self.definition.output_schema {
@@ -166,4 +179,9 @@ impl Tool {
 
 fn reading(definition: &Definition, part: Part) -> Reading {
     Reading { strict: definition.source == "python_tools", arguments: part == Part::Input }
+}
+
+fn names_no_field(types: &Builder, ty: TypeId) -> bool {
+    let element = if let Type::List(element) = types.node(ty).ty { element } else { ty };
+    matches!(types.node(element).ty, Type::Any | Type::Map(TypeId::ANY))
 }

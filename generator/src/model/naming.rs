@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::{Model, Object, Type, TypeId, distinct};
@@ -115,9 +115,13 @@ pub fn offer_names(model: &mut Model, roots: &[Root]) {
         paths[id.0].push(path);
     }
 
+    let named_in = |id: TypeId| Some((model.node(id).name.as_deref()?, paths[id.0].first()?.part == Part::Output));
+    let declared: HashSet<_> = model.ids().filter_map(named_in).collect();
+    // A model that a tool both takes and gives can have a schema for each way.
+    let has_twin = |id| named_in(id).is_some_and(|(name, is_output)| declared.contains(&(name, !is_output)));
     let name = |id: TypeId| {
         paths[id.0].first().map_or_else(Naming::default, |first| Naming {
-            candidates: candidates(model, id, &paths[id.0], roots[first.tool].tool),
+            candidates: candidates(model, id, &paths[id.0], roots[first.tool].tool, has_twin(id)),
             site: Site { tool: first.tool, part: Some(first.part), parameter: first.parameter.map(str::to_owned) },
         })
     };
@@ -175,10 +179,13 @@ fn steps<'a>(model: &'a Model, id: TypeId, path: &Path<'a>, tool: &str) -> Vec<(
     }
 }
 
-fn candidates(model: &Model, id: TypeId, paths: &[Path], tool: &str) -> Vec<String> {
+fn candidates(model: &Model, id: TypeId, paths: &[Path], tool: &str, has_twin: bool) -> Vec<String> {
     let tool = words(tool);
     if let Some(name) = &model.node(id).name {
-        return vec![name.clone(), join(&tool, &words(name))];
+        let way = if paths[0].part == Part::Output { "output" } else { "input" };
+        let specific = if has_twin { join(&words(name), way) } else { words(name) };
+        let names = [Some(name.clone()), has_twin.then(|| specific.clone()), Some(join(&tool, &specific))];
+        return names.into_iter().flatten().collect();
     }
     let key = shared_key(paths, model.object(id));
     let owner = if paths.iter().all(|path| path.owner == paths[0].owner) { paths[0].owner.as_str() } else { "" };

@@ -43,8 +43,8 @@ impl Returns {
     pub fn of(tool: &Tool) -> Self {
         match (tool.result_kind(), tool.observed()) {
             (ResultKind::Text, None) => Self::Text,
-            (ResultKind::Text, Some(ty)) => Self::ObservedText(ty),
-            (ResultKind::Json, Some(ty)) => Self::Observed(ty),
+            (_, Some(ty)) if tool.returns_text() => Self::ObservedText(ty),
+            (_, Some(ty)) => Self::Observed(ty),
             _ => Self::Declared(tool.result().filter(|ty| *ty != TypeId::NEVER).unwrap_or(TypeId::ANY)),
         }
     }
@@ -190,7 +190,7 @@ fn mentioned(model: &Model, id: TypeId) -> Vec<TypeId> {
 fn needs_name(model: &Model, used: &[TypeId]) -> Vec<bool> {
     // Where an annotation is in quotes, a type checker reads no escapes or further quotes in it.
     let is_awkward = |variant: &Variant| {
-        let is_awkward = |c| matches!(c, '"' | '\'' | '\\') || (!matches!(c, ' '..='~') && text::is_invisible(c));
+        let is_awkward = |c| matches!(c, '"' | '\'' | '\\') || text::is_invisible(c);
         !variant.description.is_empty() || variant.value.as_str().is_some_and(|value| value.contains(is_awkward))
     };
     let always = |id: TypeId| match &model[id] {

@@ -19,36 +19,28 @@ mod protoagent_bindings {
 
 const INDENT: &str = "    ";
 
-pub struct Source(String);
-
-impl Source {
-    pub fn new() -> Self {
-        Self(OPENING.to_owned())
-    }
-
-    /// Adds some items, with the blank lines between items and between methods that prettyplease leaves out.
-    pub fn push(&mut self, items: TokenStream) {
-        let file = syn::parse2(items).expect("a schema's text is only ever an identifier or a literal");
-        let mut follows_item = false;
-        for line in prettyplease::unparse(&file).lines() {
-            let code = line.trim_start();
-            if follows_item && !code.starts_with('}') {
-                self.0.push('\n');
-            }
-            let is_outer = line.len() - code.len() <= INDENT.len();
-            follows_item = is_outer
-                && (code == "}" || code.ends_with(';'))
-                && !code.starts_with("use ")
-                && !code.starts_with("///");
-            self.0.extend([INDENT, line, "\n"]);
+/// Some items, with the blank lines between items and between methods that prettyplease leaves out.
+pub fn print(items: TokenStream) -> String {
+    let file = syn::parse2(items).expect("a schema's text is only ever an identifier or a literal");
+    let (mut text, mut follows_item) = (String::new(), false);
+    for line in prettyplease::unparse(&file).lines() {
+        let code = line.trim_start();
+        if follows_item && !code.starts_with('}') {
+            text.push('\n');
         }
-        self.0.push('\n');
+        let is_outer = line.len() - code.len() <= INDENT.len();
+        follows_item =
+            is_outer && (code == "}" || code.ends_with(';')) && !code.starts_with("use ") && !code.starts_with("///");
+        text.extend([INDENT, line, "\n"]);
     }
+    text + "\n"
+}
 
-    pub fn finish(mut self, last_item: &str) -> String {
-        self.0.extend([INDENT, last_item, "\n}\n"]);
-        self.0
-    }
+pub fn file(items: impl Iterator<Item = String>, last_item: &str) -> String {
+    let mut text = OPENING.to_owned();
+    text.extend(items);
+    text.extend([INDENT, last_item, "\n}\n"]);
+    text
 }
 
 pub fn serialize(name: &TokenStream, body: TokenStream) -> TokenStream {

@@ -6,6 +6,7 @@ mod normalise;
 mod plain;
 mod references;
 mod resolve;
+mod typos;
 mod uri;
 
 use std::borrow::Cow;
@@ -14,6 +15,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value};
 
 pub(crate) use self::normalise::normalise;
+pub(crate) use self::typos::likely_typos;
 use crate::lookup::Lookup;
 
 /// A schema in draft 2020-12 whose every keyword is well formed. Unless it is borrowed, its keys are sorted.

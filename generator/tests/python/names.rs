@@ -172,3 +172,11 @@ fn a_selection_moves_no_name_and_writes_only_its_own_types() {
     assert!(stub.contains("def find_bugs_2(") && !stub.contains("def find_bugs("));
     assert_eq!(type_names(&catalog.python(&|tool| tool.definition().name == "find_docs")), ["FindDocsFilter"]);
 }
+
+#[test]
+fn a_model_with_a_schema_for_each_way_is_named_for_its_way() {
+    let invoice = |total: Value| json!({"title": "Invoice", "type": "object", "properties": {"total": total}});
+    let add = tool("add_invoice", object(json!({"invoice": invoice(json!({"type": ["number", "string"]}))})));
+    let stub = catalog([add, returning("get_invoice", invoice(json!({"type": "string"})))]).python(&all);
+    assert_eq!(type_names(&stub), ["InvoiceInput", "InvoiceOutput"]);
+}

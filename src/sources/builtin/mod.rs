@@ -15,6 +15,8 @@ pub(crate) use workspace::Workspace;
 
 use crate::Tool;
 
+pub(crate) const NAMES: [&str; 5] = ["read_file", "list_dir", "find_files", "search_files", "current_time"];
+
 pub(crate) fn tools(workspace: Workspace) -> Vec<Tool> {
     let workspace = Arc::new(workspace);
     let mut tools = vec![

@@ -90,6 +90,11 @@ fn walk<'a>(
     wanted: &'a Wanted,
 ) -> Result<impl Iterator<Item = String> + use<'a>, String> {
     let start = workspace.resolve(path.unwrap_or("."))?.real;
+    if glob.starts_with('/') || glob.starts_with("../") {
+        return Err(format!(
+            "the glob {glob:?} must start inside `path`: pass its folder as `path`, and the rest here"
+        ));
+    }
     let by_name = !glob.contains('/');
     let glob = GlobBuilder::new(glob.trim_start_matches("./")).literal_separator(true).build();
     let glob = glob.map_err(|error| error.to_string())?.compile_matcher();

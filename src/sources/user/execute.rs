@@ -83,7 +83,7 @@ impl UserTool {
             return Ok(result.take());
         }
         let grant = match reply["needs"].as_str() {
-            Some("variable") => Some("a variable, with `env = [...]`"),
+            Some("variable") => Some("a variable that is set for the host, with `env = [...]`"),
             Some("file") => Some("a file or folder, with `read = [...]` or `write = [...]`"),
             Some("network") if mode != Sandbox::Off => Some("the network, with `network = true`"),
             _ => None,

@@ -17,6 +17,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from _protoagent_scene import SCRIPT, Scene, causes, script_frames
+from _protoagent_types import declared_fields, signature
 
 MAX_NAMES = 30
 JSON_WORDS = {"true": "True", "false": "False", "null": "None"}
@@ -61,29 +62,6 @@ def shape(value: object, depth: int = 2) -> str:
     if value is None or value == []:
         return repr(value)
     return f"of type {type(value).__name__}"
-
-
-def signature(stub: ModuleType, tool: str) -> str:
-    """As the prompt writes it, with the values of enums spelt out."""
-    with open(stub.__file__ or "", encoding="utf-8") as file:
-        body = ast.parse(file.read()).body
-    aliases = {
-        ast.unparse(node.target): ast.unparse(node.value)
-        for block in body
-        if isinstance(block, ast.If)
-        for node in block.body
-        if isinstance(node, ast.AnnAssign) and node.value
-    }
-
-    def spell(parameter: ast.arg, mark: str = "") -> str:
-        text = ast.unparse(parameter.annotation or ast.Constant(...))
-        text = re.sub(r"'[^']*'|\w+", lambda word: aliases.get(word[0], word[0]), text)
-        return f"{parameter.arg}{mark}: {text.removesuffix(' | None') if mark else text}"
-
-    given = next(f for f in body if isinstance(f, ast.FunctionDef) and f.name == tool).args
-    parts = [*map(spell, given.args), *(spell(optional, "?") for optional in given.kwonlyargs)]
-    parts += [f"**{spell(given.kwarg)}"] if given.kwarg else []
-    return f"Signature: {tool}({', '.join(parts)[:1400]})"
 
 
 def is_refused(attempt: Any) -> bool:
@@ -216,7 +194,7 @@ class Failure:
     def parsing(self) -> str | None:
         parsed = "JSON object must be str.*not (dict|list)|'(dict|list)' .* attribute 'json'"
         if self.match((TypeError, AttributeError), parsed):
-            return "this value is already parsed: use it as it is."
+            return f"this value is already parsed: use it as it is.{self.result_fields()}"
         if self.match(AttributeError, "'str' object has no attribute 'json'"):
             return "only a tool's own result has `.json()`. For other strings, use `json.loads`."
         if self.match(TypeError, "'method' object is not") and any(
@@ -229,6 +207,15 @@ class Failure:
         if self.match(ValueError, "^Extra data") and len(getattr(text, "blocks", ())) > 1:
             return "this result has several blocks: parse the `['text']` of each of its `.blocks`."
         return f"this text isn't one JSON value. It starts: {str(text)[:120]!r}"
+
+    def result_fields(self) -> str:
+        """The declared fields of the one tool that the failing line, or else the script, calls."""
+        for nodes in self.scene.nodes, self.scene.everything:
+            calls = (node.func for node in nodes if isinstance(node, ast.Call))
+            called = {ast.unparse(function).rpartition(".")[2] for function in calls}
+            if tools := called.intersection(self.tools):
+                return declared_fields(self.stub, tools.pop()) if len(tools) == 1 else ""
+        return ""
 
     def text(self) -> str | None:
         attribute = self.match(AttributeError, r"^'(?:Text|str)' object has no attribute '(\w+)'")
@@ -278,6 +265,7 @@ class Failure:
                     isinstance(owner, dict)
                     and self.match((KeyError, TypeError), "slice") is not None
                 )
+                is_guess |= self.match((KeyError, TypeError), "slice") is not None
             elif type(self.error) is KeyError and self.error.args == (key,):
                 fits, is_guess = isinstance(owner, dict) and key not in owner, True
             elif self.match(TypeError, "^list indices must be") and isinstance(key, str):
@@ -302,7 +290,8 @@ class Failure:
         if is_guess and any(
             isinstance(n, ast.Call) and self.is_tool(n.func) for n in self.scene.nodes
         ):
-            return "results are plain dicts and lists. Print this one to see its shape."
+            fields = self.result_fields() or " Print this one to see its shape."
+            return f"results are plain dicts and lists.{fields}"
         return None
 
     def surroundings(self) -> str | None:
@@ -333,6 +322,8 @@ class Failure:
             return (
                 f"a script starts in an empty scratch folder, not a workspace. {use('read_file')}"
             )
+        if is_confined and any("multiprocessing" in file for file in files):
+            return "process pools don't work in the sandbox. Use `ThreadPoolExecutor`."
         if is_confined and code == errno.EACCES:
             return f"the sandbox doesn't give a script that path. {use('')}"
         if is_confined and code == errno.EPERM:

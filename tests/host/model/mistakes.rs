@@ -2,7 +2,8 @@
 
 use std::net::TcpListener;
 
-use protoagent_tools::{Host, Sandbox};
+use protoagent_tools::{ErrorKind, Host, RunOptions, Sandbox, Tool, ToolError};
+use serde_json::{Value, json};
 
 use super::{cases, every_python, snapshot, tracker_on};
 use crate::support::{Project, settings};
@@ -150,6 +151,9 @@ input()
 ### a variable of the host
 import os
 os.environ["TRACKER_TOKEN"]
+### a pool of processes
+from concurrent.futures import ProcessPoolExecutor
+ProcessPoolExecutor()
 ### a workspace file opened directly
 open("README.md")
 "#;
@@ -262,4 +266,14 @@ async fn a_sandbox_denial_points_to_tools_and_the_sandbox_is_blamed_for_nothing_
         let stderr = Host::new(settings).unwrap().run("raise PermissionError(13, 'no')").await.unwrap().stderr;
         assert!(stderr.contains("PermissionError") && !stderr.contains("Hint"), "{stderr}");
     }
+}
+
+#[tokio::test]
+async fn a_tool_that_ran_is_reported_whatever_kind_of_error_it_gave() {
+    let host = Host::new(settings(&["pay"])).unwrap();
+    let refusal = async |_| Err::<Value, _>(ToolError::new(ErrorKind::Blocked, "the receipt was refused"));
+    host.register(Tool::new("pay", "", json!({}), refusal)).unwrap();
+    let outcome = host.run_with("pay()", &RunOptions::default().fence(["pay", "pya"])).await.unwrap();
+    assert!(outcome.for_model().ends_with("1 x pay (failed)."), "{}", outcome.for_model());
+    assert_eq!(outcome.warnings, ["a run's fence names `pya`, which matches no tool of this host"]);
 }

@@ -141,3 +141,28 @@ async fn a_shape_is_bounded_in_depth_and_size() {
     let long = json!({"items": vec![wide(100, json!([1, 2, 3])); 500], "total": 1});
     assert!(learned([long]).await.0.ends_with("}], total: int}"));
 }
+
+#[tokio::test]
+async fn a_declared_type_gives_way_only_if_it_names_no_field() {
+    let record = json!({"id": 1, "name": "a"});
+    for (returns, value, shown) in [
+        (json!({"type": "string"}), json!(record.to_string()), "Text[{id: int, name: str}] (observed)"),
+        (json!({"type": "object"}), record.clone(), "{id: int, name: str} (observed)"),
+        (
+            json!({"type": "array", "items": {"type": "object"}}),
+            json!([record]),
+            "list[{id: int, name: str}] (observed)",
+        ),
+        (json!({"type": "object", "properties": {"id": {"type": "integer"}}}), record, "{id?: int}"),
+    ] {
+        let project = Project::new();
+        let mut settings = settings(&["echo"]);
+        settings.shapes = Some(project.path("shapes.json"));
+        let host = Host::new(settings).unwrap();
+        let tool = Tool::new("echo", "", json!({}), async |call| Ok(call.arguments["value"].clone()));
+        host.register(tool.returns(returns)).unwrap();
+        echo(&host, "echo", value).await;
+        let prompt = host.prompt(&RunOptions::default()).await.unwrap();
+        assert!(prompt.contains(&format!("-> {shown}\n")), "{prompt}");
+    }
+}
