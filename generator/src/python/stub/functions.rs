@@ -8,6 +8,9 @@ use crate::python::identifiers::{beside, extras_name};
 use crate::python::text::{self, Docstring, WIDTH};
 use crate::python::{Returns, Types};
 
+/// Most parameters have one of these types, which need no import and no definition.
+const BUILT_IN: [TypeId; 4] = [TypeId::BOOLEAN, TypeId::INTEGER, TypeId::NUMBER, TypeId::STRING];
+
 #[derive(Serialize)]
 pub struct Function<'a> {
     name: &'a str,
@@ -43,7 +46,9 @@ impl<'a> Function<'a> {
             };
             parameters.push([name, ": ", &annotation, default].concat());
             entries.push([&text::string(&field.name), ": ", name].concat());
-            annotations.push(annotation);
+            if !BUILT_IN.contains(&field.ty) {
+                annotations.push(annotation);
+            }
         }
         if let Some(ty) = arguments.extras_type() {
             let (name, annotation) = (extras_name(names), table.annotation(ty));
