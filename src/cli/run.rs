@@ -19,10 +19,8 @@ pub(super) async fn script(host: &Host, path: &Path, as_json: bool) -> Result<bo
     let script = read(path, SCRIPT_LIMIT, "a script")?;
     let mut outcome = host.run_with(&script, &attended(host, as_json)).await?;
     let settings = &host.0.settings;
-    if !outcome.ok
-        && !host.0.selection.is_explicit
-        && !(settings.mcp_config.is_empty() && settings.tools_dir.is_empty())
-    {
+    let has_more_tools = !settings.mcp_config.is_empty() || !settings.tools_dir.is_empty();
+    if !outcome.ok && has_more_tools && !host.0.selection.is_explicit {
         outcome.warnings.push("no MCP or user tool was allowed: add --allow NAME or --allow mcp:SERVER".to_owned());
     }
     conclude(outcome, as_json)
