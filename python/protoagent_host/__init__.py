@@ -20,7 +20,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._host import Host
     from ._settings import Settings
-    from ._types import AuditRow, Call, CallRecord, Confinement, HostError, Outcome, ToolError, ToolInfo
+    from ._types import (
+        AuditRow,
+        Call,
+        CallRecord,
+        Confinement,
+        HostError,
+        Outcome,
+        ToolError,
+        ToolInfo,
+    )
 else:
     # The command imports this package too, and shouldn't wait for asyncio and typing to load.
     def __getattr__(name: str) -> object:
