@@ -1,8 +1,9 @@
 //! The `protoagent-tools` command.
 
-// Generating is mostly small allocations, on which the system's allocator spends a quarter of the time.
+mod allocator;
+
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: allocator::BySize = allocator::BySize;
 
 fn main() {
     let status = protoagent_tools::cli::main(std::env::args_os()).into();

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, FromArgMatches, Parser, Subcommand, ValueEnum};
 
 use crate::{Detail, Error, Sandbox, Settings, Transport};
 
@@ -25,6 +25,19 @@ pub(super) struct Cli {
     pub(super) command: Command,
     #[command(flatten)]
     pub(super) flags: Flags,
+}
+
+impl Cli {
+    pub(super) fn read(words: &[OsString]) -> Result<Self, clap::Error> {
+        Self::read_quickly(words).map_or_else(|| Self::try_parse_from(words), Ok)
+    }
+
+    /// clap copies every flag into every command before it parses, so it is first shown only the command named.
+    fn read_quickly(words: &[OsString]) -> Option<Self> {
+        let named = Command::augment_subcommands(clap::Command::default()).find_subcommand(words.get(1)?)?.clone();
+        let parser = Flags::augment_args(clap::Command::default()).subcommand(named).disable_help_subcommand(true);
+        Self::from_arg_matches_mut(&mut parser.try_get_matches_from(words).ok()?).ok()
+    }
 }
 
 #[derive(Subcommand)]

@@ -10,7 +10,7 @@ mod terminal;
 use std::ffi::OsString;
 use std::time::Duration;
 
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 use protoagent_generator::internal::Level;
 
 use crate::{Error, Host, Settings};
@@ -20,7 +20,7 @@ const UNUSABLE: u8 = 2;
 
 /// Runs the command and returns its exit status.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let Cli { command, flags } = match Cli::try_parse_from(arguments) {
+    let Cli { command, flags } = match Cli::read(&Vec::from_iter(arguments)) {
         Ok(cli) => cli,
         Err(error) => {
             _ = error.print();

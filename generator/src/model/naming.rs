@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Model, Object, Type, TypeId, distinct};
 use crate::definition::Part;
-use crate::names::{singular, snake_case, spell_symbols};
+use crate::names::{is_lower_case_words, singular, snake_case, spell_symbols};
 
 /// Keeps names built from names from growing along a chain.
 const WORDS_LIMIT: usize = 5;
@@ -281,7 +281,11 @@ fn is_vague(key: &str) -> bool {
 
 /// Lower-case words with a space between, from the start of a text of any length.
 fn words(text: &str) -> String {
-    let start: String = text.chars().take(64).collect();
+    const MAX_CHARS: usize = 64;
+    if text.len() <= MAX_CHARS && is_lower_case_words(text, b'_') {
+        return text.replace('_', " ");
+    }
+    let start: String = text.chars().take(MAX_CHARS).collect();
     let words = snake_case(&spell_symbols(&start)).replace('_', " ");
     if words.is_empty() { "value".to_owned() } else { words }
 }
@@ -292,8 +296,11 @@ fn last_words(text: &str) -> String {
 
 /// Two runs of words, without saying twice what ends one and starts the other.
 fn join(first: &str, second: &str) -> String {
-    let start = second.split(' ').next().unwrap_or_default();
-    if !first.is_empty() && !start.is_empty() && !first.split(' ').any(|word| word == start) {
+    let is_space = |byte: &u8| *byte == b' ';
+    let start = second.as_bytes().split(is_space).next().unwrap_or_default();
+    if first.is_empty() {
+        return second.to_owned();
+    } else if !start.is_empty() && !first.as_bytes().split(is_space).any(|word| word == start) {
         return [first, " ", second].concat();
     }
     let (first, second): (Vec<_>, Vec<_>) = (first.split_whitespace().collect(), second.split_whitespace().collect());

@@ -91,6 +91,7 @@ impl Notes {
                 }
                 ("default", _) if !source.of_items => drop(self.default.get_or_insert_with(|| value.clone())),
                 ("deprecated", Value::Bool(true)) if !source.of_items => self.deprecated = true,
+                ("type" | "description", _) => {}
                 _ => constraints.extend(constraint(keyword, value)),
             }
         }

@@ -4,7 +4,7 @@ mod words;
 
 use foldhash::{HashMap, HashSet};
 
-pub(crate) use self::words::{pascal_case, singular, snake_case, spell_symbols};
+pub(crate) use self::words::{is_lower_case_words, pascal_case, singular, snake_case, spell_symbols};
 
 /// The names taken in one namespace.
 #[derive(Clone, Debug, Default)]

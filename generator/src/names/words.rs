@@ -6,15 +6,27 @@ use heck::{ToSnakeCase, ToUpperCamelCase};
 use unicode_normalization::UnicodeNormalization;
 
 pub fn snake_case(text: &str) -> String {
-    let is_word = |word: &[u8]| !word.is_empty() && word.iter().all(u8::is_ascii_lowercase);
-    if text.as_bytes().split(|byte| *byte == b'_').all(is_word) {
+    if is_lower_case_words(text, b'_') {
         return text.to_owned();
     }
     fold(&fold(text).to_snake_case()).into_owned()
 }
 
 pub fn pascal_case(text: &str) -> String {
+    if is_lower_case_words(text, b' ') {
+        let before = [b' '].into_iter().chain(text.bytes());
+        let letters = before.zip(text.bytes()).filter(|(_, byte)| *byte != b' ');
+        return letters
+            .map(|(before, byte)| char::from(if before == b' ' { byte.to_ascii_uppercase() } else { byte }))
+            .collect();
+    }
     fold(&fold(text).to_upper_camel_case()).into_owned()
+}
+
+/// Most names are, and then need none of Unicode's rules.
+pub fn is_lower_case_words(text: &str, separator: u8) -> bool {
+    let is_word = |word: &[u8]| !word.is_empty() && word.iter().all(u8::is_ascii_lowercase);
+    text.as_bytes().split(|byte| *byte == separator).all(is_word)
 }
 
 /// Compilers compare identifiers in a normal form, so names must be told apart in that form too.

@@ -14,6 +14,11 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.set_syntax(syntax.expect("the delimiters are the default ones"));
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
+    // Views hold finished strings, which need none of the formatting machinery.
+    environment.set_formatter(|out, state, value| match value.as_str() {
+        Some(text) => Ok(out.write_str(text)?),
+        None => minijinja::escape_formatter(out, state, value),
+    });
     environment.add_filter("join", minijinja::filters::join);
     // Each is compiled when it is first rendered.
     environment.set_loader(|name| Ok(Some(if name == "stub" { STUB } else { PROMPT }.to_owned())));

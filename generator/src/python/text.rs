@@ -1,11 +1,14 @@
 //! The only ways for a schema's text to reach Python source: as a literal, or in a docstring.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use serde_json::Value;
 
 /// The longest line of the stub, where it has a choice.
 pub const WIDTH: usize = 100;
+/// As deep as a docstring is indented, its own indentation aside.
+const SPACES: &str = "                ";
 
 /// Whether a character would end a line, reorder one, or not show in it.
 pub fn is_invisible(c: char) -> bool {
@@ -115,7 +118,7 @@ impl Docstring {
         if text.is_empty() {
             String::new()
         } else if text.contains('\n') || self.indent + text.chars().count() + 6 > WIDTH {
-            format!("\"\"\"{text}\n{}\"\"\"", " ".repeat(self.indent))
+            ["\"\"\"", text, "\n", &SPACES[..self.indent], "\"\"\""].concat()
         } else {
             let open_quote =
                 text.strip_suffix('"').filter(|rest| (rest.len() - rest.trim_end_matches('\\').len()) % 2 == 0);
@@ -130,6 +133,13 @@ impl Docstring {
     }
 
     fn lines(&mut self, text: &str, first_indent: usize, later_indent: usize) {
+        // Most texts are one short line, with nothing to tidy, wrap or escape.
+        let (column, quotes) = (self.indent + first_indent, 3);
+        if column + quotes + text.len() <= WIDTH && plain_length(text) == text.len() && text.trim().len() == text.len()
+        {
+            self.text.extend([&SPACES[..column], text, "\n"]);
+            return;
+        }
         let mut indent = first_indent;
         let mut is_code = false;
         for line in tidy_lines(text) {
@@ -153,7 +163,7 @@ impl Docstring {
 
     fn line(&mut self, line: &str, column: usize) {
         if !line.is_empty() {
-            self.text.extend(std::iter::repeat_n(' ', column));
+            self.text.push_str(&SPACES.get(..column).map_or_else(|| Cow::Owned(" ".repeat(column)), Cow::Borrowed));
         }
         let (plain, line) = line.split_at(plain_length(line));
         self.text.push_str(plain);

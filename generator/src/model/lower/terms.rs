@@ -7,26 +7,17 @@ use super::Lowering;
 use crate::lookup::Lookup;
 use crate::schema::address;
 
-/// The keywords that can change a type.
-const STRUCTURE: [&str; 15] = [
-    "type",
-    "enum",
-    "const",
-    "properties",
-    "additionalProperties",
-    "patternProperties",
-    "unevaluatedProperties",
-    "items",
-    "prefixItems",
-    "unevaluatedItems",
-    "not",
-    "$ref",
-    "allOf",
-    "anyOf",
-    "oneOf",
-];
-/// The keywords that change a type only together with one of the above.
-const REFINEMENTS: [&str; 7] = ["required", "minItems", "maxItems", "if", "then", "else", "dependentSchemas"];
+/// Whether a keyword can change a type.
+fn is_structure(keyword: &str) -> bool {
+    matches!(keyword, "type" | "enum" | "const" | "not" | "$ref" | "allOf" | "anyOf" | "oneOf")
+        || matches!(keyword, "properties" | "additionalProperties" | "patternProperties" | "unevaluatedProperties")
+        || matches!(keyword, "items" | "prefixItems" | "unevaluatedItems")
+}
+
+/// Whether it changes a type only together with one of those.
+fn is_refinement(keyword: &str) -> bool {
+    matches!(keyword, "required" | "minItems" | "maxItems" | "if" | "then" | "else" | "dependentSchemas")
+}
 
 /// An `anyOf` or a `oneOf`. Types don't tell them apart.
 #[derive(Clone, Copy)]
@@ -143,7 +134,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn passes_on_to(&self, part: &'a Value) -> Option<&'a Value> {
-        let mut shaping = keywords(part).filter(|keyword| STRUCTURE.contains(keyword) || REFINEMENTS.contains(keyword));
+        let mut shaping = keywords(part).filter(|keyword| is_structure(keyword) || is_refinement(keyword));
         match (shaping.next()?, shaping.next()) {
             ("$ref", None) => self.schema.target(part),
             ("allOf", None) if let [only] = list(part.at("allOf")) => Some(only),
@@ -161,16 +152,15 @@ fn keywords(part: &Value) -> impl Iterator<Item = &str> {
 }
 
 pub fn has_structure(part: &Value, apart_from: &[&str]) -> bool {
-    *part == false || keywords(part).any(|keyword| STRUCTURE.contains(&keyword) && !apart_from.contains(&keyword))
+    *part == false || keywords(part).any(|keyword| is_structure(keyword) && !apart_from.contains(&keyword))
 }
 
 /// Whether a schema has no bearing on a type.
 pub fn is_annotated_only(part: &Value) -> bool {
-    !has_structure(part, &[]) && !keywords(part).any(|keyword| REFINEMENTS.contains(&keyword))
+    !has_structure(part, &[]) && !keywords(part).any(is_refinement)
 }
 
 /// Whether a schema has a bearing on a type as a [`Term::Own`].
 pub fn says_something_itself(part: &Value) -> bool {
-    has_structure(part, &["$ref", "allOf", "anyOf", "oneOf"])
-        || keywords(part).any(|keyword| REFINEMENTS.contains(&keyword))
+    has_structure(part, &["$ref", "allOf", "anyOf", "oneOf"]) || keywords(part).any(is_refinement)
 }
