@@ -104,6 +104,10 @@ class Job:
             with suppress(RuntimeError):  # the loop has closed
                 self._task.get_loop().call_soon_threadsafe(self._task.cancel)
 
+    def note_cancelled(self) -> None:
+        """Its loop has cancelled every task. A second cancellation would cut its clean-up short."""
+        self._is_cancelled = True
+
     def _run(self, call: Callable[[], Any]) -> None:
         try:
             result = call()

@@ -115,8 +115,10 @@ class Operation:
             while self._ending is None:
                 await loop.sock_recv(self._socket, 1024)
                 self._handle_events()
-        except BaseException:
-            # The loop itself is shutting down.
+        except BaseException as error:
+            if isinstance(error, asyncio.CancelledError):  # The loop itself is shutting down.
+                for job in self._jobs.copy().values():
+                    job.note_cancelled()
             self._abort()
             raise
         cleaning_up = self._cancel_jobs()

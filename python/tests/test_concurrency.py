@@ -116,7 +116,7 @@ class Stuck:
         try:
             await asyncio.Event().wait()
         finally:
-            await asyncio.sleep(0)
+            await asyncio.sleep(0.02)
             self.cleaned_up = True
 
 
