@@ -90,13 +90,23 @@ fn empty(root: &Path) -> io::Result<()> {
 }
 
 /// Gives back the access that a process took away from a folder of its own.
-fn unlock(_parent: &Dir, _name: &Path) {
-    #[cfg(unix)]
-    {
-        use cap_std::fs::PermissionsExt;
-        // Looking is far cheaper than setting.
-        if !_parent.symlink_metadata(_name).is_ok_and(|found| found.permissions().mode() & 0o700 == 0o700) {
-            _ = _parent.set_permissions(_name, PermissionsExt::from_mode(0o700));
-        }
+#[cfg(unix)]
+fn unlock(parent: &Dir, name: &Path) {
+    use std::os::fd::AsRawFd;
+    use std::os::unix::ffi::OsStrExt;
+
+    use cap_std::fs::PermissionsExt;
+
+    if parent.symlink_metadata(name).is_ok_and(|found| found.permissions().mode() & 0o700 == 0o700) {
+        return;
+    }
+    let Ok(text) = std::ffi::CString::new(name.as_os_str().as_bytes()) else { return };
+    // SAFETY: `text` ends with a zero byte, and outlives the call.
+    if unsafe { libc::fchmodat(parent.as_raw_fd(), text.as_ptr(), 0o700, libc::AT_SYMLINK_NOFOLLOW) } != 0 {
+        // For glibc before 2.32. This way keeps three descriptors open for the rest of the process.
+        _ = parent.set_permissions(name, PermissionsExt::from_mode(0o700));
     }
 }
+
+#[cfg(not(unix))]
+fn unlock(_parent: &Dir, _name: &Path) {}

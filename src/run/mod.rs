@@ -115,15 +115,19 @@ async fn attend(
         }
         std::future::pending::<()>().await;
     };
+    let mut serving = Box::pin(serving.instrument(span));
+    // Killed before its bridge closes, however the run ends. Or it would see its call fail, and act on that.
+    let mut group = group;
     let (mut status, mut timed_out, mut cancelled) = (None, false, false);
     tokio::select! {
         ended = group.wait_while(drain()) => status = ended.ok(),
-        () = serving.instrument(span) => {}
+        () = &mut serving => {}
         () = tokio::time::sleep(timeout) => timed_out = true,
         () = options.cancelled() => cancelled = true,
     }
+    group.kill();
+    drop(serving);
     if timed_out || cancelled {
-        group.kill();
         _ = group.wait_while(drain()).await;
     }
 
