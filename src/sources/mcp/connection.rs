@@ -138,7 +138,15 @@ impl Connection {
             let request = ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
             self.request(ClientRequest::ListToolsRequest(request))
         };
-        let mut listed = match pages::gather(page).await {
+        // rmcp can leave a request waiting when its HTTP stream is cut, and every run waits for the list.
+        let lost = async {
+            while !self.signals.broken.load(Ordering::SeqCst) || self.process.is_some() {
+                tokio::time::sleep(Duration::from_millis(250)).await;
+            }
+            Err("it closed the connection".to_owned())
+        };
+        let gathered = tokio::select! { biased; listed = pages::gather(page) => listed, lost = lost => lost };
+        let mut listed = match gathered {
             // It has only prompts or resources. Some that do have tools don't say so, hence the attempt.
             Err(_) if capability.is_none() && self.is_alive() => Listed::default(),
             listed => listed?,

@@ -83,6 +83,9 @@ fn the_reference_server_can_die_in_a_call_and_come_back() {
     let remote = Remote::everything(&project, "0");
     let client = Client::start(Sdk::TypeScript, &project, &Q);
     assert_eq!(client.printed("print(q_echo('a'))"), "Echo: a");
+    // It announces new tools after its first list. This gives the host time to read them, with no request left open.
+    client.printed(PAUSE);
+    client.printed(PAUSE);
 
     // It answers an unknown session with 400, where the protocol says 404.
     let remote = Remote::everything(&project, &remote.stop());
