@@ -13,9 +13,11 @@ const OTHER_KEYWORDS: [&str; 3] = ["config", "policy", "on_audit"];
 pub fn settings(config: Option<&Path>, keywords: &Map<String, Value>) -> Result<Settings, Error> {
     // One at a time, since serde's errors don't name the key.
     for (key, value) in keywords {
-        serde_json::from_value::<Settings>(json!({key: value})).map_err(|error| keyword_fault(key, &error))?;
+        serde_json::from_value::<Settings>(json!({key: value}))
+            .map_err(|error| keyword_fault(key, &error))?;
     }
-    let given: Settings = serde_json::from_value(json!(keywords)).map_err(|error| Error::new(error.to_string()))?;
+    let given: Settings =
+        serde_json::from_value(json!(keywords)).map_err(|error| Error::new(error.to_string()))?;
     let file = config.map(Settings::load).transpose()?.unwrap_or_default();
     macro_rules! merged {
         ($($key:ident),*) => {
@@ -37,7 +39,9 @@ pub fn settings(config: Option<&Path>, keywords: &Map<String, Value>) -> Result<
 
 fn keyword_fault(key: &str, error: &serde_json::Error) -> Error {
     let message = error.to_string();
-    let Some((unknown, known)) = message.strip_prefix("unknown ").and_then(|rest| rest.split_once(", expected "))
+    let Some((unknown, known)) = message
+        .strip_prefix("unknown ")
+        .and_then(|rest| rest.split_once(", expected "))
     else {
         return Error::new(format!("`{key}`: {message}"));
     };
@@ -47,8 +51,16 @@ fn keyword_fault(key: &str, error: &serde_json::Error) -> Error {
         true => format!("`{key}`: unknown key `{word}`"),
         false => format!("`{key}`: unknown value `{word}`"),
     };
-    let others = if word == key { &OTHER_KEYWORDS[..] } else { &[] };
-    let candidates = known.split('`').skip(1).step_by(2).chain(others.iter().copied());
+    let others = if word == key {
+        &OTHER_KEYWORDS[..]
+    } else {
+        &[]
+    };
+    let candidates = known
+        .split('`')
+        .skip(1)
+        .step_by(2)
+        .chain(others.iter().copied());
     Error::new(fault).suggesting(word, candidates, &format!("expected {known}"))
 }
 

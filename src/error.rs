@@ -27,9 +27,15 @@ impl Error {
     }
 
     /// Suggests the candidate that `word` resembles, or else gives `help`.
-    pub(crate) fn suggesting<'a>(self, word: &str, candidates: impl IntoIterator<Item = &'a str>, help: &str) -> Self {
+    pub(crate) fn suggesting<'a>(
+        self,
+        word: &str,
+        candidates: impl IntoIterator<Item = &'a str>,
+        help: &str,
+    ) -> Self {
         self.with_help(
-            closest(word, candidates).map_or_else(|| help.to_owned(), |near| format!("did you mean `{near}`?")),
+            closest(word, candidates)
+                .map_or_else(|| help.to_owned(), |near| format!("did you mean `{near}`?")),
         )
     }
 }
@@ -43,7 +49,14 @@ impl From<Diagnostic> for Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n"))
+        formatter.write_str(
+            &self
+                .0
+                .iter()
+                .map(Diagnostic::to_string)
+                .collect::<Vec<_>>()
+                .join("\n"),
+        )
     }
 }
 

@@ -42,7 +42,11 @@ impl Index {
         let field = |weight, text: fn(&Tool) -> String| Field::new(weight, tools.iter().map(text));
         let mut names: HashMap<_, Vec<_>> = HashMap::new();
         for (place, tool) in tools.iter().enumerate() {
-            let spellings = [tool.python_name(), &tool.definition().name, &tool.definition().source_name];
+            let spellings = [
+                tool.python_name(),
+                &tool.definition().name,
+                &tool.definition().source_name,
+            ];
             for name in BTreeSet::from(spellings.map(str::to_snake_case)) {
                 names.entry(name).or_default().push(place);
             }
@@ -65,7 +69,13 @@ impl Index {
                 }
             }
         }
-        scores.extend(self.names.get(&query.to_snake_case()).into_iter().flatten().map(|&place| (place, f32::MAX)));
+        scores.extend(
+            self.names
+                .get(&query.to_snake_case())
+                .into_iter()
+                .flatten()
+                .map(|&place| (place, f32::MAX)),
+        );
         let mut ranked: Vec<_> = scores.into_iter().collect();
         ranked.sort_by(|(a, a_score), (b, b_score)| b_score.total_cmp(a_score).then(a.cmp(b)));
         ranked.into_iter().map(|(place, _)| place).collect()
@@ -73,10 +83,17 @@ impl Index {
 }
 
 /// The function that `name` most likely stands for: misspelt, or without its server's prefix.
-pub(crate) fn nearest_function<'a>(name: &str, tools: impl Iterator<Item = &'a Tool> + Clone) -> Option<&'a str> {
+pub(crate) fn nearest_function<'a>(
+    name: &str,
+    tools: impl Iterator<Item = &'a Tool> + Clone,
+) -> Option<&'a str> {
     let wanted = name.to_snake_case();
-    let unprefixed = tools.clone().find(|tool| tool.definition().source_name.to_snake_case() == wanted);
-    unprefixed.map(Tool::python_name).or_else(|| closest(name, tools.map(Tool::python_name)))
+    let unprefixed = tools
+        .clone()
+        .find(|tool| tool.definition().source_name.to_snake_case() == wanted);
+    unprefixed
+        .map(Tool::python_name)
+        .or_else(|| closest(name, tools.map(Tool::python_name)))
 }
 
 /// One part of every tool, scored apart so that a long description doesn't drown a name.
@@ -88,14 +105,21 @@ struct Field {
 
 impl Field {
     fn new(weight: f32, texts: impl Iterator<Item = String>) -> Self {
-        let documents: Vec<_> = texts.map(|text| terms(&text, MAX_WORDS).join(" ")).collect();
+        let documents: Vec<_> = texts
+            .map(|text| terms(&text, MAX_WORDS).join(" "))
+            .collect();
         let documents: Vec<_> = documents.iter().map(String::as_str).collect();
-        let embedder = EmbedderBuilder::with_tokenizer_and_fit_to_corpus(Spaces, &documents).build();
+        let embedder =
+            EmbedderBuilder::with_tokenizer_and_fit_to_corpus(Spaces, &documents).build();
         let mut scorer = Scorer::new();
         for (place, document) in documents.iter().enumerate() {
             scorer.upsert(&place, embedder.embed(document));
         }
-        Self { weight, embedder, scorer }
+        Self {
+            weight,
+            embedder,
+            scorer,
+        }
     }
 }
 
@@ -110,34 +134,66 @@ impl Tokenizer for Spaces {
 
 /// Parameters' names and choices. Some tools do many things, which only an enum names.
 fn parameter_words(tool: &Tool) -> String {
-    let schemas = tool.arguments_schema()["properties"].as_object().into_iter().flat_map(|schemas| schemas.values());
-    let choices = schemas.filter_map(|schema| schema["enum"].as_array()).flatten().filter_map(|choice| choice.as_str());
-    tool.python_parameters().iter().map(|(name, _)| name.as_str()).chain(choices).collect::<Vec<_>>().join(" ")
+    let schemas = tool.arguments_schema()["properties"]
+        .as_object()
+        .into_iter()
+        .flat_map(|schemas| schemas.values());
+    let choices = schemas
+        .filter_map(|schema| schema["enum"].as_array())
+        .flatten()
+        .filter_map(|choice| choice.as_str());
+    tool.python_parameters()
+        .iter()
+        .map(|(name, _)| name.as_str())
+        .chain(choices)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn weighted_terms(query: &str) -> Vec<(String, f32)> {
     let asked = BTreeSet::from_iter(terms(query, MAX_QUERY_WORDS));
     let groups = SYNONYMS.iter().map(|group| terms(group, MAX_WORDS));
-    let related: BTreeSet<_> = groups.filter(|group| group.iter().any(|term| asked.contains(term))).flatten().collect();
-    let related = related.difference(&asked).map(|term| (term.clone(), SYNONYM_WEIGHT));
-    asked.iter().map(|term| (term.clone(), 1.0)).chain(related).collect()
+    let related: BTreeSet<_> = groups
+        .filter(|group| group.iter().any(|term| asked.contains(term)))
+        .flatten()
+        .collect();
+    let related = related
+        .difference(&asked)
+        .map(|term| (term.clone(), SYNONYM_WEIGHT));
+    asked
+        .iter()
+        .map(|term| (term.clone(), 1.0))
+        .chain(related)
+        .collect()
 }
 
 /// The stems of the first `limit` words that mean something. `GitHub` gives `git`, `hub` and `github`.
 fn terms(text: &str, limit: usize) -> Vec<String> {
     let stemmer = Stemmer::create(Algorithm::English);
     let words = text.split(|c: char| !c.is_alphanumeric()).flat_map(parts);
-    let words = words.filter(|word| !word.is_empty() && !STOP_WORDS.split(' ').any(|stop| stop == word));
-    words.take(limit).map(|word| stemmer.stem(&word).into_owned()).collect()
+    let words =
+        words.filter(|word| !word.is_empty() && !STOP_WORDS.split(' ').any(|stop| stop == word));
+    words
+        .take(limit)
+        .map(|word| stemmer.stem(&word).into_owned())
+        .collect()
 }
 
 fn parts(word: &str) -> Vec<String> {
     let letters: Vec<char> = word.chars().take(MAX_WORDS).collect();
     // Chinese and Japanese have no spaces, so pairs of characters stand for words.
-    if letters.len() > 2 && letters.iter().any(|c| ('\u{3040}'..='\u{9fff}').contains(c)) {
+    if letters.len() > 2
+        && letters
+            .iter()
+            .any(|c| ('\u{3040}'..='\u{9fff}').contains(c))
+    {
         return letters.windows(2).map(String::from_iter).collect();
     }
-    let mut parts: Vec<_> = String::from_iter(letters).to_snake_case().split('_').map(str::to_owned).collect();
+    let mut parts: Vec<_> = String::from_iter(letters)
+        .to_snake_case()
+        .split('_')
+        .map(str::to_owned)
+        .collect();
     if parts.len() == 2 {
         parts.push(parts.concat());
     }

@@ -16,7 +16,10 @@ impl Selector {
             Self::UserTool(name.to_owned())
         } else if let Some(server) = word.strip_prefix("mcp:") {
             let read_only = server.strip_suffix(":read-only");
-            Self::Server { name: read_only.unwrap_or(server).to_owned(), read_only: read_only.is_some() }
+            Self::Server {
+                name: read_only.unwrap_or(server).to_owned(),
+                read_only: read_only.is_some(),
+            }
         } else {
             Self::Name(word.to_owned())
         }
@@ -46,7 +49,9 @@ impl Selector {
         match self {
             Self::Name(name) => {
                 name.starts_with(&format!("{server}_"))
-                    || name.to_snake_case().starts_with(&(server.to_snake_case() + "_"))
+                    || name
+                        .to_snake_case()
+                        .starts_with(&(server.to_snake_case() + "_"))
             }
             Self::UserTool(_) => false,
             Self::Server { name, .. } => name == server,
@@ -60,7 +65,11 @@ impl std::fmt::Display for Selector {
             Self::Name(name) => formatter.write_str(name),
             Self::UserTool(name) => write!(formatter, "python_tools:{name}"),
             Self::Server { name, read_only } => {
-                write!(formatter, "mcp:{name}{}", if *read_only { ":read-only" } else { "" })
+                write!(
+                    formatter,
+                    "mcp:{name}{}",
+                    if *read_only { ":read-only" } else { "" }
+                )
             }
         }
     }
@@ -72,11 +81,18 @@ pub(crate) struct Fence(Option<Vec<Selector>>);
 
 impl Fence {
     pub(crate) fn new<W: AsRef<str>>(words: Option<impl IntoIterator<Item = W>>) -> Self {
-        Self(words.map(|words| words.into_iter().map(|word| Selector::parse(word.as_ref())).collect()))
+        Self(words.map(|words| {
+            words
+                .into_iter()
+                .map(|word| Selector::parse(word.as_ref()))
+                .collect()
+        }))
     }
 
     pub(crate) fn admits(&self, tool: &Definition) -> bool {
-        self.0.as_ref().is_none_or(|selectors| selectors.iter().any(|selector| selector.matches(tool)))
+        self.0
+            .as_ref()
+            .is_none_or(|selectors| selectors.iter().any(|selector| selector.matches(tool)))
     }
 
     pub(crate) fn selectors(&self) -> &[Selector] {
@@ -101,7 +117,11 @@ impl Selection {
             uses_default_set: settings.tools.is_none(),
             is_explicit: settings.tools.is_some() || !settings.allow.is_empty(),
             allow: allowed.map(|word| Selector::parse(word)).collect(),
-            deny: settings.deny.iter().map(|word| Selector::parse(word)).collect(),
+            deny: settings
+                .deny
+                .iter()
+                .map(|word| Selector::parse(word))
+                .collect(),
             fence: Fence::new(settings.fence.as_ref()),
         }
     }

@@ -158,7 +158,8 @@ impl Settings {
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let text = read_text(path)?;
-        let mut settings: Self = toml::from_str(&text).map_err(|error| toml_fault(path, &text, &error))?;
+        let mut settings: Self =
+            toml::from_str(&text).map_err(|error| toml_fault(path, &text, &error))?;
         settings.resolve_paths(path.parent().unwrap_or(path));
         settings.file = Some(path.to_owned());
         Ok(settings)
@@ -166,14 +167,28 @@ impl Settings {
 
     fn resolve_paths(&mut self, base: &Path) {
         let mut programs = vec![&mut self.python];
-        let mut paths = vec![&mut self.mcp_config, &mut self.schemas, &mut self.tools_dir, &mut self.workspace];
+        let mut paths = vec![
+            &mut self.mcp_config,
+            &mut self.schemas,
+            &mut self.tools_dir,
+            &mut self.workspace,
+        ];
         for grants in self.grants.values_mut().chain([&mut self.script_grants]) {
             programs.push(&mut grants.python);
             paths.extend([&mut grants.read, &mut grants.write]);
         }
         // A bare name is looked up on `PATH`.
-        let programs = programs.into_iter().flatten().filter(|program| program.components().count() > 1);
-        for path in paths.into_iter().flatten().chain(programs).chain(&mut self.audit).chain(&mut self.shapes) {
+        let programs = programs
+            .into_iter()
+            .flatten()
+            .filter(|program| program.components().count() > 1);
+        for path in paths
+            .into_iter()
+            .flatten()
+            .chain(programs)
+            .chain(&mut self.audit)
+            .chain(&mut self.shapes)
+        {
             *path = match (path.strip_prefix("~"), std::env::home_dir()) {
                 (Ok(rest), Some(home)) => home.join(rest),
                 _ => base.join(&path),
@@ -182,7 +197,14 @@ impl Settings {
     }
 
     pub(crate) fn names_a_source(&self) -> bool {
-        [&self.mcp_config, &self.schemas, &self.tools_dir, &self.workspace].iter().any(|paths| !paths.is_empty())
+        [
+            &self.mcp_config,
+            &self.schemas,
+            &self.tools_dir,
+            &self.workspace,
+        ]
+        .iter()
+        .any(|paths| !paths.is_empty())
     }
 
     pub(crate) fn timeout(&self) -> Duration {
@@ -204,17 +226,38 @@ impl Settings {
 
 /// A TOML error with its place, and a suggestion where serde lists what it expected.
 pub(crate) fn toml_fault(path: &Path, text: &str, error: &toml::de::Error) -> Diagnostic {
-    let at =
-        |message: &str| Diagnostic::at(&path.display().to_string(), text, error.span().unwrap_or_default(), message);
-    let Some((unknown, known)) =
-        error.message().strip_prefix("unknown ").and_then(|rest| rest.split_once(", expected "))
+    let at = |message: &str| {
+        Diagnostic::at(
+            &path.display().to_string(),
+            text,
+            error.span().unwrap_or_default(),
+            message,
+        )
+    };
+    let Some((unknown, known)) = error
+        .message()
+        .strip_prefix("unknown ")
+        .and_then(|rest| rest.split_once(", expected "))
     else {
-        let fault = at(&error.message().replace("expected usize", "expected a whole number, 0 or more"));
-        let line = error.span().and_then(|span| text.split('\n').nth(text.get(..span.start)?.matches('\n').count()));
-        let is_typeset = |c: &char| (c.is_whitespace() && !c.is_ascii()) || "‘’“”\u{200b}".contains(*c);
-        let help = line.unwrap_or_default().chars().find(is_typeset).map(|odd| {
-            format!("this line has U+{:04X}, which TOML doesn't take for a space or a quote", u32::from(odd))
+        let fault = at(&error
+            .message()
+            .replace("expected usize", "expected a whole number, 0 or more"));
+        let line = error.span().and_then(|span| {
+            text.split('\n')
+                .nth(text.get(..span.start)?.matches('\n').count())
         });
+        let is_typeset =
+            |c: &char| (c.is_whitespace() && !c.is_ascii()) || "‘’“”\u{200b}".contains(*c);
+        let help = line
+            .unwrap_or_default()
+            .chars()
+            .find(is_typeset)
+            .map(|odd| {
+                format!(
+                    "this line has U+{:04X}, which TOML doesn't take for a space or a quote",
+                    u32::from(odd)
+                )
+            });
         return help.into_iter().fold(fault, Diagnostic::with_help);
     };
     let word = unknown.split('`').nth(1).unwrap_or_default();
@@ -222,11 +265,21 @@ pub(crate) fn toml_fault(path: &Path, text: &str, error: &toml::de::Error) -> Di
         Some(near) => format!("did you mean `{near}`?"),
         None => format!("expected {known}"),
     };
-    at(&format!("unknown {} `{word}`", if unknown.starts_with("field") { "key" } else { "value" })).with_help(help)
+    at(&format!(
+        "unknown {} `{word}`",
+        if unknown.starts_with("field") {
+            "key"
+        } else {
+            "value"
+        }
+    ))
+    .with_help(help)
 }
 
 pub(crate) fn duration(seconds: f64) -> Result<Duration, String> {
-    let duration = Duration::try_from_secs_f64(seconds).ok().filter(|duration| !duration.is_zero());
+    let duration = Duration::try_from_secs_f64(seconds)
+        .ok()
+        .filter(|duration| !duration.is_zero());
     duration.ok_or_else(|| format!("expected a positive number of seconds, not {seconds}"))
 }
 
@@ -234,11 +287,15 @@ fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Er
     duration(f64::deserialize(deserializer)?).map_err(de::Error::custom)
 }
 
-fn optional_seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+fn optional_seconds<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Duration>, D::Error> {
     seconds(deserializer).map(Some)
 }
 
-fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
+fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Vec<T>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "expected a string or a list of strings")]
     enum Either<T> {

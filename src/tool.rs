@@ -15,7 +15,8 @@ use serde_json::Value;
 
 use crate::{Error, ErrorKind, Output, ToolError};
 
-pub(crate) type Handler = Arc<dyn Fn(Call) -> BoxFuture<'static, Result<Output, ToolError>> + Send + Sync>;
+pub(crate) type Handler =
+    Arc<dyn Fn(Call) -> BoxFuture<'static, Result<Output, ToolError>> + Send + Sync>;
 
 /// Which way a call came.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -76,18 +77,27 @@ impl Tool {
             let result = handler(call);
             Box::pin(async { result.await.map(Into::into) })
         });
-        Self { definition: Definition::new(name, "host", description, parameters), handler, needs_person: false }
+        Self {
+            definition: Definition::new(name, "host", description, parameters),
+            handler,
+            needs_person: false,
+        }
     }
 
     /// A tool from an async function. Its schemas come from `A` and `R`, and its description from the doc comment of `A`.
-    pub fn from_fn<A, R, E, F>(name: &str, function: impl Fn(A) -> F + Send + Sync + 'static) -> Self
+    pub fn from_fn<A, R, E, F>(
+        name: &str,
+        function: impl Fn(A) -> F + Send + Sync + 'static,
+    ) -> Self
     where
         A: DeserializeOwned + JsonSchema,
         R: Serialize + JsonSchema,
         E: Display,
         F: Future<Output = Result<R, E>> + Send + 'static,
     {
-        let mut parameters = SchemaSettings::draft2020_12().into_generator().into_root_schema_for::<A>();
+        let mut parameters = SchemaSettings::draft2020_12()
+            .into_generator()
+            .into_root_schema_for::<A>();
         let description = parameters.remove("description");
         if parameters.get("type").is_some_and(|kind| kind == "null") {
             parameters = schemars::json_schema!({"type": "object", "properties": {}});
@@ -99,11 +109,20 @@ impl Tool {
         if is_bare && parameters.get("type").is_some() && parameters.get("properties").is_none() {
             parameters.insert("properties".to_owned(), serde_json::json!({}));
         }
-        let returns = SchemaSettings::draft2020_12().for_serialize().into_generator().into_root_schema_for::<R>();
-        let description = description.as_ref().and_then(Value::as_str).unwrap_or_default();
+        let returns = SchemaSettings::draft2020_12()
+            .for_serialize()
+            .into_generator()
+            .into_root_schema_for::<R>();
+        let description = description
+            .as_ref()
+            .and_then(Value::as_str)
+            .unwrap_or_default();
         let handler = move |call: Call| {
             let started = typed_arguments(call).map(&function);
-            async { serde_json::to_value(started?.await.map_err(ToolError::tool)?).map_err(ToolError::tool) }
+            async {
+                serde_json::to_value(started?.await.map_err(ToolError::tool)?)
+                    .map_err(ToolError::tool)
+            }
         };
         Self::new(name, description, parameters.to_value(), handler).returns(returns.to_value())
     }
@@ -121,7 +140,11 @@ impl Tool {
         });
         let tool = |mut definition: Definition| {
             "host".clone_into(&mut definition.source);
-            Self { definition, handler: Arc::clone(&handler), needs_person: false }
+            Self {
+                definition,
+                handler: Arc::clone(&handler),
+                needs_person: false,
+            }
         };
         Ok(loaded.definitions.into_iter().map(tool).collect())
     }
@@ -155,7 +178,10 @@ impl Tool {
 
 impl std::fmt::Debug for Tool {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Tool").field("name", &self.name()).finish_non_exhaustive()
+        formatter
+            .debug_struct("Tool")
+            .field("name", &self.name())
+            .finish_non_exhaustive()
     }
 }
 
@@ -174,7 +200,10 @@ fn make_whole_numbers_integers(value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(make_whole_numbers_integers),
         Value::Object(fields) => fields.values_mut().for_each(make_whole_numbers_integers),
         Value::Number(number) if number.is_f64() => {
-            if let Some(whole) = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < i64::MAX as f64) {
+            if let Some(whole) = number
+                .as_f64()
+                .filter(|float| float.fract() == 0.0 && float.abs() < i64::MAX as f64)
+            {
                 *value = Value::from(whole as i64);
             }
         }

@@ -52,17 +52,26 @@ impl Builder {
 
     /// Whether to write the Python stub, `NAME.py`, beside the bindings.
     pub fn python_stub(self, python_stub: bool) -> Self {
-        Self { python_stub, ..self }
+        Self {
+            python_stub,
+            ..self
+        }
     }
 
     /// Names the output `NAME.rs`, for `include_tools!("NAME")`. By default it is `protoagent_tools`.
     pub fn name(self, name: impl Into<String>) -> Self {
-        Self { name: Some(name.into()), ..self }
+        Self {
+            name: Some(name.into()),
+            ..self
+        }
     }
 
     /// Writes to this folder, which is made if need be, and not to `OUT_DIR`.
     pub fn out_dir(self, path: impl AsRef<Path>) -> Self {
-        Self { out_dir: Some(path.as_ref().to_owned()), ..self }
+        Self {
+            out_dir: Some(path.as_ref().to_owned()),
+            ..self
+        }
     }
 
     /// Writes each file whose content has changed, and has Cargo run the script again when a source does.
@@ -75,16 +84,24 @@ impl Builder {
     pub fn generate(&self) -> Result<(), Error> {
         if self.schemas.is_empty() && self.tools_dirs.is_empty() {
             let fault = Diagnostic::new("there is nothing to generate from");
-            return Err(fault.with_help("name a source with `.schemas(FILE)` or `.tools_dir(DIR)`").into());
+            return Err(fault
+                .with_help("name a source with `.schemas(FILE)` or `.tools_dir(DIR)`")
+                .into());
         }
-        let out_dir = self.out_dir.clone().or_else(|| env::var_os("OUT_DIR").map(PathBuf::from)).ok_or_else(|| {
-            Diagnostic::new("OUT_DIR is not set")
-                .with_help("call this from build.rs, or name a folder with `.out_dir(DIR)`")
-        })?;
+        let out_dir = self
+            .out_dir
+            .clone()
+            .or_else(|| env::var_os("OUT_DIR").map(PathBuf::from))
+            .ok_or_else(|| {
+                Diagnostic::new("OUT_DIR is not set")
+                    .with_help("call this from build.rs, or name a folder with `.out_dir(DIR)`")
+            })?;
         let name = self.name.as_deref().unwrap_or("protoagent_tools");
         if name.is_empty() || name.contains(['/', '\\', ':']) {
             let fault = Diagnostic::new(format!("the name {} is not a file's name", quoted(name)));
-            return Err(fault.with_help("to choose the folder, use `.out_dir(DIR)`").into());
+            return Err(fault
+                .with_help("to choose the folder, use `.out_dir(DIR)`")
+                .into());
         }
         for path in self.schemas.iter().chain(&self.tools_dirs) {
             println!("cargo::rerun-if-changed={}", path.display());
@@ -95,7 +112,11 @@ impl Builder {
         let is_bridged = |tool: &Tool| !tool.definition().is_never_bridged();
         write_on_change(&out_dir, &format!("{name}.rs"), &catalog.rust(&is_bridged))?;
         if self.python_stub {
-            write_on_change(&out_dir, &format!("{name}.py"), &catalog.python(&is_bridged))?;
+            write_on_change(
+                &out_dir,
+                &format!("{name}.py"),
+                &catalog.python(&is_bridged),
+            )?;
         }
         Ok(())
     }
@@ -115,20 +136,34 @@ impl Builder {
             match find_user_tools(path) {
                 Ok(found) => {
                     found.faults.iter().for_each(|(_, fault)| warn(fault));
-                    definitions
-                        .extend(found.folders.into_iter().flat_map(|folder| folder.tools).map(|tool| tool.definition));
+                    definitions.extend(
+                        found
+                            .folders
+                            .into_iter()
+                            .flat_map(|folder| folder.tools)
+                            .map(|tool| tool.definition),
+                    );
                 }
                 Err(fault) => unusable.push(fault),
             }
         }
-        if unusable.is_empty() { Ok(definitions) } else { Err(Error(unusable)) }
+        if unusable.is_empty() {
+            Ok(definitions)
+        } else {
+            Err(Error(unusable))
+        }
     }
 }
 
 /// Cargo takes one line at a time, and labels each as a warning itself.
 fn warn(fault: &Diagnostic) {
     let report = fault.render(Level::Warning, false);
-    for line in format!("skipped: {}", report.strip_prefix("warning: ").unwrap_or(&report)).lines() {
+    for line in format!(
+        "skipped: {}",
+        report.strip_prefix("warning: ").unwrap_or(&report)
+    )
+    .lines()
+    {
         println!("cargo::warning={line}");
     }
 }
@@ -149,7 +184,14 @@ pub struct Error(Vec<Diagnostic>);
 
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n\n"))
+        formatter.write_str(
+            &self
+                .0
+                .iter()
+                .map(Diagnostic::to_string)
+                .collect::<Vec<_>>()
+                .join("\n\n"),
+        )
     }
 }
 

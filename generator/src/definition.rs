@@ -5,11 +5,25 @@ use serde_json::Value;
 use crate::diagnostic::{Diagnostic, Place};
 
 /// Tools that wait for a person or start another agent. A script never gets them.
-pub const NEVER_BRIDGED: [&str; 5] = ["ask_human", "request_user_input", "task", "task_batch", "execute_code"];
+pub const NEVER_BRIDGED: [&str; 5] = [
+    "ask_human",
+    "request_user_input",
+    "task",
+    "task_batch",
+    "execute_code",
+];
 
 /// The read-only tools that a run gets unless told otherwise.
-pub const DEFAULT_SET: [&str; 8] =
-    ["read_file", "list_dir", "find_files", "search_files", "fetch_url", "web_search", "memory_recall", "current_time"];
+pub const DEFAULT_SET: [&str; 8] = [
+    "read_file",
+    "list_dir",
+    "find_files",
+    "search_files",
+    "fetch_url",
+    "web_search",
+    "memory_recall",
+    "current_time",
+];
 
 /// A tool as its source describes it, with its schemas as written.
 #[derive(Clone, Debug)]
@@ -68,17 +82,24 @@ impl Definition {
     }
 
     pub(crate) fn written_at(self, origin: Origin) -> Self {
-        Self { origin: Some(origin), ..self }
+        Self {
+            origin: Some(origin),
+            ..self
+        }
     }
 
     /// Whether either of its names is in [`NEVER_BRIDGED`].
     pub fn is_never_bridged(&self) -> bool {
-        NEVER_BRIDGED.contains(&self.name.as_str()) || NEVER_BRIDGED.contains(&self.source_name.as_str())
+        NEVER_BRIDGED.contains(&self.name.as_str())
+            || NEVER_BRIDGED.contains(&self.source_name.as_str())
     }
 
     /// A fault at `pointer` (a JSON pointer) inside one of the schemas as written.
     pub fn fault(&self, part: Part, pointer: &str, message: impl Into<String>) -> Diagnostic {
-        let (input, output) = self.origin.as_ref().map_or(("inputSchema", "outputSchema"), |at| (at.input, at.output));
+        let (input, output) = self
+            .origin
+            .as_ref()
+            .map_or(("inputSchema", "outputSchema"), |at| (at.input, at.output));
         let schema = match part {
             Part::Input => input,
             Part::Output => output,
@@ -93,7 +114,9 @@ impl Definition {
 
     /// The file or server that it was read from.
     pub(crate) fn place(&self) -> &str {
-        self.origin.as_ref().map_or(&self.source, |origin| origin.entry.label())
+        self.origin
+            .as_ref()
+            .map_or(&self.source, |origin| origin.entry.label())
     }
 
     fn fault_inside(&self, pointer: &str, message: impl Into<String>) -> Diagnostic {
@@ -109,9 +132,22 @@ impl Definition {
 impl PartialEq for Definition {
     fn eq(&self, other: &Self) -> bool {
         let Self {
-            name, source, source_name, description, input_schema, output_schema, returns_text, read_only, ..
+            name,
+            source,
+            source_name,
+            description,
+            input_schema,
+            output_schema,
+            returns_text,
+            read_only,
+            ..
         } = other;
-        (&self.name, &self.source, &self.source_name, &self.description) == (name, source, source_name, description)
+        (
+            &self.name,
+            &self.source,
+            &self.source_name,
+            &self.description,
+        ) == (name, source, source_name, description)
             && (&self.input_schema, &self.output_schema) == (input_schema, output_schema)
             && (&self.returns_text, &self.read_only) == (returns_text, read_only)
     }

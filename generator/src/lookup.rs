@@ -20,7 +20,8 @@ impl Lookup for Map<String, Value> {
         if self.len() > FEW {
             return self.get(key);
         }
-        self.iter().find_map(|(name, value)| (name == key).then_some(value))
+        self.iter()
+            .find_map(|(name, value)| (name == key).then_some(value))
     }
 }
 

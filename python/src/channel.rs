@@ -61,7 +61,13 @@ pub(crate) struct Channel {
 impl Channel {
     pub(crate) fn new(waker: Waker) -> Self {
         let (events, waiting, next_id, cancelled) = Default::default();
-        Self { events, waker, waiting, next_id, cancelled }
+        Self {
+            events,
+            waker,
+            waiting,
+            next_id,
+            cancelled,
+        }
     }
 
     pub(crate) fn send(&self, event: Event) {
@@ -102,11 +108,13 @@ impl Drop for Question<'_> {
 async fn ask(call: Call, event: fn(u64, Value) -> Event) -> Answer {
     let gone = || ToolError::tool("the Python caller is gone");
     let channel = Arc::clone(call.context::<Arc<Channel>>().ok_or_else(gone)?);
-    let question = Question { channel: &channel, id: channel.next_id.fetch_add(1, Ordering::Relaxed) };
+    let question = Question {
+        channel: &channel,
+        id: channel.next_id.fetch_add(1, Ordering::Relaxed),
+    };
     let (asker, answer) = oneshot::channel();
     lock(&channel.waiting).insert(question.id, asker);
-    let mut fields =
-        json!({"tool": call.tool, "via": call.via, "run_id": *call.run_id, "session_id": *call.session_id});
+    let mut fields = json!({"tool": call.tool, "via": call.via, "run_id": *call.run_id, "session_id": *call.session_id});
     fields["arguments"] = call.arguments;
     channel.send(event(question.id, fields));
     answer.await.map_err(|_| gone())?
@@ -117,7 +125,10 @@ pub(crate) async fn call_tool(call: Call) -> Answer {
 }
 
 pub(crate) async fn ask_policy(call: Call) -> Result<(), String> {
-    ask(call, |id, call| Event::Policy { id, call }).await.map(drop).map_err(|refusal| refusal.to_string())
+    ask(call, |id, call| Event::Policy { id, call })
+        .await
+        .map(drop)
+        .map_err(|refusal| refusal.to_string())
 }
 
 pub(crate) fn report_row(row: &AuditRow) {

@@ -31,12 +31,19 @@ struct Worker {
 
 impl Engine {
     pub(crate) fn new(host: Host) -> Self {
-        Self { host, worker: OnceLock::new(), operations: TaskTracker::new(), closing: CancellationToken::new() }
+        Self {
+            host,
+            worker: OnceLock::new(),
+            operations: TaskTracker::new(),
+            closing: CancellationToken::new(),
+        }
     }
 
     pub(crate) fn host(&self) -> PyResult<&Host> {
         if self.is_inherited() {
-            Err(host_error("this host was in use before the process forked: create a new Host in the child"))
+            Err(host_error(
+                "this host was in use before the process forked: create a new Host in the child",
+            ))
         } else if self.closing.is_cancelled() {
             Err(host_error("this host is closed"))
         } else {
@@ -45,9 +52,14 @@ impl Engine {
     }
 
     pub(crate) fn start(&self, request: Request, channel: Arc<Channel>) -> PyResult<()> {
-        let (host, closing, runtime) = (self.host()?.clone(), self.closing.clone(), self.runtime()?);
+        let (host, closing, runtime) =
+            (self.host()?.clone(), self.closing.clone(), self.runtime()?);
         let unfinished = Ending::HostError("the host stopped before it could answer".to_owned());
-        let mut end = End { channel: Arc::clone(&channel), ending: Some(unfinished), warnings: Vec::new() };
+        let mut end = End {
+            channel: Arc::clone(&channel),
+            ending: Some(unfinished),
+            warnings: Vec::new(),
+        };
         let operation = CURRENT.scope(Arc::clone(&channel), async move {
             let cancelled = channel.cancelled.clone();
             let stop = async move { _ = closing.run_until_cancelled(cancelled.cancelled()).await };
@@ -59,7 +71,11 @@ impl Engine {
     }
 
     pub(crate) fn close(&self, channel: Arc<Channel>) -> PyResult<()> {
-        let end = End { channel, ending: Some(Ending::Value(().into())), warnings: Vec::new() };
+        let end = End {
+            channel,
+            ending: Some(Ending::Value(().into())),
+            warnings: Vec::new(),
+        };
         if self.is_inherited() {
             return Ok(());
         }
@@ -75,23 +91,39 @@ impl Engine {
     }
 
     fn runtime(&self) -> PyResult<&Handle> {
-        let worker = self.worker.get_or_init(|| self.spawn_worker().map_err(|cause| format!("can't start: {cause}")));
-        worker.as_ref().map(|worker| &worker.runtime).map_err(host_error)
+        let worker = self.worker.get_or_init(|| {
+            self.spawn_worker()
+                .map_err(|cause| format!("can't start: {cause}"))
+        });
+        worker
+            .as_ref()
+            .map(|worker| &worker.runtime)
+            .map_err(host_error)
     }
 
     fn spawn_worker(&self) -> std::io::Result<Worker> {
         let runtime = Builder::new_current_thread().enable_all().build()?;
-        let worker = Worker { runtime: runtime.handle().clone(), process: std::process::id() };
-        let (host, operations, closing) = (self.host.clone(), self.operations.clone(), self.closing.clone());
-        std::thread::Builder::new().name("protoagent-host".to_owned()).stack_size(STACK_SIZE).spawn(move || {
-            runtime.block_on(async {
-                closing.cancelled().await;
-                operations.close();
-                operations.wait().await;
-                host.close().await;
-            });
-            runtime.shutdown_timeout(Duration::from_millis(100));
-        })?;
+        let worker = Worker {
+            runtime: runtime.handle().clone(),
+            process: std::process::id(),
+        };
+        let (host, operations, closing) = (
+            self.host.clone(),
+            self.operations.clone(),
+            self.closing.clone(),
+        );
+        std::thread::Builder::new()
+            .name("protoagent-host".to_owned())
+            .stack_size(STACK_SIZE)
+            .spawn(move || {
+                runtime.block_on(async {
+                    closing.cancelled().await;
+                    operations.close();
+                    operations.wait().await;
+                    host.close().await;
+                });
+                runtime.shutdown_timeout(Duration::from_millis(100));
+            })?;
         Ok(worker)
     }
 
@@ -125,7 +157,10 @@ impl End {
 impl Drop for End {
     fn drop(&mut self) {
         if let Some(ending) = self.ending.take() {
-            self.channel.send(Event::End { ending, warnings: std::mem::take(&mut self.warnings) });
+            self.channel.send(Event::End {
+                ending,
+                warnings: std::mem::take(&mut self.warnings),
+            });
         }
     }
 }

@@ -28,7 +28,9 @@ fn host_error(cause: impl ToString) -> PyErr {
 
 fn parse<T: for<'de> Deserialize<'de>>(json: &str) -> PyResult<T> {
     // By way of a value, so that an error names no place in text that the caller never saw.
-    serde_json::from_str::<Value>(json).and_then(serde_json::from_value).map_err(host_error)
+    serde_json::from_str::<Value>(json)
+        .and_then(serde_json::from_value)
+        .map_err(host_error)
 }
 
 #[derive(Deserialize)]
@@ -54,7 +56,8 @@ impl Core {
         has_policy: bool,
         has_audit: bool,
     ) -> PyResult<Self> {
-        let mut settings = binding::settings(config.as_deref(), &parse(keywords)?).map_err(host_error)?;
+        let mut settings =
+            binding::settings(config.as_deref(), &parse(keywords)?).map_err(host_error)?;
         settings.python = settings.python.or(default_python);
         let host = Host::new(settings).map_err(host_error)?;
         if has_policy {
@@ -67,7 +70,13 @@ impl Core {
     }
 
     fn register(&self, definition: &str) -> PyResult<()> {
-        let Definition { name, description, parameters, returns, needs_person } = parse(definition)?;
+        let Definition {
+            name,
+            description,
+            parameters,
+            returns,
+            needs_person,
+        } = parse(definition)?;
         let mut tool = Tool::new(&name, &description, parameters, channel::call_tool);
         if let Some(returns) = returns {
             tool = tool.returns(returns);

@@ -78,9 +78,14 @@ impl Method {
             Self::Call { tool, arguments } => {
                 let result = match binding::read_json(&arguments) {
                     Ok(arguments) => binding::call(host, &tool, arguments, options).await?,
-                    Err(cause) => Err(ToolError::new(ErrorKind::Arguments, format!("{tool}: {cause}"))),
+                    Err(cause) => Err(ToolError::new(
+                        ErrorKind::Arguments,
+                        format!("{tool}: {cause}"),
+                    )),
                 };
-                return Ok(result.map_or_else(Ending::ToolError, |output| Ending::Value(output.result)));
+                return Ok(
+                    result.map_or_else(Ending::ToolError, |output| Ending::Value(output.result))
+                );
             }
             Self::Prepare => host.prepare().await?.into(),
             Self::Reload => host.reload().await?.into(),
@@ -91,7 +96,9 @@ impl Method {
             Self::Search { query, limit } => host.search(&query, limit, options).await?.into(),
             Self::Describe { names } => host.describe(&names, options).await?.into(),
             Self::Definition { name, form } => form.of(&host.definition(&name).await?),
-            Self::ExecuteCodeDefinition { form } => form.of(&host.execute_code_definition(options).await?),
+            Self::ExecuteCodeDefinition { form } => {
+                form.of(&host.execute_code_definition(options).await?)
+            }
         }))
     }
 }

@@ -42,9 +42,14 @@ impl Client {
     /// The connection that the host named in this process's environment. Every call gives the same one.
     pub fn from_env() -> Result<Self, Error> {
         static SHARED: OnceLock<Result<Client, Error>> = OnceLock::new();
-        let connect = || match (std::env::var(BRIDGE_VARIABLE), std::env::var(TOKEN_VARIABLE)) {
+        let connect = || match (
+            std::env::var(BRIDGE_VARIABLE),
+            std::env::var(TOKEN_VARIABLE),
+        ) {
             (Ok(address), Ok(token)) => Self::connect(&address, &token),
-            _ => Err(Error::tool("no host is connected: start this program with `protoagent-tools exec -- PROGRAM`")),
+            _ => Err(Error::tool(
+                "no host is connected: start this program with `protoagent-tools exec -- PROGRAM`",
+            )),
         };
         SHARED.get_or_init(connect).clone()
     }
@@ -56,10 +61,17 @@ impl Client {
             writer.write_all(format!("{token}\n").as_bytes())?;
             let waiting = Arc::new(Mutex::new(Some(HashMap::new())));
             let shared = Arc::clone(&waiting);
-            std::thread::Builder::new().name("protoagent-replies".into()).spawn(move || deliver(reader, &shared))?;
-            io::Result::Ok(Connection { writer: Mutex::new(writer), waiting, last_id: AtomicU64::new(0) })
+            std::thread::Builder::new()
+                .name("protoagent-replies".into())
+                .spawn(move || deliver(reader, &shared))?;
+            io::Result::Ok(Connection {
+                writer: Mutex::new(writer),
+                waiting,
+                last_id: AtomicU64::new(0),
+            })
         };
-        let connection = start().map_err(|error| Error::tool(format!("can't reach the host at {address}: {error}")))?;
+        let connection = start()
+            .map_err(|error| Error::tool(format!("can't reach the host at {address}: {error}")))?;
         Ok(Self(Arc::new(connection)))
     }
 
@@ -67,11 +79,25 @@ impl Client {
     pub fn call(&self, tool: &str, arguments: &impl Serialize) -> Result<Output, Error> {
         let closed = || Error::tool("the host closed the connection");
         let id = self.0.last_id.fetch_add(1, Ordering::Relaxed) + 1;
-        let line = encode(&Request { id, tool, args: arguments })
-            .map_err(|cause| Error::new(ErrorKind::Arguments, format!("{tool}: the arguments are {cause}")))?;
+        let line = encode(&Request {
+            id,
+            tool,
+            args: arguments,
+        })
+        .map_err(|cause| {
+            Error::new(
+                ErrorKind::Arguments,
+                format!("{tool}: the arguments are {cause}"),
+            )
+        })?;
         let (sender, reply) = sync_channel(1);
-        lock(&self.0.waiting).as_mut().ok_or_else(closed)?.insert(id, sender);
-        lock(&self.0.writer).write_all(&line).map_err(|_| closed())?;
+        lock(&self.0.waiting)
+            .as_mut()
+            .ok_or_else(closed)?
+            .insert(id, sender);
+        lock(&self.0.writer)
+            .write_all(&line)
+            .map_err(|_| closed())?;
         reply.recv().map_err(|_| closed())?
     }
 }
@@ -108,14 +134,28 @@ fn deliver(reader: impl Read, waiting: &Waiting) {
     let mut reader = BufReader::new(reader);
     loop {
         let mut line = Vec::new();
-        if reader.by_ref().take(FRAME_LIMIT as u64 + 1).read_until(b'\n', &mut line).is_err() || !line.ends_with(b"\n")
+        if reader
+            .by_ref()
+            .take(FRAME_LIMIT as u64 + 1)
+            .read_until(b'\n', &mut line)
+            .is_err()
+            || !line.ends_with(b"\n")
         {
             break;
         }
-        let Ok(ReplyHead { id, ok }) = serde_json::from_slice(&line) else { continue };
-        let reply = if ok { serde_json::from_slice(&line).map(Ok) } else { serde_json::from_slice(&line).map(Err) };
+        let Ok(ReplyHead { id, ok }) = serde_json::from_slice(&line) else {
+            continue;
+        };
+        let reply = if ok {
+            serde_json::from_slice(&line).map(Ok)
+        } else {
+            serde_json::from_slice(&line).map(Err)
+        };
         if let Some(caller) = lock(waiting).as_mut().and_then(|calls| calls.remove(&id)) {
-            _ = caller.send(reply.unwrap_or_else(|error| Err(Error::tool(format!("unreadable reply: {error}")))));
+            _ = caller
+                .send(reply.unwrap_or_else(|error| {
+                    Err(Error::tool(format!("unreadable reply: {error}")))
+                }));
         }
     }
     *lock(waiting) = None;

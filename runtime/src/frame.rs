@@ -21,7 +21,10 @@ pub struct Output {
 
 impl From<Value> for Output {
     fn from(result: Value) -> Self {
-        Self { result, blocks: Vec::new() }
+        Self {
+            result,
+            blocks: Vec::new(),
+        }
     }
 }
 
@@ -54,7 +57,10 @@ pub struct Error {
 impl Error {
     /// A failure of the kind given.
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string() }
+        Self {
+            kind,
+            message: message.to_string(),
+        }
     }
 
     /// A failure of the tool itself.

@@ -34,8 +34,12 @@ impl Cli {
 
     /// clap copies every flag into every command before it parses, so it is first shown only the command named.
     fn read_quickly(words: &[OsString]) -> Option<Self> {
-        let named = Command::augment_subcommands(clap::Command::default()).find_subcommand(words.get(1)?)?.clone();
-        let parser = Flags::augment_args(clap::Command::default()).subcommand(named).disable_help_subcommand(true);
+        let named = Command::augment_subcommands(clap::Command::default())
+            .find_subcommand(words.get(1)?)?
+            .clone();
+        let parser = Flags::augment_args(clap::Command::default())
+            .subcommand(named)
+            .disable_help_subcommand(true);
         Self::from_arg_matches_mut(&mut parser.try_get_matches_from(words).ok()?).ok()
     }
 }
@@ -240,13 +244,21 @@ fn seconds(text: &str) -> Result<Duration, String> {
 
 impl Flags {
     pub(super) fn config_file(&self) -> Option<PathBuf> {
-        self.config.as_ref().filter(|path| !path.is_empty()).map(PathBuf::from)
+        self.config
+            .as_ref()
+            .filter(|path| !path.is_empty())
+            .map(PathBuf::from)
     }
 
     /// The config file's settings under the flags. `--allow` and `--deny` add to its lists; the rest replace.
     pub(super) fn into_settings(self) -> Result<Settings, Error> {
-        let file = self.config_file().map(Settings::load).transpose()?.unwrap_or_default();
-        let or = |flags: Vec<PathBuf>, file: Vec<PathBuf>| if flags.is_empty() { file } else { flags };
+        let file = self
+            .config_file()
+            .map(Settings::load)
+            .transpose()?
+            .unwrap_or_default();
+        let or =
+            |flags: Vec<PathBuf>, file: Vec<PathBuf>| if flags.is_empty() { file } else { flags };
         Ok(Settings {
             mcp_config: or(self.mcp_config, file.mcp_config),
             schemas: or(self.schemas, file.schemas),
@@ -254,7 +266,9 @@ impl Flags {
             workspace: or(self.workspace, file.workspace),
             allow: [file.allow, self.allow].concat(),
             deny: [file.deny, self.deny].concat(),
-            fence: Some(self.fence).filter(|fence| !fence.is_empty()).or(file.fence),
+            fence: Some(self.fence)
+                .filter(|fence| !fence.is_empty())
+                .or(file.fence),
             python: self.python.or(file.python),
             timeout: self.timeout.or(file.timeout),
             call_timeout: self.call_timeout.or(file.call_timeout),

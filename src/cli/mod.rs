@@ -28,13 +28,17 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         }
     };
     // One thread: a call then crosses no thread on its way through, and nothing idle has to be started.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let succeeded = runtime.map_err(|cause| Error::new(format!("can't start: {cause}"))).and_then(|runtime| {
-        let succeeded = runtime.block_on(execute(command, flags));
-        // A read of standard input may never return.
-        runtime.shutdown_timeout(Duration::from_millis(100));
-        succeeded
-    });
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build();
+    let succeeded = runtime
+        .map_err(|cause| Error::new(format!("can't start: {cause}")))
+        .and_then(|runtime| {
+            let succeeded = runtime.block_on(execute(command, flags));
+            // A read of standard input may never return.
+            runtime.shutdown_timeout(Duration::from_millis(100));
+            succeeded
+        });
     match succeeded {
         Ok(succeeded) => u8::from(!succeeded),
         Err(error) => {
@@ -48,7 +52,11 @@ async fn execute(command: Command, flags: Flags) -> Result<bool, Error> {
     let settings = match &command {
         Command::Completions { shell } => return completions(*shell),
         Command::New { name } => return new::tool(name, &flags.into_settings()?),
-        Command::Preview { names, lang, watch: true } => return generate::watch(&flags, *lang, names).await,
+        Command::Preview {
+            names,
+            lang,
+            watch: true,
+        } => return generate::watch(&flags, *lang, names).await,
         Command::Serve => flags.into_settings()?,
         Command::Call { name, .. } => {
             let mut settings = flags.one_shot_settings()?;
@@ -68,13 +76,20 @@ async fn execute(command: Command, flags: Flags) -> Result<bool, Error> {
         Command::Run { script, json } => run::script(host, &script, json).await,
         Command::Exec { program, json } => run::program(host, program, json).await,
         Command::Call { name, arguments } => run::call(host, &name, &arguments).await,
-        Command::Serve => crate::serve::serve(host, run::interrupted()).await.map(|()| true),
-        Command::Completions { .. } | Command::New { .. } => unreachable!("these need no host, and have returned"),
+        Command::Serve => crate::serve::serve(host, run::interrupted())
+            .await
+            .map(|()| true),
+        Command::Completions { .. } | Command::New { .. } => {
+            unreachable!("these need no host, and have returned")
+        }
     };
     with_host(settings, work).await
 }
 
-async fn with_host(settings: Settings, work: impl AsyncFnOnce(&Host) -> Result<bool, Error>) -> Result<bool, Error> {
+async fn with_host(
+    settings: Settings,
+    work: impl AsyncFnOnce(&Host) -> Result<bool, Error>,
+) -> Result<bool, Error> {
     let host = Host::new(settings)?;
     let succeeded = work(&host).await;
     host.close().await;

@@ -8,16 +8,18 @@ use crate::{Error, Settings};
 
 pub(super) fn tool(name: &str, settings: &Settings) -> Result<bool, Error> {
     let [parent] = &settings.tools_dir[..] else {
-        return Err(Error::new("`new` needs one folder to put the tool in").with_help("add `--tools-dir DIR`"));
+        return Err(Error::new("`new` needs one folder to put the tool in")
+            .with_help("add `--tools-dir DIR`"));
     };
     let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
     if !(1..=64).contains(&name.len()) || !name.chars().all(is_plain) {
-        return Err(
-            Error::new(format!("`{name}` can't name a tool")).with_help("use 1 to 64 letters, digits, `_` and `-`")
-        );
+        return Err(Error::new(format!("`{name}` can't name a tool"))
+            .with_help("use 1 to 64 letters, digits, `_` and `-`"));
     }
     if DEFAULT_SET.contains(&name) || NEVER_BRIDGED.contains(&name) {
-        return Err(Error::new(format!("the name `{name}` is reserved")).with_help("choose another"));
+        return Err(
+            Error::new(format!("the name `{name}` is reserved")).with_help("choose another")
+        );
     }
     let folder = parent.join(name);
     let create = || {
@@ -27,7 +29,10 @@ pub(super) fn tool(name: &str, settings: &Settings) -> Result<bool, Error> {
         std::fs::write(folder.join("main.py"), NEW_TOOL_SOURCE)
     };
     create().map_err(|cause| Error::io("can't create", &folder, &cause))?;
-    terminal::note(&format!("wrote tool.json and main.py in {}. Try it:", folder.display()));
+    terminal::note(&format!(
+        "wrote tool.json and main.py in {}. Try it:",
+        folder.display()
+    ));
     terminal::note(&format!(
         r#"  protoagent-tools call {name} '{{"name": "world"}}' --tools-dir {}"#,
         parent.display()

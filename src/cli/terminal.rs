@@ -17,10 +17,13 @@ pub(super) fn has_colour(stream: &impl IsTerminal) -> bool {
 /// Prints a command's result. A reader that has seen enough, as `head` has, is no error.
 pub(super) fn print(text: &str) -> Result<bool, Error> {
     let mut stdout = std::io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
-            Err(Error::new(format!("can't write to standard output: {cause}")))
-        }
+    match stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush())
+    {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(Error::new(format!(
+            "can't write to standard output: {cause}"
+        ))),
         _ => Ok(true),
     }
 }
@@ -30,17 +33,25 @@ pub(super) fn note(line: &str) {
 }
 
 pub(super) fn aside(line: &str) {
-    let style = if has_colour(&std::io::stderr()) { Style::new().dimmed() } else { Style::new() };
+    let style = if has_colour(&std::io::stderr()) {
+        Style::new().dimmed()
+    } else {
+        Style::new()
+    };
     note(&format!("{style}{line}{style:#}"));
 }
 
 pub(super) fn show<'a>(faults: impl IntoIterator<Item = &'a Diagnostic>, level: Level) {
     let colour = has_colour(&std::io::stderr());
-    faults.into_iter().for_each(|fault| note(&fault.render(level, colour)));
+    faults
+        .into_iter()
+        .for_each(|fault| note(&fault.render(level, colour)));
 }
 
 pub(super) fn warn(warnings: Vec<String>) {
-    warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
+    warnings
+        .iter()
+        .for_each(|warning| note(&format!("warning: {warning}")));
 }
 
 pub(super) fn count(number: usize, noun: &str) -> String {
@@ -58,7 +69,9 @@ pub(super) fn one_line(text: &str) -> String {
 
 /// Source code in colour, by its file extension.
 pub(super) fn highlight(source: &str, extension: &str) -> String {
-    let Some(mut highlighter) = synoptic::from_extension(extension, 4) else { return source.to_owned() };
+    let Some(mut highlighter) = synoptic::from_extension(extension, 4) else {
+        return source.to_owned();
+    };
     let lines: Vec<String> = source.lines().map(str::to_owned).collect();
     highlighter.run(&lines);
     let paint = |token| match token {
@@ -79,6 +92,12 @@ pub(super) fn highlight(source: &str, extension: &str) -> String {
     lines
         .iter()
         .enumerate()
-        .flat_map(|(number, line)| highlighter.line(number, line).into_iter().map(paint).chain(["\n".to_owned()]))
+        .flat_map(|(number, line)| {
+            highlighter
+                .line(number, line)
+                .into_iter()
+                .map(paint)
+                .chain(["\n".to_owned()])
+        })
         .collect()
 }

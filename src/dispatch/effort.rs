@@ -23,8 +23,12 @@ pub(super) fn errors(root: &Value, value: &Value) -> Affordable {
     let (mut visited, mut in_unions) = (0, 0);
     let mut pending = vec![(root, value, false)];
     while let Some((schema, value, is_in_union)) = pending.pop() {
-        let is_in_union = is_in_union || schema.get("anyOf").is_some() || schema.get("oneOf").is_some();
-        for (schema, value) in in_place(root, schema).map(|inner| (inner, value)).chain(parts(schema, value)) {
+        let is_in_union =
+            is_in_union || schema.get("anyOf").is_some() || schema.get("oneOf").is_some();
+        for (schema, value) in in_place(root, schema)
+            .map(|inner| (inner, value))
+            .chain(parts(schema, value))
+        {
             visited += 1;
             in_unions += usize::from(is_in_union);
             if visited > MAX_VISITED || in_unions > MAX_EXPLAINED {
@@ -33,18 +37,32 @@ pub(super) fn errors(root: &Value, value: &Value) -> Affordable {
             pending.push((schema, value, is_in_union));
         }
     }
-    if visited > MAX_EXPLAINED { Affordable::First } else { Affordable::Every }
+    if visited > MAX_EXPLAINED {
+        Affordable::First
+    } else {
+        Affordable::Every
+    }
 }
 
 /// Whether one value can be handed through more than [`MAX_CHAIN`] schemas in a row.
 pub(super) fn has_long_chain(root: &Value) -> bool {
     let mut lengths = HashMap::new();
-    let definitions = root["$defs"].as_object().into_iter().flat_map(|definitions| definitions.values());
-    definitions.chain([root]).any(|start| chain(root, start, 0, &mut lengths) > MAX_CHAIN)
+    let definitions = root["$defs"]
+        .as_object()
+        .into_iter()
+        .flat_map(|definitions| definitions.values());
+    definitions
+        .chain([root])
+        .any(|start| chain(root, start, 0, &mut lengths) > MAX_CHAIN)
 }
 
 /// The references in the longest chain from `schema`. A ring counts once round.
-fn chain(root: &Value, schema: &Value, before: usize, lengths: &mut HashMap<*const Value, usize>) -> usize {
+fn chain(
+    root: &Value,
+    schema: &Value,
+    before: usize,
+    lengths: &mut HashMap<*const Value, usize>,
+) -> usize {
     if before > MAX_CHAIN {
         return 0;
     }
@@ -53,7 +71,9 @@ fn chain(root: &Value, schema: &Value, before: usize, lengths: &mut HashMap<*con
     }
     lengths.insert(schema, 0);
     let step = usize::from(schema.get("$ref").is_some());
-    let rest = in_place(root, schema).map(|inner| chain(root, inner, before + step, lengths)).max();
+    let rest = in_place(root, schema)
+        .map(|inner| chain(root, inner, before + step, lengths))
+        .max();
     let length = step + rest.unwrap_or(0);
     lengths.insert(schema, length);
     length
@@ -61,35 +81,70 @@ fn chain(root: &Value, schema: &Value, before: usize, lengths: &mut HashMap<*con
 
 /// The schemas that apply to the same value. Normalising has made every reference a plain pointer.
 fn in_place<'a>(root: &'a Value, schema: &'a Value) -> impl Iterator<Item = &'a Value> {
-    let target = schema["$ref"].as_str().and_then(|reference| root.pointer(reference.strip_prefix('#')?));
-    let direct = under(schema, &["allOf", "anyOf", "oneOf", "not", "if", "then", "else"]);
-    target.into_iter().chain(direct).chain(named(schema, "dependentSchemas")).chain(named(schema, "dependencies"))
+    let target = schema["$ref"]
+        .as_str()
+        .and_then(|reference| root.pointer(reference.strip_prefix('#')?));
+    let direct = under(
+        schema,
+        &["allOf", "anyOf", "oneOf", "not", "if", "then", "else"],
+    );
+    target
+        .into_iter()
+        .chain(direct)
+        .chain(named(schema, "dependentSchemas"))
+        .chain(named(schema, "dependencies"))
 }
 
 /// Each field or item of `value` with every schema that might apply to it.
 fn parts<'a>(schema: &'a Value, value: &'a Value) -> impl Iterator<Item = (&'a Value, &'a Value)> {
-    let fields = value.as_object().into_iter().flatten().flat_map(move |(name, field)| {
-        let listed = schema["properties"].get(name);
-        let others =
-            under(schema, &["additionalProperties", "unevaluatedProperties"]).filter(move |_| listed.is_none());
-        let any = named(schema, "patternProperties").chain(schema.get("propertyNames"));
-        listed.into_iter().chain(others).chain(any).map(move |inner| (inner, field))
-    });
-    let items = value.as_array().into_iter().flatten().enumerate().flat_map(move |(place, item)| {
-        let listed = schema["prefixItems"].get(place).or(schema["items"].get(place));
-        let rest = schema.get("items").filter(|items| !items.is_array());
-        let any = under(schema, &["additionalItems", "unevaluatedItems", "contains"]);
-        listed.or(rest).into_iter().chain(any).map(move |inner| (inner, item))
-    });
+    let fields = value
+        .as_object()
+        .into_iter()
+        .flatten()
+        .flat_map(move |(name, field)| {
+            let listed = schema["properties"].get(name);
+            let others = under(schema, &["additionalProperties", "unevaluatedProperties"])
+                .filter(move |_| listed.is_none());
+            let any = named(schema, "patternProperties").chain(schema.get("propertyNames"));
+            listed
+                .into_iter()
+                .chain(others)
+                .chain(any)
+                .map(move |inner| (inner, field))
+        });
+    let items =
+        value
+            .as_array()
+            .into_iter()
+            .flatten()
+            .enumerate()
+            .flat_map(move |(place, item)| {
+                let listed = schema["prefixItems"]
+                    .get(place)
+                    .or(schema["items"].get(place));
+                let rest = schema.get("items").filter(|items| !items.is_array());
+                let any = under(schema, &["additionalItems", "unevaluatedItems", "contains"]);
+                listed
+                    .or(rest)
+                    .into_iter()
+                    .chain(any)
+                    .map(move |inner| (inner, item))
+            });
     fields.chain(items)
 }
 
 /// The schema, or list of schemas, under each keyword.
 fn under<'a>(schema: &'a Value, keywords: &'static [&str]) -> impl Iterator<Item = &'a Value> {
     let found = keywords.iter().filter_map(|keyword| schema.get(keyword));
-    found.flat_map(|held| held.as_array().map_or(std::slice::from_ref(held), Vec::as_slice))
+    found.flat_map(|held| {
+        held.as_array()
+            .map_or(std::slice::from_ref(held), Vec::as_slice)
+    })
 }
 
 fn named<'a>(schema: &'a Value, keyword: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
-    schema[keyword].as_object().into_iter().flat_map(|schemas| schemas.values())
+    schema[keyword]
+        .as_object()
+        .into_iter()
+        .flat_map(|schemas| schemas.values())
 }

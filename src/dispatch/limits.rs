@@ -38,19 +38,29 @@ impl RateLimiter {
             .iter_mut()
             .filter(|window| window.tool == tool && (via == Via::Ptc || !window.scripts_only))
             .collect();
-        for Window { limit: RateLimit { max, window }, calls, .. } in windows.iter_mut().map(|window| &mut **window) {
+        for Window {
+            limit: RateLimit { max, window },
+            calls,
+            ..
+        } in windows.iter_mut().map(|window| &mut **window)
+        {
             while calls.pop_front_if(|at| now - *at >= *window).is_some() {}
             if calls.len() >= *max {
-                let wait = calls
-                    .front()
-                    .map(|first| format!("; try again in {}s", (*window - (now - *first)).as_secs_f64().ceil()));
+                let wait = calls.front().map(|first| {
+                    format!(
+                        "; try again in {}s",
+                        (*window - (now - *first)).as_secs_f64().ceil()
+                    )
+                });
                 return Err(format!(
                     "`{tool}` has a rate limit of {max} calls in {window:?}{}",
                     wait.unwrap_or_default()
                 ));
             }
         }
-        windows.iter_mut().for_each(|window| window.calls.push_back(now));
+        windows
+            .iter_mut()
+            .for_each(|window| window.calls.push_back(now));
         Ok(())
     }
 }
@@ -63,7 +73,9 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn the_window_slides_and_refusals_do_not_fill_it() {
-        let limiter = RateLimiter::new(&[("a".to_owned(), RateLimit::new(2, Duration::from_secs(10)))].into());
+        let limiter = RateLimiter::new(
+            &[("a".to_owned(), RateLimit::new(2, Duration::from_secs(10)))].into(),
+        );
         let mut admitted = Vec::new();
         for wait in [0, 6, 1, 3, 1, 5] {
             tokio::time::advance(Duration::from_secs(wait)).await;

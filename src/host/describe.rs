@@ -74,12 +74,26 @@ pub struct ToolDefinition {
 
 impl ToolDefinition {
     pub(crate) fn new(tool: &generator::Tool) -> Self {
-        let mut parameters = tool.arguments_schema().as_object().cloned().unwrap_or_else(Map::new);
+        let mut parameters = tool
+            .arguments_schema()
+            .as_object()
+            .cloned()
+            .unwrap_or_else(Map::new);
         // Providers insist on it, and arguments are always an object.
         parameters.insert("type".to_owned(), "object".into());
-        let generator::Definition { name, description, .. } = tool.definition();
-        let returns = tool.result_schema().filter(|_| tool.result_kind() != generator::ResultKind::Boxed).cloned();
-        Self { name: name.clone(), description: description.clone(), parameters: parameters.into(), returns }
+        let generator::Definition {
+            name, description, ..
+        } = tool.definition();
+        let returns = tool
+            .result_schema()
+            .filter(|_| tool.result_kind() != generator::ResultKind::Boxed)
+            .cloned();
+        Self {
+            name: name.clone(),
+            description: description.clone(),
+            parameters: parameters.into(),
+            returns,
+        }
     }
 
     /// An entry of `tools` for OpenAI's Chat Completions API.
@@ -95,7 +109,11 @@ impl ToolDefinition {
     /// An entry of MCP's `tools/list`. It has an output schema if the result is an object, as older clients require.
     pub fn to_mcp(&self) -> Value {
         let mut tool = json!({"name": self.name, "description": self.description, "inputSchema": self.parameters});
-        if let Some(returns) = self.returns.as_ref().filter(|returns| returns["type"] == "object") {
+        if let Some(returns) = self
+            .returns
+            .as_ref()
+            .filter(|returns| returns["type"] == "object")
+        {
             tool["outputSchema"] = returns.clone();
         }
         tool
@@ -105,15 +123,27 @@ impl ToolDefinition {
 impl Host {
     /// The tools of every source that the selection needs, sorted by name.
     pub async fn tools(&self) -> Result<Vec<ToolInfo>, Error> {
-        Ok(self.0.toolbox(Need::Run).await?.all().map(|(tool, entry)| ToolInfo::new(tool, entry)).collect())
+        Ok(self
+            .0
+            .toolbox(Need::Run)
+            .await?
+            .all()
+            .map(|(tool, entry)| ToolInfo::new(tool, entry))
+            .collect())
     }
 
     /// A selected tool's definition, for a model to call it directly.
     pub async fn definition(&self, name: &str) -> Result<ToolDefinition, Error> {
         let toolbox = self.0.toolbox(Need::Run).await?;
-        let names = toolbox.all().map(|(tool, _)| tool.definition().name.as_str());
+        let names = toolbox
+            .all()
+            .map(|(tool, _)| tool.definition().name.as_str());
         let unknown = || {
-            Error::new(format!("there is no tool `{name}`")).suggesting(name, names, "register it, or add its source")
+            Error::new(format!("there is no tool `{name}`")).suggesting(
+                name,
+                names,
+                "register it, or add its source",
+            )
         };
         let (tool, entry) = toolbox.get(name).ok_or_else(unknown)?;
         match entry.refusal(tool.definition(), Via::Direct, &Fence::default()) {
@@ -124,7 +154,12 @@ impl Host {
 
     /// The `protoagent_tools.py` that a run with these options would get.
     pub async fn stub(&self, options: &RunOptions) -> Result<String, Error> {
-        Ok(self.0.toolbox(Need::Run).await?.stub(&options.fence).to_string())
+        Ok(self
+            .0
+            .toolbox(Need::Run)
+            .await?
+            .stub(&options.fence)
+            .to_string())
     }
 
     /// Text that tells a model the functions of that stub, at the settings' `detail` and within their `budget`.
@@ -132,66 +167,140 @@ impl Host {
         let (toolbox, settings) = (self.0.toolbox(Need::Run).await?, &self.0.settings);
         Ok(toolbox
             .catalog
-            .prompt(&|tool| toolbox.bridges(tool, &options.fence), prompt_detail(settings), settings.budget)
+            .prompt(
+                &|tool| toolbox.bridges(tool, &options.fence),
+                prompt_detail(settings),
+                settings.budget,
+            )
             .text)
     }
 
     /// The `execute_code(code)` tool to offer a model. Answer it with [`Host::run_with`] and [`Outcome::for_model`](crate::Outcome::for_model).
-    pub async fn execute_code_definition(&self, options: &RunOptions) -> Result<ToolDefinition, Error> {
+    pub async fn execute_code_definition(
+        &self,
+        options: &RunOptions,
+    ) -> Result<ToolDefinition, Error> {
         let (toolbox, settings) = (self.0.toolbox(Need::Run).await?, &self.0.settings);
         let bridges = |tool: &generator::Tool| toolbox.bridges(tool, &options.fence);
-        let tools: Vec<_> = toolbox.catalog.tools().iter().filter(|tool| bridges(tool)).collect();
+        let tools: Vec<_> = toolbox
+            .catalog
+            .tools()
+            .iter()
+            .filter(|tool| bridges(tool))
+            .collect();
         let is_crowded = tools.len() > TOO_MANY_TO_LIST;
-        let budget = settings.budget.unwrap_or(if is_crowded { TIGHT_BUDGET } else { ROOMY_BUDGET });
-        let servers = if is_crowded { servers(&tools) } else { String::new() };
-        let prompt = toolbox.catalog.prompt(&bridges, prompt_detail(settings), Some(budget));
+        let budget = settings.budget.unwrap_or(if is_crowded {
+            TIGHT_BUDGET
+        } else {
+            ROOMY_BUDGET
+        });
+        let servers = if is_crowded {
+            servers(&tools)
+        } else {
+            String::new()
+        };
+        let prompt = toolbox
+            .catalog
+            .prompt(&bridges, prompt_detail(settings), Some(budget));
         let code = json!({"type": "string", "description": "The Python script."});
         Ok(ToolDefinition {
             name: "execute_code".to_owned(),
-            description: format!("{}{servers}\n{}", guidance(settings, prompt.complete), prompt.text.trim_end()),
+            description: format!(
+                "{}{servers}\n{}",
+                guidance(settings, prompt.complete),
+                prompt.text.trim_end()
+            ),
             parameters: json!({"type": "object", "properties": {"code": code}, "required": ["code"]}),
             returns: None,
         })
     }
 
     /// The signature and summary of the functions that best match `query`, among those that the run could call.
-    pub async fn search(&self, query: &str, limit: usize, options: &RunOptions) -> Result<String, Error> {
+    pub async fn search(
+        &self,
+        query: &str,
+        limit: usize,
+        options: &RunOptions,
+    ) -> Result<String, Error> {
         let toolbox = self.0.toolbox(Need::Run).await?;
-        let ranked = toolbox.index().rank(query).into_iter().filter_map(|place| toolbox.catalog.tools().get(place));
+        let ranked = toolbox
+            .index()
+            .rank(query)
+            .into_iter()
+            .filter_map(|place| toolbox.catalog.tools().get(place));
         let entry = |tool: &generator::Tool| {
             let definition = tool.definition();
-            let summary = shorten(&definition.description.split_whitespace().collect::<Vec<_>>().join(" "), 160);
-            format!("{}\n    {summary}", toolbox.catalog.signature(&definition.name).unwrap_or_default())
-                .trim_end()
-                .to_owned()
+            let summary = shorten(
+                &definition
+                    .description
+                    .split_whitespace()
+                    .collect::<Vec<_>>()
+                    .join(" "),
+                160,
+            );
+            format!(
+                "{}\n    {summary}",
+                toolbox
+                    .catalog
+                    .signature(&definition.name)
+                    .unwrap_or_default()
+            )
+            .trim_end()
+            .to_owned()
                 + "\n"
         };
-        let text: String =
-            ranked.filter(|tool| toolbox.bridges(tool, &options.fence)).take(limit.max(1)).map(entry).collect();
-        Ok(if text.is_empty() { "No function matches. Try other words.\n".to_owned() } else { text })
+        let text: String = ranked
+            .filter(|tool| toolbox.bridges(tool, &options.fence))
+            .take(limit.max(1))
+            .map(entry)
+            .collect();
+        Ok(if text.is_empty() {
+            "No function matches. Try other words.\n".to_owned()
+        } else {
+            text
+        })
     }
 
     /// The full description of each function named, if the run could call it.
-    pub async fn describe(&self, names: &[impl AsRef<str> + Sync], options: &RunOptions) -> Result<String, Error> {
+    pub async fn describe(
+        &self,
+        names: &[impl AsRef<str> + Sync],
+        options: &RunOptions,
+    ) -> Result<String, Error> {
         let toolbox = self.0.toolbox(Need::Run).await?;
-        let callable = || toolbox.catalog.tools().iter().filter(|tool| toolbox.bridges(tool, &options.fence));
+        let callable = || {
+            toolbox
+                .catalog
+                .tools()
+                .iter()
+                .filter(|tool| toolbox.bridges(tool, &options.fence))
+        };
         let (mut found, mut text) = (HashSet::new(), String::new());
         for name in names.iter().map(AsRef::as_ref) {
             let by_python_name = callable().find(|tool| tool.python_name() == name);
-            if let Some(tool) = by_python_name.or_else(|| callable().find(|tool| tool.definition().name == name)) {
+            if let Some(tool) =
+                by_python_name.or_else(|| callable().find(|tool| tool.definition().name == name))
+            {
                 found.insert(tool.python_name());
             } else {
                 let name = shorten(name, 100);
                 let near = nearest_function(&name, callable());
                 text += &format!(
                     "There is no function `{name}`.{}\n",
-                    near.map(|near| format!(" Did you mean `{near}`?")).unwrap_or_default()
+                    near.map(|near| format!(" Did you mean `{near}`?"))
+                        .unwrap_or_default()
                 );
             }
         }
         if !found.is_empty() {
-            text +=
-                &toolbox.catalog.prompt(&|tool| found.contains(tool.python_name()), generator::Detail::Full, None).text;
+            text += &toolbox
+                .catalog
+                .prompt(
+                    &|tool| found.contains(tool.python_name()),
+                    generator::Detail::Full,
+                    None,
+                )
+                .text;
         }
         Ok(text)
     }
@@ -208,7 +317,10 @@ pub(crate) fn prompt_detail(settings: &Settings) -> generator::Detail {
 /// Where only the first few names fit, this says what there is to search for.
 fn servers(tools: &[&generator::Tool]) -> String {
     let mut counts = BTreeMap::<_, usize>::new();
-    for server in tools.iter().filter_map(|tool| tool.definition().source.strip_prefix("mcp:")) {
+    for server in tools
+        .iter()
+        .filter_map(|tool| tool.definition().source.strip_prefix("mcp:"))
+    {
         *counts.entry(server).or_default() += 1;
     }
     let mut named: Vec<_> = counts
@@ -216,11 +328,17 @@ fn servers(tools: &[&generator::Tool]) -> String {
         .take(MAX_SERVERS_NAMED)
         .map(|(server, count)| format!("{} ({count})", shorten(server, 24)))
         .collect();
-    named.extend((counts.len() > MAX_SERVERS_NAMED).then(|| format!("and {} more", counts.len() - MAX_SERVERS_NAMED)));
+    named.extend(
+        (counts.len() > MAX_SERVERS_NAMED)
+            .then(|| format!("and {} more", counts.len() - MAX_SERVERS_NAMED)),
+    );
     if named.is_empty() {
         String::new()
     } else {
-        format!("Servers, with their number of functions: {}.\n", named.join(", "))
+        format!(
+            "Servers, with their number of functions: {}.\n",
+            named.join(", ")
+        )
     }
 }
 
@@ -230,8 +348,10 @@ fn guidance(settings: &Settings, lists_everything: bool) -> String {
         .replace("{characters}", &settings.output_truncate().to_string());
     let grants = &settings.script_grants;
     for (access, paths) in [("read", &grants.read), ("read and write", &grants.write)] {
-        let paths: Vec<_> =
-            paths.iter().filter_map(|path| Some(std::path::absolute(path).ok()?.display().to_string())).collect();
+        let paths: Vec<_> = paths
+            .iter()
+            .filter_map(|path| Some(std::path::absolute(path).ok()?.display().to_string()))
+            .collect();
         if !paths.is_empty() {
             text += &format!("As an exception, it may {access}: {}.\n", paths.join(", "));
         }

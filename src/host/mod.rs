@@ -18,7 +18,9 @@ pub(crate) use shared::{Need, Shared};
 
 use crate::dispatch::Dispatcher;
 use crate::dispatch::validation::schema_faults;
-use crate::{Call, Error, Outcome, Output, Settings, Sink, Tool, ToolError, ToolStats, Via, lock, run};
+use crate::{
+    Call, Error, Outcome, Output, Settings, Sink, Tool, ToolError, ToolStats, Via, lock, run,
+};
 
 /// Holds tools and policy, and runs scripts against them. Clones share it, and any number of runs can overlap.
 ///
@@ -35,14 +37,19 @@ impl Host {
     /// Adds a tool for later runs, in place of any built-in of its name. Runs get it if the settings select it.
     pub fn register(&self, tool: Tool) -> Result<(), Error> {
         let alone = Catalog::new(vec![tool.definition.clone()]).map_err(Error)?;
-        let mut faults: Vec<_> = alone.faults().iter().map(|(_, fault)| fault.clone()).collect();
-        faults.extend(
-            alone
-                .tools()
-                .iter()
-                .flat_map(|usable| schema_faults(usable.definition(), Part::Input, usable.arguments_schema())),
-        );
-        if faults.is_empty() { self.0.sources.register(tool) } else { Err(Error(faults)) }
+        let mut faults: Vec<_> = alone
+            .faults()
+            .iter()
+            .map(|(_, fault)| fault.clone())
+            .collect();
+        faults.extend(alone.tools().iter().flat_map(|usable| {
+            schema_faults(usable.definition(), Part::Input, usable.arguments_schema())
+        }));
+        if faults.is_empty() {
+            self.0.sources.register(tool)
+        } else {
+            Err(Error(faults))
+        }
     }
 
     /// Sets the hook that allows each valid call, direct or bridged, or refuses it with a reason.
@@ -84,8 +91,15 @@ impl Host {
     }
 
     /// Calls a selected tool directly, under the same policy and audit as a script's call.
-    pub async fn call(&self, tool: &str, arguments: Value, options: &RunOptions) -> Result<Output, ToolError> {
-        self.try_call(tool, arguments, options).await.map_err(ToolError::tool)?
+    pub async fn call(
+        &self,
+        tool: &str,
+        arguments: Value,
+        options: &RunOptions,
+    ) -> Result<Output, ToolError> {
+        self.try_call(tool, arguments, options)
+            .await
+            .map_err(ToolError::tool)?
     }
 
     /// Tells a call that failed from one that couldn't be attempted.
@@ -103,7 +117,10 @@ impl Host {
             self.0.save_shapes().await;
             Ok(outcome)
         });
-        options.unless_cancelled(call).await.unwrap_or_else(|| Ok(Err(ToolError::tool(format!("{tool}: cancelled")))))
+        options
+            .unless_cancelled(call)
+            .await
+            .unwrap_or_else(|| Ok(Err(ToolError::tool(format!("{tool}: cancelled")))))
     }
 
     /// Reads user tools and files of definitions again. Runs under way keep the versions that they started with.
@@ -124,14 +141,24 @@ impl Host {
 
     /// Lets servers shut down in order, and ends waiting interpreters. Dropping the last clone kills them instead.
     pub async fn close(&self) {
-        let servers = futures_util::future::join_all(self.0.sources.servers.iter().map(|server| server.close()));
+        let servers = futures_util::future::join_all(
+            self.0.sources.servers.iter().map(|server| server.close()),
+        );
         self.0.chores.close();
-        tokio::join!(servers, self.0.spares.close(), self.0.save_shapes(), self.0.chores.wait());
+        tokio::join!(
+            servers,
+            self.0.spares.close(),
+            self.0.save_shapes(),
+            self.0.chores.wait()
+        );
     }
 }
 
 impl std::fmt::Debug for Host {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Host").field("settings", &self.0.settings).finish_non_exhaustive()
+        formatter
+            .debug_struct("Host")
+            .field("settings", &self.0.settings)
+            .finish_non_exhaustive()
     }
 }

@@ -91,10 +91,20 @@ impl Shared {
     /// The tools as they are now, rebuilt only if a source has changed.
     pub(crate) async fn toolbox(&self, need: Need) -> Result<Arc<Toolbox>, Error> {
         let wants_all = need == Need::Survey || (need == Need::Text && !self.selection.is_explicit);
-        let wants =
-            |server: &str| wants_all || self.selection.allow.iter().any(|selector| selector.may_concern(server));
+        let wants = |server: &str| {
+            wants_all
+                || self
+                    .selection
+                    .allow
+                    .iter()
+                    .any(|selector| selector.may_concern(server))
+        };
         let state = Box::pin(self.sources.state(wants, &self.pythons)).await?;
-        self.sources.servers.iter().flat_map(|server| server.take_warnings()).for_each(|warning| self.warn(warning));
+        self.sources
+            .servers
+            .iter()
+            .flat_map(|server| server.take_warnings())
+            .for_each(|warning| self.warn(warning));
         if need != Need::Survey && !state.failed_servers.is_empty() {
             return Err(Error(state.failed_servers));
         }
@@ -108,8 +118,14 @@ impl Shared {
         if let Some(built) = latest.built.as_ref().filter(is_current) {
             return Ok(Arc::clone(&built.toolbox));
         }
-        let toolbox = Arc::new(self.build(need, &state, shapes.as_deref(), &mut latest.resolved)?);
-        latest.built = Some(Built { need, state, shapes, toolbox: Arc::clone(&toolbox) });
+        let toolbox =
+            Arc::new(self.build(need, &state, shapes.as_deref(), &mut latest.resolved)?);
+        latest.built = Some(Built {
+            need,
+            state,
+            shapes,
+            toolbox: Arc::clone(&toolbox),
+        });
         Ok(toolbox)
     }
 
@@ -121,9 +137,15 @@ impl Shared {
         resolved: &mut HashSet<Selector>,
     ) -> Result<Toolbox, Error> {
         let mut gathered = self.sources.gather(state);
-        gathered.faults.extend(state.failed_servers.iter().map(|fault| (String::new(), fault.clone())));
+        gathered.faults.extend(
+            state
+                .failed_servers
+                .iter()
+                .map(|fault| (String::new(), fault.clone())),
+        );
         let mut unusable = std::mem::take(&mut gathered.unusable_files);
-        let toolbox = match Toolbox::new(gathered, &self.selection, shapes.unwrap_or(&Known::new())) {
+        let toolbox = match Toolbox::new(gathered, &self.selection, shapes.unwrap_or(&Known::new()))
+        {
             Ok(toolbox) if unusable.is_empty() => toolbox,
             built => {
                 unusable.extend(built.map_or_else(
@@ -134,8 +156,18 @@ impl Shared {
             }
         };
         let (is_strict, will_call) = (need != Need::Survey, need == Need::Run);
-        let vetter = Vetter { toolbox: &toolbox, sources: &self.sources, state, resolved, is_strict, will_call };
-        vetter.vet(&self.selection, &self.settings)?.into_iter().for_each(|warning| self.warn_once(Some(warning)));
+        let vetter = Vetter {
+            toolbox: &toolbox,
+            sources: &self.sources,
+            state,
+            resolved,
+            is_strict,
+            will_call,
+        };
+        vetter
+            .vet(&self.selection, &self.settings)?
+            .into_iter()
+            .for_each(|warning| self.warn_once(Some(warning)));
         if need == Need::Run {
             toolbox
                 .faults
@@ -168,7 +200,8 @@ impl Shared {
 
     /// For a lasting condition, which would otherwise be repeated with every run.
     pub(crate) fn warn_once(&self, warning: Option<String>) {
-        if let Some(warning) = warning.filter(|warning| lock(&self.warned).insert(warning.clone())) {
+        if let Some(warning) = warning.filter(|warning| lock(&self.warned).insert(warning.clone()))
+        {
             self.warn(warning);
         }
     }

@@ -57,23 +57,50 @@ pub(crate) fn new_id() -> Arc<str> {
 impl<'a> Journal<'a> {
     /// Opens the audit file anew, which follows a rotated log.
     pub(crate) fn open(host: &'a Shared, session_id: Arc<str>, via: Via) -> Result<Self, Error> {
-        let open = |path| open_for_rows(path).map_err(|cause| Error::io("can't open the audit file", path, &cause));
+        let open = |path| {
+            open_for_rows(path)
+                .map_err(|cause| Error::io("can't open the audit file", path, &cause))
+        };
         let file = host.settings.audit.as_deref().map(open).transpose()?;
         let (secrets, sinks) = (host.sources.secrets.clone(), lock(&host.sinks).clone());
-        Ok(Self { host, via, run_id: new_id(), session_id, secrets, file, sinks, notes: Mutex::default() })
+        Ok(Self {
+            host,
+            via,
+            run_id: new_id(),
+            session_id,
+            secrets,
+            file,
+            sinks,
+            notes: Mutex::default(),
+        })
     }
 
-    pub(crate) fn begin(&self, tool: &str, arguments: Option<&Value>, entry: Option<&Entry>) -> Attempt<'_> {
-        let tool = if entry.is_some() { tool.to_owned() } else { shorten(&masking::text(tool, &self.secrets), 100) };
+    pub(crate) fn begin(
+        &self,
+        tool: &str,
+        arguments: Option<&Value>,
+        entry: Option<&Entry>,
+    ) -> Attempt<'_> {
+        let tool = if entry.is_some() {
+            tool.to_owned()
+        } else {
+            shorten(&masking::text(tool, &self.secrets), 100)
+        };
         let row = (self.file.is_some() || !self.sinks.is_empty()).then(|| {
             let mut secrets = self.secrets.clone();
             let row = AuditRow {
                 ts: format!("{:.3}", jiff::Timestamp::now()),
                 session_id: self.session_id.to_string(),
                 run_id: self.run_id.to_string(),
-                tool: if self.via == Via::Ptc { format!("ptc:{tool}") } else { tool.clone() },
+                tool: if self.via == Via::Ptc {
+                    format!("ptc:{tool}")
+                } else {
+                    tool.clone()
+                },
                 via: self.via,
-                args: arguments.map(|arguments| masking::value(arguments, &mut secrets)).unwrap_or_default(),
+                args: arguments
+                    .map(|arguments| masking::value(arguments, &mut secrets))
+                    .unwrap_or_default(),
                 result_summary: "cut off before it finished".to_owned(),
                 duration_ms: 0.0,
                 success: false,
@@ -84,7 +111,13 @@ impl<'a> Journal<'a> {
         });
         let calls = &mut lock(&self.notes).calls;
         let place = calls.len();
-        if place < self.host.settings.max_calls().saturating_add(MAX_RECORDS_PAST_BUDGET) {
+        if place
+            < self
+                .host
+                .settings
+                .max_calls()
+                .saturating_add(MAX_RECORDS_PAST_BUDGET)
+        {
             calls.push(CallRecord {
                 tool: tool.clone(),
                 success: false,
@@ -114,7 +147,10 @@ impl<'a> Journal<'a> {
             // One unbuffered append: rows of concurrent hosts stay whole, and a killed host loses none.
             let line = serde_json::to_string(row).map_err(io::Error::other);
             if let Err(cause) = line.and_then(|line| file.write_all((line + "\n").as_bytes())) {
-                self.warn(format!("calls are missing from the audit file {}: {cause}", path.display()));
+                self.warn(format!(
+                    "calls are missing from the audit file {}: {cause}",
+                    path.display()
+                ));
             }
         }
         for sink in &self.sinks {
@@ -136,7 +172,10 @@ impl<'a> Journal<'a> {
 /// A direct call or a dropped run has no outcome to carry its warnings.
 impl Drop for Journal<'_> {
     fn drop(&mut self) {
-        self.take_notes().warnings.into_iter().for_each(|warning| self.host.warn(warning));
+        self.take_notes()
+            .warnings
+            .into_iter()
+            .for_each(|warning| self.host.warn(warning));
     }
 }
 
@@ -181,7 +220,10 @@ impl Attempt<'_> {
 
 impl Drop for Attempt<'_> {
     fn drop(&mut self) {
-        let (success, duration_ms) = (self.success, self.started.elapsed().as_micros() as f64 / 1000.0);
+        let (success, duration_ms) = (
+            self.success,
+            self.started.elapsed().as_micros() as f64 / 1000.0,
+        );
         tracing::debug!(tool = self.tool, success, duration_ms, "call ended");
         {
             let mut notes = lock(&self.journal.notes);

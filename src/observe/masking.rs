@@ -14,12 +14,19 @@ const MAX_VALUES: usize = 300;
 const LOOKAHEAD_CHARS: usize = 4096;
 
 pub(super) fn text(text: &str, secrets: &Secrets) -> String {
-    shorten(&mask_lookalikes(&secrets.hide(shorten(text, MAX_CHARS + LOOKAHEAD_CHARS))), MAX_CHARS)
+    shorten(
+        &mask_lookalikes(&secrets.hide(shorten(text, MAX_CHARS + LOOKAHEAD_CHARS))),
+        MAX_CHARS,
+    )
 }
 
 /// A copy that is fit to log. What it masks by name joins `secrets`, since results and errors quote arguments.
 pub(super) fn value(value: &Value, secrets: &mut Secrets) -> Value {
-    Masker { secrets, room: MAX_VALUES }.mask(value)
+    Masker {
+        secrets,
+        room: MAX_VALUES,
+    }
+    .mask(value)
 }
 
 struct Masker<'a> {
@@ -32,21 +39,33 @@ impl Masker<'_> {
         let shown = self.room.min(MAX_ITEMS);
         self.room = self.room.saturating_sub(1);
         let rest = |count: usize| {
-            count.checked_sub(shown).filter(|more| *more > 0).map(|more| Value::from(format!("... {more} more")))
+            count
+                .checked_sub(shown)
+                .filter(|more| *more > 0)
+                .map(|more| Value::from(format!("... {more} more")))
         };
         match value {
             Value::String(string) => text(string, self.secrets).into(),
-            Value::Array(items) => {
-                items.iter().take(shown).map(|item| self.mask(item)).chain(rest(items.len())).collect()
-            }
+            Value::Array(items) => items
+                .iter()
+                .take(shown)
+                .map(|item| self.mask(item))
+                .chain(rest(items.len()))
+                .collect(),
             Value::Object(fields) => {
                 // Headers and variables often come as {"name": "API_KEY", "value": "..."}.
-                let label = ["name", "key"].iter().find_map(|key| fields.get(*key)?.as_str());
+                let label = ["name", "key"]
+                    .iter()
+                    .find_map(|key| fields.get(*key)?.as_str());
                 let field = |(key, field): (&String, &Value)| {
                     let name = shorten(label.filter(|_| key == "value").unwrap_or(key), MAX_CHARS);
                     (
                         text(key, self.secrets),
-                        if is_secret_name(&name) { self.conceal(field) } else { self.mask(field) },
+                        if is_secret_name(&name) {
+                            self.conceal(field)
+                        } else {
+                            self.mask(field)
+                        },
                     )
                 };
                 fields
@@ -63,8 +82,10 @@ impl Masker<'_> {
     fn conceal(&mut self, value: &Value) -> Value {
         if let Some(secret) = value.as_str() {
             // An error shows only the start of a long value.
-            self.secrets.add(&secret.chars().take(LOOKAHEAD_CHARS).collect::<String>());
-            self.secrets.add(&secret.chars().take(79).collect::<String>());
+            self.secrets
+                .add(&secret.chars().take(LOOKAHEAD_CHARS).collect::<String>());
+            self.secrets
+                .add(&secret.chars().take(79).collect::<String>());
         }
         MASK.into()
     }

@@ -20,7 +20,12 @@ pub(crate) struct Captured {
 
 impl Capture {
     pub(crate) fn new(max_chars: usize) -> Self {
-        Self { max_chars, head: Vec::new(), tail: VecDeque::new(), total_bytes: 0 }
+        Self {
+            max_chars,
+            head: Vec::new(),
+            tail: VecDeque::new(),
+            total_bytes: 0,
+        }
     }
 
     /// Reads to the end of the stream. Safe to cancel and to resume.
@@ -47,12 +52,23 @@ impl Capture {
         let text = String::from_utf8_lossy(&kept);
         let count = text.chars().count();
         if count <= self.max_chars {
-            return Captured { text: text.into_owned(), truncated: false };
+            return Captured {
+                text: text.into_owned(),
+                truncated: false,
+            };
         }
         let head: String = text.chars().take(self.max_chars / 2).collect();
-        let tail: String = text.chars().skip(count - self.max_chars.div_ceil(2)).collect();
-        let left_out = self.total_bytes.saturating_sub((head.len() + tail.len()) as u64);
-        Captured { text: format!("{head}\n[... {left_out} bytes left out ...]\n{tail}"), truncated: true }
+        let tail: String = text
+            .chars()
+            .skip(count - self.max_chars.div_ceil(2))
+            .collect();
+        let left_out = self
+            .total_bytes
+            .saturating_sub((head.len() + tail.len()) as u64);
+        Captured {
+            text: format!("{head}\n[... {left_out} bytes left out ...]\n{tail}"),
+            truncated: true,
+        }
     }
 }
 
@@ -64,18 +80,24 @@ mod tests {
     fn any_chunking_keeps_whole_characters_from_both_ends() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..2000 {
-            let chars: Vec<char> =
-                (0..random.usize(..80)).map(|_| random.choice("aé語😀".chars().collect::<Vec<_>>()).unwrap()).collect();
+            let chars: Vec<char> = (0..random.usize(..80))
+                .map(|_| random.choice("aé語😀".chars().collect::<Vec<_>>()).unwrap())
+                .collect();
             let (text, limit) = (String::from_iter(&chars), random.usize(..40));
             let mut capture = Capture::new(limit);
-            text.as_bytes().chunks(random.usize(1..200)).for_each(|chunk| capture.push(chunk));
+            text.as_bytes()
+                .chunks(random.usize(1..200))
+                .for_each(|chunk| capture.push(chunk));
             let got = capture.text();
             assert_eq!(got.truncated, chars.len() > limit);
             if got.truncated {
                 let head = String::from_iter(&chars[..limit / 2]);
                 let tail = String::from_iter(&chars[chars.len() - limit.div_ceil(2)..]);
                 let left_out = text.len() - head.len() - tail.len();
-                assert_eq!(got.text, format!("{head}\n[... {left_out} bytes left out ...]\n{tail}"));
+                assert_eq!(
+                    got.text,
+                    format!("{head}\n[... {left_out} bytes left out ...]\n{tail}")
+                );
             } else {
                 assert_eq!(got.text, text);
             }

@@ -18,9 +18,13 @@ impl Folder {
             builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
             std::path::absolute(builder.prefix("protoagent-").tempdir()?.keep())
         };
-        create()
-            .map(Self)
-            .map_err(|cause| Error::io("can't create a temporary folder in", &std::env::temp_dir(), &cause))
+        create().map(Self).map_err(|cause| {
+            Error::io(
+                "can't create a temporary folder in",
+                &std::env::temp_dir(),
+                &cause,
+            )
+        })
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -28,7 +32,11 @@ impl Folder {
     }
 
     /// Writes a file, with the folders above it, and returns its path.
-    pub(crate) fn write(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<PathBuf, Error> {
+    pub(crate) fn write(
+        &self,
+        name: impl AsRef<Path>,
+        content: impl AsRef<[u8]>,
+    ) -> Result<PathBuf, Error> {
         let path = self.0.join(name);
         let parent = path.parent().filter(|parent| *parent != self.0);
         parent
@@ -49,7 +57,11 @@ impl Drop for Folder {
     fn drop(&mut self) {
         // A process that was killed a moment ago may still be adding a file.
         for _ in 0..5 {
-            if empty(&self.0).and_then(|()| std::fs::remove_dir(&self.0)).is_ok() || !self.0.exists() {
+            if empty(&self.0)
+                .and_then(|()| std::fs::remove_dir(&self.0))
+                .is_ok()
+                || !self.0.exists()
+            {
                 return;
             }
             std::thread::sleep(Duration::from_millis(2));
@@ -65,7 +77,11 @@ fn empty(root: &Path) -> io::Result<()> {
     let mut folders: Vec<PathBuf> = Vec::new();
     for entry in root.entries()? {
         let entry = entry?;
-        if entry.file_type()?.is_dir() { folders.push(entry.file_name().into()) } else { entry.remove_file()? }
+        if entry.file_type()?.is_dir() {
+            folders.push(entry.file_name().into())
+        } else {
+            entry.remove_file()?
+        }
     }
     while let Some(name) = folders.pop() {
         if root.remove_dir(&name).is_ok() {
@@ -97,12 +113,25 @@ fn unlock(parent: &Dir, name: &Path) {
 
     use cap_std::fs::PermissionsExt;
 
-    if parent.symlink_metadata(name).is_ok_and(|found| found.permissions().mode() & 0o700 == 0o700) {
+    if parent
+        .symlink_metadata(name)
+        .is_ok_and(|found| found.permissions().mode() & 0o700 == 0o700)
+    {
         return;
     }
-    let Ok(text) = std::ffi::CString::new(name.as_os_str().as_bytes()) else { return };
+    let Ok(text) = std::ffi::CString::new(name.as_os_str().as_bytes()) else {
+        return;
+    };
     // SAFETY: `text` ends with a zero byte, and outlives the call.
-    if unsafe { libc::fchmodat(parent.as_raw_fd(), text.as_ptr(), 0o700, libc::AT_SYMLINK_NOFOLLOW) } != 0 {
+    if unsafe {
+        libc::fchmodat(
+            parent.as_raw_fd(),
+            text.as_ptr(),
+            0o700,
+            libc::AT_SYMLINK_NOFOLLOW,
+        )
+    } != 0
+    {
         // For glibc before 2.32. This way keeps three descriptors open for the rest of the process.
         _ = parent.set_permissions(name, PermissionsExt::from_mode(0o700));
     }

@@ -22,10 +22,18 @@ pub(crate) struct Group {
 }
 
 impl Group {
-    pub(crate) fn spawn(mut command: Command, cage: Option<Cage>, inherit: Option<&Inherited>) -> io::Result<Self> {
+    pub(crate) fn spawn(
+        mut command: Command,
+        cage: Option<Cage>,
+        inherit: Option<&Inherited>,
+    ) -> io::Result<Self> {
         command.kill_on_drop(true);
         let (leader, guard) = sandbox::spawn(command, cage, inherit)?;
-        Ok(Self { id: leader.id(), leader, _guard: guard })
+        Ok(Self {
+            id: leader.id(),
+            leader,
+            _guard: guard,
+        })
     }
 
     /// Waits for the leader, then kills whatever it left running.
@@ -36,7 +44,10 @@ impl Group {
     }
 
     /// Waits for the leader while `reading` drains its pipes, then lets that finish.
-    pub(crate) async fn wait_while(&mut self, reading: impl Future<Output = ()>) -> io::Result<ExitStatus> {
+    pub(crate) async fn wait_while(
+        &mut self,
+        reading: impl Future<Output = ()>,
+    ) -> io::Result<ExitStatus> {
         let mut reading = std::pin::pin!(reading);
         tokio::select! {
             () = &mut reading => self.wait().await,
@@ -71,13 +82,21 @@ impl Drop for Group {
 #[cfg(unix)]
 fn signal_group(id: u32, force: bool) {
     // SAFETY: takes no pointers.
-    unsafe { libc::killpg(id as libc::pid_t, if force { libc::SIGKILL } else { libc::SIGTERM }) };
+    unsafe {
+        libc::killpg(
+            id as libc::pid_t,
+            if force { libc::SIGKILL } else { libc::SIGTERM },
+        )
+    };
 }
 
 #[cfg(not(unix))]
 fn signal_group(id: u32, force: bool) {
     let mut taskkill = std::process::Command::new("taskkill");
-    _ = taskkill.args(["/T", "/PID", &id.to_string()]).args(force.then_some("/F")).output();
+    _ = taskkill
+        .args(["/T", "/PID", &id.to_string()])
+        .args(force.then_some("/F"))
+        .output();
 }
 
 /// How a process ended, in words that follow its name.
@@ -97,7 +116,9 @@ pub(crate) fn locate(program: &std::path::Path) -> Option<std::path::PathBuf> {
         if program.extension().is_none() {
             name.push(std::env::consts::EXE_SUFFIX);
         }
-        std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(&name)).find(|path| path.is_file())
+        std::env::split_paths(&std::env::var_os("PATH")?)
+            .map(|folder| folder.join(&name))
+            .find(|path| path.is_file())
     };
     std::path::absolute(found?).ok()
 }

@@ -17,21 +17,31 @@ pub(crate) struct Cache {
 
 impl Cache {
     pub(super) fn new(settings: Arc<Settings>) -> Self {
-        Self { settings, folder: OnceLock::new() }
+        Self {
+            settings,
+            folder: OnceLock::new(),
+        }
     }
 
     fn folder(&self) -> Option<&Path> {
-        self.folder.get_or_init(|| Self::choose_folder(&self.settings)).as_deref()
+        self.folder
+            .get_or_init(|| Self::choose_folder(&self.settings))
+            .as_deref()
     }
 
     /// The user's cache, or none if a script, a tool or another user could write to it.
     fn choose_folder(settings: &Settings) -> Option<PathBuf> {
-        let base = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|base| base.is_absolute());
-        let folder =
-            base.or_else(|| Some(std::env::home_dir()?.join(".cache"))).map(|base| base.join("protoagent-tools"));
+        let base = std::env::var_os("XDG_CACHE_HOME")
+            .map(PathBuf::from)
+            .filter(|base| base.is_absolute());
+        let folder = base
+            .or_else(|| Some(std::env::home_dir()?.join(".cache")))
+            .map(|base| base.join("protoagent-tools"));
         let grants = settings.grants.values().chain([&settings.script_grants]);
-        let writable: Vec<_> =
-            grants.flat_map(|grants| &grants.write).filter_map(|path| path.canonicalize().ok()).collect();
+        let writable: Vec<_> = grants
+            .flat_map(|grants| &grants.write)
+            .filter_map(|path| path.canonicalize().ok())
+            .collect();
         private(&folder?).filter(|folder| !writable.iter().any(|root| folder.starts_with(root)))
     }
 
@@ -42,7 +52,10 @@ impl Cache {
             hash.update((part.len() as u64).to_le_bytes());
             hash.update(part);
         }
-        hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+        hash.finalize()
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect()
     }
 
     pub(crate) fn get(&self, key: &str) -> Option<Vec<u8>> {
@@ -59,10 +72,15 @@ impl Cache {
             file.write_all(&[content, &(content.len() as u64).to_le_bytes()].concat())?;
             file.persist(folder.join(key))?;
             let entries = std::fs::read_dir(folder)?.flatten();
-            let mut entries: Vec<_> =
-                entries.filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()))).collect();
+            let mut entries: Vec<_> = entries
+                .filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path())))
+                .collect();
             entries.sort();
-            entries.iter().rev().skip(MAX_ENTRIES).try_for_each(|(_, path)| std::fs::remove_file(path))
+            entries
+                .iter()
+                .rev()
+                .skip(MAX_ENTRIES)
+                .try_for_each(|(_, path)| std::fs::remove_file(path))
         };
         if let Err(error) = store() {
             tracing::debug!(%error, "couldn't write to the cache");
@@ -73,7 +91,11 @@ impl Cache {
 #[cfg(unix)]
 fn private(folder: &Path) -> Option<PathBuf> {
     use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).ok()?;
+    std::fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)
+        .ok()?;
     let metadata = folder.metadata().ok()?;
     // SAFETY: takes no arguments.
     (metadata.uid() == unsafe { libc::geteuid() } && metadata.mode() & 0o022 == 0)
@@ -82,5 +104,7 @@ fn private(folder: &Path) -> Option<PathBuf> {
 
 #[cfg(not(unix))]
 fn private(folder: &Path) -> Option<PathBuf> {
-    std::fs::create_dir_all(folder).and_then(|()| folder.canonicalize()).ok()
+    std::fs::create_dir_all(folder)
+        .and_then(|()| folder.canonicalize())
+        .ok()
 }

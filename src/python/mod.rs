@@ -32,16 +32,25 @@ pub(crate) struct Pythons {
 
 impl Pythons {
     pub(crate) fn new(settings: Arc<Settings>) -> Self {
-        Self { cache: Cache::new(Arc::clone(&settings)), settings, found: tokio::sync::Mutex::default() }
+        Self {
+            cache: Cache::new(Arc::clone(&settings)),
+            settings,
+            found: tokio::sync::Mutex::default(),
+        }
     }
 
     pub(crate) fn named_for_tool(&self, tool: &str) -> Option<&Path> {
-        self.settings.grants.get(tool).and_then(|grants| grants.python.as_deref())
+        self.settings
+            .grants
+            .get(tool)
+            .and_then(|grants| grants.python.as_deref())
     }
 
     /// The interpreter named, or else the host's.
     pub(crate) async fn get(&self, named: Option<&Path>) -> Result<Arc<Interpreter>, Error> {
-        let named = named.or(self.settings.python.as_deref()).map(Path::to_owned);
+        let named = named
+            .or(self.settings.python.as_deref())
+            .map(Path::to_owned);
         let mut found = self.found.lock().await;
         if let Some(known) = found.get(&named).filter(|known| known.is_current()) {
             return Ok(Arc::clone(known));
@@ -69,7 +78,9 @@ pub(crate) struct Interpreter {
 impl Interpreter {
     async fn find(named: Option<&Path>, cache: &Cache) -> Result<Self, Error> {
         let found = match named {
-            Some(named) => locate(named).ok_or_else(|| format!("there is no Python at `{}`", named.display())),
+            Some(named) => {
+                locate(named).ok_or_else(|| format!("there is no Python at `{}`", named.display()))
+            }
             None => ["python3", "python"]
                 .iter()
                 .find_map(|name| locate(Path::new(name)))
@@ -77,7 +88,9 @@ impl Interpreter {
         };
         let path = found.map_err(|message| Error::new(message).with_help(HELP))?;
         let key = Cache::key(&[PROBE.as_bytes(), path.as_os_str().as_encoded_bytes()]);
-        let known = cache.get(&key).and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
+        let known = cache
+            .get(&key)
+            .and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
         if let Some(known) = known.filter(Self::is_current) {
             return Ok(known);
         }
@@ -85,11 +98,20 @@ impl Interpreter {
         // This alone keeps the host's environment, from which a shim such as pyenv's chooses its Python.
         let mut command = Command::new(&path);
         command.args(["-I", "-B", "-c", PROBE]);
-        let unusable =
-            |cause| Error::new(format!("`{}` is not a usable Python: {cause}", path.display())).with_help(HELP);
-        let mut found: Self = last_line(&converse(command, &[]).await.map_err(unusable)?).map_err(unusable)?;
+        let unusable = |cause| {
+            Error::new(format!(
+                "`{}` is not a usable Python: {cause}",
+                path.display()
+            ))
+            .with_help(HELP)
+        };
+        let mut found: Self =
+            last_line(&converse(command, &[]).await.map_err(unusable)?).map_err(unusable)?;
         if found.version < (3, 9, 0) {
-            return Err(unusable(format!("it is version {}.{}", found.version.0, found.version.1)));
+            return Err(unusable(format!(
+                "it is version {}.{}",
+                found.version.0, found.version.1
+            )));
         }
         found.modified = found.modification_times();
         // A shim's answer can change at any time.
@@ -100,7 +122,14 @@ impl Interpreter {
     }
 
     fn modification_times(&self) -> Vec<Option<SystemTime>> {
-        self.depends_on.iter().map(|path| path.metadata().and_then(|metadata| metadata.modified()).ok()).collect()
+        self.depends_on
+            .iter()
+            .map(|path| {
+                path.metadata()
+                    .and_then(|metadata| metadata.modified())
+                    .ok()
+            })
+            .collect()
     }
 
     fn is_current(&self) -> bool {
@@ -120,8 +149,18 @@ impl Interpreter {
     }
 
     /// A `.pyc` file of our own source. No process that runs a script ever has a hand in it.
-    pub(crate) async fn bytecode(&self, name: &str, source: &str, cache: &Cache) -> Result<Vec<u8>, Error> {
-        let key = Cache::key(&[self.magic.as_bytes(), COMPILE.as_bytes(), name.as_bytes(), source.as_bytes()]);
+    pub(crate) async fn bytecode(
+        &self,
+        name: &str,
+        source: &str,
+        cache: &Cache,
+    ) -> Result<Vec<u8>, Error> {
+        let key = Cache::key(&[
+            self.magic.as_bytes(),
+            COMPILE.as_bytes(),
+            name.as_bytes(),
+            source.as_bytes(),
+        ]);
         if let Some(bytecode) = cache.get(&key) {
             return Ok(bytecode);
         }
@@ -131,7 +170,12 @@ impl Interpreter {
     }
 
     /// Runs one of our own programs, which needs no packages, and returns its output.
-    pub(crate) async fn ask(&self, program: &str, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, Error> {
+    pub(crate) async fn ask(
+        &self,
+        program: &str,
+        arguments: &[&str],
+        input: &[u8],
+    ) -> Result<Vec<u8>, Error> {
         let mut command = self.command(&std::env::temp_dir(), &Grants::default());
         command.args(["-S", "-c", program]).args(arguments);
         converse(command, input)
@@ -141,7 +185,11 @@ impl Interpreter {
 }
 
 async fn converse(mut command: Command, input: &[u8]) -> Result<Vec<u8>, String> {
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .kill_on_drop(true);
     let mut child = command.spawn().map_err(|error| error.to_string())?;
     let stdin = child.stdin.take();
     let feed = async {
@@ -149,8 +197,13 @@ async fn converse(mut command: Command, input: &[u8]) -> Result<Vec<u8>, String>
             _ = stdin.write_all(input).await;
         }
     };
-    let finished = tokio::time::timeout(PATIENCE, async { tokio::join!(feed, child.wait_with_output()).1 });
-    let output = finished.await.map_err(|_| "it didn't answer".to_owned())?.map_err(|error| error.to_string())?;
+    let finished = tokio::time::timeout(PATIENCE, async {
+        tokio::join!(feed, child.wait_with_output()).1
+    });
+    let output = finished
+        .await
+        .map_err(|_| "it didn't answer".to_owned())?
+        .map_err(|error| error.to_string())?;
     if !output.status.success() {
         let stderr = String::from_utf8_lossy(&output.stderr);
         return Err(format!(
@@ -164,6 +217,10 @@ async fn converse(mut command: Command, input: &[u8]) -> Result<Vec<u8>, String>
 
 /// The JSON that ends a program's output; a `sitecustomize` may have printed before it.
 pub(crate) fn last_line<T: DeserializeOwned>(output: &[u8]) -> Result<T, String> {
-    let line = output.trim_ascii_end().rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
+    let line = output
+        .trim_ascii_end()
+        .rsplit(|byte| *byte == b'\n')
+        .next()
+        .unwrap_or_default();
     serde_json::from_slice(line).map_err(|_| "it didn't answer as Python would".to_owned())
 }

@@ -22,7 +22,11 @@ use crate::{Confinement, Error, RunOptions, Sandbox, Transport, Via};
 
 pub(crate) const SCRIPT_LIMIT: usize = 1 << 20;
 
-pub(crate) async fn script(host: &Arc<Shared>, script: &str, options: &RunOptions) -> Result<Outcome, Error> {
+pub(crate) async fn script(
+    host: &Arc<Shared>,
+    script: &str,
+    options: &RunOptions,
+) -> Result<Outcome, Error> {
     if script.len() > SCRIPT_LIMIT {
         return Err(Error::new("the script is over the limit of 1 MiB"));
     }
@@ -30,12 +34,16 @@ pub(crate) async fn script(host: &Arc<Shared>, script: &str, options: &RunOption
     let confinement = confinement(host)?;
     let booting = async {
         let python = host.pythons.get(host.script_python()).await?;
-        let booted =
-            if host.spares.is_empty() { Some(start::boot(host, &python, Timing::OnDemand).await?) } else { None };
+        let booted = if host.spares.is_empty() {
+            Some(start::boot(host, &python, Timing::OnDemand).await?)
+        } else {
+            None
+        };
         Ok((python, booted))
     };
     let loading = async { tokio::try_join!(biased; booting, host.toolbox(Need::Run)) };
-    let Some(((python, booted), toolbox)) = options.unless_cancelled(loading).await.transpose()? else {
+    let Some(((python, booted), toolbox)) = options.unless_cancelled(loading).await.transpose()?
+    else {
         return Ok(Outcome::cancelled_early(confinement));
     };
     let dispatcher = Dispatcher::new(host, &toolbox, options, Via::Ptc)?;
@@ -43,7 +51,12 @@ pub(crate) async fn script(host: &Arc<Shared>, script: &str, options: &RunOption
     if host.settings.typecheck
         && let Some(report) = typecheck::vet(script, &toolbox, &recipe.stub, &recipe.python).await?
     {
-        return Ok(Outcome::refused(report, &dispatcher.journal.run_id, confinement, host.take_warnings()));
+        return Ok(Outcome::refused(
+            report,
+            &dispatcher.journal.run_id,
+            confinement,
+            host.take_warnings(),
+        ));
     }
 
     let mut started = match booted {
@@ -57,22 +70,45 @@ pub(crate) async fn script(host: &Arc<Shared>, script: &str, options: &RunOption
     outcome
 }
 
-pub(crate) async fn program(host: &Shared, words: &[OsString], options: &RunOptions) -> Result<Outcome, Error> {
+pub(crate) async fn program(
+    host: &Shared,
+    words: &[OsString],
+    options: &RunOptions,
+) -> Result<Outcome, Error> {
     let confinement = confinement(host)?;
-    let Some(toolbox) = options.unless_cancelled(host.toolbox(Need::Run)).await.transpose()? else {
+    let Some(toolbox) = options
+        .unless_cancelled(host.toolbox(Need::Run))
+        .await
+        .transpose()?
+    else {
         return Ok(Outcome::cancelled_early(confinement));
     };
     let dispatcher = Dispatcher::new(host, &toolbox, options, Via::Ptc)?;
-    attend(host, start::program(host, words).await?, dispatcher, options, confinement).await
+    attend(
+        host,
+        start::program(host, words).await?,
+        dispatcher,
+        options,
+        confinement,
+    )
+    .await
 }
 
 /// Does ahead of time all that the first run would, and fails where it would.
 pub(crate) async fn prepare(host: &Shared) -> Result<(), Error> {
     confinement(host)?;
-    let (toolbox, python) = tokio::try_join!(host.toolbox(Need::Run), host.pythons.get(host.script_python()))?;
+    let (toolbox, python) = tokio::try_join!(
+        host.toolbox(Need::Run),
+        host.pythons.get(host.script_python())
+    )?;
     let options = RunOptions::default();
     Dispatcher::new(host, &toolbox, &options, Via::Ptc)?;
-    host.spares.refill(host, &Recipe::new(host, toolbox.stub(&options.fence), python)).await
+    host.spares
+        .refill(
+            host,
+            &Recipe::new(host, toolbox.stub(&options.fence), python),
+        )
+        .await
 }
 
 fn confinement(host: &Shared) -> Result<Confinement, Error> {
@@ -97,20 +133,33 @@ async fn attend(
     sandbox: Confinement,
 ) -> Result<Outcome, Error> {
     // Bound in this order so that, if the future is dropped, the processes die before their folder goes.
-    let Started { folder, mut group, bridge } = started;
+    let Started {
+        folder,
+        mut group,
+        bridge,
+    } = started;
     let began = Instant::now();
     dispatcher.journal.secrets.add(bridge.token());
-    let span =
-        tracing::info_span!("run", run_id = &*dispatcher.journal.run_id, session_id = &*dispatcher.journal.session_id);
-    let (Some(mut stdout), Some(mut stderr)) = (group.leader.stdout.take(), group.leader.stderr.take()) else {
+    let span = tracing::info_span!(
+        "run",
+        run_id = &*dispatcher.journal.run_id,
+        session_id = &*dispatcher.journal.session_id
+    );
+    let (Some(mut stdout), Some(mut stderr)) =
+        (group.leader.stdout.take(), group.leader.stderr.take())
+    else {
         return Err(Error::new("the process's pipes are missing"));
     };
     let (limit, timeout) = (host.settings.output_truncate(), host.settings.timeout());
     let (mut printed, mut logged) = (Capture::new(limit), Capture::new(limit));
-    let mut drain = async || _ = tokio::join!(printed.drain(&mut stdout), logged.drain(&mut stderr));
+    let mut drain =
+        async || _ = tokio::join!(printed.drain(&mut stdout), logged.drain(&mut stderr));
 
     let serving = async {
-        if let Err(error) = bridge.serve(|request| dispatcher.dispatch(request.tool, request.arguments)).await {
+        if let Err(error) = bridge
+            .serve(|request| dispatcher.dispatch(request.tool, request.arguments))
+            .await
+        {
             tracing::debug!(%error, "the bridge closed");
         }
         std::future::pending::<()>().await;
@@ -137,16 +186,27 @@ async fn attend(
     let ending = match status {
         _ if timed_out => Some(format!("Timed out after {timeout:?}.")),
         _ if cancelled => Some("Cancelled.".to_owned()),
-        Some(status) if status.code().is_none() => Some(format!("The process {}.", describe_exit(status))),
+        Some(status) if status.code().is_none() => {
+            Some(format!("The process {}.", describe_exit(status)))
+        }
         _ => None,
     };
     if let Some(ending) = ending {
-        let separator = if logged.text.is_empty() || logged.text.ends_with('\n') { "" } else { "\n" };
+        let separator = if logged.text.is_empty() || logged.text.ends_with('\n') {
+            ""
+        } else {
+            "\n"
+        };
         logged.text += &format!("{separator}{ending}\n");
     }
     host.save_shapes().await;
     let mut notes = dispatcher.journal.take_notes();
-    notes.warnings.extend(sandbox.warning(host.settings.sandbox()).into_iter().chain(host.take_warnings()));
+    notes.warnings.extend(
+        sandbox
+            .warning(host.settings.sandbox())
+            .into_iter()
+            .chain(host.take_warnings()),
+    );
     Ok(Outcome {
         ok: status.is_some_and(|status| status.success()),
         stdout: printed.text,

@@ -56,12 +56,28 @@ pub struct CallRecord {
 
 impl Outcome {
     /// A script that the type checker stopped.
-    pub(super) fn refused(stderr: String, run_id: &str, sandbox: Confinement, warnings: Vec<String>) -> Self {
-        Self { stderr, run_id: run_id.to_owned(), sandbox, warnings, ..Self::default() }
+    pub(super) fn refused(
+        stderr: String,
+        run_id: &str,
+        sandbox: Confinement,
+        warnings: Vec<String>,
+    ) -> Self {
+        Self {
+            stderr,
+            run_id: run_id.to_owned(),
+            sandbox,
+            warnings,
+            ..Self::default()
+        }
     }
 
     pub(super) fn cancelled_early(sandbox: Confinement) -> Self {
-        Self { stderr: "Cancelled.\n".to_owned(), cancelled: true, sandbox, ..Self::default() }
+        Self {
+            stderr: "Cancelled.\n".to_owned(),
+            cancelled: true,
+            sandbox,
+            ..Self::default()
+        }
     }
 
     /// What the model should read: the output and, after a failure, the error and the calls that already ran.
@@ -69,7 +85,11 @@ impl Outcome {
         let (stdout, stderr) = (self.stdout.trim_end(), self.stderr.trim_end());
         let mut parts = vec![stdout.to_owned()];
         if !stderr.is_empty() {
-            parts.push(if self.ok { format!("[stderr]\n{stderr}") } else { stderr.to_owned() });
+            parts.push(if self.ok {
+                format!("[stderr]\n{stderr}")
+            } else {
+                stderr.to_owned()
+            });
         } else if let Some(code) = self.exit_code.filter(|code| *code != 0) {
             parts.push(format!("Exited with status {code}."));
         } else if stdout.is_empty() {
@@ -96,7 +116,9 @@ impl Outcome {
             let label = match call.kind {
                 _ if call.success => call.tool.clone(),
                 _ if !call.was_admitted => continue,
-                Some(ErrorKind::Timeout) | None => format!("{} (unfinished; it may have taken effect)", call.tool),
+                Some(ErrorKind::Timeout) | None => {
+                    format!("{} (unfinished; it may have taken effect)", call.tool)
+                }
                 Some(_) => format!("{} (failed)", call.tool),
             };
             match counts.iter_mut().find(|(known, _)| *known == label) {
@@ -107,9 +129,18 @@ impl Outcome {
         if counts.is_empty() {
             return "No tool call ran.".to_owned();
         }
-        let mut shown: Vec<_> =
-            counts.iter().take(MAX_SHOWN).map(|(label, count)| format!("{count} x {label}")).collect();
-        shown.extend((counts.len() > MAX_SHOWN).then(|| format!("and {} more kinds", counts.len() - MAX_SHOWN)));
-        format!("Calls that already ran, and would run again: {}.", shown.join(", "))
+        let mut shown: Vec<_> = counts
+            .iter()
+            .take(MAX_SHOWN)
+            .map(|(label, count)| format!("{count} x {label}"))
+            .collect();
+        shown.extend(
+            (counts.len() > MAX_SHOWN)
+                .then(|| format!("and {} more kinds", counts.len() - MAX_SHOWN)),
+        );
+        format!(
+            "Calls that already ran, and would run again: {}.",
+            shown.join(", ")
+        )
     }
 }

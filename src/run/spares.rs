@@ -16,7 +16,10 @@ pub(crate) struct Spares {
 
 impl Spares {
     pub(crate) fn new(wanted: usize) -> Self {
-        Self { ready: Mutex::default(), wanted: wanted.into() }
+        Self {
+            ready: Mutex::default(),
+            wanted: wanted.into(),
+        }
     }
 
     pub(super) fn is_empty(&self) -> bool {

@@ -9,7 +9,10 @@ use super::{Cage, Gap, Inherited, PROTECTIONS};
 pub(crate) struct Guard;
 
 pub(super) fn gaps() -> Vec<Gap> {
-    vec![Gap { reason: "confinement needs Linux", loses: &PROTECTIONS }]
+    vec![Gap {
+        reason: "confinement needs Linux",
+        loses: &PROTECTIONS,
+    }]
 }
 
 pub(crate) fn spawn(
@@ -22,7 +25,11 @@ pub(crate) fn spawn(
         // SAFETY: between fork and exec this only makes a system call.
         unsafe {
             command.pre_exec(move || {
-                if libc::fcntl(fd, libc::F_SETFD, 0) < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+                if libc::fcntl(fd, libc::F_SETFD, 0) < 0 {
+                    Err(io::Error::last_os_error())
+                } else {
+                    Ok(())
+                }
             })
         };
     }

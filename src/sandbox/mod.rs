@@ -23,8 +23,14 @@ pub(crate) type Inherited = std::os::fd::OwnedFd;
 #[cfg(not(unix))]
 pub(crate) type Inherited = std::convert::Infallible;
 
-const PROTECTIONS: [&str; 6] =
-    ["files", "sockets", "host_process", "descendants", "process_count", "memory_and_file_size"];
+const PROTECTIONS: [&str; 6] = [
+    "files",
+    "sockets",
+    "host_process",
+    "descendants",
+    "process_count",
+    "memory_and_file_size",
+];
 
 /// Which protections held for a process: `files`, `sockets`, `host_process`, `descendants`, `process_count` and
 /// `memory_and_file_size`.
@@ -49,24 +55,39 @@ impl Confinement {
     /// What `mode` gives on this machine, or the refusal that `required` calls for.
     pub(crate) fn under(mode: Sandbox) -> Result<Self, Error> {
         let gaps = match mode {
-            Sandbox::Off => vec![Gap { reason: "the sandbox is off", loses: &PROTECTIONS }],
+            Sandbox::Off => vec![Gap {
+                reason: "the sandbox is off",
+                loses: &PROTECTIONS,
+            }],
             Sandbox::Auto | Sandbox::Required => platform::gaps(),
         };
-        let (not_enforced, enforced) =
-            PROTECTIONS.iter().partition(|name| gaps.iter().any(|gap| gap.loses.contains(name)));
-        let reason = gaps.iter().map(|gap| gap.reason).collect::<Vec<_>>().join("; ");
+        let (not_enforced, enforced) = PROTECTIONS
+            .iter()
+            .partition(|name| gaps.iter().any(|gap| gap.loses.contains(name)));
+        let reason = gaps
+            .iter()
+            .map(|gap| gap.reason)
+            .collect::<Vec<_>>()
+            .join("; ");
         if mode == Sandbox::Required && !gaps.is_empty() {
             return Err(Error::new(format!("the sandbox is required, but {reason}")).with_help(
                 "to run with what this machine can enforce, pass `--sandbox auto` or set `sandbox` to \"auto\"",
             ));
         }
-        Ok(Self { enforced, not_enforced, reason: Some(reason).filter(|_| !gaps.is_empty()) })
+        Ok(Self {
+            enforced,
+            not_enforced,
+            reason: Some(reason).filter(|_| !gaps.is_empty()),
+        })
     }
 
     /// What an operator who left the sandbox on should be told.
     pub(crate) fn warning(&self, mode: Sandbox) -> Option<String> {
         let reason = self.reason.as_ref().filter(|_| mode != Sandbox::Off)?;
-        Some(format!("the sandbox did not enforce: {} ({reason})", self.not_enforced.join(", ")))
+        Some(format!(
+            "the sandbox did not enforce: {} ({reason})",
+            self.not_enforced.join(", ")
+        ))
     }
 }
 
@@ -92,25 +113,53 @@ impl Cage {
                     .with_help("a granted path must exist: create it, or grant its folder")
             })?;
         }
-        let write = grants.write.iter().cloned().chain([scratch.to_owned()]).collect();
-        Ok(Self { read: grants.read.clone(), write, network: grants.network, ..Self::default() })
+        let write = grants
+            .write
+            .iter()
+            .cloned()
+            .chain([scratch.to_owned()])
+            .collect();
+        Ok(Self {
+            read: grants.read.clone(),
+            write,
+            network: grants.network,
+            ..Self::default()
+        })
     }
 }
 
 /// A command whose environment is built from nothing.
 pub(crate) fn bare_command(program: &Path, scratch: &Path, grants: &Grants) -> Command {
     let system = ["/usr/local/bin", "/usr/bin", "/bin"].map(Path::new);
-    let path =
-        std::env::join_paths(program.parent().into_iter().chain(system)).unwrap_or_else(|_| OsString::from("/usr/bin"));
+    let path = std::env::join_paths(program.parent().into_iter().chain(system))
+        .unwrap_or_else(|_| OsString::from("/usr/bin"));
     let mut command = Command::new(program);
-    command.env_clear().env("PATH", path).env("LANG", "C.UTF-8").envs(["HOME", "TMPDIR"].map(|name| (name, scratch)));
+    command
+        .env_clear()
+        .env("PATH", path)
+        .env("LANG", "C.UTF-8")
+        .envs(["HOME", "TMPDIR"].map(|name| (name, scratch)));
     // With no password file to read, `getpass.getuser` has only this.
     command.env("USER", "sandbox");
     // Each arena and each BLAS thread reserves address space, of which a machine with many cores would leave none.
-    command.env("MALLOC_ARENA_MAX", "2").env("OMP_NUM_THREADS", "4");
-    for (name, paths) in [("PROTOAGENT_READ", &grants.read), ("PROTOAGENT_WRITE", &grants.write)] {
-        let joined = std::env::join_paths(paths.iter().filter_map(|path| std::path::absolute(path).ok()));
-        command.envs(joined.ok().filter(|joined| !joined.is_empty()).map(|joined| (name, joined)));
+    command
+        .env("MALLOC_ARENA_MAX", "2")
+        .env("OMP_NUM_THREADS", "4");
+    for (name, paths) in [
+        ("PROTOAGENT_READ", &grants.read),
+        ("PROTOAGENT_WRITE", &grants.write),
+    ] {
+        let joined = std::env::join_paths(
+            paths
+                .iter()
+                .filter_map(|path| std::path::absolute(path).ok()),
+        );
+        command.envs(
+            joined
+                .ok()
+                .filter(|joined| !joined.is_empty())
+                .map(|joined| (name, joined)),
+        );
     }
     let needed = cfg!(windows).then_some("SYSTEMROOT");
     for name in grants.env.iter().map(String::as_str).chain(needed) {

@@ -33,10 +33,16 @@ pub(crate) async fn serve(host: &Host, interrupted: impl Future<Output = ()>) ->
     };
     let serving = async {
         if nesting::is_nested() {
-            log(vec!["`serve` was started as its own MCP server, so this copy offers no tools".to_owned()]);
+            log(vec![
+                "`serve` was started as its own MCP server, so this copy offers no tools"
+                    .to_owned(),
+            ]);
             return session(nesting::NoTools, &stop, &input_ended).await;
         }
-        let Some(server) = stop.run_until_cancelled(Server::start(host, input_ended.clone())).await else {
+        let Some(server) = stop
+            .run_until_cancelled(Server::start(host, input_ended.clone()))
+            .await
+        else {
             return Ok(());
         };
         let server = Arc::new(server?);
@@ -59,15 +65,27 @@ async fn session(
     input_ended: &CancellationToken,
 ) -> Result<(), Error> {
     let (stdin, stdout) = rmcp::transport::io::stdio_pipes();
-    match handler.serve_with_ct((Input::new(stdin, input_ended.clone()), stdout), stop.child_token()).await {
+    match handler
+        .serve_with_ct(
+            (Input::new(stdin, input_ended.clone()), stdout),
+            stop.child_token(),
+        )
+        .await
+    {
         Ok(service) => _ = service.waiting().await,
         Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => {}
-        Err(error) => return Err(Error::new(format!("the client didn't start an MCP session: {error}"))),
+        Err(error) => {
+            return Err(Error::new(format!(
+                "the client didn't start an MCP session: {error}"
+            )));
+        }
     }
     Ok(())
 }
 
 fn log(warnings: Vec<String>) {
     use std::io::Write;
-    warnings.iter().for_each(|warning| _ = writeln!(std::io::stderr(), "warning: {warning}"));
+    warnings
+        .iter()
+        .for_each(|warning| _ = writeln!(std::io::stderr(), "warning: {warning}"));
 }

@@ -23,8 +23,16 @@ fn repeats_an_ancestor() -> bool {
     let command_line = |process: &str| std::fs::read(format!("/proc/{process}/cmdline")).ok();
     let parent = |process: &String| {
         let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-        Some(status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().to_owned())
+        Some(
+            status
+                .lines()
+                .find_map(|line| line.strip_prefix("PPid:"))?
+                .trim()
+                .to_owned(),
+        )
     };
     let mut ancestors = std::iter::successors(Some("self".to_owned()), parent).skip(1);
-    command_line("self").is_some_and(|ours| ancestors.any(|ancestor| command_line(&ancestor).as_ref() == Some(&ours)))
+    command_line("self").is_some_and(|ours| {
+        ancestors.any(|ancestor| command_line(&ancestor).as_ref() == Some(&ours))
+    })
 }

@@ -34,7 +34,9 @@ pub(super) async fn tools(host: &Host) -> Result<Vec<Tool>, Error> {
         json!({"name": name, "description": description, "inputSchema": schema, "annotations": {"readOnlyHint": true}})
     };
     let mut tools = vec![
-        host.execute_code_definition(&RunOptions::default()).await?.to_mcp(),
+        host.execute_code_definition(&RunOptions::default())
+            .await?
+            .to_mcp(),
         look_up(
             "search_tools",
             "Finds functions for execute_code by what they do, and gives their signatures.",
@@ -51,7 +53,9 @@ pub(super) async fn tools(host: &Host) -> Result<Vec<Tool>, Error> {
     for (tool, entry) in host.0.toolbox(Need::Run).await?.all() {
         let definition = tool.definition();
         if matches!(entry.backend, Backend::User(_))
-            && entry.refusal(definition, Via::Direct, &Fence::default()).is_none()
+            && entry
+                .refusal(definition, Via::Direct, &Fence::default())
+                .is_none()
         {
             if OWN.contains(&definition.name.as_str()) {
                 host.0.warn_once(Some(format!(
@@ -63,15 +67,25 @@ pub(super) async fn tools(host: &Host) -> Result<Vec<Tool>, Error> {
             }
         }
     }
-    serde_json::from_value(tools.into()).map_err(|error| Error::new(format!("can't list the tools: {error}")))
+    serde_json::from_value(tools.into())
+        .map_err(|error| Error::new(format!("can't list the tools: {error}")))
 }
 
 /// The TypeScript client refuses a whole list in which one property's schema is `true` or `false`.
 fn with_object_properties(mut tool: Value) -> Value {
     for pointer in ["/inputSchema/properties", "/outputSchema/properties"] {
-        for schema in tool.pointer_mut(pointer).and_then(Value::as_object_mut).into_iter().flat_map(Map::values_mut) {
+        for schema in tool
+            .pointer_mut(pointer)
+            .and_then(Value::as_object_mut)
+            .into_iter()
+            .flat_map(Map::values_mut)
+        {
             if let Value::Bool(takes_anything) = *schema {
-                *schema = if takes_anything { json!({}) } else { json!({"not": {}}) };
+                *schema = if takes_anything {
+                    json!({})
+                } else {
+                    json!({"not": {}})
+                };
             }
         }
     }
@@ -90,7 +104,11 @@ pub(super) async fn call(
         "search_tools" => search(host, arguments, options).await,
         "describe_tools" => describe(host, arguments, options).await,
         _ => match host.0.toolbox(Need::Run).await {
-            Ok(toolbox) if toolbox.get(name).is_some_and(|(_, entry)| matches!(entry.backend, Backend::User(_))) => {
+            Ok(toolbox)
+                if toolbox
+                    .get(name)
+                    .is_some_and(|(_, entry)| matches!(entry.backend, Backend::User(_))) =>
+            {
                 user_tool(host, name, arguments, options).await
             }
             Ok(_) => {
@@ -113,26 +131,62 @@ fn parse<T: serde::de::DeserializeOwned>(arguments: Value) -> Result<T, String> 
     serde_json::from_value(arguments).map_err(|error| format!("invalid arguments: {error}"))
 }
 
-async fn execute(host: &Host, arguments: Value, options: &RunOptions) -> Result<CallToolResult, String> {
-    let mut outcome =
-        host.run_with(&parse::<Execute>(arguments)?.code, options).await.map_err(|error| error.to_string())?;
+async fn execute(
+    host: &Host,
+    arguments: Value,
+    options: &RunOptions,
+) -> Result<CallToolResult, String> {
+    let mut outcome = host
+        .run_with(&parse::<Execute>(arguments)?.code, options)
+        .await
+        .map_err(|error| error.to_string())?;
     super::log(std::mem::take(&mut outcome.warnings));
-    if outcome.ok { Ok(text(outcome.for_model())) } else { Err(outcome.for_model()) }
+    if outcome.ok {
+        Ok(text(outcome.for_model()))
+    } else {
+        Err(outcome.for_model())
+    }
 }
 
-async fn search(host: &Host, arguments: Value, options: &RunOptions) -> Result<CallToolResult, String> {
+async fn search(
+    host: &Host,
+    arguments: Value,
+    options: &RunOptions,
+) -> Result<CallToolResult, String> {
     let Search { query, limit } = parse(arguments)?;
-    host.search(&query, limit.unwrap_or(5), options).await.map(text).map_err(|error| error.to_string())
+    host.search(&query, limit.unwrap_or(5), options)
+        .await
+        .map(text)
+        .map_err(|error| error.to_string())
 }
 
-async fn describe(host: &Host, arguments: Value, options: &RunOptions) -> Result<CallToolResult, String> {
-    host.describe(&parse::<Describe>(arguments)?.names, options).await.map(text).map_err(|error| error.to_string())
+async fn describe(
+    host: &Host,
+    arguments: Value,
+    options: &RunOptions,
+) -> Result<CallToolResult, String> {
+    host.describe(&parse::<Describe>(arguments)?.names, options)
+        .await
+        .map(text)
+        .map_err(|error| error.to_string())
 }
 
-async fn user_tool(host: &Host, name: &str, arguments: Value, options: &RunOptions) -> Result<CallToolResult, String> {
-    Ok(match host.call(name, arguments, options).await.map_err(|error| error.to_string())?.result {
-        Value::String(result) => text(result),
-        result @ Value::Object(_) => CallToolResult::structured(result),
-        result => text(result.to_string()),
-    })
+async fn user_tool(
+    host: &Host,
+    name: &str,
+    arguments: Value,
+    options: &RunOptions,
+) -> Result<CallToolResult, String> {
+    Ok(
+        match host
+            .call(name, arguments, options)
+            .await
+            .map_err(|error| error.to_string())?
+            .result
+        {
+            Value::String(result) => text(result),
+            result @ Value::Object(_) => CallToolResult::structured(result),
+            result => text(result.to_string()),
+        },
+    )
 }

@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, PaginatedRequestParams,
-    ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
+    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
@@ -33,7 +33,10 @@ pub(super) struct Server {
 
 pub(super) fn info() -> ServerConfig {
     let mut info = ServerConfig::default();
-    info.capabilities = ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build();
+    info.capabilities = ServerCapabilities::builder()
+        .enable_tools()
+        .enable_tool_list_changed()
+        .build();
     info.server_info = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
     info
 }
@@ -42,10 +45,19 @@ impl Server {
     pub(super) async fn start(host: &Host, input_ended: CancellationToken) -> Result<Self, Error> {
         let seen = Fingerprint::of(&host.0.settings.tools_dir).into();
         host.prepare().await?;
-        let (offered, offered_from, may_have_changed, older_client, last_error) = Default::default();
+        let (offered, offered_from, may_have_changed, older_client, last_error) =
+            Default::default();
         let host = host.clone();
-        let server =
-            Self { host, seen, offered, offered_from, may_have_changed, older_client, last_error, input_ended };
+        let server = Self {
+            host,
+            seen,
+            offered,
+            offered_from,
+            may_have_changed,
+            older_client,
+            last_error,
+            input_ended,
+        };
         server.update_offer().await?;
         log(server.host.take_warnings());
         Ok(server)
@@ -55,7 +67,8 @@ impl Server {
         let watches_files = !self.host.0.settings.tools_dir.is_empty();
         loop {
             let servers = self.host.0.sources.servers.iter();
-            let mut announcements: FuturesUnordered<_> = servers.map(|server| server.announced_change()).collect();
+            let mut announcements: FuturesUnordered<_> =
+                servers.map(|server| server.announced_change()).collect();
             tokio::select! {
                 Some(()) = announcements.next() => self.may_have_changed.notify_one(),
                 () = self.may_have_changed.notified() => {
@@ -87,7 +100,9 @@ impl Server {
         }
         let tools = offer::tools(&self.host).await?;
         *offered_from = toolbox;
-        Ok(self.offered.send_if_modified(|offered| std::mem::replace(offered, tools) != *offered))
+        Ok(self
+            .offered
+            .send_if_modified(|offered| std::mem::replace(offered, tools) != *offered))
     }
 
     async fn refresh_offer(&self) {
@@ -118,7 +133,10 @@ impl ServerHandler for Server {
         _ = self.older_client.set(context.peer);
     }
 
-    fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+    fn accepted_subscription_filter(
+        &self,
+        requested: &SubscriptionFilter,
+    ) -> Option<SubscriptionFilter> {
         let mut accepted = SubscriptionFilter::default();
         accepted.tools_list_changed = requested.tools_list_changed;
         Some(accepted)
@@ -142,7 +160,9 @@ impl ServerHandler for Server {
     ) -> Result<ListToolsResult, ErrorData> {
         self.pick_up_edits().await;
         context.ct.run_until_cancelled(self.refresh_offer()).await;
-        Ok(ListToolsResult::with_all_items(self.offered.borrow().clone()))
+        Ok(ListToolsResult::with_all_items(
+            self.offered.borrow().clone(),
+        ))
     }
 
     async fn call_tool(
@@ -152,8 +172,13 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         self.pick_up_edits().await;
         let options = RunOptions::default().cancel_on(context.ct.cancelled_owned());
-        let answer =
-            offer::call(&self.host, &request.name, request.arguments.unwrap_or_default().into(), &options).await;
+        let answer = offer::call(
+            &self.host,
+            &request.name,
+            request.arguments.unwrap_or_default().into(),
+            &options,
+        )
+        .await;
         self.may_have_changed.notify_one();
         answer.map(CallToolResponse::Complete)
     }

@@ -32,8 +32,13 @@ struct Stored<T> {
 /// A file that is missing or empty has no shapes.
 pub(super) fn read(path: &Path) -> Result<ByTool, Error> {
     let unusable = |cause: &dyn std::fmt::Display| {
-        Error::new(format!("{} is not a usable file of shapes: {cause}", path.display()))
-            .with_help("it was left as it is: repair it, delete it to learn afresh, or name another file")
+        Error::new(format!(
+            "{} is not a usable file of shapes: {cause}",
+            path.display()
+        ))
+        .with_help(
+            "it was left as it is: repair it, delete it to learn afresh, or name another file",
+        )
     };
     let text = match path.metadata() {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(ByTool::new()),
@@ -45,15 +50,19 @@ pub(super) fn read(path: &Path) -> Result<ByTool, Error> {
     }
     let Header { version } = serde_json::from_str(&text).map_err(|cause| unusable(&cause))?;
     if version != VERSION {
-        let message =
-            format!("{} has shapes of version {version}, and this release reads version {VERSION}", path.display());
-        return Err(
-            Error::new(message).with_help("it was left as it is: upgrade protoagent-tools, or name another file")
+        let message = format!(
+            "{} has shapes of version {version}, and this release reads version {VERSION}",
+            path.display()
         );
+        return Err(Error::new(message)
+            .with_help("it was left as it is: upgrade protoagent-tools, or name another file"));
     }
-    let Stored::<ByTool> { mut tools, .. } = serde_json::from_str(&text).map_err(|cause| unusable(&cause))?;
+    let Stored::<ByTool> { mut tools, .. } =
+        serde_json::from_str(&text).map_err(|cause| unusable(&cause))?;
     if tools.len() > MAX_TOOLS {
-        return Err(unusable(&format_args!("it is over the limit of {MAX_TOOLS} tools")));
+        return Err(unusable(&format_args!(
+            "it is over the limit of {MAX_TOOLS} tools"
+        )));
     }
     tools.values_mut().for_each(Shape::bound);
     Ok(tools)
@@ -70,8 +79,8 @@ impl Locked {
         // A link stays a link, and hosts that reach the file by different names share one lock.
         let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let lock_path = path.with_added_extension("lock");
-        let lock =
-            acquire(&lock_path).map_err(|cause| Error::io("shapes were not saved: can't lock", &lock_path, &cause))?;
+        let lock = acquire(&lock_path)
+            .map_err(|cause| Error::io("shapes were not saved: can't lock", &lock_path, &cause))?;
         Ok(Self { path, _lock: lock })
     }
 
@@ -83,7 +92,10 @@ impl Locked {
         // One fixed name, so that crashes leave at most one behind.
         let draft = self.path.with_added_extension("tmp");
         let replace = || {
-            let text = serde_json::to_string_pretty(&Stored { version: VERSION, tools })? + "\n";
+            let text = serde_json::to_string_pretty(&Stored {
+                version: VERSION,
+                tools,
+            })? + "\n";
             if text.len() as u64 > MAX_BYTES {
                 return Err(io::Error::other("it would be over the limit of 64 MiB"));
             }
@@ -96,19 +108,28 @@ impl Locked {
             file.sync_all()?;
             std::fs::rename(&draft, &self.path)
         };
-        replace().map_err(|cause| Error::io("shapes were not saved: can't write", &self.path, &cause))
+        replace()
+            .map_err(|cause| Error::io("shapes were not saved: can't write", &self.path, &cause))
     }
 }
 
 fn acquire(path: &Path) -> io::Result<File> {
     path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-    let file = File::options().create(true).append(true).read(true).open(path)?;
+    let file = File::options()
+        .create(true)
+        .append(true)
+        .read(true)
+        .open(path)?;
     let deadline = Instant::now() + LOCK_PATIENCE;
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(file),
-            Err(TryLockError::WouldBlock) if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(5)),
-            Err(TryLockError::WouldBlock) => return Err(io::Error::other("another process keeps it locked")),
+            Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
+                std::thread::sleep(Duration::from_millis(5))
+            }
+            Err(TryLockError::WouldBlock) => {
+                return Err(io::Error::other("another process keeps it locked"));
+            }
             Err(TryLockError::Error(cause)) => return Err(cause),
         }
     }

@@ -39,15 +39,27 @@ struct State {
 
 impl Shapes {
     pub(crate) fn open(path: &Path) -> Result<Self, Error> {
-        let state = State { shapes: file::read(path)?, ..State::default() };
-        let path = std::path::absolute(path).map_err(|cause| Error::io("can't find", path, &cause))?;
-        Ok(Self { path, state: Arc::new(Mutex::new(state)) })
+        let state = State {
+            shapes: file::read(path)?,
+            ..State::default()
+        };
+        let path =
+            std::path::absolute(path).map_err(|cause| Error::io("can't find", path, &cause))?;
+        Ok(Self {
+            path,
+            state: Arc::new(Mutex::new(state)),
+        })
     }
 
     /// The same `Arc` until a shape changes.
     pub(crate) fn known(&self) -> Arc<Known> {
         let State { shapes, known, .. } = &mut *lock(&self.state);
-        let schemas = || shapes.iter().map(|(tool, shape)| (tool.clone(), serde_json::json!(shape))).collect();
+        let schemas = || {
+            shapes
+                .iter()
+                .map(|(tool, shape)| (tool.clone(), serde_json::json!(shape)))
+                .collect()
+        };
         Arc::clone(known.get_or_insert_with(|| Arc::new(schemas())))
     }
 
@@ -58,7 +70,9 @@ impl Shapes {
             return;
         }
         let seen = if tool.returns_text() {
-            let Some(value) = result.as_str().and_then(json_in) else { return };
+            let Some(value) = result.as_str().and_then(json_in) else {
+                return;
+            };
             sight::shape_of(&value, definition)
         } else {
             sight::shape_of(result, definition)
@@ -86,14 +100,23 @@ impl Shapes {
             lock(&state).settle_on(&merged);
             Ok(())
         });
-        saving.await.unwrap_or_else(|cause| Err(Error::new(format!("can't save {}: {cause}", self.path.display()))))
+        saving.await.unwrap_or_else(|cause| {
+            Err(Error::new(format!(
+                "can't save {}: {cause}",
+                self.path.display()
+            )))
+        })
     }
 }
 
 impl State {
     /// `stored` with what is unsaved. An entry that someone deleted from the file stays deleted.
     fn over(&self, mut stored: ByTool) -> ByTool {
-        for (tool, shape) in self.unsaved.iter().filter_map(|tool| self.shapes.get_key_value(tool)) {
+        for (tool, shape) in self
+            .unsaved
+            .iter()
+            .filter_map(|tool| self.shapes.get_key_value(tool))
+        {
             learn(&mut stored, tool, shape.clone());
         }
         stored
@@ -102,7 +125,8 @@ impl State {
     /// Calls may have ended while the file was written. What they taught stays unsaved.
     fn settle_on(&mut self, stored: &ByTool) {
         let shapes = self.over(stored.clone());
-        self.unsaved.retain(|tool| shapes.get(tool) != stored.get(tool));
+        self.unsaved
+            .retain(|tool| shapes.get(tool) != stored.get(tool));
         if shapes != self.shapes {
             (self.shapes, self.known) = (shapes, None);
         }
@@ -127,5 +151,6 @@ fn learn(shapes: &mut ByTool, tool: &str, seen: Shape) -> bool {
 
 /// Text that happens to be a number or a quoted word says nothing of the next result.
 fn json_in(text: &str) -> Option<Value> {
-    (text.len() <= MAX_TEXT_BYTES && text.trim_start().starts_with(['{', '['])).then(|| text.parse().ok())?
+    (text.len() <= MAX_TEXT_BYTES && text.trim_start().starts_with(['{', '[']))
+        .then(|| text.parse().ok())?
 }

@@ -5,7 +5,9 @@ mod vet;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use protoagent_generator::internal::{self as generator, Catalog, DEFAULT_SET, Definition, Diagnostic, NEVER_BRIDGED};
+use protoagent_generator::internal::{
+    self as generator, Catalog, DEFAULT_SET, Definition, Diagnostic, NEVER_BRIDGED,
+};
 
 pub(crate) use vet::Vetter;
 
@@ -57,8 +59,17 @@ impl Refusal {
 }
 
 impl Toolbox {
-    pub(crate) fn new(gathered: Gathered, selection: &Selection, shapes: &shapes::Known) -> Result<Self, Error> {
-        let Gathered { definitions, mut backends, mut faults, .. } = gathered;
+    pub(crate) fn new(
+        gathered: Gathered,
+        selection: &Selection,
+        shapes: &shapes::Known,
+    ) -> Result<Self, Error> {
+        let Gathered {
+            definitions,
+            mut backends,
+            mut faults,
+            ..
+        } = gathered;
         let catalog = Arc::new(Catalog::with_shapes(definitions, shapes).map_err(Error)?);
         faults.extend_from_slice(catalog.faults());
         let entry = |tool: &generator::Tool| {
@@ -69,8 +80,13 @@ impl Toolbox {
             let entry = Entry {
                 backend,
                 validators: Validators::default(),
-                is_named: selection.allow.iter().any(|selector| selector.matches(tool)),
-                is_default: selection.uses_default_set && is_ours && DEFAULT_SET.contains(&name.as_str()),
+                is_named: selection
+                    .allow
+                    .iter()
+                    .any(|selector| selector.matches(tool)),
+                is_default: selection.uses_default_set
+                    && is_ours
+                    && DEFAULT_SET.contains(&name.as_str()),
                 cut: is_denied
                     .then_some(Refusal::Denied)
                     .or((!selection.fence.admits(tool)).then_some(Refusal::Fenced)),
@@ -78,7 +94,13 @@ impl Toolbox {
             Some((name, entry))
         };
         let entries = catalog.tools().iter().filter_map(entry).collect();
-        Ok(Self { catalog, entries, faults, stubs: Mutex::default(), index: OnceLock::new() })
+        Ok(Self {
+            catalog,
+            entries,
+            faults,
+            stubs: Mutex::default(),
+            index: OnceLock::new(),
+        })
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<(&generator::Tool, &Entry)> {
@@ -86,20 +108,27 @@ impl Toolbox {
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = (&generator::Tool, &Entry)> {
-        self.catalog.tools().iter().filter_map(|tool| Some((tool, self.entries.get(&tool.definition().name)?)))
+        self.catalog
+            .tools()
+            .iter()
+            .filter_map(|tool| Some((tool, self.entries.get(&tool.definition().name)?)))
     }
 
     /// Whether a script inside `fence` could call `tool`. Its stub and its dispatch both go by this.
     pub(crate) fn bridges(&self, tool: &generator::Tool, fence: &Fence) -> bool {
         let tool = tool.definition();
-        self.entries.get(&tool.name).is_some_and(|entry| entry.refusal(tool, Via::Ptc, fence).is_none())
+        self.entries
+            .get(&tool.name)
+            .is_some_and(|entry| entry.refusal(tool, Via::Ptc, fence).is_none())
     }
 
     /// Whether `preview`, `generate` and `pull` include `tool`.
     pub(crate) fn covers(&self, tool: &generator::Tool, selection: &Selection) -> bool {
         let tool = tool.definition();
         let is_covered = |entry: &Entry| {
-            !entry.is_never_bridged(tool) && entry.cut.is_none() && (entry.is_named || !selection.is_explicit)
+            !entry.is_never_bridged(tool)
+                && entry.cut.is_none()
+                && (entry.is_named || !selection.is_explicit)
         };
         self.entries.get(&tool.name).is_some_and(is_covered)
     }
@@ -107,10 +136,17 @@ impl Toolbox {
     /// The words of a run's fence that may be typos. They are no error, since a subagent's list can serve many hosts.
     pub(crate) fn strays_in<'a>(&self, fence: &'a Fence) -> impl Iterator<Item = &'a Selector> {
         let is_usual = |name: &str| DEFAULT_SET.contains(&name) || NEVER_BRIDGED.contains(&name);
-        fence.selectors().iter().filter(move |selector| match selector.tool_name() {
-            Some(name) => !is_usual(name) && self.get(name).is_none(),
-            None => !self.catalog.tools().iter().any(|tool| selector.matches(tool.definition())),
-        })
+        fence
+            .selectors()
+            .iter()
+            .filter(move |selector| match selector.tool_name() {
+                Some(name) => !is_usual(name) && self.get(name).is_none(),
+                None => !self
+                    .catalog
+                    .tools()
+                    .iter()
+                    .any(|tool| selector.matches(tool.definition())),
+            })
     }
 
     pub(crate) fn stub(&self, fence: &Fence) -> Arc<str> {
@@ -121,19 +157,30 @@ impl Toolbox {
         if stubs.len() == MAX_STUBS {
             stubs.clear();
         }
-        let stub = self.catalog.python(&|tool| self.bridges(tool, fence)).into();
+        let stub = self
+            .catalog
+            .python(&|tool| self.bridges(tool, fence))
+            .into();
         stubs.insert(fence.clone(), Arc::clone(&stub));
         stub
     }
 
     pub(crate) fn index(&self) -> &search::Index {
-        self.index.get_or_init(|| search::Index::new(self.catalog.tools()))
+        self.index
+            .get_or_init(|| search::Index::new(self.catalog.tools()))
     }
 }
 
 impl Entry {
     fn is_never_bridged(&self, tool: &Definition) -> bool {
-        tool.is_never_bridged() || matches!(self.backend, Backend::Host { needs_person: true, .. })
+        tool.is_never_bridged()
+            || matches!(
+                self.backend,
+                Backend::Host {
+                    needs_person: true,
+                    ..
+                }
+            )
     }
 
     /// Why a call can't reach this tool. A script is refused whatever a direct call is, and more.
@@ -147,7 +194,8 @@ impl Entry {
         } else if !self.is_named && !self.is_default {
             Some(Refusal::NotAllowed)
         } else {
-            self.cut.or((!fence.admits(tool)).then_some(Refusal::Fenced))
+            self.cut
+                .or((!fence.admits(tool)).then_some(Refusal::Fenced))
         }
     }
 

@@ -8,10 +8,22 @@ pub const COMPILE: &str = include_str!("../python/host/compile.py");
 pub const LAUNCHER: &str = include_str!("../python/host/launcher.py");
 /// The modules that explain a script's failure, by the names under which the launcher imports them.
 pub const EXPLAINERS: [(&str, &str); 4] = [
-    ("_protoagent_report.py", include_str!("../python/host/_protoagent_report.py")),
-    ("_protoagent_hints.py", include_str!("../python/host/_protoagent_hints.py")),
-    ("_protoagent_scene.py", include_str!("../python/host/_protoagent_scene.py")),
-    ("_protoagent_types.py", include_str!("../python/host/_protoagent_types.py")),
+    (
+        "_protoagent_report.py",
+        include_str!("../python/host/_protoagent_report.py"),
+    ),
+    (
+        "_protoagent_hints.py",
+        include_str!("../python/host/_protoagent_hints.py"),
+    ),
+    (
+        "_protoagent_scene.py",
+        include_str!("../python/host/_protoagent_scene.py"),
+    ),
+    (
+        "_protoagent_types.py",
+        include_str!("../python/host/_protoagent_types.py"),
+    ),
 ];
 /// Restates a script for the type checker.
 pub const RESTATE: &str = include_str!("../python/host/restate.py");

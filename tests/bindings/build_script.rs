@@ -8,9 +8,14 @@ fn project(name: &str, generate: &str, main: &str) -> Crate {
     let project = Crate::new(name, "2024");
     let manifest = fs::read_to_string(project.0.join("Cargo.toml")).unwrap();
     let generator = repository("generator");
-    project
-        .write("Cargo.toml", &format!("{manifest}[build-dependencies]\nprotoagent-generator.path = {generator:?}\n"));
-    project.write("build.rs", &format!("fn main() -> Result<(), protoagent_generator::Error> {{ {generate} }}"));
+    project.write(
+        "Cargo.toml",
+        &format!("{manifest}[build-dependencies]\nprotoagent-generator.path = {generator:?}\n"),
+    );
+    project.write(
+        "build.rs",
+        &format!("fn main() -> Result<(), protoagent_generator::Error> {{ {generate} }}"),
+    );
     project.write("src/main.rs", main);
     project
 }
@@ -18,7 +23,11 @@ fn project(name: &str, generate: &str, main: &str) -> Crate {
 #[test]
 fn an_edit_to_the_schemas_rebuilds_and_nothing_else_does() {
     let main = r#"protoagent_runtime::include_tools!(); fn main() { println!("{:?}", PingArgs::new("a")); }"#;
-    let project = project("rebuild", r#"protoagent_generator::generate("tools.yaml")"#, main);
+    let project = project(
+        "rebuild",
+        r#"protoagent_generator::generate("tools.yaml")"#,
+        main,
+    );
     let tools = "- name: ping\n  inputSchema:\n    required: [host]\n    properties:\n      host: {type: string}\n";
     let run = || succeed(&mut project.cargo(&["run"]));
     project.write("tools.yaml", tools);
@@ -28,25 +37,42 @@ fn an_edit_to_the_schemas_rebuilds_and_nothing_else_does() {
     assert!(!run().stderr.contains("Compiling rebuild"));
 
     // The caller is unchanged, and still compiles.
-    project.write("tools.yaml", &format!("{tools}      count: {{type: integer}}\n"));
+    project.write(
+        "tools.yaml",
+        &format!("{tools}      count: {{type: integer}}\n"),
+    );
     assert!(run().stdout.contains("count: None"));
 
-    project
-        .write("tools.yaml", &format!("{tools}- name: pong\n  inputSchema: {{properties: {{a: {{type: strng}}}}}}\n"));
+    project.write(
+        "tools.yaml",
+        &format!("{tools}- name: pong\n  inputSchema: {{properties: {{a: {{type: strng}}}}}}\n"),
+    );
     let warned = run().stderr;
-    assert!(warned.contains("skipped: tool `pong`") && warned.contains("tools.yaml:7:"), "{warned}");
+    assert!(
+        warned.contains("skipped: tool `pong`") && warned.contains("tools.yaml:7:"),
+        "{warned}"
+    );
 
     project.write("tools.yaml", "- name: [ping\n");
     let failed = attempt(&mut project.cargo(&["run"]));
-    assert!(!failed.ok && failed.stderr.contains("--> tools.yaml:"), "{}", failed.stderr);
+    assert!(
+        !failed.ok && failed.stderr.contains("--> tools.yaml:"),
+        "{}",
+        failed.stderr
+    );
 }
 
 /// The command has serde_json's `preserve_order`, and a build script doesn't.
 #[test]
 fn a_build_script_writes_the_same_bytes_as_the_command() {
     let schemas = fixture("shapes.yaml");
-    let generate = format!(r#"protoagent_generator::Builder::new().schemas({schemas:?}).name("cards").generate()"#);
+    let generate = format!(
+        r#"protoagent_generator::Builder::new().schemas({schemas:?}).name("cards").generate()"#
+    );
     let main = r#"protoagent_runtime::include_tools!("cards");
         fn main() { print!("{}", include_str!(concat!(env!("OUT_DIR"), "/cards.rs"))); }"#;
-    assert_eq!(succeed(&mut project("same-bytes", &generate, main).cargo(&["run"])).stdout, bindings(&schemas));
+    assert_eq!(
+        succeed(&mut project("same-bytes", &generate, main).cargo(&["run"])).stdout,
+        bindings(&schemas)
+    );
 }

@@ -4,7 +4,16 @@ use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
 /// Few, so that the members of a union overlap.
-const KEYS: [&str; 8] = ["kind", "id", "pageSize", "page_size", "type", "extra", "self", "größe"];
+const KEYS: [&str; 8] = [
+    "kind",
+    "id",
+    "pageSize",
+    "page_size",
+    "type",
+    "extra",
+    "self",
+    "größe",
+];
 const DEFINITIONS: [&str; 3] = ["Node", "Option", "Value"];
 const PROSE: [&str; 24] = [
     "word",
@@ -40,8 +49,15 @@ impl Random {
         items[self.0.usize(..items.len())].clone()
     }
 
-    fn several<T>(&mut self, least: usize, most: usize, mut make: impl FnMut(&mut Self) -> T) -> Vec<T> {
-        (0..self.0.usize(least..=most)).map(|_| make(self)).collect()
+    fn several<T>(
+        &mut self,
+        least: usize,
+        most: usize,
+        mut make: impl FnMut(&mut Self) -> T,
+    ) -> Vec<T> {
+        (0..self.0.usize(least..=most))
+            .map(|_| make(self))
+            .collect()
     }
 
     pub fn prose(&mut self) -> String {
@@ -49,16 +65,25 @@ impl Random {
     }
 
     pub fn arguments_schema(&mut self) -> Value {
-        let definitions: Map<_, _> = DEFINITIONS.iter().map(|name| (name.to_string(), self.container(2))).collect();
+        let definitions: Map<_, _> = DEFINITIONS
+            .iter()
+            .map(|name| (name.to_string(), self.container(2)))
+            .collect();
         json!({"type": "object", "properties": {"v": self.container(3)}, "required": ["v"], "$defs": definitions})
     }
 
     fn schema(&mut self, depth: usize) -> Value {
         match self.0.usize(..if depth == 0 { 6 } else { 10 }) {
-            0..=2 => json!({"type": self.pick(&["string", "integer", "number", "boolean", "null"])}),
+            0..=2 => {
+                json!({"type": self.pick(&["string", "integer", "number", "boolean", "null"])})
+            }
             3 => json!({"enum": self.several(1, 3, Self::scalar)}),
             4 => json!({"$ref": format!("#/$defs/{}", self.pick(&DEFINITIONS))}),
-            5 => self.pick(&[json!({}), json!({"type": ["integer", "null"]}), json!({"type": ["string", "number"]})]),
+            5 => self.pick(&[
+                json!({}),
+                json!({"type": ["integer", "null"]}),
+                json!({"type": ["string", "number"]}),
+            ]),
             _ => self.container(depth),
         }
     }
@@ -66,13 +91,22 @@ impl Random {
     /// A schema that is never a bare reference, so that no definition is just itself.
     fn container(&mut self, depth: usize) -> Value {
         let inner = |random: &mut Self| random.schema(depth - 1);
-        let nullable =
-            |random: &mut Self, kind| if random.0.u8(..4) == 0 { json!([kind, "null"]) } else { json!(kind) };
+        let nullable = |random: &mut Self, kind| {
+            if random.0.u8(..4) == 0 {
+                json!([kind, "null"])
+            } else {
+                json!(kind)
+            }
+        };
         match self.0.usize(..8) {
             0 => json!({"type": nullable(self, "array"), "items": inner(self)}),
             1 => json!({"type": nullable(self, "object"), "additionalProperties": inner(self)}),
             2 => {
-                let rest = if self.0.bool() { json!(false) } else { inner(self) };
+                let rest = if self.0.bool() {
+                    json!(false)
+                } else {
+                    inner(self)
+                };
                 json!({"type": "array", "prefixItems": self.several(1, 2, inner), "items": rest, "minItems": self.0.u8(..3)})
             }
             3 | 4 => {
@@ -88,15 +122,20 @@ impl Random {
     }
 
     fn object(&mut self, depth: usize) -> Value {
-        let fields = self.several(1, 3, |random| (random.pick(&KEYS).to_owned(), random.schema(depth)));
+        let fields = self.several(1, 3, |random| {
+            (random.pick(&KEYS).to_owned(), random.schema(depth))
+        });
         let mut properties: Map<_, _> = fields.into_iter().collect();
-        let mut required: Vec<_> = properties.keys().filter(|_| self.0.u8(..3) == 0).cloned().collect();
+        let mut required: Vec<_> = properties
+            .keys()
+            .filter(|_| self.0.u8(..3) == 0)
+            .cloned()
+            .collect();
         if self.0.bool() && !properties.contains_key("kind") {
             properties.insert("kind".to_owned(), json!({"const": self.scalar()}));
             required.push("kind".to_owned());
         }
-        let mut object =
-            json!({"type": "object", "description": self.prose(), "properties": properties, "required": required});
+        let mut object = json!({"type": "object", "description": self.prose(), "properties": properties, "required": required});
         match self.0.usize(..3) {
             0 => object["additionalProperties"] = json!(false),
             1 => object["additionalProperties"] = self.schema(0),
@@ -106,12 +145,21 @@ impl Random {
     }
 
     fn scalar(&mut self) -> Value {
-        let kind = self.pick(&["string", "string", "string", "integer", "number", "boolean", "null"]);
+        let kind = self.pick(&[
+            "string", "string", "string", "integer", "number", "boolean", "null",
+        ]);
         self.scalar_of(kind)
     }
 
     fn scalar_of(&mut self, kind: &str) -> Value {
-        let integers = [json!(0), json!(-7), json!(2.0), json!(i64::MIN), json!(u64::MAX), json!((1_i64 << 53) + 1)];
+        let integers = [
+            json!(0),
+            json!(-7),
+            json!(2.0),
+            json!(i64::MIN),
+            json!(u64::MAX),
+            json!((1_i64 << 53) + 1),
+        ];
         match kind {
             "string" => self.pick(&["a", "b", "A", "a-b", "", "1"]).into(),
             "number" if self.0.bool() => self.pick(&[0.1, -2.5, 1e-300, 1e300]).into(),
@@ -126,11 +174,18 @@ impl Random {
         let list = |keyword: &str| schema[keyword].as_array().cloned().unwrap_or_default();
         let inner = |random: &mut Self, schema: &Value| random.value(root, schema, depth - 1);
         let most = if depth > 0 { 2 } else { 0 };
-        let kind = if schema["type"].is_array() { self.pick(&list("type")) } else { schema["type"].clone() };
+        let kind = if schema["type"].is_array() {
+            self.pick(&list("type"))
+        } else {
+            schema["type"].clone()
+        };
         match kind.as_str() {
             _ if depth < -4 => Value::Null,
             Some("array") => {
-                let mut items: Vec<_> = list("prefixItems").iter().map(|item| inner(self, item)).collect();
+                let mut items: Vec<_> = list("prefixItems")
+                    .iter()
+                    .map(|item| inner(self, item))
+                    .collect();
                 if self.0.u8(..4) == 0 {
                     items.pop();
                 } else if schema["items"] != false {
@@ -168,7 +223,14 @@ impl Random {
     }
 
     fn anything(&mut self) -> Value {
-        let shapes = [self.scalar(), self.scalar(), json!([]), json!({}), json!({"a": null}), json!([self.scalar()])];
+        let shapes = [
+            self.scalar(),
+            self.scalar(),
+            json!([]),
+            json!({}),
+            json!({"a": null}),
+            json!([self.scalar()]),
+        ];
         self.pick(&shapes)
     }
 

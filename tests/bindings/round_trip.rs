@@ -11,12 +11,20 @@ const VALUES: usize = 60;
 
 /// JSON's equality, in which `2.0` is `2`.
 fn same(a: &Value, b: &Value) -> bool {
-    let exact = |number: &serde_json::Number| number.as_i128().or(number.as_f64().map(|float| float as i128));
+    let exact = |number: &serde_json::Number| {
+        number
+            .as_i128()
+            .or(number.as_f64().map(|float| float as i128))
+    };
     match (a, b) {
         (Value::Number(a), Value::Number(b)) => a.as_f64() == b.as_f64() && exact(a) == exact(b),
-        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b)),
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
+        }
         (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| same(a, b)))
+            a.len() == b.len()
+                && a.iter()
+                    .all(|(key, a)| b.get(key).is_some_and(|b| same(a, b)))
         }
         _ => a == b,
     }
@@ -41,14 +49,24 @@ fn types_agree_with_a_validator() {
     }
 
     let project = Crate::new("random", "2024");
-    let tool =
-        |(at, schema)| json!({"name": format!("tool{at}"), "description": random.prose(), "inputSchema": schema});
+    let tool = |(at, schema)| json!({"name": format!("tool{at}"), "description": random.prose(), "inputSchema": schema});
     let tools: Value = schemas.iter().enumerate().map(tool).collect();
-    project.write("src/lib.rs", &with_clippy(&bindings(&project.write("tools.json", &tools.to_string()))));
-    let types: String = (0..TOOLS).map(|at| format!("pass::<random::Tool{at}Args>,")).collect();
+    project.write(
+        "src/lib.rs",
+        &with_clippy(&bindings(&project.write("tools.json", &tools.to_string()))),
+    );
+    let types: String = (0..TOOLS)
+        .map(|at| format!("pass::<random::Tool{at}Args>,"))
+        .collect();
     project.write("src/types.rs", &format!("[{types}]"));
     project.write("src/main.rs", include_str!("programs/round_trip.rs"));
-    project.write("cases.txt", &cases.iter().map(|(at, _, value)| format!("{at} {value}\n")).collect::<String>());
+    project.write(
+        "cases.txt",
+        &cases
+            .iter()
+            .map(|(at, _, value)| format!("{at} {value}\n"))
+            .collect::<String>(),
+    );
 
     let answers = succeed(&mut project.cargo(&["run"])).stdout;
     assert_eq!(answers.lines().count(), cases.len());

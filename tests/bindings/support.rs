@@ -15,7 +15,9 @@ pub fn fixture(name: &str) -> PathBuf {
 }
 
 fn scratch(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).join("bindings").join(path)
+    Path::new(env!("CARGO_TARGET_TMPDIR"))
+        .join("bindings")
+        .join(path)
 }
 
 pub fn built(program: &str) -> PathBuf {
@@ -24,8 +26,15 @@ pub fn built(program: &str) -> PathBuf {
 
 pub fn cargo(folder: &Path, arguments: &[&str]) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(arguments).current_dir(folder).env("CARGO_TARGET_DIR", scratch("target"));
-    cargo.envs([("CARGO_NET_OFFLINE", "true"), ("CARGO_TERM_COLOR", "never"), ("CARGO_INCREMENTAL", "0")]);
+    cargo
+        .args(arguments)
+        .current_dir(folder)
+        .env("CARGO_TARGET_DIR", scratch("target"));
+    cargo.envs([
+        ("CARGO_NET_OFFLINE", "true"),
+        ("CARGO_TERM_COLOR", "never"),
+        ("CARGO_INCREMENTAL", "0"),
+    ]);
     cargo
 }
 
@@ -38,7 +47,11 @@ pub struct Done {
 pub fn attempt(command: &mut Command) -> Done {
     let output = command.stdin(Stdio::null()).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Done { ok: output.status.success(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    Done {
+        ok: output.status.success(),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
 }
 
 #[track_caller]
@@ -50,7 +63,11 @@ pub fn succeed(command: &mut Command) -> Done {
 
 /// The bindings that the command generates.
 pub fn bindings(schemas: &Path) -> String {
-    let done = succeed(Command::new(BINARY).args(["preview", "--lang", "rust", "--schemas"]).arg(schemas));
+    let done = succeed(
+        Command::new(BINARY)
+            .args(["preview", "--lang", "rust", "--schemas"])
+            .arg(schemas),
+    );
     assert_eq!(done.stderr, "");
     done.stdout
 }

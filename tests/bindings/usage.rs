@@ -9,5 +9,8 @@ fn a_users_tests_pass() {
     project.write("src/shapes.rs", &bindings(&fixture("shapes.yaml")));
     project.write("src/lib.rs", tests);
     let report = succeed(&mut project.cargo(&["test", "--lib"])).stdout;
-    assert!(report.contains(&format!("{} passed", tests.matches("#[test]").count())), "{report}");
+    assert!(
+        report.contains(&format!("{} passed", tests.matches("#[test]").count())),
+        "{report}"
+    );
 }

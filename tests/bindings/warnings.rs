@@ -16,18 +16,33 @@ pub fn with_clippy(bindings: &str) -> String {
 pub fn assert_library_is_clean(project: &Crate) {
     succeed(&mut project.cargo(&["clippy", "--", "-D", "warnings"]));
     succeed(
-        project.cargo(&["doc", "--lib", "--no-deps", "--document-private-items"]).env("RUSTDOCFLAGS", "-D warnings"),
+        project
+            .cargo(&["doc", "--lib", "--no-deps", "--document-private-items"])
+            .env("RUSTDOCFLAGS", "-D warnings"),
     );
-    assert!(succeed(&mut project.cargo(&["test", "--doc"])).stdout.contains("running 0 tests"));
+    assert!(
+        succeed(&mut project.cargo(&["test", "--doc"]))
+            .stdout
+            .contains("running 0 tests")
+    );
 }
 
 #[test]
 fn in_a_library_and_in_a_program_that_uses_one_tool() {
     for edition in ["2021", "2024"] {
         let project = Crate::new(&format!("warnings-{edition}"), edition);
-        project.write("src/shapes.rs", &with_clippy(&bindings(&fixture("shapes.yaml"))));
-        project.write("src/hazards.rs", &with_clippy(&bindings(&fixture("hazards.yaml"))));
-        project.write("src/empty.rs", &with_clippy(&bindings(&project.write("empty.json", "[]"))));
+        project.write(
+            "src/shapes.rs",
+            &with_clippy(&bindings(&fixture("shapes.yaml"))),
+        );
+        project.write(
+            "src/hazards.rs",
+            &with_clippy(&bindings(&fixture("hazards.yaml"))),
+        );
+        project.write(
+            "src/empty.rs",
+            &with_clippy(&bindings(&project.write("empty.json", "[]"))),
+        );
         project.write("src/lib.rs", include_str!("programs/library.rs"));
         project.write("src/bin/program.rs", include_str!("programs/one_tool.rs"));
         assert_library_is_clean(&project);

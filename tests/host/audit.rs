@@ -14,18 +14,28 @@ async fn every_ending_has_a_row_and_is_counted() {
     let project = Project::new();
     let rig = Rig::new(|settings| settings.audit = Some(project.path("audit.jsonl")));
     let seen = rig.seen.clone();
-    let script =
-        "count(1)\nfor name in ('fail', 'count', 'gone', 'hang'):\n    try: tools(name)\n    except ToolError: pass";
+    let script = "count(1)\nfor name in ('fail', 'count', 'gone', 'hang'):\n    try: tools(name)\n    except ToolError: pass";
     let options = RunOptions::default().session_id("chat");
     let outcome = rig
         .host
-        .run_with(script, &options.clone().cancel_on(async move { seen.hanging.notified().await }))
+        .run_with(
+            script,
+            &options
+                .clone()
+                .cancel_on(async move { seen.hanging.notified().await }),
+        )
         .await
         .unwrap();
-    rig.host.call("count", json!({"n": 2}), &options).await.unwrap();
+    rig.host
+        .call("count", json!({"n": 2}), &options)
+        .await
+        .unwrap();
 
     let rows = project.json_lines("audit.jsonl");
-    let brief: Vec<_> = rows.iter().map(|row| json!([row["tool"], row["via"], row["success"], row["kind"]])).collect();
+    let brief: Vec<_> = rows
+        .iter()
+        .map(|row| json!([row["tool"], row["via"], row["success"], row["kind"]]))
+        .collect();
     let expected = json!([
         ["ptc:count", "ptc", true, null],
         ["ptc:fail", "ptc", false, "tool"],
@@ -35,13 +45,36 @@ async fn every_ending_has_a_row_and_is_counted() {
         ["count", "direct", true, null],
     ]);
     assert_eq!(json!(brief), expected);
-    assert_eq!((&rows[0]["args"], &rows[0]["result_summary"]), (&json!({"n": 1}), &json!(r#"{"n":1}"#)));
-    assert!(rows.iter().all(|row| row["session_id"] == "chat" && row["duration_ms"].is_number()));
-    assert!(rows[0]["ts"].as_str().unwrap().parse::<jiff::Timestamp>().is_ok());
+    assert_eq!(
+        (&rows[0]["args"], &rows[0]["result_summary"]),
+        (&json!({"n": 1}), &json!(r#"{"n":1}"#))
+    );
+    assert!(
+        rows.iter()
+            .all(|row| row["session_id"] == "chat" && row["duration_ms"].is_number())
+    );
+    assert!(
+        rows[0]["ts"]
+            .as_str()
+            .unwrap()
+            .parse::<jiff::Timestamp>()
+            .is_ok()
+    );
     assert!(rows[4]["run_id"] == outcome.run_id && rows[5]["run_id"] != outcome.run_id);
-    assert_eq!(json!(rig.rows()), json!(rows), "a sink gets what the file does");
+    assert_eq!(
+        json!(rig.rows()),
+        json!(rows),
+        "a sink gets what the file does"
+    );
     let stats = rig.host.stats();
-    assert_eq!((stats["count"].calls, stats["count"].failures, stats.contains_key("gone")), (3, 1, false));
+    assert_eq!(
+        (
+            stats["count"].calls,
+            stats["count"].failures,
+            stats.contains_key("gone")
+        ),
+        (3, 1, false)
+    );
 }
 
 #[tokio::test]
@@ -59,8 +92,14 @@ attempt(lambda: tools.count(n=token, password='dummy-four'))
 attempt(lambda: tools(token))";
     let printed = rig.printed(script).await;
     let log = project.read("audit.jsonl");
-    assert!(!log.contains("dummy") && !log.contains(&printed[..16]), "{log}");
-    assert!(log.contains(r#""max_tokens":5"#) && log.lines().all(|line| line.len() < 5000), "{log}");
+    assert!(
+        !log.contains("dummy") && !log.contains(&printed[..16]),
+        "{log}"
+    );
+    assert!(
+        log.contains(r#""max_tokens":5"#) && log.lines().all(|line| line.len() < 5000),
+        "{log}"
+    );
     assert_eq!(log.lines().count(), 5);
 }
 
@@ -78,10 +117,26 @@ fn rows_of_concurrent_hosts_are_whole() {
 fn a_file_that_cannot_be_opened_stops_the_run_and_a_failed_write_is_reported() {
     let project = Project::new();
     project.write("a.py", "print(len(list_dir()))");
-    assert_eq!(project.cli(&["run", "a.py", "--audit", "gone/a.jsonl"]).expect(2, &["gone/a.jsonl"]).stdout, "");
-    assert_eq!(project.cli(&["call", "list_dir", "--audit", "gone/a.jsonl"]).expect(2, &["gone/a.jsonl"]).stdout, "");
-    project.cli(&["run", "a.py", "--audit", "/dev/full"]).expect(0, &["missing from the audit file"]);
-    project.cli(&["call", "list_dir", "--audit", "/dev/full"]).expect(0, &["missing from the audit file"]);
+    assert_eq!(
+        project
+            .cli(&["run", "a.py", "--audit", "gone/a.jsonl"])
+            .expect(2, &["gone/a.jsonl"])
+            .stdout,
+        ""
+    );
+    assert_eq!(
+        project
+            .cli(&["call", "list_dir", "--audit", "gone/a.jsonl"])
+            .expect(2, &["gone/a.jsonl"])
+            .stdout,
+        ""
+    );
+    project
+        .cli(&["run", "a.py", "--audit", "/dev/full"])
+        .expect(0, &["missing from the audit file"]);
+    project
+        .cli(&["call", "list_dir", "--audit", "/dev/full"])
+        .expect(0, &["missing from the audit file"]);
 }
 
 #[tokio::test]
@@ -106,12 +161,16 @@ async fn calls_are_spans_inside_their_runs() {
     let log = Arc::<Mutex<Vec<u8>>>::default();
     let writer = log.clone();
     // Global, since spans that other tests meet first would otherwise be cached as unwanted.
-    tracing_subscriber::fmt().with_span_events(FmtSpan::CLOSE).with_writer(move || Log(writer.clone())).init();
+    tracing_subscriber::fmt()
+        .with_span_events(FmtSpan::CLOSE)
+        .with_writer(move || Log(writer.clone()))
+        .init();
     let id = Rig::plain().host.run("echo()").await.unwrap().run_id;
     let log = String::from_utf8(log.lock().unwrap().clone()).unwrap();
     assert!(
         log.lines()
-            .any(|line| line.contains(&format!("run{{run_id=\"{id}\"")) && line.contains("tool_call{tool=\"echo\""))
+            .any(|line| line.contains(&format!("run{{run_id=\"{id}\""))
+                && line.contains("tool_call{tool=\"echo\""))
     );
 }
 
@@ -121,7 +180,16 @@ fn a_terminal_shows_calls_and_what_they_saved() {
     project.write("big.txt", "x".repeat(1005));
     project.write("a.py", "print(len(read_file('big.txt')))");
     let shown = project.on_terminal(&["run", "a.py"]);
-    assert!(shown.contains(r#"> read_file {"path":"big.txt"}"#), "{shown}");
-    assert!(shown.contains("1 call in") && shown.contains("1000 bytes of results kept out"), "{shown}");
-    assert_eq!(finish(&mut project.command(&["run", "a.py"]), "").stderr, "");
+    assert!(
+        shown.contains(r#"> read_file {"path":"big.txt"}"#),
+        "{shown}"
+    );
+    assert!(
+        shown.contains("1 call in") && shown.contains("1000 bytes of results kept out"),
+        "{shown}"
+    );
+    assert_eq!(
+        finish(&mut project.command(&["run", "a.py"]), "").stderr,
+        ""
+    );
 }

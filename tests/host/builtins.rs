@@ -11,16 +11,37 @@ fn call(project: &Project, tool: &str, arguments: Value) -> Done {
 }
 
 fn result(project: &Project, tool: &str, arguments: Value) -> Value {
-    call(project, tool, arguments).expect(0, &[]).stdout.parse().unwrap()
+    call(project, tool, arguments)
+        .expect(0, &[])
+        .stdout
+        .parse()
+        .unwrap()
 }
 
 #[test]
 fn read_file_gives_the_text_unadorned_or_a_range_of_it() {
     let project = Project::new();
     let path = project.write("w/a.txt", "one\r\ntwo\nthree");
-    assert_eq!(result(&project, "read_file", json!({"path": path})), "one\r\ntwo\nthree");
-    assert_eq!(result(&project, "read_file", json!({"path": "a.txt", "start_line": 2, "max_lines": 1})), "two\n");
-    assert_eq!(result(&project, "read_file", json!({"path": "a.txt", "start_line": u64::MAX})), "");
+    assert_eq!(
+        result(&project, "read_file", json!({"path": path})),
+        "one\r\ntwo\nthree"
+    );
+    assert_eq!(
+        result(
+            &project,
+            "read_file",
+            json!({"path": "a.txt", "start_line": 2, "max_lines": 1})
+        ),
+        "two\n"
+    );
+    assert_eq!(
+        result(
+            &project,
+            "read_file",
+            json!({"path": "a.txt", "start_line": u64::MAX})
+        ),
+        ""
+    );
 }
 
 #[test]
@@ -38,7 +59,14 @@ fn read_file_says_why_it_cannot_read() {
     ] {
         call(&project, "read_file", json!({"path": path})).expect(1, &[cause]);
     }
-    assert_eq!(result(&project, "read_file", json!({"path": "big.txt", "start_line": 1 << 20})), "line\n");
+    assert_eq!(
+        result(
+            &project,
+            "read_file",
+            json!({"path": "big.txt", "start_line": 1 << 20})
+        ),
+        "line\n"
+    );
 }
 
 #[test]
@@ -49,29 +77,72 @@ fn nothing_outside_the_workspace_is_reached() {
     symlink(&outside, project.path("w/file")).unwrap();
     symlink("../out", project.path("w/folder")).unwrap();
     symlink(project.path("w/a.txt"), project.path("w/within")).unwrap();
-    for path in ["../out/b.txt", "../gone", "file", "folder/b.txt", "folder/gone", outside.to_str().unwrap()] {
+    for path in [
+        "../out/b.txt",
+        "../gone",
+        "file",
+        "folder/b.txt",
+        "folder/gone",
+        outside.to_str().unwrap(),
+    ] {
         call(&project, "read_file", json!({"path": path})).expect(1, &["outside the workspace"]);
     }
     call(&project, "list_dir", json!({"path": "folder"})).expect(1, &["outside the workspace"]);
-    call(&project, "search_files", json!({"pattern": ".", "path": ".."})).expect(1, &["outside the workspace"]);
-    assert_eq!(result(&project, "search_files", json!({"pattern": "dummy"})), json!([]));
-    assert_eq!(result(&project, "read_file", json!({"path": "within"})), "inside");
+    call(
+        &project,
+        "search_files",
+        json!({"pattern": ".", "path": ".."}),
+    )
+    .expect(1, &["outside the workspace"]);
+    assert_eq!(
+        result(&project, "search_files", json!({"pattern": "dummy"})),
+        json!([])
+    );
+    assert_eq!(
+        result(&project, "read_file", json!({"path": "within"})),
+        "inside"
+    );
 }
 
 #[test]
 fn environment_config_and_audit_files_are_refused_under_any_name() {
     let project = Project::new();
-    project.write("config.toml", "workspace = '.'\nmcp_config = 'mcp.json'\naudit = 'audit.jsonl' # dummy");
+    project.write(
+        "config.toml",
+        "workspace = '.'\nmcp_config = 'mcp.json'\naudit = 'audit.jsonl' # dummy",
+    );
     project.write("mcp.json", r#"{"mcpServers": {}, "note": "dummy"}"#);
-    [".env", "sub/.env.local", "prod.env"].iter().for_each(|name| _ = project.write(name, "A=dummy"));
+    [".env", "sub/.env.local", "prod.env"]
+        .iter()
+        .for_each(|name| _ = project.write(name, "A=dummy"));
     project.write(".env.example", "A=");
     symlink(".env", project.path("link")).unwrap();
     std::fs::hard_link(project.path("mcp.json"), project.path("copy")).unwrap();
-    let call = |tool, arguments: Value| project.cli(&["call", tool, &arguments.to_string(), "--config", "config.toml"]);
-    for path in [".env", "sub/.env.local", "prod.env", "link", "config.toml", "./mcp.json", "copy", "audit.jsonl"] {
+    let call = |tool, arguments: Value| {
+        project.cli(&[
+            "call",
+            tool,
+            &arguments.to_string(),
+            "--config",
+            "config.toml",
+        ])
+    };
+    for path in [
+        ".env",
+        "sub/.env.local",
+        "prod.env",
+        "link",
+        "config.toml",
+        "./mcp.json",
+        "copy",
+        "audit.jsonl",
+    ] {
         call("read_file", json!({"path": path})).expect(1, &["may hold secrets"]);
     }
-    assert_eq!(call("search_files", json!({"pattern": "dummy"})).stdout, "[]\n");
+    assert_eq!(
+        call("search_files", json!({"pattern": "dummy"})).stdout,
+        "[]\n"
+    );
     call("read_file", json!({"path": ".env.example"})).expect(0, &[]);
 }
 
@@ -91,14 +162,23 @@ fn files_are_listed_found_and_searched() {
         result(&project, "list_dir", json!({"path": "src"})),
         json!([{"name": "b.py", "kind": "file", "size": 8}])
     );
-    assert_eq!(result(&project, "find_files", json!({"pattern": "*.py"})), json!(["a.py", "src/b.py"]));
-    assert_eq!(result(&project, "find_files", json!({"pattern": "src/**/*.py"})), json!(["src/b.py"]));
+    assert_eq!(
+        result(&project, "find_files", json!({"pattern": "*.py"})),
+        json!(["a.py", "src/b.py"])
+    );
+    assert_eq!(
+        result(&project, "find_files", json!({"pattern": "src/**/*.py"})),
+        json!(["src/b.py"])
+    );
     assert_eq!(
         result(&project, "search_files", json!({"pattern": "TODO.*$"})),
         json!([{"path": "a.py", "line": 2, "text": "TODO one"}])
     );
     let narrowed = json!({"pattern": "TODO", "ignore_case": true, "glob": "b.*"});
-    assert_eq!(result(&project, "search_files", narrowed)[0]["path"], "src/b.py");
+    assert_eq!(
+        result(&project, "search_files", narrowed)[0]["path"],
+        "src/b.py"
+    );
     call(&project, "search_files", json!({"pattern": "("})).expect(1, &["regular expression"]);
 }
 
@@ -107,7 +187,17 @@ fn a_list_is_never_cut_short_unasked() {
     let project = Project::new();
     project.write("w/a.txt", "x\n".repeat(10_001));
     call(&project, "search_files", json!({"pattern": "x"})).expect(1, &["over 10000", "`limit`"]);
-    assert_eq!(result(&project, "search_files", json!({"pattern": "x", "limit": 2})).as_array().unwrap().len(), 2);
+    assert_eq!(
+        result(
+            &project,
+            "search_files",
+            json!({"pattern": "x", "limit": 2})
+        )
+        .as_array()
+        .unwrap()
+        .len(),
+        2
+    );
 }
 
 #[test]
@@ -115,8 +205,14 @@ fn a_second_workspace_is_reached_by_its_full_path() {
     let project = Project::new();
     project.write("w/a.txt", "a");
     project.write("v/b.txt", "b");
-    let script = format!("read_file(find_files('*', path={:?})[0])", project.path("v"));
-    assert_eq!(project.printed(&script, &["--workspace", "w", "--workspace", "v"]), "b");
+    let script = format!(
+        "read_file(find_files('*', path={:?})[0])",
+        project.path("v")
+    );
+    assert_eq!(
+        project.printed(&script, &["--workspace", "w", "--workspace", "v"]),
+        "b"
+    );
 }
 
 #[test]

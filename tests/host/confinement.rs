@@ -12,23 +12,36 @@ use crate::tools::ATTEMPT;
 
 /// How each Python expression ends.
 fn attempts(project: &Project, flags: &[&str], actions: &[&str]) -> Vec<String> {
-    let lines: Vec<_> = actions.iter().map(|action| format!("attempt(lambda: {action})")).collect();
+    let lines: Vec<_> = actions
+        .iter()
+        .map(|action| format!("attempt(lambda: {action})"))
+        .collect();
     let script = format!(
         "import os, resource, shutil, socket, subprocess\nP = {:?}{ATTEMPT}{}",
         project.path(""),
         lines.join("\n")
     );
-    project.printed(&script, flags).lines().map(str::to_owned).collect()
+    project
+        .printed(&script, flags)
+        .lines()
+        .map(str::to_owned)
+        .collect()
 }
 
 #[track_caller]
 fn assert_refused(project: &Project, flags: &[&str], actions: &[&str]) {
-    assert_eq!(attempts(project, flags, actions), vec!["PermissionError"; actions.len()]);
+    assert_eq!(
+        attempts(project, flags, actions),
+        vec!["PermissionError"; actions.len()]
+    );
 }
 
 #[track_caller]
 fn assert_done(project: &Project, flags: &[&str], actions: &[&str]) {
-    assert_eq!(attempts(project, flags, actions), vec!["done"; actions.len()]);
+    assert_eq!(
+        attempts(project, flags, actions),
+        vec!["done"; actions.len()]
+    );
 }
 
 #[test]
@@ -53,7 +66,10 @@ fn files_outside_the_scratch_folder_cannot_be_read_or_changed() {
         "os.fchmod(os.open('../protoagent_tools.py', os.O_RDONLY), 0o777)",
     ];
     assert_refused(&project, &[], &actions);
-    assert_eq!(attempts(&project, &[], &["os.link(P + 'own.txt', 'hard')"]), ["OSError"]);
+    assert_eq!(
+        attempts(&project, &[], &["os.link(P + 'own.txt', 'hard')"]),
+        ["OSError"]
+    );
     let after = file.metadata().unwrap();
     assert_eq!(
         (after.permissions().mode(), after.modified().unwrap()),
@@ -65,10 +81,18 @@ fn files_outside_the_scratch_folder_cannot_be_read_or_changed() {
 #[test]
 fn no_socket_is_reachable_until_the_network_is_granted() {
     let project = Project::new();
-    let (tcp, udp) =
-        (std::net::TcpListener::bind("127.0.0.1:0").unwrap(), std::net::UdpSocket::bind("127.0.0.1:0").unwrap());
-    let _unix = (UnixListener::bind(project.path("s")).unwrap(), UnixDatagram::bind(project.path("d")).unwrap());
-    let connect = format!("socket.create_connection(('127.0.0.1', {}))", tcp.local_addr().unwrap().port());
+    let (tcp, udp) = (
+        std::net::TcpListener::bind("127.0.0.1:0").unwrap(),
+        std::net::UdpSocket::bind("127.0.0.1:0").unwrap(),
+    );
+    let _unix = (
+        UnixListener::bind(project.path("s")).unwrap(),
+        UnixDatagram::bind(project.path("d")).unwrap(),
+    );
+    let connect = format!(
+        "socket.create_connection(('127.0.0.1', {}))",
+        tcp.local_addr().unwrap().port()
+    );
     let send = format!(
         "socket.socket(type=socket.SOCK_DGRAM).sendto(b'', ('127.0.0.1', {}))",
         udp.local_addr().unwrap().port()
@@ -104,9 +128,13 @@ fn the_environment_is_built_from_nothing() {
     let project = Project::new();
     project.write("config.toml", "[script_grants]\nenv = ['GIVEN']");
     for sandbox in ["required", "off"] {
-        let mut command = project.command(&["run", "-", "--config", "config.toml", "--sandbox", sandbox]);
+        let mut command =
+            project.command(&["run", "-", "--config", "config.toml", "--sandbox", sandbox]);
         let done = finish(
-            command.env("BLAND", "a").env("GIVEN", "b").env("PYTHONPATH", "."),
+            command
+                .env("BLAND", "a")
+                .env("GIVEN", "b")
+                .env("PYTHONPATH", "."),
             "import os; print(*sorted(os.environ))",
         );
         assert_eq!(
@@ -120,7 +148,14 @@ fn the_environment_is_built_from_nothing() {
 fn a_descriptor_that_the_host_inherited_stops_there() {
     let project = Project::new();
     project.write("own.txt", "dummy");
-    let mut shell = project.other_command("bash", &["-c", r#"exec "$0" run - 77<own.txt"#, crate::support::BINARY]);
+    let mut shell = project.other_command(
+        "bash",
+        &[
+            "-c",
+            r#"exec "$0" run - 77<own.txt"#,
+            crate::support::BINARY,
+        ],
+    );
     finish(&mut shell, "import os; os.read(77, 5)").expect(1, &["Bad file descriptor"]);
 }
 
@@ -129,7 +164,10 @@ fn granted_paths_open_as_far_as_they_were_granted() {
     let project = Project::new();
     project.write("in/a.txt", "a");
     project.write("out/.keep", "");
-    project.write("config.toml", "[script_grants]\nread = ['in']\nwrite = ['out']");
+    project.write(
+        "config.toml",
+        "[script_grants]\nread = ['in']\nwrite = ['out']",
+    );
     let flags = ["--config", "config.toml"];
     assert_done(
         &project,
@@ -139,7 +177,11 @@ fn granted_paths_open_as_far_as_they_were_granted() {
     assert_refused(
         &project,
         &flags,
-        &["open(P + 'in/a.txt', 'w')", "os.chmod(P + 'in/a.txt', 0)", "open(P + 'config.toml')"],
+        &[
+            "open(P + 'in/a.txt', 'w')",
+            "os.chmod(P + 'in/a.txt', 0)",
+            "open(P + 'config.toml')",
+        ],
     );
     project.printed(
         "import os\nleft_open = open(os.environ['PROTOAGENT_WRITE'] + '/b.txt', 'w')\nn = left_open.write('b')",
@@ -147,7 +189,9 @@ fn granted_paths_open_as_far_as_they_were_granted() {
     );
     assert_eq!(project.read("out/a.txt") + &project.read("out/b.txt"), "ab");
     project.write("config.toml", "[script_grants]\nread = ['gone']");
-    project.cli(&["run", "-", "--config", "config.toml"]).expect(2, &["can't grant", "gone"]);
+    project
+        .cli(&["run", "-", "--config", "config.toml"])
+        .expect(2, &["can't grant", "gone"]);
 }
 
 #[test]
@@ -155,7 +199,10 @@ fn memory_file_size_processes_and_threads_are_bounded() {
     let project = Project::new();
     let big_file = "os.pwrite(os.open('big', os.O_CREAT | os.O_WRONLY), b'x', 300 << 20)";
     let raise = "resource.setrlimit(resource.RLIMIT_AS, (-1, -1))";
-    assert_eq!(attempts(&project, &[], &["bytes(5 << 30)", big_file, raise]), ["MemoryError", "OSError", "ValueError"]);
+    assert_eq!(
+        attempts(&project, &[], &["bytes(5 << 30)", big_file, raise]),
+        ["MemoryError", "OSError", "ValueError"]
+    );
     let script = "
 import subprocess, threading
 def most(start, tries):
@@ -168,7 +215,10 @@ for child in children: child.kill(); child.wait()
 print(most(lambda: subprocess.run('true'), 100))
 threading.stack_size(1 << 16)
 print(most(lambda: threading.Thread(target=threading.Event().wait, daemon=True).start(), 600))";
-    assert_eq!(project.printed(script, &["--timeout", "120"]), "63\nNone\n511");
+    assert_eq!(
+        project.printed(script, &["--timeout", "120"]),
+        "63\nNone\n511"
+    );
 }
 
 #[test]
@@ -191,23 +241,45 @@ async def main():
     await (await asyncio.create_subprocess_exec('true')).wait()
     return await asyncio.gather(*[asyncio.to_thread(list_dir) for _ in range(3)])
 print(asyncio.run(main()), (numpy.ones((300, 300)) @ numpy.ones(300))[0])"#;
-    assert_eq!(Project::new().printed(script, &["--sandbox", "required", "--timeout", "120"]), "[[], [], []] 300.0");
+    assert_eq!(
+        Project::new().printed(script, &["--sandbox", "required", "--timeout", "120"]),
+        "[[], [], []] 300.0"
+    );
 }
 
 #[test]
 fn an_editable_install_opens_its_packages_but_not_its_project() {
     let project = Project::new();
-    finish(&mut project.other_command("python", &["-m", "venv", "--without-pip", "app"]), "").expect(0, &[]);
+    finish(
+        &mut project.other_command("python", &["-m", "venv", "--without-pip", "app"]),
+        "",
+    )
+    .expect(0, &[]);
     project.write("app/.env", "A=dummy");
     let flags = ["--python", "app/bin/python"];
     assert_refused(&project, &flags, &["open(P + 'app/.env')"]);
 
     project.write("lib/mine/__init__.py", "");
     project.write("lib/.env", "A=dummy");
-    let version = project.path("app/lib").read_dir().unwrap().next().unwrap().unwrap().path();
-    std::fs::write(version.join("site-packages/mine.pth"), project.path("lib").to_str().unwrap()).unwrap();
+    let version = project
+        .path("app/lib")
+        .read_dir()
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
+    std::fs::write(
+        version.join("site-packages/mine.pth"),
+        project.path("lib").to_str().unwrap(),
+    )
+    .unwrap();
     assert_eq!(
-        attempts(&project, &flags, &["__import__('mine')", "open(P + 'lib/.env')"]),
+        attempts(
+            &project,
+            &flags,
+            &["__import__('mine')", "open(P + 'lib/.env')"]
+        ),
         ["done", "PermissionError"]
     );
 }
@@ -215,11 +287,29 @@ fn an_editable_install_opens_its_packages_but_not_its_project() {
 #[test]
 fn a_shim_is_followed_to_its_interpreter_each_time() {
     let project = Project::new();
-    for (python, minor) in [("python-oldest/bin/python", "9"), ("python-newest/bin/python", "14")] {
-        let shim = project.write("shim", format!("#!/bin/sh\nexec {:?} \"$@\"", installed(python)));
+    for (python, minor) in [
+        ("python-oldest/bin/python", "9"),
+        ("python-newest/bin/python", "14"),
+    ] {
+        let shim = project.write(
+            "shim",
+            format!("#!/bin/sh\nexec {:?} \"$@\"", installed(python)),
+        );
         // Copied by another process, so that no thread of this one can hold it open for writing.
-        finish(project.other_command("install", &[]).args([shim, project.path("python")]), "").expect(0, &[]);
-        assert_eq!(project.printed("import sys; sys.version_info.minor", &["--python", "./python"]), minor);
+        finish(
+            project
+                .other_command("install", &[])
+                .args([shim, project.path("python")]),
+            "",
+        )
+        .expect(0, &[]);
+        assert_eq!(
+            project.printed(
+                "import sys; sys.version_info.minor",
+                &["--python", "./python"]
+            ),
+            minor
+        );
     }
 }
 
@@ -235,7 +325,9 @@ pub fn without(call: libc::c_long, command: &mut Command) -> &mut Command {
     let program = BpfProgram::try_from(filter.unwrap()).unwrap();
     // SAFETY: applying a filter only makes system calls.
     unsafe {
-        command.pre_exec(move || seccompiler::apply_filter(&program).map_err(|_| std::io::Error::last_os_error()))
+        command.pre_exec(move || {
+            seccompiler::apply_filter(&program).map_err(|_| std::io::Error::last_os_error())
+        })
     }
 }
 
@@ -246,12 +338,27 @@ fn without_kernel_support_required_refuses_and_auto_says_what_is_missing() {
         (libc::SYS_landlock_create_ruleset, "Landlock", "sockets"),
         (libc::SYS_seccomp, "seccomp", "memory_and_file_size"),
     ] {
-        let done =
-            finish(without(call, &mut project.command(&["run", "-", "--sandbox", "required"])), "print('started')");
+        let done = finish(
+            without(
+                call,
+                &mut project.command(&["run", "-", "--sandbox", "required"]),
+            ),
+            "print('started')",
+        );
         assert_eq!(done.expect(2, &[name, "--sandbox auto"]).stdout, "");
-        let done = finish(without(call, &mut project.command(&["run", "-", "--json"])), "print('started')");
-        let outcome: serde_json::Value = done.expect(0, &["did not enforce: files", name]).stdout.parse().unwrap();
+        let done = finish(
+            without(call, &mut project.command(&["run", "-", "--json"])),
+            "print('started')",
+        );
+        let outcome: serde_json::Value = done
+            .expect(0, &["did not enforce: files", name])
+            .stdout
+            .parse()
+            .unwrap();
         assert_eq!(outcome["sandbox"]["enforced"][0], kept);
     }
-    assert_eq!(project.run("", &[])["sandbox"]["not_enforced"], serde_json::json!([]));
+    assert_eq!(
+        project.run("", &[])["sandbox"]["not_enforced"],
+        serde_json::json!([])
+    );
 }

@@ -9,23 +9,51 @@ use std::path::Path;
 use crate::support::{BINARY, Project, finish, repository};
 
 fn assert_prints(project: &Project, command: &str, expected: &[&str]) {
-    let script = format!("PATH={:?}:$PATH; {{ {command}\n}} 2>&1", Path::new(BINARY).parent().unwrap());
+    let script = format!(
+        "PATH={:?}:$PATH; {{ {command}\n}} 2>&1",
+        Path::new(BINARY).parent().unwrap()
+    );
     let printed = finish(&mut project.other_command("bash", &["-c", &script]), "").stdout;
-    let line = |line: &&str| if line.trim() == "..." { "(?s:.*)".to_owned() } else { regex_lite::escape(line) + "\n" };
+    let line = |line: &&str| {
+        if line.trim() == "..." {
+            "(?s:.*)".to_owned()
+        } else {
+            regex_lite::escape(line) + "\n"
+        }
+    };
     let pattern = format!("^{}$", expected.iter().map(line).collect::<String>());
-    assert!(regex_lite::Regex::new(&pattern).unwrap().is_match(&printed), "`{command}` printed:\n{printed}");
+    assert!(
+        regex_lite::Regex::new(&pattern).unwrap().is_match(&printed),
+        "`{command}` printed:\n{printed}"
+    );
 }
 
 fn follow(page: &str) -> Project {
     let project = Project::new();
-    finish(project.other_command("cp", &["-r"]).arg(repository().join("examples")).arg("."), "").expect(0, &[]);
+    finish(
+        project
+            .other_command("cp", &["-r"])
+            .arg(repository().join("examples"))
+            .arg("."),
+        "",
+    )
+    .expect(0, &[]);
     let mut commands = 0;
-    for block in std::fs::read_to_string(repository().join(page)).unwrap().split("\n```").skip(1).step_by(2) {
+    for block in std::fs::read_to_string(repository().join(page))
+        .unwrap()
+        .split("\n```")
+        .skip(1)
+        .step_by(2)
+    {
         let (info, body) = block.split_once('\n').unwrap();
         if let Some((_, name)) = info.split_once(" file=") {
             project.write(name, format!("{body}\n"));
         } else if let Some((_, command)) = info.split_once(" from=") {
-            let excerpt: Vec<_> = ["..."].into_iter().chain(body.lines()).chain(["..."]).collect();
+            let excerpt: Vec<_> = ["..."]
+                .into_iter()
+                .chain(body.lines())
+                .chain(["..."])
+                .collect();
             assert_prints(&project, command.trim_matches('"'), &excerpt);
             commands += 1;
         } else if info == "console" {
@@ -43,8 +71,14 @@ fn follow(page: &str) -> Project {
 #[test]
 fn the_readme() {
     let project = follow("README.md");
-    project.cli(&["generate", "--schemas", "tools.json", "--out", "."]).expect(0, &[]);
-    finish(&mut project.other_command("mypy", &["--strict", "script.py"]), "").expect(0, &[]);
+    project
+        .cli(&["generate", "--schemas", "tools.json", "--out", "."])
+        .expect(0, &[]);
+    finish(
+        &mut project.other_command("mypy", &["--strict", "script.py"]),
+        "",
+    )
+    .expect(0, &[]);
 }
 
 #[test]
@@ -69,11 +103,23 @@ fn the_reference() {
 
 #[test]
 fn every_link_leads_to_a_file() {
-    let pages = repository().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let pages = repository()
+        .join("docs")
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     let link = regex_lite::Regex::new(r"\]\(([\w./-]+)[#)]").unwrap();
-    for page in pages.filter(|page| page.extension().unwrap() == "md").chain([repository().join("README.md")]) {
+    for page in pages
+        .filter(|page| page.extension().unwrap() == "md")
+        .chain([repository().join("README.md")])
+    {
         for found in link.captures_iter(&std::fs::read_to_string(&page).unwrap()) {
-            assert!(page.with_file_name(&found[1]).exists(), "{} links to {}", page.display(), &found[1]);
+            assert!(
+                page.with_file_name(&found[1]).exists(),
+                "{} links to {}",
+                page.display(),
+                &found[1]
+            );
         }
     }
 }

@@ -15,9 +15,15 @@ find_files(f'{os.getpid()} {child.pid} {int(daemon.stdout)}')
 
 fn assert_family_ends(project: &Project) {
     let row = &project.json_lines("a.jsonl")[0];
-    let pids: Vec<_> = row["args"]["pattern"].as_str().unwrap().split(' ').collect();
+    let pids: Vec<_> = row["args"]["pattern"]
+        .as_str()
+        .unwrap()
+        .split(' ')
+        .collect();
     assert_eq!(pids.len(), 3);
-    eventually("the run's processes have ended", || !pids.iter().any(is_running));
+    eventually("the run's processes have ended", || {
+        !pids.iter().any(is_running)
+    });
 }
 
 fn start_waiting_run(project: &Project) -> Child {
@@ -29,7 +35,11 @@ fn start_waiting_run(project: &Project) -> Child {
         .stderr(Stdio::null())
         .spawn()
         .unwrap();
-    write!(host.stdin.take().unwrap(), "LEAVES = True\nprint('so far'){FAMILY}child.wait()").unwrap();
+    write!(
+        host.stdin.take().unwrap(),
+        "LEAVES = True\nprint('so far'){FAMILY}child.wait()"
+    )
+    .unwrap();
     eventually("the script has called", || {
         std::fs::read(project.path("a.jsonl")).is_ok_and(|log| log.ends_with(b"\n"))
     });
@@ -40,7 +50,10 @@ fn start_waiting_run(project: &Project) -> Child {
 fn descendants_end_with_the_run_and_do_not_hold_it_up() {
     for (sandbox, leaves) in [("required", "True"), ("off", "False")] {
         let project = Project::new();
-        project.printed(&format!("LEAVES = {leaves}{FAMILY}pass"), &["--sandbox", sandbox, "--audit", "a.jsonl"]);
+        project.printed(
+            &format!("LEAVES = {leaves}{FAMILY}pass"),
+            &["--sandbox", sandbox, "--audit", "a.jsonl"],
+        );
         assert_family_ends(&project);
     }
 }
@@ -48,7 +61,10 @@ fn descendants_end_with_the_run_and_do_not_hold_it_up() {
 #[test]
 fn descendants_end_at_a_timeout() {
     let project = Project::new();
-    let outcome = project.run(&format!("LEAVES = True{FAMILY}child.wait()"), &["--timeout", "4", "--audit", "a.jsonl"]);
+    let outcome = project.run(
+        &format!("LEAVES = True{FAMILY}child.wait()"),
+        &["--timeout", "4", "--audit", "a.jsonl"],
+    );
     assert_eq!(outcome["timed_out"], true);
     assert_family_ends(&project);
 }
@@ -69,9 +85,16 @@ fn an_interrupted_host_prints_the_output_so_far_and_cleans_up() {
     // SAFETY: signals the child that this test started and has not reaped.
     unsafe { libc::kill(host.id() as i32, libc::SIGINT) };
     let output = host.wait_with_output().unwrap();
-    assert_eq!((output.status.code(), &output.stdout[..]), (Some(1), &b"so far\n"[..]));
+    assert_eq!(
+        (output.status.code(), &output.stdout[..]),
+        (Some(1), &b"so far\n"[..])
+    );
     assert_family_ends(&project);
-    assert_eq!(project.path("").read_dir().unwrap().count(), 1, "only the audit file is left");
+    assert_eq!(
+        project.path("").read_dir().unwrap().count(),
+        1,
+        "only the audit file is left"
+    );
 }
 
 #[test]

@@ -17,7 +17,11 @@ pub fn repository() -> &'static Path {
 /// A program that `scripts/test` installs, such as `venv/bin/mypy`.
 pub fn installed(name: &str) -> PathBuf {
     let path = repository().join("target/test-tools").join(name);
-    assert!(path.exists(), "{} is missing: run scripts/test, which installs it", path.display());
+    assert!(
+        path.exists(),
+        "{} is missing: run scripts/test, which installs it",
+        path.display()
+    );
     path
 }
 
@@ -78,7 +82,10 @@ impl Project {
     }
 
     pub fn json_lines(&self, name: &str) -> Vec<Value> {
-        self.read(name).lines().map(|line| line.parse().unwrap()).collect()
+        self.read(name)
+            .lines()
+            .map(|line| line.parse().unwrap())
+            .collect()
     }
 
     /// The command in this folder, with the tests' Python first on `PATH`.
@@ -87,10 +94,21 @@ impl Project {
     }
 
     pub fn other_command(&self, program: &str, arguments: &[&str]) -> Command {
-        let path = format!("{}:{}", installed("venv/bin").display(), std::env::var("PATH").unwrap());
+        let path = format!(
+            "{}:{}",
+            installed("venv/bin").display(),
+            std::env::var("PATH").unwrap()
+        );
         let mut command = Command::new(program);
-        command.args(arguments).current_dir(self.0.path()).env("PATH", path).env_remove("PROTOAGENT_TOOLS_CONFIG");
-        command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+        command
+            .args(arguments)
+            .current_dir(self.0.path())
+            .env("PATH", path)
+            .env_remove("PROTOAGENT_TOOLS_CONFIG");
+        command.env(
+            "XDG_CACHE_HOME",
+            Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"),
+        );
         command
     }
 
@@ -100,35 +118,61 @@ impl Project {
 
     /// What the command shows on a terminal, both streams together.
     pub fn on_terminal(&self, arguments: &[&str]) -> String {
-        let mut command = self.other_command("python", &["-c", "import pty, sys; pty.spawn(sys.argv[1:])", BINARY]);
-        finish(command.args(arguments).env("TERM", "xterm").env_remove("NO_COLOR"), "").stdout
+        let mut command = self.other_command(
+            "python",
+            &["-c", "import pty, sys; pty.spawn(sys.argv[1:])", BINARY],
+        );
+        finish(
+            command
+                .args(arguments)
+                .env("TERM", "xterm")
+                .env_remove("NO_COLOR"),
+            "",
+        )
+        .stdout
     }
 
     /// The outcome of `run --json`.
     #[track_caller]
     pub fn run(&self, script: &str, flags: &[&str]) -> Value {
         let done = finish(self.command(&["run", "-", "--json"]).args(flags), script);
-        done.stdout.parse().unwrap_or_else(|_| panic!("no outcome: {done:?}"))
+        done.stdout
+            .parse()
+            .unwrap_or_else(|_| panic!("no outcome: {done:?}"))
     }
 
     /// What a script that must succeed printed, trimmed.
     #[track_caller]
     pub fn printed(&self, script: &str, flags: &[&str]) -> String {
         let outcome = self.run(script, flags);
-        assert_eq!(outcome["ok"], true, "{}", outcome["stderr"].as_str().unwrap());
+        assert_eq!(
+            outcome["ok"],
+            true,
+            "{}",
+            outcome["stderr"].as_str().unwrap()
+        );
         outcome["stdout"].as_str().unwrap().trim().to_owned()
     }
 }
 
 pub fn finish(command: &mut Command, stdin: &str) -> Done {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut pipe = child.stdin.take().unwrap();
     let output = std::thread::scope(|scope| {
         scope.spawn(move || pipe.write_all(stdin.as_bytes()));
         child.wait_with_output().unwrap()
     });
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Done { code: output.status.code().unwrap_or(-1), stdout: text(output.stdout), stderr: text(output.stderr) }
+    Done {
+        code: output.status.code().unwrap_or(-1),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
 }
 
 impl Done {
@@ -136,7 +180,13 @@ impl Done {
     #[track_caller]
     pub fn expect(&self, code: i32, phrases: &[&str]) -> &Self {
         assert_eq!(self.code, code, "{self:?}");
-        phrases.iter().for_each(|phrase| assert!(self.stderr.contains(phrase), "no {phrase:?} in:\n{}", self.stderr));
+        phrases.iter().for_each(|phrase| {
+            assert!(
+                self.stderr.contains(phrase),
+                "no {phrase:?} in:\n{}",
+                self.stderr
+            )
+        });
         self
     }
 }

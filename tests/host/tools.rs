@@ -37,12 +37,23 @@ impl Rig {
         let mut settings = crate::support::settings(&NAMES);
         settings.prestart = Some(0);
         adjust(&mut settings);
-        let (host, seen, barrier) = (Host::new(settings).unwrap(), Arc::<Seen>::default(), Arc::new(Barrier::new(8)));
+        let (host, seen, barrier) = (
+            Host::new(settings).unwrap(),
+            Arc::<Seen>::default(),
+            Arc::new(Barrier::new(8)),
+        );
         for name in NAMES {
             let counted = json!({"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]});
-            let schema = if name == "count" { counted } else { json!({"type": "object"}) };
+            let schema = if name == "count" {
+                counted
+            } else {
+                json!({"type": "object"})
+            };
             let (seen, barrier) = (seen.clone(), barrier.clone());
-            host.register(Tool::new(name, name, schema, move |call| act(call, seen.clone(), barrier.clone()))).unwrap();
+            host.register(Tool::new(name, name, schema, move |call| {
+                act(call, seen.clone(), barrier.clone())
+            }))
+            .unwrap();
         }
         let log = seen.clone();
         host.add_sink(move |row: &AuditRow| log.rows.lock().unwrap().push(row.clone()));

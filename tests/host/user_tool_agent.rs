@@ -10,13 +10,28 @@ use crate::support::{Project, finish, python, repository};
 
 fn send(mut stream: &TcpStream, first_line: &str, body: &Value) {
     let body = body.to_string();
-    write!(stream, "{first_line}\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+    write!(
+        stream,
+        "{first_line}\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n{body}",
+        body.len()
+    )
+    .unwrap();
 }
 
 fn receive(stream: &TcpStream) -> Value {
     let mut reader = BufReader::new(stream);
-    let head: Vec<_> = reader.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-    let length = head.iter().find_map(|line| line.strip_prefix("Content-Length: ")).unwrap().parse().unwrap();
+    let head: Vec<_> = reader
+        .by_ref()
+        .lines()
+        .map(Result::unwrap)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let length = head
+        .iter()
+        .find_map(|line| line.strip_prefix("Content-Length: "))
+        .unwrap()
+        .parse()
+        .unwrap();
     serde_json::from_reader(reader.take(length)).unwrap()
 }
 
@@ -29,25 +44,46 @@ fn play_the_model(listener: &TcpListener) {
             json!({"role": "assistant", "content": last["content"]})
         } else {
             let function = &request["tools"][0]["function"];
-            let arguments = json!({function["parameters"]["required"][0].as_str().unwrap(): 2}).to_string();
+            let arguments =
+                json!({function["parameters"]["required"][0].as_str().unwrap(): 2}).to_string();
             json!({"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": function["name"], "arguments": arguments}}]})
         };
-        send(&stream, "HTTP/1.1 200 OK", &json!({"choices": [{"message": message}]}));
+        send(
+            &stream,
+            "HTTP/1.1 200 OK",
+            &json!({"choices": [{"message": message}]}),
+        );
     }
 }
 
 #[tokio::test]
 async fn a_model_is_offered_the_lookup_and_gets_the_real_row() {
     let project = Project::new();
-    finish(project.other_command("cp", &["-r"]).arg(repository().join("examples/customers/.")).arg("."), "")
-        .expect(0, &[]);
-    finish(&mut project.other_command("python", &["make_database.py"]), "").expect(0, &[]);
+    finish(
+        project
+            .other_command("cp", &["-r"])
+            .arg(repository().join("examples/customers/."))
+            .arg("."),
+        "",
+    )
+    .expect(0, &[]);
+    finish(
+        &mut project.other_command("python", &["make_database.py"]),
+        "",
+    )
+    .expect(0, &[]);
     let mut settings = Settings::load(project.path("config.toml")).unwrap();
     settings.python = Some(python());
     let host = Host::new(settings).unwrap();
     let definition = host.definition("customer_lookup").await.unwrap();
-    assert_eq!(definition.to_anthropic()["input_schema"], definition.to_mcp()["inputSchema"]);
-    assert_eq!(definition.to_mcp()["outputSchema"]["required"], json!(["id", "name", "plan"]));
+    assert_eq!(
+        definition.to_anthropic()["input_schema"],
+        definition.to_mcp()["inputSchema"]
+    );
+    assert_eq!(
+        definition.to_mcp()["outputSchema"]["required"],
+        json!(["id", "name", "plan"])
+    );
 
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
@@ -65,7 +101,20 @@ async fn a_model_is_offered_the_lookup_and_gets_the_real_row() {
     let asked = ask(json!([question]));
     let function = &asked["tool_calls"][0]["function"];
     let arguments = function["arguments"].as_str().unwrap().parse().unwrap();
-    let row = host.call(function["name"].as_str().unwrap(), arguments, &RunOptions::default()).await.unwrap().result;
-    let answer = ask(json!([question, asked, {"role": "tool", "tool_call_id": "1", "content": row.to_string()}]));
-    assert_eq!(answer["content"], r#"{"id":2,"name":"Sample GmbH","plan":"free"}"#);
+    let row = host
+        .call(
+            function["name"].as_str().unwrap(),
+            arguments,
+            &RunOptions::default(),
+        )
+        .await
+        .unwrap()
+        .result;
+    let answer = ask(
+        json!([question, asked, {"role": "tool", "tool_call_id": "1", "content": row.to_string()}]),
+    );
+    assert_eq!(
+        answer["content"],
+        r#"{"id":2,"name":"Sample GmbH","plan":"free"}"#
+    );
 }

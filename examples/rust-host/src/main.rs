@@ -24,8 +24,12 @@ struct Price {
 
 async fn quote(order: Order) -> Result<Price, String> {
     match order.part.as_str() {
-        "bolt" => Ok(Price { cents: 15 * u64::from(order.count) }),
-        "hinge" => Ok(Price { cents: 240 * u64::from(order.count) }),
+        "bolt" => Ok(Price {
+            cents: 15 * u64::from(order.count),
+        }),
+        "hinge" => Ok(Price {
+            cents: 240 * u64::from(order.count),
+        }),
         other => Err(format!("nobody sells {other}")),
     }
 }
@@ -39,7 +43,10 @@ mod stock {
 struct Warehouse;
 
 impl stock::Handler for Warehouse {
-    async fn stock_level(&self, arguments: stock::StockLevelArgs) -> Result<stock::Level, ToolError> {
+    async fn stock_level(
+        &self,
+        arguments: stock::StockLevelArgs,
+    ) -> Result<stock::Level, ToolError> {
         match arguments.part.as_str() {
             "bolt" => Ok(stock::Level::new(120).with_shelf("A4")),
             "hinge" => Ok(stock::Level::new(3)),
@@ -64,5 +71,9 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
     let outcome = host.run(include_str!("../restock.py")).await?;
     print!("{}", outcome.stdout);
-    if outcome.ok { Ok(()) } else { Err(outcome.stderr.into()) }
+    if outcome.ok {
+        Ok(())
+    } else {
+        Err(outcome.stderr.into())
+    }
 }

@@ -40,7 +40,11 @@ impl Catalog {
         shapes: &BTreeMap<String, Value>,
     ) -> Result<Self, Vec<Diagnostic>> {
         definitions.sort_by(|a, b| (&a.name, &a.source).cmp(&(&b.name, &b.source)));
-        let clashes: Vec<_> = definitions.windows(2).filter(|pair| pair[0].name == pair[1].name).map(clash).collect();
+        let clashes: Vec<_> = definitions
+            .windows(2)
+            .filter(|pair| pair[0].name == pair[1].name)
+            .map(clash)
+            .collect();
         if !clashes.is_empty() {
             return Err(clashes);
         }
@@ -67,9 +71,19 @@ impl Catalog {
             result: tool.result(),
         });
         let model = declared.finish(&roots.collect::<Vec<_>>());
-        let roots = tools.iter().map(|tool| Root { tool: tool.name(), arguments: None, result: tool.observed() });
+        let roots = tools.iter().map(|tool| Root {
+            tool: tool.name(),
+            arguments: None,
+            result: tool.observed(),
+        });
         let observed_model = observed.finish(&roots.collect::<Vec<_>>());
-        Ok(Self { tools, faults, model, observed_model, python_types: OnceLock::new() })
+        Ok(Self {
+            tools,
+            faults,
+            model,
+            observed_model,
+            python_types: OnceLock::new(),
+        })
     }
 
     /// The usable tools, sorted by name.
@@ -79,7 +93,10 @@ impl Catalog {
 
     /// The usable tool with this name.
     pub fn get(&self, name: &str) -> Option<&Tool> {
-        self.tools.binary_search_by(|tool| tool.name().cmp(name)).ok().map(|at| &self.tools[at])
+        self.tools
+            .binary_search_by(|tool| tool.name().cmp(name))
+            .ok()
+            .map(|at| &self.tools[at])
     }
 
     /// Every fault of the tools that were left out, each after its tool's name.
@@ -96,11 +113,15 @@ impl Catalog {
     pub fn likely_typos(&self) -> Vec<Diagnostic> {
         let mut found = Vec::new();
         for tool in self.tools.iter().map(Tool::definition) {
-            for (part, written) in
-                [(Part::Input, Some(&tool.input_schema)), (Part::Output, tool.output_schema.as_ref())]
-            {
+            for (part, written) in [
+                (Part::Input, Some(&tool.input_schema)),
+                (Part::Output, tool.output_schema.as_ref()),
+            ] {
                 let typos = written.into_iter().flat_map(schema::likely_typos);
-                found.extend(typos.map(|typo| tool.fault(part, &typo.pointer, typo.message).with_help(typo.help)));
+                found.extend(typos.map(|typo| {
+                    tool.fault(part, &typo.pointer, typo.message)
+                        .with_help(typo.help)
+                }));
             }
         }
         found
@@ -113,11 +134,17 @@ impl Catalog {
 
     /// A tool's signature on one line, for an error message.
     pub fn signature(&self, name: &str) -> Option<String> {
-        self.get(name).map(|tool| prompt::signature(self.python_types(), tool))
+        self.get(name)
+            .map(|tool| prompt::signature(self.python_types(), tool))
     }
 
     /// The selected tools as a model reads them, in at most `budget` characters.
-    pub fn prompt(&self, selected: &dyn Fn(&Tool) -> bool, detail: Detail, budget: Option<usize>) -> Prompt {
+    pub fn prompt(
+        &self,
+        selected: &dyn Fn(&Tool) -> bool,
+        detail: Detail,
+        budget: Option<usize>,
+    ) -> Prompt {
         prompt::write(self.python_types(), &self.select(selected), detail, budget)
     }
 
@@ -127,7 +154,8 @@ impl Catalog {
     }
 
     fn python_types(&self) -> &python::Types {
-        self.python_types.get_or_init(|| python::Types::new(self.model(), &self.observed_model, &self.tools))
+        self.python_types
+            .get_or_init(|| python::Types::new(self.model(), &self.observed_model, &self.tools))
     }
 
     fn select(&self, selected: &dyn Fn(&Tool) -> bool) -> Vec<&Tool> {
@@ -137,8 +165,16 @@ impl Catalog {
 
 fn clash(pair: &[Definition]) -> Diagnostic {
     // A pulled file keeps its tools' sources, so there only the places tell the two apart.
-    let [one, other] =
-        [&pair[0], &pair[1]].map(|tool| if pair[0].source == pair[1].source { tool.place() } else { &tool.source });
-    let message = format!("two tools are named {:?}: one from {one} and one from {other}", pair[0].name);
+    let [one, other] = [&pair[0], &pair[1]].map(|tool| {
+        if pair[0].source == pair[1].source {
+            tool.place()
+        } else {
+            &tool.source
+        }
+    });
+    let message = format!(
+        "two tools are named {:?}: one from {one} and one from {other}",
+        pair[0].name
+    );
     Diagnostic::new(message).with_help("rename one of them, or leave one source out")
 }

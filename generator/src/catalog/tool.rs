@@ -41,10 +41,21 @@ pub struct Tool {
 }
 
 impl Tool {
-    pub(super) fn new(definition: Definition, types: &mut Builder) -> Result<Self, Vec<(String, Diagnostic)>> {
+    pub(super) fn new(
+        definition: Definition,
+        types: &mut Builder,
+    ) -> Result<Self, Vec<(String, Diagnostic)>> {
         let mut faults = Vec::new();
-        let mut report = |part, Fault { pointer, message, help }| {
-            faults.push((definition.name.clone(), definition.fault(part, &pointer, message).with_help(help)));
+        let mut report = |part,
+                          Fault {
+                              pointer,
+                              message,
+                              help,
+                          }| {
+            faults.push((
+                definition.name.clone(),
+                definition.fault(part, &pointer, message).with_help(help),
+            ));
         };
         let mut read = |part, written| {
             Schema::read(written, reading(&definition, part))
@@ -52,23 +63,48 @@ impl Tool {
                 .ok()
         };
         let input = read(Part::Input, &definition.input_schema);
-        let output = definition.output_schema.as_ref().and_then(|written| read(Part::Output, written));
+        let output = definition
+            .output_schema
+            .as_ref()
+            .and_then(|written| read(Part::Output, written));
         let lowered = input.as_ref().and_then(lower_arguments);
         if input.is_some() && lowered.is_none() {
-            let pointer = if definition.input_schema.get("type").is_some() { "/type" } else { "" };
-            let message = "a tool's arguments are an object, and this schema allows none".to_owned();
-            let help = r#"write {"type": "object", "properties": {...}}, with this schema as a property"#.to_owned();
-            report(Part::Input, Fault { pointer: pointer.to_owned(), message, help });
+            let pointer = if definition.input_schema.get("type").is_some() {
+                "/type"
+            } else {
+                ""
+            };
+            let message =
+                "a tool's arguments are an object, and this schema allows none".to_owned();
+            let help =
+                r#"write {"type": "object", "properties": {...}}, with this schema as a property"#
+                    .to_owned();
+            report(
+                Part::Input,
+                Fault {
+                    pointer: pointer.to_owned(),
+                    message,
+                    help,
+                },
+            );
         }
-        let arguments = lowered.filter(|_| faults.is_empty()).map(|lowered| types.add_arguments(lowered));
-        let Some(arguments) = arguments else { return Err(faults) };
+        let arguments = lowered
+            .filter(|_| faults.is_empty())
+            .map(|lowered| types.add_arguments(lowered));
+        let Some(arguments) = arguments else {
+            return Err(faults);
+        };
 
         let names = arguments.fields.iter().map(|field| field.name.clone());
         let mut tool = Self {
             python_name: String::new(),
-            python_parameters: names.zip(python::parameter_names(&arguments.fields)).collect(),
+            python_parameters: names
+                .zip(python::parameter_names(&arguments.fields))
+                .collect(),
             declared_arguments: OnceLock::new(),
-            result: output.as_ref().map(|schema| types.add_result(lower_result(schema))),
+            result: output
+                .as_ref()
+                .map(|schema| types.add_result(lower_result(schema))),
             is_loose: true,
             observed: None,
             definition,
@@ -78,17 +114,27 @@ impl Tool {
         };
         if tool.result_kind() == ResultKind::Boxed {
             tool.result = tool.result.map(|boxed| match &types.node(boxed).ty {
-                Type::Object(object) => object.field("result").map_or(TypeId::ANY, |field| field.ty),
+                Type::Object(object) => {
+                    object.field("result").map_or(TypeId::ANY, |field| field.ty)
+                }
                 _ => TypeId::ANY,
             });
         }
-        tool.is_loose = tool.result.is_none_or(|ty| ty == TypeId::STRING || names_no_field(types, ty));
+        tool.is_loose = tool
+            .result
+            .is_none_or(|ty| ty == TypeId::STRING || names_no_field(types, ty));
         Ok(tool)
     }
 
     pub(super) fn observe(&mut self, shape: &Value, types: &mut Builder) {
         if self.is_loose
-            && let Ok(schema) = normalise(shape, Reading { strict: false, arguments: false })
+            && let Ok(schema) = normalise(
+                shape,
+                Reading {
+                    strict: false,
+                    arguments: false,
+                },
+            )
         {
             let ty = types.add_result(lower_result(&schema));
             self.observed = Some(ty).filter(|ty| ![TypeId::ANY, TypeId::NEVER].contains(ty));
@@ -117,24 +163,41 @@ impl Tool {
 
     /// The output schema in the same form. It describes the value as the tool sends it, before unboxing.
     pub fn result_schema(&self) -> Option<&Value> {
-        self.definition.output_schema.as_ref().map(|_| self.output.get_or_init(|| self.normal_form(Part::Output)))
+        self.definition
+            .output_schema
+            .as_ref()
+            .map(|_| self.output.get_or_init(|| self.normal_form(Part::Output)))
     }
 
     /// Reading has succeeded once, or there would be no tool. Were it to fail now, the schema would admit nothing.
     fn normal_form(&self, part: Part) -> Value {
-        self.schema(part).map_or(Value::Bool(false), |schema| schema.value.into_owned())
+        self.schema(part)
+            .map_or(Value::Bool(false), |schema| schema.value.into_owned())
     }
 
     pub(super) fn schema(&self, part: Part) -> Option<Schema<'static>> {
         let definition = &self.definition;
-        let written = if part == Part::Input { &definition.input_schema } else { definition.output_schema.as_ref()? };
+        let written = if part == Part::Input {
+            &definition.input_schema
+        } else {
+            definition.output_schema.as_ref()?
+        };
         normalise(written, reading(definition, part)).ok()
     }
 
     /// The arguments that a call may have, or `None` if the tool takes others too.
     pub fn declared_arguments(&self) -> Option<&BTreeSet<String>> {
-        let names = || self.arguments.fields.iter().map(|field| field.name.clone()).collect();
-        self.arguments.extras_type().is_none().then(|| self.declared_arguments.get_or_init(names))
+        let names = || {
+            self.arguments
+                .fields
+                .iter()
+                .map(|field| field.name.clone())
+                .collect()
+        };
+        self.arguments
+            .extras_type()
+            .is_none()
+            .then(|| self.declared_arguments.get_or_init(names))
     }
 
     /// Whether its result's type, if it has one, says no more than text, `dict` or `list`.
@@ -178,10 +241,17 @@ impl Tool {
 }
 
 fn reading(definition: &Definition, part: Part) -> Reading {
-    Reading { strict: definition.source == "python_tools", arguments: part == Part::Input }
+    Reading {
+        strict: definition.source == "python_tools",
+        arguments: part == Part::Input,
+    }
 }
 
 fn names_no_field(types: &Builder, ty: TypeId) -> bool {
-    let element = if let Type::List(element) = types.node(ty).ty { element } else { ty };
+    let element = if let Type::List(element) = types.node(ty).ty {
+        element
+    } else {
+        ty
+    };
     matches!(types.node(element).ty, Type::Any | Type::Map(TypeId::ANY))
 }

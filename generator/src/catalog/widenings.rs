@@ -16,19 +16,36 @@ pub fn report(catalog: &Catalog) -> Vec<Diagnostic> {
     let mut found = BTreeSet::new();
     for (position, tool) in catalog.tools.iter().enumerate() {
         let (input, output) = (tool.schema(Part::Input), tool.schema(Part::Output));
-        let input = input.as_ref().and_then(|schema| Some((false, schema, lower_arguments(schema)?.widenings)));
-        let output = output.as_ref().map(|schema| (true, schema, lower_result(schema).widenings));
-        for (is_output, schema, widenings) in input.into_iter().chain(output).filter(|(.., found)| !found.is_empty()) {
+        let input = input
+            .as_ref()
+            .and_then(|schema| Some((false, schema, lower_arguments(schema)?.widenings)));
+        let output = output
+            .as_ref()
+            .map(|schema| (true, schema, lower_result(schema).widenings));
+        for (is_output, schema, widenings) in input
+            .into_iter()
+            .chain(output)
+            .filter(|(.., found)| !found.is_empty())
+        {
             let pointers = pointers(schema, widenings.iter().map(|(part, _)| *part));
-            found.extend(
-                widenings.iter().map(|(part, reason)| (position, is_output, pointers[&address(part)].clone(), *reason)),
-            );
+            found.extend(widenings.iter().map(|(part, reason)| {
+                (
+                    position,
+                    is_output,
+                    pointers[&address(part)].clone(),
+                    *reason,
+                )
+            }));
         }
     }
     for (site, reason) in catalog.python_types().widenings() {
         let mut pointer = String::new();
         let listed = &catalog.tools[site.tool].definition().input_schema["properties"];
-        if let Some(parameter) = site.parameter.as_ref().filter(|name| listed.get(name).is_some()) {
+        if let Some(parameter) = site
+            .parameter
+            .as_ref()
+            .filter(|name| listed.get(name).is_some())
+        {
             pointer.push_str("/properties");
             push_step(&mut pointer, parameter);
         }
@@ -36,7 +53,11 @@ pub fn report(catalog: &Catalog) -> Vec<Diagnostic> {
     }
     let describe = |(tool, is_output, pointer, reason): (usize, bool, String, &str)| {
         let part = if is_output { Part::Output } else { Part::Input };
-        catalog.tools[tool].definition().fault(part, &pointer, format!("the type is wider than the schema: {reason}"))
+        catalog.tools[tool].definition().fault(
+            part,
+            &pointer,
+            format!("the type is wider than the schema: {reason}"),
+        )
     };
     found.into_iter().map(describe).collect()
 }
@@ -63,7 +84,10 @@ fn visit(value: &Value, pointer: &mut String, pointers: &mut HashMap<usize, Stri
     };
     match value {
         Value::Object(entries) => entries.iter().for_each(|(key, inner)| step(key, inner)),
-        Value::Array(items) => items.iter().enumerate().for_each(|(at, inner)| step(&at.to_string(), inner)),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .for_each(|(at, inner)| step(&at.to_string(), inner)),
         _ => {}
     }
 }

@@ -26,7 +26,12 @@ impl Position {
         for offset in range {
             match bytes[offset] {
                 b'\r' if bytes.get(offset + 1) == Some(&b'\n') => {}
-                b'\r' | b'\n' => self = Self { line: self.line + 1, column: 1 },
+                b'\r' | b'\n' => {
+                    self = Self {
+                        line: self.line + 1,
+                        column: 1,
+                    }
+                }
                 _ => self.column += usize::from(text.is_char_boundary(offset)),
             }
         }
@@ -45,7 +50,12 @@ pub(super) struct Excerpt {
 }
 
 impl Excerpt {
-    pub fn new(label: &str, text: &str, span: Range<usize>, position_of: impl FnOnce(usize) -> Position) -> Self {
+    pub fn new(
+        label: &str,
+        text: &str,
+        span: Range<usize>,
+        position_of: impl FnOnce(usize) -> Position,
+    ) -> Self {
         let mut start = text.floor_char_boundary(span.start);
         if start == text.len() {
             // The end of the file is best shown on the last line that has something on it.
@@ -54,20 +64,37 @@ impl Excerpt {
         let end = text.ceil_char_boundary(span.end).max(start);
         let in_line = |character: &char| !matches!(character, '\r' | '\n');
 
-        let before: Vec<char> = text[..start].chars().rev().take_while(in_line).take(BEFORE + 1).collect();
+        let before: Vec<char> = text[..start]
+            .chars()
+            .rev()
+            .take_while(in_line)
+            .take(BEFORE + 1)
+            .collect();
         let mut line = String::from(if before.len() > BEFORE { CUT } else { "" });
         line.extend(before.into_iter().take(BEFORE).rev().map(visible));
 
-        let mut rest = text[start..].chars().take_while(in_line).fuse().map(visible);
+        let mut rest = text[start..]
+            .chars()
+            .take_while(in_line)
+            .fuse()
+            .map(visible);
         let marked = text[start..end].chars().take(MARKED).count();
         let mark_start = line.len();
         line.extend(rest.by_ref().take(marked));
         let span = mark_start..line.len();
 
-        line.extend(rest.by_ref().take(WIDTH.saturating_sub(line.chars().count())));
+        line.extend(
+            rest.by_ref()
+                .take(WIDTH.saturating_sub(line.chars().count())),
+        );
         if rest.next().is_some() {
             line.push_str(CUT);
         }
-        Self { label: shortened(label, 1000), position: position_of(start), line, span }
+        Self {
+            label: shortened(label, 1000),
+            position: position_of(start),
+            line,
+            span,
+        }
     }
 }

@@ -56,12 +56,18 @@ impl Diagnostic {
 
     /// A fault at the bytes `span` of `text`, the content of the file `label`. A span out of range is cut to fit.
     pub fn at(label: &str, text: &str, span: Range<usize>, message: impl Into<String>) -> Self {
-        let excerpt = Excerpt::new(label, text, span, |offset| Position::START.after(text, 0..offset));
+        let excerpt = Excerpt::new(label, text, span, |offset| {
+            Position::START.after(text, 0..offset)
+        });
         Self::with_site(Site::Text(excerpt), message)
     }
 
     fn with_site(site: Site, message: impl Into<String>) -> Self {
-        Self(Box::new(Fault { message: message.into(), help: None, site }))
+        Self(Box::new(Fault {
+            message: message.into(),
+            help: None,
+            site,
+        }))
     }
 
     /// Adds what to do about it.
@@ -87,7 +93,14 @@ impl Diagnostic {
             Level::Warning => annotate_snippets::Level::WARNING,
             Level::Note => annotate_snippets::Level::NOTE,
         };
-        self.report(level, if colour { Renderer::styled() } else { Renderer::plain() })
+        self.report(
+            level,
+            if colour {
+                Renderer::styled()
+            } else {
+                Renderer::plain()
+            },
+        )
     }
 
     fn report(&self, level: annotate_snippets::Level<'static>, renderer: Renderer) -> String {
@@ -109,14 +122,18 @@ impl Diagnostic {
 /// A snippet that follows an origin gets an empty `:::` line, as if it were from another file.
 fn without_second_origin(report: &str) -> String {
     let mut lines: Vec<&str> = report.lines().collect();
-    if let Some(index) = lines.iter().position(|line| line.trim_end_matches("\x1b[0m").ends_with("::: ")) {
+    if let Some(index) = lines
+        .iter()
+        .position(|line| line.trim_end_matches("\x1b[0m").ends_with("::: "))
+    {
         lines.remove(index);
     }
     lines.join("\n")
 }
 
 fn show_place<'a>(group: Group<'a>, place: &Place, excerpt: Option<Excerpt>) -> Group<'a> {
-    let pointer = (!place.pointer().is_empty()).then(|| format!("at {}", shortened(place.pointer(), 240)));
+    let pointer =
+        (!place.pointer().is_empty()).then(|| format!("at {}", shortened(place.pointer(), 240)));
     match excerpt {
         Some(excerpt) => show_excerpt(group, excerpt, pointer),
         None => group
@@ -130,12 +147,17 @@ fn show_excerpt(group: Group<'_>, excerpt: Excerpt, label: Option<String>) -> Gr
     // A snippet would count its column from the start of the trimmed line, so the origin is given apart.
     let origin = Origin::path(excerpt.label).line(line).char_column(column);
     let mark = AnnotationKind::Primary.span(excerpt.span).label(label);
-    group.element(origin).element(Snippet::source(excerpt.line).line_start(line).annotation(mark))
+    group.element(origin).element(
+        Snippet::source(excerpt.line)
+            .line_start(line)
+            .annotation(mark),
+    )
 }
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.report(annotate_snippets::Level::ERROR.no_name(), Renderer::plain()))
+        formatter
+            .write_str(&self.report(annotate_snippets::Level::ERROR.no_name(), Renderer::plain()))
     }
 }
 

@@ -26,19 +26,29 @@ pub(crate) struct SourceFile {
 
 impl SourceFile {
     pub fn new(label: &str, text: String, find_spans: fn(&str) -> Spans) -> Arc<Self> {
-        Arc::new(Self { label: label.to_owned(), text, find_spans, spans: OnceLock::new(), positions: OnceLock::new() })
+        Arc::new(Self {
+            label: label.to_owned(),
+            text,
+            find_spans,
+            spans: OnceLock::new(),
+            positions: OnceLock::new(),
+        })
     }
 
     /// The root of one of the file's documents: JSON Lines and YAML can hold several.
     pub fn document(self: &Arc<Self>, index: usize) -> Place {
-        Place { root: Root::Document(Arc::clone(self), index), pointer: String::new() }
+        Place {
+            root: Root::Document(Arc::clone(self), index),
+            pointer: String::new(),
+        }
     }
 
     fn position(&self, offset: usize) -> Position {
         let positions = self.positions.get_or_init(|| {
             let mut positions = vec![Position::START];
             for block in 0..self.text.len() / STRIDE {
-                positions.push(positions[block].after(&self.text, block * STRIDE..(block + 1) * STRIDE));
+                positions
+                    .push(positions[block].after(&self.text, block * STRIDE..(block + 1) * STRIDE));
             }
             positions
         });
@@ -67,12 +77,18 @@ enum Root {
 
 impl Place {
     pub fn without_file(label: &str) -> Self {
-        Self { root: Root::Named(label.into()), pointer: String::new() }
+        Self {
+            root: Root::Named(label.into()),
+            pointer: String::new(),
+        }
     }
 
     /// The place that `pointer` leads to from here.
     pub fn join(&self, pointer: &str) -> Self {
-        Self { root: self.root.clone(), pointer: [&self.pointer, pointer].concat() }
+        Self {
+            root: self.root.clone(),
+            pointer: [&self.pointer, pointer].concat(),
+        }
     }
 
     pub fn key(&self, key: &str) -> Self {
@@ -113,8 +129,18 @@ impl Place {
     }
 
     fn excerpt(&self, choose: fn(Node) -> Range<usize>) -> Option<Excerpt> {
-        let Root::Document(file, document) = &self.root else { return None };
-        let node = file.spans.get_or_init(|| (file.find_spans)(&file.text)).find(*document, &self.pointer);
-        Some(Excerpt::new(&file.label, &file.text, choose(node), |offset| file.position(offset)))
+        let Root::Document(file, document) = &self.root else {
+            return None;
+        };
+        let node = file
+            .spans
+            .get_or_init(|| (file.find_spans)(&file.text))
+            .find(*document, &self.pointer);
+        Some(Excerpt::new(
+            &file.label,
+            &file.text,
+            choose(node),
+            |offset| file.position(offset),
+        ))
     }
 }

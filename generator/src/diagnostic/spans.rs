@@ -30,28 +30,43 @@ enum Next {
 impl Spans {
     pub fn new() -> Self {
         Self {
-            nodes: vec![Node { value: 0..0, key: None }],
+            nodes: vec![Node {
+                value: 0..0,
+                key: None,
+            }],
             children: HashMap::new(),
-            open: vec![Container { node: 0, next: Next::Item(0) }],
+            open: vec![Container {
+                node: 0,
+                next: Next::Item(0),
+            }],
         }
     }
 
     /// Records a key or a plain value, whichever is due. `text` matters only for a key.
     pub fn scalar(&mut self, text: &str, span: Range<usize>) {
         match self.open.last_mut() {
-            Some(Container { next: next @ Next::Key, .. }) => *next = Next::Value(text.to_owned(), span),
+            Some(Container {
+                next: next @ Next::Key,
+                ..
+            }) => *next = Next::Value(text.to_owned(), span),
             _ => _ = self.add(span),
         }
     }
 
     pub fn open_array(&mut self, span: Range<usize>) {
         let node = self.add(span);
-        self.open.push(Container { node, next: Next::Item(0) });
+        self.open.push(Container {
+            node,
+            next: Next::Item(0),
+        });
     }
 
     pub fn open_object(&mut self, span: Range<usize>) {
         let node = self.add(span);
-        self.open.push(Container { node, next: Next::Key });
+        self.open.push(Container {
+            node,
+            next: Next::Key,
+        });
     }
 
     pub fn close(&mut self, end: usize) {
@@ -83,7 +98,10 @@ impl Spans {
 
     /// The value at `pointer`, or else the nearest value that would hold it.
     pub(super) fn find(&self, document: usize, pointer: &str) -> Node {
-        let tokens = pointer.split('/').skip(1).map(|token| token.replace("~1", "/").replace("~0", "~"));
+        let tokens = pointer
+            .split('/')
+            .skip(1)
+            .map(|token| token.replace("~1", "/").replace("~0", "~"));
         let mut node = 0;
         for token in std::iter::once(document.to_string()).chain(tokens) {
             match self.children.get(&(node, token)) {

@@ -5,15 +5,26 @@ pub(super) fn visible(character: char) -> char {
     const CONTROL_PICTURES: u32 = 0x2400;
     match character {
         '\t' => ' ',
-        '\0'..='\x1f' => char::from_u32(CONTROL_PICTURES + u32::from(character)).unwrap_or(char::REPLACEMENT_CHARACTER),
-        '\x7f'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => char::REPLACEMENT_CHARACTER,
+        '\0'..='\x1f' => char::from_u32(CONTROL_PICTURES + u32::from(character))
+            .unwrap_or(char::REPLACEMENT_CHARACTER),
+        '\x7f'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+            char::REPLACEMENT_CHARACTER
+        }
         _ => character,
     }
 }
 
 /// Prose with its line breaks, and no other control character.
 pub(super) fn harmless(text: &str) -> String {
-    text.chars().map(|character| if character == '\n' { character } else { visible(character) }).collect()
+    text.chars()
+        .map(|character| {
+            if character == '\n' {
+                character
+            } else {
+                visible(character)
+            }
+        })
+        .collect()
 }
 
 /// One harmless line: the first `limit` characters.

@@ -5,7 +5,10 @@ use foldhash::HashSet;
 use super::TypeId;
 
 /// Everything that `roots` lead to, themselves included, nearest first.
-pub fn reachable(roots: impl IntoIterator<Item = TypeId>, links: impl Fn(TypeId) -> Vec<TypeId>) -> Vec<TypeId> {
+pub fn reachable(
+    roots: impl IntoIterator<Item = TypeId>,
+    links: impl Fn(TypeId) -> Vec<TypeId>,
+) -> Vec<TypeId> {
     let mut seen = HashSet::default();
     let mut found: Vec<TypeId> = roots.into_iter().filter(|id| seen.insert(*id)).collect();
     let mut next = 0;
@@ -39,7 +42,9 @@ pub fn components(
                 lowest[id.0] = open.len();
                 path.push((id, open.len(), links(id)));
             }
-            let Some((id, height, pending)) = path.last_mut() else { break };
+            let Some((id, height, pending)) = path.last_mut() else {
+                break;
+            };
             match pending.last() {
                 Some(link) if lowest[link.0] == UNSEEN => entering = Some(*link),
                 Some(link) => {

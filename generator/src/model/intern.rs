@@ -16,7 +16,11 @@ impl Default for Builder {
     fn default() -> Self {
         let nodes = primitives();
         let plain = nodes.iter().cloned().zip((0..).map(TypeId)).collect();
-        Self { nodes, plain, cycles: HashMap::default() }
+        Self {
+            nodes,
+            plain,
+            cycles: HashMap::default(),
+        }
     }
 }
 
@@ -42,7 +46,10 @@ impl Builder {
     }
 
     pub fn finish(self, roots: &[Root]) -> Model {
-        let mut model = Model { nodes: self.nodes, namings: Vec::new() };
+        let mut model = Model {
+            nodes: self.nodes,
+            namings: Vec::new(),
+        };
         naming::offer_names(&mut model, roots);
         model
     }
@@ -52,7 +59,10 @@ impl Builder {
         let stands_for = unions::normalise(&mut graph);
         let links = |id: TypeId| graph[id.0].ty.links();
         let mut ids: Vec<TypeId> = (0..graph.len()).map(TypeId).collect();
-        let roots = roots.iter().map(|root| stands_for[root.0]).filter(|root| !root.is_primitive());
+        let roots = roots
+            .iter()
+            .map(|root| stands_for[root.0])
+            .filter(|root| !root.is_primitive());
         for component in components(graph.len(), roots, links) {
             if is_cyclic(&component, links) {
                 self.add_cycle(&graph, &component, &mut ids);
@@ -65,15 +75,26 @@ impl Builder {
 
     fn add_plain(&mut self, mut node: Node) -> TypeId {
         match &node.ty {
-            Type::Union(union) if union.members.len() < 2 => return *union.members.first().unwrap_or(&TypeId::NEVER),
+            Type::Union(union) if union.members.len() < 2 => {
+                return *union.members.first().unwrap_or(&TypeId::NEVER);
+            }
             Type::Nullable(TypeId::NEVER) => return TypeId::NULL,
-            Type::Object(object) if object.fields.iter().any(|field| field.required && field.ty == TypeId::NEVER) => {
+            Type::Object(object)
+                if object
+                    .fields
+                    .iter()
+                    .any(|field| field.required && field.ty == TypeId::NEVER) =>
+            {
                 return TypeId::NEVER;
             }
             _ => {}
         }
         // An unnamed shape is the same shape however it is described, but then no description fits it.
-        let description = if node.name.is_none() { std::mem::take(&mut node.description) } else { String::new() };
+        let description = if node.name.is_none() {
+            std::mem::take(&mut node.description)
+        } else {
+            String::new()
+        };
         if let Some(&id) = self.plain.get(&node) {
             if node.name.is_none() && self.nodes[id.0].description != description {
                 self.nodes[id.0].description.clear();
@@ -89,9 +110,17 @@ impl Builder {
 
     fn add_cycle(&mut self, graph: &[Node], component: &[TypeId], ids: &mut [TypeId]) {
         // Listed from its first name, a cycle reads the same wherever a tool enters it.
-        let start = component.iter().min_by_key(|id| (graph[id.0].name.is_none(), &graph[id.0].name, id.0));
+        let start = component
+            .iter()
+            .min_by_key(|id| (graph[id.0].name.is_none(), &graph[id.0].name, id.0));
         component.iter().for_each(|id| ids[id.0] = placeholder(0));
-        let inner_links = |id: TypeId| graph[id.0].ty.links().into_iter().filter(|id| ids[id.0] == placeholder(0));
+        let inner_links = |id: TypeId| {
+            graph[id.0]
+                .ty
+                .links()
+                .into_iter()
+                .filter(|id| ids[id.0] == placeholder(0))
+        };
         let order = reachable(start.copied(), |id| inner_links(id).collect());
         for (position, id) in order.iter().enumerate() {
             ids[id.0] = placeholder(position);
@@ -100,10 +129,18 @@ impl Builder {
 
         let first = *self.cycles.entry(cycle).or_insert_with_key(|cycle| {
             let first = self.nodes.len();
-            let settle = |id: TypeId| if id.0 < first { id } else { TypeId(first + placeholder(id.0).0) };
+            let settle = |id: TypeId| {
+                if id.0 < first {
+                    id
+                } else {
+                    TypeId(first + placeholder(id.0).0)
+                }
+            };
             for mut node in cycle.iter().cloned() {
                 node.ty.relink(&settle);
-                self.plain.entry(node.clone()).or_insert(TypeId(self.nodes.len()));
+                self.plain
+                    .entry(node.clone())
+                    .or_insert(TypeId(self.nodes.len()));
                 self.nodes.push(node);
             }
             TypeId(first)
@@ -118,7 +155,13 @@ fn relinked(node: &Node, ids: &[TypeId]) -> Node {
     let mut node = node.clone();
     node.ty.relink(&|id| ids[id.0]);
     if let Type::Union(union) = &mut node.ty {
-        union.members = distinct(union.members.iter().copied().filter(|member| *member != TypeId::NEVER));
+        union.members = distinct(
+            union
+                .members
+                .iter()
+                .copied()
+                .filter(|member| *member != TypeId::NEVER),
+        );
     }
     node
 }

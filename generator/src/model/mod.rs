@@ -135,19 +135,34 @@ pub(crate) struct Model {
 
 impl From<Type> for Node {
     fn from(ty: Type) -> Self {
-        Self { ty, name: None, description: String::new() }
+        Self {
+            ty,
+            name: None,
+            description: String::new(),
+        }
     }
 }
 
 fn primitives() -> Vec<Node> {
-    [Type::Any, Type::Never, Type::Null, Type::Boolean, Type::Integer, Type::Number, Type::String]
-        .map(Node::from)
-        .into()
+    [
+        Type::Any,
+        Type::Never,
+        Type::Null,
+        Type::Boolean,
+        Type::Integer,
+        Type::Number,
+        Type::String,
+    ]
+    .map(Node::from)
+    .into()
 }
 
 impl Type {
     pub fn union(members: Vec<TypeId>) -> Self {
-        Self::Union(Union { members, groups: Vec::new() })
+        Self::Union(Union {
+            members,
+            groups: Vec::new(),
+        })
     }
 
     /// The types that its values are made of.
@@ -173,9 +188,17 @@ impl Type {
         let relink = |id: &mut TypeId| *id = new(*id);
         match self {
             Self::List(inner) | Self::Map(inner) | Self::Nullable(inner) => relink(inner),
-            Self::Tuple(tuple) => tuple.items.iter_mut().chain(&mut tuple.rest).for_each(relink),
+            Self::Tuple(tuple) => tuple
+                .items
+                .iter_mut()
+                .chain(&mut tuple.rest)
+                .for_each(relink),
             Self::Object(object) => object.relink(new),
-            Self::Union(union) => union.members.iter_mut().chain(&mut union.groups).for_each(relink),
+            Self::Union(union) => union
+                .members
+                .iter_mut()
+                .chain(&mut union.groups)
+                .for_each(relink),
             _ => {}
         }
     }
@@ -194,7 +217,11 @@ impl Object {
     }
 
     pub fn children(&self) -> Vec<TypeId> {
-        self.fields.iter().map(|field| field.ty).chain(self.extras_type()).collect()
+        self.fields
+            .iter()
+            .map(|field| field.ty)
+            .chain(self.extras_type())
+            .collect()
     }
 
     fn relink(&mut self, new: &impl Fn(TypeId) -> TypeId) {
@@ -252,24 +279,39 @@ impl Model {
     /// The field that tells `members` apart: all are objects that require it, each with a constant of its own.
     pub fn tag(&self, members: &[TypeId]) -> Option<&str> {
         let first = self.object(*members.first()?)?;
-        let constants = first.fields.iter().filter(|field| self.constant(field.ty).is_some());
-        constants.take(8).map(|field| field.name.as_str()).find(|name| {
-            let mut seen = foldhash::HashSet::default();
-            members.iter().all(|&member| {
-                let field = self.object(member).and_then(|object| object.field(name)).filter(|field| field.required);
-                field.and_then(|field| self.constant(field.ty)).is_some_and(|value| seen.insert(value))
+        let constants = first
+            .fields
+            .iter()
+            .filter(|field| self.constant(field.ty).is_some());
+        constants
+            .take(8)
+            .map(|field| field.name.as_str())
+            .find(|name| {
+                let mut seen = foldhash::HashSet::default();
+                members.iter().all(|&member| {
+                    let field = self
+                        .object(member)
+                        .and_then(|object| object.field(name))
+                        .filter(|field| field.required);
+                    field
+                        .and_then(|field| self.constant(field.ty))
+                        .is_some_and(|value| seen.insert(value))
+                })
             })
-        })
     }
 }
 
 /// The items without repeats, in the order of their first appearance.
-pub(crate) fn distinct<T: Clone + Eq + std::hash::Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+pub(crate) fn distinct<T: Clone + Eq + std::hash::Hash>(
+    items: impl IntoIterator<Item = T>,
+) -> Vec<T> {
     /// Most lists are this short, and comparing is then cheaper than hashing and cloning.
     const FEW: usize = 8;
     let (mut found, mut later) = (Vec::new(), foldhash::HashSet::default());
     for item in items {
-        if !found.iter().take(FEW).any(|known| *known == item) && (found.len() < FEW || later.insert(item.clone())) {
+        if !found.iter().take(FEW).any(|known| *known == item)
+            && (found.len() < FEW || later.insert(item.clone()))
+        {
             found.push(item);
         }
     }

@@ -91,15 +91,29 @@ pub fn offer_names(model: &mut Model, roots: &[Root]) {
             trail: String::new(),
             said,
         };
-        for field in
-            root.arguments.iter().flat_map(|arguments| &arguments.fields).filter(|field| !field.ty.is_primitive())
+        for field in root
+            .arguments
+            .iter()
+            .flat_map(|arguments| &arguments.fields)
+            .filter(|field| !field.ty.is_primitive())
         {
             let parameter = Some(field.name.as_str());
-            pending.push_back((field.ty, path(Part::Input, parameter, words(&field.name), &field.notes.description)));
+            pending.push_back((
+                field.ty,
+                path(
+                    Part::Input,
+                    parameter,
+                    words(&field.name),
+                    &field.notes.description,
+                ),
+            ));
         }
         let extras = root.arguments.and_then(Object::extras_type);
         pending.extend(extras.map(|ty| (ty, path(Part::Input, None, "value".to_owned(), ""))));
-        pending.extend(root.result.map(|ty| (ty, path(Part::Output, None, "result".to_owned(), ""))));
+        pending.extend(
+            root.result
+                .map(|ty| (ty, path(Part::Output, None, "result".to_owned(), ""))),
+        );
     }
     pending.retain(|(id, _)| !id.is_primitive());
 
@@ -109,33 +123,70 @@ pub fn offer_names(model: &mut Model, roots: &[Root]) {
         let is_wrapper = matches!(model[id], Type::List(_) | Type::Map(_) | Type::Nullable(_));
         if paths[id.0].is_empty() || (is_wrapper && paths[id.0].len() < 4) {
             pending.extend(
-                steps(model, id, &path, roots[path.tool].tool).into_iter().filter(|(id, _)| !id.is_primitive()),
+                steps(model, id, &path, roots[path.tool].tool)
+                    .into_iter()
+                    .filter(|(id, _)| !id.is_primitive()),
             );
         }
         paths[id.0].push(path);
     }
 
-    let named_in = |id: TypeId| Some((model.node(id).name.as_deref()?, paths[id.0].first()?.part == Part::Output));
+    let named_in = |id: TypeId| {
+        Some((
+            model.node(id).name.as_deref()?,
+            paths[id.0].first()?.part == Part::Output,
+        ))
+    };
     let declared: HashSet<_> = model.ids().filter_map(named_in).collect();
     // A model that a tool both takes and gives can have a schema for each way.
-    let has_twin = |id| named_in(id).is_some_and(|(name, is_output)| declared.contains(&(name, !is_output)));
+    let has_twin =
+        |id| named_in(id).is_some_and(|(name, is_output)| declared.contains(&(name, !is_output)));
     let name = |id: TypeId| {
-        paths[id.0].first().map_or_else(Naming::default, |first| Naming {
-            candidates: candidates(model, id, &paths[id.0], roots[first.tool].tool, has_twin(id)),
-            site: Site { tool: first.tool, part: Some(first.part), parameter: first.parameter.map(str::to_owned) },
-        })
+        paths[id.0]
+            .first()
+            .map_or_else(Naming::default, |first| Naming {
+                candidates: candidates(
+                    model,
+                    id,
+                    &paths[id.0],
+                    roots[first.tool].tool,
+                    has_twin(id),
+                ),
+                site: Site {
+                    tool: first.tool,
+                    part: Some(first.part),
+                    parameter: first.parameter.map(str::to_owned),
+                },
+            })
     };
     let namings = model.ids().map(name).collect();
-    let is_said = |id: &TypeId| paths[id.0].iter().all(|path| path.said == model.node(*id).description);
-    let repeated: Vec<TypeId> = model.ids().filter(|id| model.node(*id).name.is_none()).filter(is_said).collect();
-    repeated.iter().for_each(|id| model.nodes[id.0].description.clear());
+    let is_said = |id: &TypeId| {
+        paths[id.0]
+            .iter()
+            .all(|path| path.said == model.node(*id).description)
+    };
+    let repeated: Vec<TypeId> = model
+        .ids()
+        .filter(|id| model.node(*id).name.is_none())
+        .filter(is_said)
+        .collect();
+    repeated
+        .iter()
+        .for_each(|id| model.nodes[id.0].description.clear());
     model.namings = namings;
 }
 
 /// The ways on from a type.
 fn steps<'a>(model: &'a Model, id: TypeId, path: &Path<'a>, tool: &str) -> Vec<(TypeId, Path<'a>)> {
-    let key = model.node(id).name.as_deref().map_or_else(|| path.key.clone(), words);
-    let renamed = |key: String| Path { key, ..path.clone() };
+    let key = model
+        .node(id)
+        .name
+        .as_deref()
+        .map_or_else(|| path.key.clone(), words);
+    let renamed = |key: String| Path {
+        key,
+        ..path.clone()
+    };
     let element = |suffix| {
         renamed(match singular(&key) {
             // `result` alone is the whole result.
@@ -148,7 +199,11 @@ fn steps<'a>(model: &'a Model, id: TypeId, path: &Path<'a>, tool: &str) -> Vec<(
         Type::Nullable(inner) => vec![(*inner, path.clone())],
         Type::List(inner) => vec![(*inner, element("item"))],
         Type::Map(inner) => vec![(*inner, element("value"))],
-        Type::Tuple(_) => model[id].children().into_iter().map(|item| (item, element("item"))).collect(),
+        Type::Tuple(_) => model[id]
+            .children()
+            .into_iter()
+            .map(|item| (item, element("item")))
+            .collect(),
         Type::Object(object) => {
             let trail = last_words(&join(&path.trail, &key));
             let owner = match model.node(id).name {
@@ -156,42 +211,96 @@ fn steps<'a>(model: &'a Model, id: TypeId, path: &Path<'a>, tool: &str) -> Vec<(
                 None if is_vague(&key) => path.owner.clone(),
                 _ => key,
             };
-            let inside = |key, said| Path { owner: owner.clone(), key, trail: trail.clone(), said, ..path.clone() };
-            let fields = object.fields.iter().filter(|field| !field.ty.is_primitive());
-            let fields = fields.map(|field| (field.ty, inside(words(&field.name), &field.notes.description)));
-            fields.chain(object.extras_type().map(|ty| (ty, inside("value".to_owned(), "")))).collect()
+            let inside = |key, said| Path {
+                owner: owner.clone(),
+                key,
+                trail: trail.clone(),
+                said,
+                ..path.clone()
+            };
+            let fields = object
+                .fields
+                .iter()
+                .filter(|field| !field.ty.is_primitive());
+            let fields = fields.map(|field| {
+                (
+                    field.ty,
+                    inside(words(&field.name), &field.notes.description),
+                )
+            });
+            fields
+                .chain(
+                    object
+                        .extras_type()
+                        .map(|ty| (ty, inside("value".to_owned(), ""))),
+                )
+                .collect()
         }
         Type::Union(union) => {
             let groups = union.groups.iter().map(|group| (*group, path.clone()));
-            let objects = union.members.iter().filter(|member| model.object(**member).is_some()).count();
-            let members = union.members.iter().zip(model.branch_labels(&union.members)).map(|(member, label)| {
-                let key = match model.object(*member).filter(|_| objects > 1) {
-                    Some(_) if label.starts_with("by ") => format!("{key} {label}"),
-                    Some(_) if !label.ends_with(&key) && label != "object" => format!("{label} {key}"),
-                    Some(_) if label != "object" => label,
-                    _ => key.clone(),
-                };
-                (*member, renamed(last_words(&key)))
-            });
+            let objects = union
+                .members
+                .iter()
+                .filter(|member| model.object(**member).is_some())
+                .count();
+            let members = union
+                .members
+                .iter()
+                .zip(model.branch_labels(&union.members))
+                .map(|(member, label)| {
+                    let key = match model.object(*member).filter(|_| objects > 1) {
+                        Some(_) if label.starts_with("by ") => format!("{key} {label}"),
+                        Some(_) if !label.ends_with(&key) && label != "object" => {
+                            format!("{label} {key}")
+                        }
+                        Some(_) if label != "object" => label,
+                        _ => key.clone(),
+                    };
+                    (*member, renamed(last_words(&key)))
+                });
             groups.chain(members).collect()
         }
         _ => Vec::new(),
     }
 }
 
-fn candidates(model: &Model, id: TypeId, paths: &[Path], tool: &str, has_twin: bool) -> Vec<String> {
+fn candidates(
+    model: &Model,
+    id: TypeId,
+    paths: &[Path],
+    tool: &str,
+    has_twin: bool,
+) -> Vec<String> {
     let tool = words(tool);
     if let Some(name) = &model.node(id).name {
-        let way = if paths[0].part == Part::Output { "output" } else { "input" };
-        let specific = if has_twin { join(&words(name), way) } else { words(name) };
-        let names = [Some(name.clone()), has_twin.then(|| specific.clone()), Some(join(&tool, &specific))];
+        let way = if paths[0].part == Part::Output {
+            "output"
+        } else {
+            "input"
+        };
+        let specific = if has_twin {
+            join(&words(name), way)
+        } else {
+            words(name)
+        };
+        let names = [
+            Some(name.clone()),
+            has_twin.then(|| specific.clone()),
+            Some(join(&tool, &specific)),
+        ];
         return names.into_iter().flatten().collect();
     }
     let key = shared_key(paths, model.object(id));
-    let owner = if paths.iter().all(|path| path.owner == paths[0].owner) { paths[0].owner.as_str() } else { "" };
+    let owner = if paths.iter().all(|path| path.owner == paths[0].owner) {
+        paths[0].owner.as_str()
+    } else {
+        ""
+    };
     let mut names = Vec::new();
     // An enum's key is a word such as `state`, which is too little in a large catalog.
-    if !is_vague(&key) && (!matches!(model[id], Type::Enum(_)) || key.contains(' ') || paths.len() > 1) {
+    if !is_vague(&key)
+        && (!matches!(model[id], Type::Enum(_)) || key.contains(' ') || paths.len() > 1)
+    {
         names.push(key.clone());
     }
     // One tool's name would mislead the readers of the others.
@@ -206,9 +315,21 @@ fn candidates(model: &Model, id: TypeId, paths: &[Path], tool: &str, has_twin: b
 
     // The plain name is left to what the type holds.
     let suffix = match &model[id] {
-        Type::Union(union) if union.members.iter().filter(|member| model.object(**member).is_some()).count() < 2 => {
-            let is_nameable = |member: &TypeId| matches!(model[*member], Type::Object(_) | Type::Enum(_));
-            if union.members.iter().any(is_nameable) { " choice" } else { "" }
+        Type::Union(union)
+            if union
+                .members
+                .iter()
+                .filter(|member| model.object(**member).is_some())
+                .count()
+                < 2 =>
+        {
+            let is_nameable =
+                |member: &TypeId| matches!(model[*member], Type::Object(_) | Type::Enum(_));
+            if union.members.iter().any(is_nameable) {
+                " choice"
+            } else {
+                ""
+            }
         }
         Type::Nullable(_) => " or null",
         _ => "",
@@ -222,19 +343,34 @@ fn shared_key(paths: &[Path], object: Option<&Object>) -> String {
     let backwards = |key: &str| key.rsplit(' ').map(str::to_owned).collect::<Vec<_>>();
     let mut ending = backwards(keys[0]);
     for key in &keys[1..] {
-        ending.truncate(ending.iter().zip(backwards(key)).take_while(|(ours, theirs)| *ours == theirs).count());
+        ending.truncate(
+            ending
+                .iter()
+                .zip(backwards(key))
+                .take_while(|(ours, theirs)| *ours == theirs)
+                .count(),
+        );
     }
     ending.reverse();
     let ending = ending.join(" ");
     match keys[..] {
         [only] => only.to_owned(),
         _ if !is_vague(&ending) => ending,
-        [one, other] if !keys.iter().any(|key| is_vague(key) || key.contains(' ')) => format!("{one} or {other}"),
-        _ if let Some([only]) = object.map(|object| &object.fields[..]) => format!("with {}", words(&only.name)),
+        [one, other] if !keys.iter().any(|key| is_vague(key) || key.contains(' ')) => {
+            format!("{one} or {other}")
+        }
+        _ if let Some([only]) = object.map(|object| &object.fields[..]) => {
+            format!("with {}", words(&only.name))
+        }
         _ => {
             let mut uses: HashMap<&str, usize> = HashMap::default();
-            paths.iter().for_each(|path| *uses.entry(&path.key).or_default() += 1);
-            keys.iter().rev().max_by_key(|key| (!is_vague(key), uses[**key])).map_or(ending, |key| (*key).to_owned())
+            paths
+                .iter()
+                .for_each(|path| *uses.entry(&path.key).or_default() += 1);
+            keys.iter()
+                .rev()
+                .max_by_key(|key| (!is_vague(key), uses[**key]))
+                .map_or(ending, |key| (*key).to_owned())
         }
     }
 }
@@ -244,13 +380,26 @@ impl Model {
     /// has, or its kind. They can repeat.
     pub fn branch_labels(&self, members: &[TypeId]) -> Vec<String> {
         let mut uses: HashMap<(&str, Option<&Value>), usize> = HashMap::default();
-        for field in members.iter().filter_map(|member| self.object(*member)).flat_map(|object| &object.fields) {
-            *uses.entry((&field.name, self.constant(field.ty))).or_default() += 1;
+        for field in members
+            .iter()
+            .filter_map(|member| self.object(*member))
+            .flat_map(|object| &object.fields)
+        {
+            *uses
+                .entry((&field.name, self.constant(field.ty)))
+                .or_default() += 1;
         }
         let label = |id: TypeId| {
-            let own = self.object(id).into_iter().flat_map(|object| &object.fields);
-            let own: Vec<_> = own.filter(|field| uses[&(field.name.as_str(), self.constant(field.ty))] == 1).collect();
-            let tag = own.iter().find_map(|field| self.constant(field.ty)?.as_str());
+            let own = self
+                .object(id)
+                .into_iter()
+                .flat_map(|object| &object.fields);
+            let own: Vec<_> = own
+                .filter(|field| uses[&(field.name.as_str(), self.constant(field.ty))] == 1)
+                .collect();
+            let tag = own
+                .iter()
+                .find_map(|field| self.constant(field.ty)?.as_str());
             let named = tag.or(self.node(id).name.as_deref()).map(words);
             named
                 .or_else(|| Some(format!("by {}", words(&own.first()?.name))))
@@ -276,7 +425,9 @@ fn kind(ty: &Type) -> &'static str {
 }
 
 fn is_vague(key: &str) -> bool {
-    key.len() < 2 || key.starts_with(|c: char| c.is_ascii_digit()) || key.split(' ').all(|word| VAGUE.contains(&word))
+    key.len() < 2
+        || key.starts_with(|c: char| c.is_ascii_digit())
+        || key.split(' ').all(|word| VAGUE.contains(&word))
 }
 
 /// Lower-case words with a space between, from the start of a text of any length.
@@ -287,11 +438,18 @@ fn words(text: &str) -> String {
     }
     let start: String = text.chars().take(MAX_CHARS).collect();
     let words = snake_case(&spell_symbols(&start)).replace('_', " ");
-    if words.is_empty() { "value".to_owned() } else { words }
+    if words.is_empty() {
+        "value".to_owned()
+    } else {
+        words
+    }
 }
 
 fn last_words(text: &str) -> String {
-    text.rmatch_indices(' ').nth(WORDS_LIMIT - 1).map_or(text, |(at, _)| &text[at + 1..]).to_owned()
+    text.rmatch_indices(' ')
+        .nth(WORDS_LIMIT - 1)
+        .map_or(text, |(at, _)| &text[at + 1..])
+        .to_owned()
 }
 
 /// Two runs of words, without saying twice what ends one and starts the other.
@@ -303,7 +461,14 @@ fn join(first: &str, second: &str) -> String {
     } else if !start.is_empty() && !first.as_bytes().split(is_space).any(|word| word == start) {
         return [first, " ", second].concat();
     }
-    let (first, second): (Vec<_>, Vec<_>) = (first.split_whitespace().collect(), second.split_whitespace().collect());
-    let overlap = (0..=first.len().min(second.len())).rev().find(|&count| first.ends_with(&second[..count]));
-    [&first[..], &second[overlap.unwrap_or(0)..]].concat().join(" ")
+    let (first, second): (Vec<_>, Vec<_>) = (
+        first.split_whitespace().collect(),
+        second.split_whitespace().collect(),
+    );
+    let overlap = (0..=first.len().min(second.len()))
+        .rev()
+        .find(|&count| first.ends_with(&second[..count]));
+    [&first[..], &second[overlap.unwrap_or(0)..]]
+        .concat()
+        .join(" ")
 }

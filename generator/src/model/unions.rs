@@ -11,7 +11,10 @@ const INHERITED_LIMIT: usize = 1024;
 /// Rewrites the graph, and returns the type that now stands for each old one.
 pub fn normalise(graph: &mut Vec<Node>) -> Vec<TypeId> {
     let mut stands_for: Vec<TypeId> = (0..graph.len()).map(TypeId).collect();
-    let flat: Vec<_> = stands_for.iter().filter_map(|&id| Some((id, flatten(graph, id)?))).collect();
+    let flat: Vec<_> = stands_for
+        .iter()
+        .filter_map(|&id| Some((id, flatten(graph, id)?)))
+        .collect();
     if flat.is_empty() {
         return stands_for;
     }
@@ -28,7 +31,9 @@ pub fn normalise(graph: &mut Vec<Node>) -> Vec<TypeId> {
         };
     }
     for (id, _) in &flat {
-        let Type::Union(union) = &graph[id.0].ty else { continue };
+        let Type::Union(union) = &graph[id.0].ty else {
+            continue;
+        };
         let members: HashSet<_> = union.members.iter().collect();
         let is_part = |group: &TypeId| {
             matches!(&graph[group.0].ty, Type::Union(inner) if cores[group.0] == *group
@@ -36,9 +41,15 @@ pub fn normalise(graph: &mut Vec<Node>) -> Vec<TypeId> {
                 && inner.members.iter().all(|member| members.contains(member)))
         };
         let groups = union.groups.iter().copied().filter(is_part).collect();
-        graph[id.0].ty = Type::Union(Union { members: union.members.clone(), groups });
+        graph[id.0].ty = Type::Union(Union {
+            members: union.members.clone(),
+            groups,
+        });
     }
-    for node in graph.iter_mut().filter(|node| !matches!(node.ty, Type::Union(_) | Type::Nullable(_))) {
+    for node in graph
+        .iter_mut()
+        .filter(|node| !matches!(node.ty, Type::Union(_) | Type::Nullable(_)))
+    {
         node.ty.relink(&|id| stands_for[id.0]);
     }
     stands_for
@@ -46,7 +57,9 @@ pub fn normalise(graph: &mut Vec<Node>) -> Vec<TypeId> {
 
 /// What a union comes to, through any unions inside it, which stay in the list before their members.
 fn flatten(graph: &[Node], id: TypeId) -> Option<Vec<TypeId>> {
-    let Type::Union(union) = &graph[id.0].ty else { return None };
+    let Type::Union(union) = &graph[id.0].ty else {
+        return None;
+    };
     let mut seen = HashSet::from_iter([id]);
     let mut pending: Vec<TypeId> = union.members.iter().rev().copied().collect();
     let mut inherited = 0;
@@ -72,15 +85,27 @@ fn rewrite(graph: &mut Vec<Node>, id: TypeId, found: &[TypeId]) -> TypeId {
     if found.contains(&TypeId::ANY) {
         return TypeId::ANY;
     }
-    let (inner, mut members): (Vec<_>, Vec<_>) = found.iter().partition(|id| matches!(graph[id.0].ty, Type::Union(_)));
-    let absorbed = if members.contains(&TypeId::NUMBER) { TypeId::INTEGER } else { TypeId::NEVER };
+    let (inner, mut members): (Vec<_>, Vec<_>) = found
+        .iter()
+        .partition(|id| matches!(graph[id.0].ty, Type::Union(_)));
+    let absorbed = if members.contains(&TypeId::NUMBER) {
+        TypeId::INTEGER
+    } else {
+        TypeId::NEVER
+    };
     members.retain(|id| ![TypeId::NULL, TypeId::NEVER, absorbed].contains(id));
-    let groups: Vec<TypeId> = inner.into_iter().filter(|id: &TypeId| graph[id.0].name.is_some()).collect();
+    let groups: Vec<TypeId> = inner
+        .into_iter()
+        .filter(|id: &TypeId| graph[id.0].name.is_some())
+        .collect();
 
     // `Named | null` is the named union, not a copy of it.
     if let (None, Some(&group)) = (&graph[id.0].name, groups.first())
         && let Type::Union(union) = &graph[id.0].ty
-        && union.members.iter().all(|member| [group, TypeId::NULL, TypeId::NEVER].contains(member))
+        && union
+            .members
+            .iter()
+            .all(|member| [group, TypeId::NULL, TypeId::NEVER].contains(member))
     {
         graph[id.0].name = graph[group.0].name.clone();
         graph[id.0].description = graph[group.0].description.clone();
@@ -105,10 +130,20 @@ fn rewrite(graph: &mut Vec<Node>, id: TypeId, found: &[TypeId]) -> TypeId {
 
 /// Makes one enum of the unnamed ones, as where each value is a `const` with a description of its own.
 fn merge_enums(graph: &mut Vec<Node>, members: &mut Vec<TypeId>) {
-    let is_unnamed_enum = |id: &TypeId| matches!(graph[id.0], Node { ty: Type::Enum(_), name: None, .. });
+    let is_unnamed_enum = |id: &TypeId| {
+        matches!(
+            graph[id.0],
+            Node {
+                ty: Type::Enum(_),
+                name: None,
+                ..
+            }
+        )
+    };
     let enums: Vec<TypeId> = members.iter().copied().filter(is_unnamed_enum).collect();
     let is_described_constant = |id: &TypeId| {
-        matches!(&graph[id.0].ty, Type::Enum(variants) if variants.len() == 1) && !graph[id.0].description.is_empty()
+        matches!(&graph[id.0].ty, Type::Enum(variants) if variants.len() == 1)
+            && !graph[id.0].description.is_empty()
     };
     if enums.len() < 2 && !enums.first().is_some_and(is_described_constant) {
         return;
@@ -116,14 +151,28 @@ fn merge_enums(graph: &mut Vec<Node>, members: &mut Vec<TypeId>) {
     let mut seen = HashSet::default();
     let mut merged = Vec::new();
     for node in enums.iter().map(|id| &graph[id.0]) {
-        let Type::Enum(variants) = &node.ty else { continue };
-        for Variant { value, description } in variants.iter().filter(|variant| seen.insert(&variant.value)) {
-            let description =
-                if variants.len() == 1 && description.is_empty() { &node.description } else { description };
-            merged.push(Variant { value: value.clone(), description: description.clone() });
+        let Type::Enum(variants) = &node.ty else {
+            continue;
+        };
+        for Variant { value, description } in variants
+            .iter()
+            .filter(|variant| seen.insert(&variant.value))
+        {
+            let description = if variants.len() == 1 && description.is_empty() {
+                &node.description
+            } else {
+                description
+            };
+            merged.push(Variant {
+                value: value.clone(),
+                description: description.clone(),
+            });
         }
     }
     members.retain(|id| *id == enums[0] || !is_unnamed_enum(id));
-    members.iter_mut().filter(|id| **id == enums[0]).for_each(|id| *id = TypeId(graph.len()));
+    members
+        .iter_mut()
+        .filter(|id| **id == enums[0])
+        .for_each(|id| *id = TypeId(graph.len()));
     graph.push(Type::Enum(merged).into());
 }

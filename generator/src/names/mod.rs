@@ -4,7 +4,9 @@ mod words;
 
 use foldhash::{HashMap, HashSet};
 
-pub(crate) use self::words::{is_lower_case_words, pascal_case, singular, snake_case, spell_symbols};
+pub(crate) use self::words::{
+    is_lower_case_words, pascal_case, singular, snake_case, spell_symbols,
+};
 
 /// The names taken in one namespace.
 #[derive(Clone, Debug, Default)]
@@ -16,7 +18,10 @@ pub(crate) struct Scope {
 
 impl Scope {
     pub fn reserving<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
-        Self { taken: names.into_iter().map(str::to_owned).collect(), numbers: HashMap::default() }
+        Self {
+            taken: names.into_iter().map(str::to_owned).collect(),
+            numbers: HashMap::default(),
+        }
     }
 
     /// Takes `name` if it is free.
@@ -30,7 +35,10 @@ impl Scope {
         while !self.claim(&name) {
             let number = self.numbers.entry(base.to_owned()).or_insert(1);
             *number += 1;
-            name = format!("{}{separator}{number}", base.strip_suffix(separator).unwrap_or(base));
+            name = format!(
+                "{}{separator}{number}",
+                base.strip_suffix(separator).unwrap_or(base)
+            );
         }
         name
     }

@@ -53,18 +53,41 @@ struct Page<'a> {
     terse: bool,
 }
 
-pub(crate) fn write(types: &Types, tools: &[&Tool], detail: Detail, budget: Option<usize>) -> Prompt {
+pub(crate) fn write(
+    types: &Types,
+    tools: &[&Tool],
+    detail: Detail,
+    budget: Option<usize>,
+) -> Prompt {
     let fitting = |page: Page| {
         let text = render("prompt", &page);
         let complete = page.names.is_empty() && page.unnamed == 0;
-        budget.is_none_or(|budget| text.chars().count() <= budget).then_some(Prompt { text, complete })
+        budget
+            .is_none_or(|budget| text.chars().count() <= budget)
+            .then_some(Prompt { text, complete })
     };
     let listed = |tools: &[&Tool], prose, left_out| {
-        let Listing { tools, types, has_text, has_observed } = Listing::new(types, tools, prose);
-        Page { tools, types, has_text, has_observed, left_out, ..Page::default() }
+        let Listing {
+            tools,
+            types,
+            has_text,
+            has_observed,
+        } = Listing::new(types, tools, prose);
+        Page {
+            tools,
+            types,
+            has_text,
+            has_observed,
+            left_out,
+            ..Page::default()
+        }
     };
     let steps: &[_] = match detail {
-        Detail::Full => &[(Prose::All, None), (Prose::Summary, Some("details")), (Prose::None, Some("descriptions"))],
+        Detail::Full => &[
+            (Prose::All, None),
+            (Prose::Summary, Some("details")),
+            (Prose::None, Some("descriptions")),
+        ],
         Detail::Signatures => &[(Prose::Summary, None), (Prose::None, Some("descriptions"))],
         Detail::Names => &[],
     };
@@ -78,8 +101,15 @@ pub(crate) fn write(types: &Types, tools: &[&Tool], detail: Detail, budget: Opti
             let (mut signed, mut others) = (order[..count].to_vec(), order[count..].to_vec());
             signed.sort_unstable();
             others.sort_unstable();
-            let page = listed(&signed.iter().map(|&at| tools[at]).collect::<Vec<_>>(), Prose::None, Some("signatures"));
-            fitting(Page { names: others.iter().map(|&at| names[at]).collect(), ..page })
+            let page = listed(
+                &signed.iter().map(|&at| tools[at]).collect::<Vec<_>>(),
+                Prose::None,
+                Some("signatures"),
+            );
+            fitting(Page {
+                names: others.iter().map(|&at| names[at]).collect(),
+                ..page
+            })
         })
     };
     let named = |count: usize, terse, left_out| {
@@ -92,14 +122,19 @@ pub(crate) fn write(types: &Types, tools: &[&Tool], detail: Detail, budget: Opti
         })
     };
     let left_out = (detail != Detail::Names).then_some("signatures");
-    (steps.iter().find_map(|&(prose, left_out)| fitting(listed(tools, prose, left_out))))
-        .or_else(some_signatures)
-        .or_else(|| named(names.len(), false, left_out))
-        .or_else(|| named(names.len(), true, left_out))
-        .or_else(|| named(names.len(), true, None))
-        .or_else(|| most(names.len(), |count| named(count, true, None)))
-        .or_else(|| named(0, true, None))
-        .unwrap_or(Prompt { text: String::new(), complete: tools.is_empty() })
+    (steps
+        .iter()
+        .find_map(|&(prose, left_out)| fitting(listed(tools, prose, left_out))))
+    .or_else(some_signatures)
+    .or_else(|| named(names.len(), false, left_out))
+    .or_else(|| named(names.len(), true, left_out))
+    .or_else(|| named(names.len(), true, None))
+    .or_else(|| most(names.len(), |count| named(count, true, None)))
+    .or_else(|| named(0, true, None))
+    .unwrap_or(Prompt {
+        text: String::new(),
+        complete: tools.is_empty(),
+    })
 }
 
 /// The attempt with the highest count in `1..limit` that succeeds, given that lower counts succeed more easily.

@@ -35,7 +35,8 @@ const OWN_VALUES: &str = "annotations tools";
 const OWN_CLASSES: &str = "Any Generic Literal Never NotRequired Text ToolArgumentError ToolBlockedError ToolError \
     ToolTimeoutError TypeAlias TypeVar TypedDict";
 /// What a script often imports from `typing`, and `import *` of the stub must not replace.
-const TYPING_CLASSES: &str = "Callable Counter Dict Iterable List Mapping Optional Path Sequence Set Tuple Type Union";
+const TYPING_CLASSES: &str =
+    "Callable Counter Dict Iterable List Mapping Optional Path Sequence Set Tuple Type Union";
 
 fn is_keyword(name: &str) -> bool {
     static SET: LazyLock<HashSet<&str>> = LazyLock::new(|| KEYWORDS.split(' ').collect());
@@ -68,9 +69,11 @@ fn is_name_character(c: char) -> bool {
         ('\u{ff65}', char::MAX),
     ];
     let is_newer = || {
-        matches!(c, '\u{2c2f}' | '\u{2c5f}' | '\u{30fb}') || NEWER.iter().any(|(from, to)| (from..=to).contains(&&c))
+        matches!(c, '\u{2c2f}' | '\u{2c5f}' | '\u{30fb}')
+            || NEWER.iter().any(|(from, to)| (from..=to).contains(&&c))
     };
-    c.is_ascii_alphanumeric() || (unicode_ident::is_xid_continue(c) && (c.is_ascii() || !is_newer()))
+    c.is_ascii_alphanumeric()
+        || (unicode_ident::is_xid_continue(c) && (c.is_ascii() || !is_newer()))
 }
 
 fn starts_like_name(text: &str) -> bool {
@@ -87,21 +90,35 @@ pub fn is_identifier(text: &str) -> bool {
 
 /// The runs of characters that a name can hold, joined.
 fn legal_runs(text: &str, joint: &str) -> String {
-    if text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+    if text
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    {
         return text.to_owned();
     }
     let folded: String = text.nfkc().collect();
-    let runs: Vec<_> = folded.split(|c| !is_name_character(c)).filter(|run| !run.is_empty()).collect();
-    runs.join(joint).nfkc().filter(|c| is_name_character(*c)).collect()
+    let runs: Vec<_> = folded
+        .split(|c| !is_name_character(c))
+        .filter(|run| !run.is_empty())
+        .collect();
+    runs.join(joint)
+        .nfkc()
+        .filter(|c| is_name_character(*c))
+        .collect()
 }
 
 /// A function name for each tool.
 pub fn function_names<'a>(tools: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let reserved: HashSet<&str> = BUILTIN_FUNCTIONS.split(' ').chain(OWN_VALUES.split(' ')).collect();
+    let reserved: HashSet<&str> = BUILTIN_FUNCTIONS
+        .split(' ')
+        .chain(OWN_VALUES.split(' '))
+        .collect();
     let wanted = |tool: &str| {
         let mut name = tool.to_owned();
         if !is_identifier(tool) || tool.starts_with('_') || tool.contains(char::is_uppercase) {
-            name = legal_runs(&snake_case(&spell_symbols(tool)), "_").trim_start_matches('_').to_owned();
+            name = legal_runs(&snake_case(&spell_symbols(tool)), "_")
+                .trim_start_matches('_')
+                .to_owned();
         }
         match name.as_str() {
             "" => "tool".to_owned(),
@@ -110,12 +127,18 @@ pub fn function_names<'a>(tools: impl Iterator<Item = &'a str>) -> Vec<String> {
             _ => name,
         }
     };
-    Scope::default().identifiers(&tools.map(|tool| (tool, wanted(tool))).collect::<Vec<_>>(), "_")
+    Scope::default().identifiers(
+        &tools.map(|tool| (tool, wanted(tool))).collect::<Vec<_>>(),
+        "_",
+    )
 }
 
 /// A parameter name for each field of a tool's arguments.
 pub fn parameter_names(fields: &[Field]) -> Vec<String> {
-    if fields.iter().all(|field| is_identifier(&field.name) && !field.name.starts_with("__")) {
+    if fields
+        .iter()
+        .all(|field| is_identifier(&field.name) && !field.name.starts_with("__"))
+    {
         return fields.iter().map(|field| field.name.clone()).collect();
     }
     let wanted = |field: &Field| {
@@ -134,8 +157,13 @@ pub fn parameter_names(fields: &[Field]) -> Vec<String> {
             _ => name,
         }
     };
-    Scope::default()
-        .identifiers(&fields.iter().map(|field| (field.name.as_str(), wanted(field))).collect::<Vec<_>>(), "_")
+    Scope::default().identifiers(
+        &fields
+            .iter()
+            .map(|field| (field.name.as_str(), wanted(field)))
+            .collect::<Vec<_>>(),
+        "_",
+    )
 }
 
 /// `name`, with underscores after it until no parameter is called that.
@@ -154,8 +182,9 @@ pub fn extras_name(parameters: &[(String, String)]) -> String {
 
 /// The scope of type names, in a module with these functions.
 pub fn type_scope<'a>(functions: impl Iterator<Item = &'a str>) -> Scope {
-    let reserved =
-        [KEYWORDS, BUILTIN_CLASSES, OWN_CLASSES, TYPING_CLASSES].into_iter().flat_map(|names| names.split(' '));
+    let reserved = [KEYWORDS, BUILTIN_CLASSES, OWN_CLASSES, TYPING_CLASSES]
+        .into_iter()
+        .flat_map(|names| names.split(' '));
     Scope::reserving(reserved.map(|name| -> &'a str { name }).chain(functions))
 }
 

@@ -10,7 +10,11 @@ use serde::Serialize;
 
 static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut environment = Environment::empty();
-    let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build();
+    let syntax = SyntaxConfig::builder()
+        .trim_blocks(true)
+        .lstrip_blocks(true)
+        .keep_trailing_newline(true)
+        .build();
     environment.set_syntax(syntax.expect("the delimiters are the default ones"));
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
@@ -26,6 +30,8 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
 });
 
 pub fn render(template: &str, view: &impl Serialize) -> String {
-    let rendered = TEMPLATES.get_template(template).and_then(|template| template.render(Serde(view)));
+    let rendered = TEMPLATES
+        .get_template(template)
+        .and_then(|template| template.render(Serde(view)));
     rendered.expect("our own templates use only what their views have")
 }

@@ -48,7 +48,11 @@ pub fn string(text: &str) -> String {
     let (plain, rest) = text.split_at(plain_length(text));
     literal.push_str(plain);
     for c in rest.chars() {
-        if c == '"' || c == '\\' || is_invisible(c) { push_escaped(&mut literal, c) } else { literal.push(c) }
+        if c == '"' || c == '\\' || is_invisible(c) {
+            push_escaped(&mut literal, c)
+        } else {
+            literal.push(c)
+        }
     }
     literal.push('"');
     literal
@@ -62,9 +66,14 @@ pub fn literal(value: &Value) -> String {
         Value::Bool(false) => "False".to_owned(),
         Value::Number(number) => number.to_string(),
         Value::String(text) => string(text),
-        Value::Array(items) => format!("[{}]", items.iter().map(literal).collect::<Vec<_>>().join(", ")),
+        Value::Array(items) => format!(
+            "[{}]",
+            items.iter().map(literal).collect::<Vec<_>>().join(", ")
+        ),
         Value::Object(entries) => {
-            let entries = entries.iter().map(|(key, value)| format!("{}: {}", string(key), literal(value)));
+            let entries = entries
+                .iter()
+                .map(|(key, value)| format!("{}: {}", string(key), literal(value)));
             format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
         }
     }
@@ -78,8 +87,17 @@ pub fn tidy_lines(text: &str) -> Vec<&str> {
         return lines;
     }
     lines.dedup_by(|next, line| next.is_empty() && line.is_empty());
-    let margin = lines.iter().skip(1).filter(|line| !line.is_empty()).map(|line| indentation(line)).min().unwrap_or(0);
-    lines.iter().map(|line| &line[margin.min(indentation(line))..]).collect()
+    let margin = lines
+        .iter()
+        .skip(1)
+        .filter(|line| !line.is_empty())
+        .map(|line| indentation(line))
+        .min()
+        .unwrap_or(0);
+    lines
+        .iter()
+        .map(|line| &line[margin.min(indentation(line))..])
+        .collect()
 }
 
 /// A docstring, built a paragraph at a time.
@@ -91,7 +109,10 @@ pub struct Docstring {
 
 impl Docstring {
     pub fn new(indent: usize) -> Self {
-        Self { indent, text: String::new() }
+        Self {
+            indent,
+            text: String::new(),
+        }
     }
 
     pub fn paragraph(&mut self, text: &str) {
@@ -103,7 +124,10 @@ impl Docstring {
 
     /// A heading over `label: text` entries, of which those with no text are left out.
     pub fn section(&mut self, heading: &str, entries: impl IntoIterator<Item = (String, String)>) {
-        let mut entries = entries.into_iter().filter(|(_, text)| !text.is_empty()).peekable();
+        let mut entries = entries
+            .into_iter()
+            .filter(|(_, text)| !text.is_empty())
+            .peekable();
         if entries.peek().is_some() {
             self.paragraph(heading);
         }
@@ -120,9 +144,13 @@ impl Docstring {
         } else if text.contains('\n') || self.indent + text.chars().count() + 6 > WIDTH {
             ["\"\"\"", text, "\n", &SPACES[..self.indent], "\"\"\""].concat()
         } else {
-            let open_quote =
-                text.strip_suffix('"').filter(|rest| (rest.len() - rest.trim_end_matches('\\').len()) % 2 == 0);
-            open_quote.map_or_else(|| format!("\"\"\"{text}\"\"\""), |rest| format!("\"\"\"{rest}\\\"\"\"\""))
+            let open_quote = text
+                .strip_suffix('"')
+                .filter(|rest| (rest.len() - rest.trim_end_matches('\\').len()) % 2 == 0);
+            open_quote.map_or_else(
+                || format!("\"\"\"{text}\"\"\""),
+                |rest| format!("\"\"\"{rest}\\\"\"\"\""),
+            )
         }
     }
 
@@ -135,7 +163,9 @@ impl Docstring {
     fn lines(&mut self, text: &str, first_indent: usize, later_indent: usize) {
         // Most texts are one short line, with nothing to tidy, wrap or escape.
         let (column, quotes) = (self.indent + first_indent, 3);
-        if column + quotes + text.len() <= WIDTH && plain_length(text) == text.len() && text.trim().len() == text.len()
+        if column + quotes + text.len() <= WIDTH
+            && plain_length(text) == text.len()
+            && text.trim().len() == text.len()
         {
             self.text.extend([&SPACES[..column], text, "\n"]);
             return;
@@ -149,9 +179,17 @@ impl Docstring {
             loop {
                 let quotes = if self.text.is_empty() { 3 } else { 0 };
                 let column = self.indent + indent + own_indent;
-                let room = if is_code { usize::MAX } else { WIDTH.saturating_sub(column + quotes) };
+                let room = if is_code {
+                    usize::MAX
+                } else {
+                    WIDTH.saturating_sub(column + quotes)
+                };
                 // A line that is indented past the width stays whole, or each word would repeat the indentation.
-                let (head, tail) = if room < 20 { (rest, "") } else { split_at_space(rest, room) };
+                let (head, tail) = if room < 20 {
+                    (rest, "")
+                } else {
+                    split_at_space(rest, room)
+                };
                 self.line(head, column);
                 (rest, indent) = (tail, later_indent);
                 if rest.is_empty() {
@@ -163,17 +201,26 @@ impl Docstring {
 
     fn line(&mut self, line: &str, column: usize) {
         if !line.is_empty() {
-            self.text.push_str(&SPACES.get(..column).map_or_else(|| Cow::Owned(" ".repeat(column)), Cow::Borrowed));
+            self.text.push_str(
+                &SPACES
+                    .get(..column)
+                    .map_or_else(|| Cow::Owned(" ".repeat(column)), Cow::Borrowed),
+            );
         }
         let (plain, line) = line.split_at(plain_length(line));
         self.text.push_str(plain);
         let mut copied = 0;
-        for (at, c) in line.char_indices().filter(|(_, c)| !matches!(c, ' '..='!' | '$'..='[' | ']'..='~' | '\t')) {
+        for (at, c) in line
+            .char_indices()
+            .filter(|(_, c)| !matches!(c, ' '..='!' | '$'..='[' | ']'..='~' | '\t'))
+        {
             let needs_escape = match c {
                 '\\' => true,
                 '"' => line[at..].starts_with("\"\"\""),
                 // Some tools find their directives by searching the whole file.
-                '#' => ["mypy:", "type:"].iter().any(|word| line[at + 1..].trim_start().starts_with(word)),
+                '#' => ["mypy:", "type:"]
+                    .iter()
+                    .any(|word| line[at + 1..].trim_start().starts_with(word)),
                 _ => is_invisible(c),
             };
             if needs_escape {
@@ -194,8 +241,12 @@ fn split_at_space(line: &str, room: usize) -> (&str, &str) {
         Some(_) => line.char_indices().nth(room).map(|(at, _)| at),
         None => None,
     };
-    let Some(limit) = limit else { return (line, "") };
-    let before = line.as_bytes()[..=limit].iter().rposition(|byte| *byte == b' ');
+    let Some(limit) = limit else {
+        return (line, "");
+    };
+    let before = line.as_bytes()[..=limit]
+        .iter()
+        .rposition(|byte| *byte == b' ');
     match before.or_else(|| Some(limit + line[limit..].find(' ')?)) {
         Some(at) => (line[..at].trim_end(), line[at..].trim_start()),
         None => (line, ""),

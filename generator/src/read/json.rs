@@ -25,7 +25,12 @@ pub fn parse_json(label: &str, text: &str) -> Result<Value, Diagnostic> {
 
 /// Parses any number of values, one after another.
 pub(super) fn parse_documents(label: &str, text: &str) -> Result<Vec<Value>, Diagnostic> {
-    parse_leniently(label, text, |text| deserializer(text).into_iter().map(|parsed| parsed.map(|Root(v)| v)).collect())
+    parse_leniently(label, text, |text| {
+        deserializer(text)
+            .into_iter()
+            .map(|parsed| parsed.map(|Root(v)| v))
+            .collect()
+    })
 }
 
 pub(super) fn find_spans(text: &str) -> Spans {
@@ -43,7 +48,11 @@ pub(super) fn find_spans(text: &str) -> Spans {
     spans
 }
 
-fn parse_leniently<T>(label: &str, text: &str, parse: fn(&str) -> serde_json::Result<T>) -> Result<T, Diagnostic> {
+fn parse_leniently<T>(
+    label: &str,
+    text: &str,
+    parse: fn(&str) -> serde_json::Result<T>,
+) -> Result<T, Diagnostic> {
     match parse(text) {
         Ok(parsed) => Ok(parsed),
         // One of our own refusals, which no blanking would mend.
@@ -64,12 +73,20 @@ fn deserializer(text: &str) -> serde_json::Deserializer<serde_json::de::StrRead<
 
 /// The tokens before the first that is malformed.
 fn tokens(text: &str) -> impl Iterator<Item = (Token<'_>, Range<usize>)> {
-    let scan_from = move |start: usize| (start, Scanner::new(&text[start..], &ScannerOptions::default()));
+    let scan_from = move |start: usize| {
+        (
+            start,
+            Scanner::new(&text[start..], &ScannerOptions::default()),
+        )
+    };
     let (mut start, mut scanner) = scan_from(0);
     std::iter::from_fn(move || {
         let previous_end = start + scanner.token_end();
         if let Ok(token) = scanner.scan() {
-            return Some((token?, start + scanner.token_start()..start + scanner.token_end()));
+            return Some((
+                token?,
+                start + scanner.token_start()..start + scanner.token_end(),
+            ));
         }
         let rest = text[previous_end..].trim_start();
         let noise_start = text.len() - rest.len();
@@ -91,7 +108,8 @@ fn noise_length(text: &str) -> Option<usize> {
 /// The text with spaces for its comments, trailing commas and unusual white space. No byte moves.
 fn without_extras(text: &str) -> String {
     let mut plain = String::with_capacity(text.len());
-    let blank_to = |plain: &mut String, end: usize| plain.extend(std::iter::repeat_n(' ', end - plain.len()));
+    let blank_to =
+        |plain: &mut String, end: usize| plain.extend(std::iter::repeat_n(' ', end - plain.len()));
     let mut depth = 0_usize;
     let mut follows_value = false;
     let mut last_comma = None;
@@ -104,7 +122,11 @@ fn without_extras(text: &str) -> String {
         blank_to(&mut plain, span.start);
         let is_separator = token == Token::Comma && follows_value;
         // Between documents, a comma means that JSON Lines were cut from a list.
-        plain.push_str(if is_separator && depth == 0 { " " } else { &text[span.clone()] });
+        plain.push_str(if is_separator && depth == 0 {
+            " "
+        } else {
+            &text[span.clone()]
+        });
         match token {
             Token::OpenBrace | Token::OpenBracket => depth += 1,
             Token::CloseBrace | Token::CloseBracket => {
@@ -114,7 +136,10 @@ fn without_extras(text: &str) -> String {
             _ => {}
         }
         last_comma = is_separator.then_some(span.start);
-        follows_value = !matches!(token, Token::OpenBrace | Token::OpenBracket | Token::Comma | Token::Colon);
+        follows_value = !matches!(
+            token,
+            Token::OpenBrace | Token::OpenBracket | Token::Comma | Token::Colon
+        );
     }
     let unscanned = text[plain.len()..].trim_start();
     blank_to(&mut plain, text.len() - unscanned.len());
@@ -131,17 +156,33 @@ fn explain(label: &str, text: &str, parsed: &str, error: &serde_json::Error) -> 
         if parsed.trim().is_empty() {
             return Diagnostic::new(format!("{label} is empty"));
         }
-        return Diagnostic::at(label, text, text.len()..text.len(), "the file ends in the middle of a JSON value")
-            .with_help("a bracket or a quotation mark is not closed, or the file was cut short");
+        return Diagnostic::at(
+            label,
+            text,
+            text.len()..text.len(),
+            "the file ends in the middle of a JSON value",
+        )
+        .with_help("a bracket or a quotation mark is not closed, or the file was cut short");
     }
-    let line_start: usize = parsed.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let line_start: usize = parsed
+        .split_inclusive('\n')
+        .take(error.line().saturating_sub(1))
+        .map(str::len)
+        .sum();
     let offset = text.floor_char_boundary((line_start + error.column()).saturating_sub(1));
     let whole = error.to_string();
-    let cause = whole.rsplit_once(" at line ").map_or(whole.as_str(), |(cause, _)| cause);
+    let cause = whole
+        .rsplit_once(" at line ")
+        .map_or(whole.as_str(), |(cause, _)| cause);
     if error.is_data() {
         return Diagnostic::at(label, text, offset..offset + 1, cause);
     }
-    let fault = Diagnostic::at(label, text, offset..offset + 1, format!("invalid JSON: {cause}"));
+    let fault = Diagnostic::at(
+        label,
+        text,
+        offset..offset + 1,
+        format!("invalid JSON: {cause}"),
+    );
     match advice(cause, &text[offset..]) {
         Some(help) => fault.with_help(help),
         None => fault,
@@ -150,21 +191,23 @@ fn explain(label: &str, text: &str, parsed: &str, error: &serde_json::Error) -> 
 
 fn advice(cause: &str, rest: &str) -> Option<&'static str> {
     let starts_with = |words: &[&str]| words.iter().any(|word| rest.starts_with(word));
-    Some(if starts_with(&["'", "\u{201c}", "\u{201d}"]) || cause == "key must be a string" {
-        "JSON puts keys and strings in straight double quotes"
-    } else if starts_with(&["True", "False", "None"]) {
-        "JSON spells these `true`, `false` and `null`; from Python, save with `json.dump`"
-    } else if starts_with(&["NaN", "Infinity"]) {
-        "JSON has no NaN or infinity; leave the field out"
-    } else if cause.starts_with("expected `,`") {
-        "a comma may be missing before this"
-    } else if cause == "invalid escape" {
-        "write a backslash as `\\\\`"
-    } else if cause.starts_with("control character") {
-        "close the string, or write a line break as `\\n` and a tab as `\\t`"
-    } else {
-        return None;
-    })
+    Some(
+        if starts_with(&["'", "\u{201c}", "\u{201d}"]) || cause == "key must be a string" {
+            "JSON puts keys and strings in straight double quotes"
+        } else if starts_with(&["True", "False", "None"]) {
+            "JSON spells these `true`, `false` and `null`; from Python, save with `json.dump`"
+        } else if starts_with(&["NaN", "Infinity"]) {
+            "JSON has no NaN or infinity; leave the field out"
+        } else if cause.starts_with("expected `,`") {
+            "a comma may be missing before this"
+        } else if cause == "invalid escape" {
+            "write a backslash as `\\\\`"
+        } else if cause.starts_with("control character") {
+            "close the string, or write a line break as `\\n` and a tab as `\\t`"
+        } else {
+            return None;
+        },
+    )
 }
 
 struct Root(Value);
@@ -181,7 +224,11 @@ struct Nested(usize);
 
 impl Nested {
     fn deeper<E: de::Error>(self) -> Result<Self, E> {
-        if self.0 < MAX_NESTING { Ok(Self(self.0 + 1)) } else { Err(E::custom(too_deep())) }
+        if self.0 < MAX_NESTING {
+            Ok(Self(self.0 + 1))
+        } else {
+            Err(E::custom(too_deep()))
+        }
     }
 }
 
@@ -216,7 +263,8 @@ impl<'de> Visitor<'de> for Nested {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
         let inner = self.deeper()?;
-        let items: Result<_, _> = std::iter::from_fn(|| access.next_element_seed(inner).transpose()).collect();
+        let items: Result<_, _> =
+            std::iter::from_fn(|| access.next_element_seed(inner).transpose()).collect();
         items.map(Value::Array)
     }
 
@@ -226,9 +274,14 @@ impl<'de> Visitor<'de> for Nested {
         while let Some(key) = access.next_key::<String>()? {
             // How serde_json hands over a number when another crate in the build turns on `arbitrary_precision`.
             if key == "$serde_json::private::Number" {
-                return access.next_value::<String>()?.parse().map(Value::Number).map_err(de::Error::custom);
+                return access
+                    .next_value::<String>()?
+                    .parse()
+                    .map(Value::Number)
+                    .map_err(de::Error::custom);
             }
-            insert_once(&mut object, key, access.next_value_seed(inner)?).map_err(de::Error::custom)?;
+            insert_once(&mut object, key, access.next_value_seed(inner)?)
+                .map_err(de::Error::custom)?;
         }
         Ok(Value::Object(object))
     }

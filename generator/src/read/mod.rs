@@ -72,15 +72,24 @@ pub fn read_mcp_tools(server: &str, tools: Vec<Value>) -> Loaded {
 
 /// `GROUP_NAME`, unless the name starts that way already.
 fn qualified(group: &str, name: &str) -> String {
-    let is_qualified = name.strip_prefix(group).is_some_and(|rest| rest.starts_with('_'));
-    if is_qualified { name.to_owned() } else { format!("{group}_{name}") }
+    let is_qualified = name
+        .strip_prefix(group)
+        .is_some_and(|rest| rest.starts_with('_'));
+    if is_qualified {
+        name.to_owned()
+    } else {
+        format!("{group}_{name}")
+    }
 }
 
 fn read_definitions(label: &str, text: String) -> Result<Loaded, Diagnostic> {
     let text = text::without_fence(text);
     let (documents, file) = match json_documents(label, &text) {
         Some(documents) => (documents?, SourceFile::new(label, text, json::find_spans)),
-        None => (yaml::parse_documents(label, &text)?, SourceFile::new(label, text, yaml::find_spans)),
+        None => (
+            yaml::parse_documents(label, &text)?,
+            SourceFile::new(label, text, yaml::find_spans),
+        ),
     };
     if documents.iter().all(Value::is_null) {
         return Err(Diagnostic::new(format!("{label} is empty")).with_help(shapes::EXPECTED));
@@ -91,11 +100,16 @@ fn read_definitions(label: &str, text: String) -> Result<Loaded, Diagnostic> {
 /// The text as JSON, or `None` if it is YAML. Broken JSON is often valid YAML of another meaning, so text that opens
 /// with a bracket is YAML only where something says so.
 fn json_documents(label: &str, text: &str) -> Option<Result<Vec<Value>, Diagnostic>> {
-    if !["{", "[", "//", "/*"].iter().any(|opening| text.trim_start().starts_with(opening)) {
+    if !["{", "[", "//", "/*"]
+        .iter()
+        .any(|opening| text.trim_start().starts_with(opening))
+    {
         return None;
     }
     let documents = json::parse_documents(label, text);
-    let is_named_yaml = Path::new(label).extension().is_some_and(|end| end == "yaml" || end == "yml");
+    let is_named_yaml = Path::new(label)
+        .extension()
+        .is_some_and(|end| end == "yaml" || end == "yml");
     (documents.is_ok() || !(is_named_yaml || opens_with_bare_key(text))).then_some(documents)
 }
 

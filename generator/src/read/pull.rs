@@ -20,20 +20,32 @@ const META_KEY: &str = "protoagent";
 pub fn write_definitions(definitions: &[&Definition]) -> String {
     let mut definitions = definitions.to_vec();
     definitions.sort_by_key(|definition| (&definition.name, &definition.source));
-    let file = File { version: VERSION, tools: definitions.into_iter().map(Tool::new).collect() };
+    let file = File {
+        version: VERSION,
+        tools: definitions.into_iter().map(Tool::new).collect(),
+    };
     serde_json::to_string_pretty(&file).expect("every key is a string") + "\n"
 }
 
 /// Whether a document is a pulled file that we can read. One from a later release is an error.
 pub(super) fn is_pulled(document: &Value, place: &Place) -> Result<bool, Diagnostic> {
-    let Some(version) = document["version"].as_u64() else { return Ok(false) };
-    let Some(tools) = document.get("tools") else { return Ok(false) };
+    let Some(version) = document["version"].as_u64() else {
+        return Ok(false);
+    };
+    let Some(tools) = document.get("tools") else {
+        return Ok(false);
+    };
     // Other programs' manifests have versions of their own.
     let is_ours = document.as_object().is_some_and(|fields| fields.len() == 2)
-        || tools.as_array().is_some_and(|tools| tools.iter().any(|tool| tool["_meta"].get(META_KEY).is_some()));
+        || tools.as_array().is_some_and(|tools| {
+            tools
+                .iter()
+                .any(|tool| tool["_meta"].get(META_KEY).is_some())
+        });
     if is_ours && version > VERSION {
-        let message =
-            format!("this file is in version {version} of the format, and this release reads version {VERSION}");
+        let message = format!(
+            "this file is in version {version} of the format, and this release reads version {VERSION}"
+        );
         return Err(place
             .key("version")
             .fault(message)
@@ -47,11 +59,19 @@ pub(super) fn take_kept(fields: &mut Object) -> Option<Value> {
     take(fields.get_mut("_meta")?.as_object_mut()?, META_KEY)
 }
 
-pub(super) fn restore(fields: Object, kept: &Value, place: &Place) -> Result<Definition, Vec<Diagnostic>> {
+pub(super) fn restore(
+    fields: Object,
+    kept: &Value,
+    place: &Place,
+) -> Result<Definition, Vec<Diagnostic>> {
     let mut definition = entry::read_mcp(fields, place, "")?;
     let kept = Kept::deserialize(kept).map_err(|error| {
         let fault = place.key("_meta").key(META_KEY).fault(error.to_string());
-        vec![fault.about_tool(&definition.name).with_help("`pull` the file again")]
+        vec![
+            fault
+                .about_tool(&definition.name)
+                .with_help("`pull` the file again"),
+        ]
     })?;
     definition.source = kept.source;
     definition.source_name = kept.source_name;
@@ -91,7 +111,10 @@ struct Meta {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", expecting = "an object with `source`, `sourceName` and `result`")]
+#[serde(
+    rename_all = "camelCase",
+    expecting = "an object with `source`, `sourceName` and `result`"
+)]
 struct Kept {
     source: String,
     source_name: String,
@@ -111,14 +134,20 @@ impl<'a> Tool<'a> {
         let kept = Kept {
             source: definition.source.clone(),
             source_name: definition.source_name.clone(),
-            result: if definition.returns_text { ResultKind::Text } else { ResultKind::Json },
+            result: if definition.returns_text {
+                ResultKind::Text
+            } else {
+                ResultKind::Json
+            },
         };
         Self {
             name: &definition.name,
             description: &definition.description,
             input_schema: Sorted(&definition.input_schema),
             output_schema: definition.output_schema.as_ref().map(Sorted),
-            annotations: definition.read_only.then_some(Annotations { read_only_hint: true }),
+            annotations: definition.read_only.then_some(Annotations {
+                read_only_hint: true,
+            }),
             meta: Meta { protoagent: kept },
         }
     }
@@ -130,7 +159,9 @@ struct Sorted<'a>(&'a Value);
 impl Serialize for Sorted<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0 {
-            Value::Object(object) => serializer.collect_map(sorted(object).into_iter().map(|(k, v)| (k, Sorted(v)))),
+            Value::Object(object) => {
+                serializer.collect_map(sorted(object).into_iter().map(|(k, v)| (k, Sorted(v))))
+            }
             Value::Array(items) => serializer.collect_seq(items.iter().map(Sorted)),
             scalar => scalar.serialize(serializer),
         }

@@ -14,11 +14,23 @@ pub(super) const EXPECTED: &str = "expected a list of tools, an object with `too
                                    `parameters`, `inputSchema` or `input_schema`";
 
 /// Keys that hold a list of tools.
-const LISTS: [&str; 4] = ["tools", "functions", "functionDeclarations", "function_declarations"];
+const LISTS: [&str; 4] = [
+    "tools",
+    "functions",
+    "functionDeclarations",
+    "function_declarations",
+];
 /// Keys that hold one tool.
 const WRAPPERS: [&str; 3] = ["function", "toolSpec", "tool_spec"];
 /// Keys of a request or a reply that may lead to a list.
-const ENVELOPES: [&str; 6] = ["result", "toolConfig", "tool_config", "config", "body", "data"];
+const ENVELOPES: [&str; 6] = [
+    "result",
+    "toolConfig",
+    "tool_config",
+    "config",
+    "body",
+    "data",
+];
 /// Keys that show a file to be an MCP client's configuration.
 const SERVER_LISTS: [&str; 2] = ["mcpServers", "mcp_servers"];
 /// A namespace's name may be copied into each of its tools, so a longer one is not used.
@@ -29,7 +41,10 @@ pub(super) fn find_definitions(
     file: &Arc<SourceFile>,
     label: &str,
 ) -> Result<Loaded, Diagnostic> {
-    let mut finder = Finder { source: format!("file:{label}"), ..Finder::default() };
+    let mut finder = Finder {
+        source: format!("file:{label}"),
+        ..Finder::default()
+    };
     for (index, document) in documents.into_iter().enumerate() {
         let place = file.document(index);
         finder.is_pulled = pull::is_pulled(&document, &place)?;
@@ -37,7 +52,11 @@ pub(super) fn find_definitions(
         finder.visit(document, &place, Setting::Document);
     }
     if !finder.holds_tools {
-        let nothing = || file.document(0).fault(format!("{label} holds no tool definitions")).with_help(EXPECTED);
+        let nothing = || {
+            file.document(0)
+                .fault(format!("{label} holds no tool definitions"))
+                .with_help(EXPECTED)
+        };
         return Err(finder.likely_cause.unwrap_or_else(nothing));
     }
     finder.qualify_clashes();
@@ -70,7 +89,11 @@ impl Finder {
     fn visit(&mut self, value: Value, place: &Place, setting: Setting) {
         match value {
             Value::Array(items) => {
-                let setting = if setting == Setting::Envelope { setting } else { Setting::List };
+                let setting = if setting == Setting::Envelope {
+                    setting
+                } else {
+                    Setting::List
+                };
                 for (index, item) in items.into_iter().enumerate() {
                     self.visit(item, &place.item(index), setting);
                 }
@@ -86,7 +109,10 @@ impl Finder {
         if entry::has_input_schema(&fields) && fields.contains_key("name") {
             return self.read_tool(fields, place);
         }
-        if let Some((key, tool)) = WRAPPERS.iter().find_map(|key| Some((key, take(&mut fields, key)?))) {
+        if let Some((key, tool)) = WRAPPERS
+            .iter()
+            .find_map(|key| Some((key, take(&mut fields, key)?)))
+        {
             return match tool {
                 Value::Object(tool) => self.read_tool(tool, &place.key(key)),
                 other => self.refuse(entry::not_an_object(&other, &place.key(key))),
@@ -95,19 +121,26 @@ impl Finder {
         if LISTS.iter().any(|key| given(&fields, key).is_some()) {
             return self.visit_lists(fields, place);
         }
-        if let Some(fault) = misspelt_holder(&fields, place).or_else(|| error_reply(&fields, place)) {
+        if let Some(fault) = misspelt_holder(&fields, place).or_else(|| error_reply(&fields, place))
+        {
             return self.refuse(fault);
         }
-        if setting == Setting::Document && SERVER_LISTS.iter().any(|key| fields.contains_key(*key)) {
+        if setting == Setting::Document && SERVER_LISTS.iter().any(|key| fields.contains_key(*key))
+        {
             let fault = place.fault("this is a list of MCP servers, not of tools");
-            return self.refuse(fault.with_help("give it as --mcp-config, or save its tools with `pull`"));
+            return self
+                .refuse(fault.with_help("give it as --mcp-config, or save its tools with `pull`"));
         }
         if is_function(&fields, setting) {
             return self.read_tool(fields, place);
         }
         if ENVELOPES.iter().any(|key| fields.contains_key(*key)) && !is_keyed_by_name(&fields) {
             for key in ENVELOPES {
-                self.visit(take(&mut fields, key).unwrap_or_default(), &place.key(key), Setting::Envelope);
+                self.visit(
+                    take(&mut fields, key).unwrap_or_default(),
+                    &place.key(key),
+                    Setting::Envelope,
+                );
             }
         } else if setting != Setting::Envelope && is_keyed_by_name(&fields) {
             self.visit_keyed(fields, place);
@@ -118,14 +151,20 @@ impl Finder {
         let outer = self.namespace.clone();
         if fields.get("type").is_some_and(|kind| kind == "namespace") {
             let name = fields.get("name").and_then(Value::as_str);
-            self.namespace = name.filter(|name| name.len() <= LONGEST_NAMESPACE).map(Arc::from);
+            self.namespace = name
+                .filter(|name| name.len() <= LONGEST_NAMESPACE)
+                .map(Arc::from);
         }
         for key in LISTS {
             let place = place.key(key);
             match take(&mut fields, key) {
                 None => continue,
-                Some(Value::Object(tools)) if names_tools(&tools) => self.visit_keyed(tools, &place),
-                Some(tools @ (Value::Array(_) | Value::Object(_))) => self.visit(tools, &place, Setting::List),
+                Some(Value::Object(tools)) if names_tools(&tools) => {
+                    self.visit_keyed(tools, &place)
+                }
+                Some(tools @ (Value::Array(_) | Value::Object(_))) => {
+                    self.visit(tools, &place, Setting::List)
+                }
                 Some(other) => {
                     self.refuse(place.fault(must_be(&quoted(key), "a list", &other)));
                     continue;
@@ -156,13 +195,21 @@ impl Finder {
 
     fn read_tool(&mut self, mut fields: Object, place: &Place) {
         self.holds_tools = true;
-        let definition = match self.is_pulled.then(|| pull::take_kept(&mut fields)).flatten() {
+        let definition = match self
+            .is_pulled
+            .then(|| pull::take_kept(&mut fields))
+            .flatten()
+        {
             Some(kept) => pull::restore(fields, &kept, place),
             None => entry::read_written(fields, place, &self.source),
         };
         match definition {
             Ok(definition) => {
-                self.namespaces.extend(self.namespace.clone().map(|name| (self.loaded.definitions.len(), name)));
+                self.namespaces.extend(
+                    self.namespace
+                        .clone()
+                        .map(|name| (self.loaded.definitions.len(), name)),
+                );
                 self.loaded.definitions.push(definition);
             }
             Err(faults) => self.loaded.faults.extend(faults),
@@ -201,22 +248,31 @@ fn is_function(fields: &Object, setting: Setting) -> bool {
         // A provider's own tool, such as its web search; but a schema's `type` beside a name is a slip.
         Some(kind) => has_name && kind == "object",
         None if entry::has_input_schema(fields) => true,
-        None if setting == Setting::List => has_name || fields.get("description").is_some_and(Value::is_string),
+        None if setting == Setting::List => {
+            has_name || fields.get("description").is_some_and(Value::is_string)
+        }
         None => has_name && entry::has_only_tool_keys(fields),
     }
 }
 
 /// Whether an object that could be anything is a map from names to tools.
 fn is_keyed_by_name(fields: &Object) -> bool {
-    fields.values().all(Value::is_object) && fields.values().filter_map(Value::as_object).any(entry::has_input_schema)
+    fields.values().all(Value::is_object)
+        && fields
+            .values()
+            .filter_map(Value::as_object)
+            .any(entry::has_input_schema)
 }
 
 /// Whether an object that stands for a list of tools is a map from names to them, rather than the list's one entry.
 fn names_tools(fields: &Object) -> bool {
-    let is_entry =
-        fields.get("name").is_some_and(Value::is_string) || WRAPPERS.iter().any(|key| fields.contains_key(*key));
+    let is_entry = fields.get("name").is_some_and(Value::is_string)
+        || WRAPPERS.iter().any(|key| fields.contains_key(*key));
     let is_tool = |tool: &Object| {
-        entry::has_input_schema(tool) || ["name", "description", "function"].iter().any(|key| tool.contains_key(*key))
+        entry::has_input_schema(tool)
+            || ["name", "description", "function"]
+                .iter()
+                .any(|key| tool.contains_key(*key))
     };
     !is_entry && fields.values().filter_map(Value::as_object).any(is_tool)
 }
@@ -232,11 +288,18 @@ fn misspelt_holder(fields: &Object, place: &Place) -> Option<Diagnostic> {
             Value::Object(tool) if tool.contains_key("name") => closest(key, WRAPPERS)?,
             _ => return None,
         };
-        Some(place.key_fault(key, format!("unknown key {}", quoted(key))).with_help(did_you_mean(meant)))
+        Some(
+            place
+                .key_fault(key, format!("unknown key {}", quoted(key)))
+                .with_help(did_you_mean(meant)),
+        )
     })
 }
 
 fn error_reply(fields: &Object, place: &Place) -> Option<Diagnostic> {
     let message = fields.get("error")?.get("message")?.as_str()?;
-    Some(place.key("error").fault(format!("this reply holds an error and no tools: {}", quoted(message))))
+    Some(place.key("error").fault(format!(
+        "this reply holds an error and no tools: {}",
+        quoted(message)
+    )))
 }

@@ -19,18 +19,33 @@ pub fn decode_text(label: &str, bytes: &[u8]) -> Result<String, Diagnostic> {
     decode(label, bytes.to_vec())
 }
 
-pub(super) fn read_all(label: &str, reader: impl Read, expected_size: u64) -> Result<String, Diagnostic> {
+pub(super) fn read_all(
+    label: &str,
+    reader: impl Read,
+    expected_size: u64,
+) -> Result<String, Diagnostic> {
     check_size(label, expected_size)?;
     let mut bytes = Vec::with_capacity(expected_size as usize);
-    reader.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(|error| unreadable(label, &error))?;
+    reader
+        .take(MAX_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|error| unreadable(label, &error))?;
     check_size(label, bytes.len() as u64)?;
     decode(label, bytes)
 }
 
 /// Drops a Markdown fence around the whole text, as a chat or a wiki leaves it. Every line keeps its number.
 pub(super) fn without_fence(text: String) -> String {
-    let Some(fenced) = text.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```")) else { return text };
-    let Some(language_end) = fenced.find(['\r', '\n']) else { return text };
+    let Some(fenced) = text
+        .trim()
+        .strip_prefix("```")
+        .and_then(|rest| rest.strip_suffix("```"))
+    else {
+        return text;
+    };
+    let Some(language_end) = fenced.find(['\r', '\n']) else {
+        return text;
+    };
     let lines_before = &text[..text.len() - text.trim_start().len()];
     [lines_before, fenced[language_end..].trim_end_matches('`')].concat()
 }
@@ -41,7 +56,9 @@ pub(super) fn unreadable(label: &str, error: &io::Error) -> Diagnostic {
 
 fn check_size(label: &str, size: u64) -> Result<(), Diagnostic> {
     if size > MAX_BYTES {
-        return Err(Diagnostic::new(format!("{label} is larger than the limit of {MAX_BYTES_IN_WORDS}")));
+        return Err(Diagnostic::new(format!(
+            "{label} is larger than the limit of {MAX_BYTES_IN_WORDS}"
+        )));
     }
     Ok(())
 }
@@ -52,8 +69,12 @@ type Decoded = Result<String, String>;
 fn decode(label: &str, bytes: Vec<u8>) -> Result<String, Diagnostic> {
     // With no mark, the zero bytes of a first character in ASCII tell the encoding (RFC 4627, section 3).
     let (encoding, decoded) = match bytes[..] {
-        [0xff, 0xfe, 0, 0, ..] | [1..=0x7f, 0, 0, 0, ..] => ("UTF-32", utf32(&bytes, u32::from_le_bytes)),
-        [0, 0, 0xfe, 0xff, ..] | [0, 0, 0, 1..=0x7f, ..] => ("UTF-32", utf32(&bytes, u32::from_be_bytes)),
+        [0xff, 0xfe, 0, 0, ..] | [1..=0x7f, 0, 0, 0, ..] => {
+            ("UTF-32", utf32(&bytes, u32::from_le_bytes))
+        }
+        [0, 0, 0xfe, 0xff, ..] | [0, 0, 0, 1..=0x7f, ..] => {
+            ("UTF-32", utf32(&bytes, u32::from_be_bytes))
+        }
         [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => ("UTF-16", utf16(&bytes, u16::from_le_bytes)),
         [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => ("UTF-16", utf16(&bytes, u16::from_be_bytes)),
         _ => ("UTF-8", utf8(bytes)),
@@ -62,8 +83,13 @@ fn decode(label: &str, bytes: Vec<u8>) -> Result<String, Diagnostic> {
         let mut text = without_mark(before);
         let start = text.len();
         text.push(char::REPLACEMENT_CHARACTER);
-        Diagnostic::at(label, &text, start..text.len(), format!("this is not valid {encoding}"))
-            .with_help("save the file as UTF-8")
+        Diagnostic::at(
+            label,
+            &text,
+            start..text.len(),
+            format!("this is not valid {encoding}"),
+        )
+        .with_help("save the file as UTF-8")
     })
 }
 
@@ -73,13 +99,17 @@ fn without_mark(mut text: String) -> String {
 }
 
 fn utf8(bytes: Vec<u8>) -> Decoded {
-    String::from_utf8(bytes)
-        .map_err(|error| String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]).into_owned())
+    String::from_utf8(bytes).map_err(|error| {
+        String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]).into_owned()
+    })
 }
 
 fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Decoded {
     let (units, rest) = bytes.as_chunks();
-    collect(char::decode_utf16(units.iter().copied().map(unit)).map(Result::ok), rest)
+    collect(
+        char::decode_utf16(units.iter().copied().map(unit)).map(Result::ok),
+        rest,
+    )
 }
 
 fn utf32(bytes: &[u8], unit: fn([u8; 4]) -> u32) -> Decoded {
@@ -95,5 +125,9 @@ fn collect(characters: impl Iterator<Item = Option<char>>, left_over: &[u8]) -> 
             None => return Err(text),
         }
     }
-    if left_over.is_empty() { Ok(text) } else { Err(text) }
+    if left_over.is_empty() {
+        Ok(text)
+    } else {
+        Err(text)
+    }
 }

@@ -14,9 +14,13 @@ const COMMENT_KEYS: [&str; 4] = ["//", "#", "_comment", "$comment"];
 pub(super) fn insert_once(object: &mut Object, key: String, value: Value) -> Result<(), String> {
     match object.entry(key) {
         Entry::Vacant(slot) => _ = slot.insert(value),
-        Entry::Occupied(slot) if *slot.get() == value || COMMENT_KEYS.contains(&slot.key().as_str()) => {}
+        Entry::Occupied(slot)
+            if *slot.get() == value || COMMENT_KEYS.contains(&slot.key().as_str()) => {}
         Entry::Occupied(slot) => {
-            return Err(format!("the key {} is given twice, with different values", quoted(slot.key())));
+            return Err(format!(
+                "the key {} is given twice, with different values",
+                quoted(slot.key())
+            ));
         }
     }
     Ok(())

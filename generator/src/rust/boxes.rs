@@ -16,7 +16,9 @@ pub fn find(model: &Model, starts: &[TypeId]) -> HashSet<(TypeId, TypeId)> {
                 open.insert(id);
                 path.push((id, stored_inside(model, id)));
             }
-            let Some((holder, pending)) = path.last_mut() else { break };
+            let Some((holder, pending)) = path.last_mut() else {
+                break;
+            };
             next = pending.pop();
             match next {
                 Some(held) if open.contains(&held) => _ = boxes.insert((*holder, held)),
@@ -39,5 +41,13 @@ fn stored_inside(model: &Model, id: TypeId) -> Vec<TypeId> {
         Type::Union(union) => union.members.clone(),
         _ => Vec::new(),
     };
-    held.into_iter().map(|id| if let Type::Nullable(inner) = model[id] { inner } else { id }).collect()
+    held.into_iter()
+        .map(|id| {
+            if let Type::Nullable(inner) = model[id] {
+                inner
+            } else {
+                id
+            }
+        })
+        .collect()
 }

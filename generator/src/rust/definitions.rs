@@ -45,7 +45,9 @@ fn compact(json: &str) -> String {
             }
         }
         if is_invisible(c) || (c == '#' && compact.ends_with('#')) {
-            c.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(compact, "\\u{unit:04x}"));
+            c.encode_utf16(&mut [0; 2])
+                .iter()
+                .for_each(|unit| _ = write!(compact, "\\u{unit:04x}"));
         } else {
             compact.push(c);
         }

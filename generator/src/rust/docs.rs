@@ -20,7 +20,9 @@ pub fn attributes(text: &str) -> TokenStream {
     if text.is_empty() {
         return TokenStream::new();
     }
-    let lines = markdown(&visible(text)).into_iter().map(|line| format!(" {line}"));
+    let lines = markdown(&visible(text))
+        .into_iter()
+        .map(|line| format!(" {line}"));
     quote!(#(#[doc = #lines])*)
 }
 
@@ -29,7 +31,11 @@ pub fn value(value: &Value) -> String {
     let mut value = value.clone();
     value.sort_all_objects();
     let json = value.to_string();
-    if json.contains('`') { json } else { format!("`{json}`") }
+    if json.contains('`') {
+        json
+    } else {
+        format!("`{json}`")
+    }
 }
 
 fn visible(text: &str) -> String {
@@ -48,16 +54,24 @@ fn visible(text: &str) -> String {
 
 fn markdown(text: &str) -> Vec<String> {
     let lines = tidy_lines(text);
-    let has_table = lines.iter().any(|line| line.contains('|') && line.chars().all(|c| "|-:> ".contains(c)));
+    let has_table = lines
+        .iter()
+        .any(|line| line.contains('|') && line.chars().all(|c| "|-:> ".contains(c)));
     let mut written: Vec<String> = Vec::new();
     let mut rest = &lines[..];
     while let [line, later @ ..] = rest {
         rest = if let Some(fence) = fence(line) {
-            let length = later.iter().take_while(|line| !line.trim_start().starts_with(fence)).count();
+            let length = later
+                .iter()
+                .take_while(|line| !line.trim_start().starts_with(fence))
+                .count();
             push_code(&mut written, &later[..length]);
             later.get(length + 1..).unwrap_or_default()
         } else if line.starts_with(CODE_INDENT) && written.last().is_some_and(String::is_empty) {
-            let block = rest.iter().take_while(|line| line.starts_with(CODE_INDENT)).count();
+            let block = rest
+                .iter()
+                .take_while(|line| line.starts_with(CODE_INDENT))
+                .count();
             push_code(&mut written, &rest[..block]);
             &rest[block..]
         } else {
@@ -71,18 +85,34 @@ fn markdown(text: &str) -> Vec<String> {
 /// The marks with which a line opens a block of code.
 fn fence(line: &str) -> Option<&str> {
     let line = line.trim_start();
-    let mark = line.chars().next().filter(|mark| matches!(mark, '`' | '~'))?;
+    let mark = line
+        .chars()
+        .next()
+        .filter(|mark| matches!(mark, '`' | '~'))?;
     let language = line.trim_start_matches(mark);
-    Some(&line[..line.len() - language.len()]).filter(|fence| fence.len() >= 3 && !language.contains([mark, '`']))
+    Some(&line[..line.len() - language.len()])
+        .filter(|fence| fence.len() >= 3 && !language.contains([mark, '`']))
 }
 
 fn push_code(written: &mut Vec<String>, lines: &[&str]) {
-    let longest_run = lines.iter().flat_map(|line| line.split(|c| c != '`')).map(str::len).max().unwrap_or(0);
+    let longest_run = lines
+        .iter()
+        .flat_map(|line| line.split(|c| c != '`'))
+        .map(str::len)
+        .max()
+        .unwrap_or(0);
     let fence = "`".repeat(longest_run.max(2) + 1);
-    let indents = lines.iter().filter(|line| !line.is_empty()).map(|line| line.len() - line.trim_start().len());
+    let indents = lines
+        .iter()
+        .filter(|line| !line.is_empty())
+        .map(|line| line.len() - line.trim_start().len());
     let margin = indents.min().unwrap_or(0);
     written.push(format!("{fence}text"));
-    written.extend(lines.iter().map(|line| line.get(margin..).unwrap_or_default().to_owned()));
+    written.extend(
+        lines
+            .iter()
+            .map(|line| line.get(margin..).unwrap_or_default().to_owned()),
+    );
     written.push(fence);
 }
 
@@ -94,9 +124,13 @@ fn push_prose(written: &mut Vec<String>, line: &str, has_table: bool) {
     let mut current = indent.to_owned();
     for (position, word) in words(line, has_table).into_iter().enumerate() {
         // Most marks would mean something else at the start of a line.
-        let can_start_line = word.starts_with(|first: char| first.is_alphabetic() || "`\"'(".contains(first));
+        let can_start_line =
+            word.starts_with(|first: char| first.is_alphabetic() || "`\"'(".contains(first));
         if position > 0 && can_wrap && can_start_line && current.len() + word.len() >= WIDTH {
-            written.push(std::mem::replace(&mut current, if is_item { "  " } else { indent }.to_owned()));
+            written.push(std::mem::replace(
+                &mut current,
+                if is_item { "  " } else { indent }.to_owned(),
+            ));
         } else if position > 0 {
             current.push(' ');
         }
@@ -114,7 +148,9 @@ fn words(line: &str, has_table: bool) -> Vec<String> {
         let word = &mut words[last];
         let after = &rest[c.len_utf8()..];
         // In a table, a bar ends the cell even inside a span.
-        let whole = code_span(rest).or_else(|| web_link(rest)).filter(|span| !(has_table && span.contains('|')));
+        let whole = code_span(rest)
+            .or_else(|| web_link(rest))
+            .filter(|span| !(has_table && span.contains('|')));
         rest = if let Some(span) = whole.filter(|_| !word.ends_with('`')) {
             word.push_str(span);
             &rest[span.len()..]
@@ -142,22 +178,35 @@ fn words(line: &str, has_table: bool) -> Vec<String> {
 
 fn code_span(text: &str) -> Option<&str> {
     let inside = text.strip_prefix('`')?;
-    let length = inside.bytes().take(SPAN_LIMIT).position(|byte| byte == b'`').filter(|length| *length > 0)?;
+    let length = inside
+        .bytes()
+        .take(SPAN_LIMIT)
+        .position(|byte| byte == b'`')
+        .filter(|length| *length > 0)?;
     (!inside[length + 1..].starts_with('`')).then(|| &text[..length + 2])
 }
 
 /// `[words](https://…)`, with plain words.
 fn web_link(text: &str) -> Option<&str> {
     let inside = text.strip_prefix('[')?;
-    let length = inside.bytes().take(SPAN_LIMIT).position(|byte| b"[]<`\\".contains(&byte))?;
+    let length = inside
+        .bytes()
+        .take(SPAN_LIMIT)
+        .position(|byte| b"[]<`\\".contains(&byte))?;
     let target = inside[length..].strip_prefix("](")?;
     let after = target[url(target)?.len()..].strip_prefix(')')?;
     Some(&text[..text.len() - after.len()])
 }
 
 fn url(text: &str) -> Option<&str> {
-    let address = text.strip_prefix("https://").or_else(|| text.strip_prefix("http://"))?;
-    let length = address.find([' ', '<', '>', '"', '\'', '`', '(', ')', '[', ']', '|', '\\']).unwrap_or(address.len());
-    let length = address[..length].trim_end_matches(['.', ',', ';', ':', '!', '?', '*']).len();
+    let address = text
+        .strip_prefix("https://")
+        .or_else(|| text.strip_prefix("http://"))?;
+    let length = address
+        .find([' ', '<', '>', '"', '\'', '`', '(', ')', '[', ']', '|', '\\'])
+        .unwrap_or(address.len());
+    let length = address[..length]
+        .trim_end_matches(['.', ',', ';', ':', '!', '?', '*'])
+        .len();
     (length > 0).then(|| &text[..text.len() - address.len() + length])
 }

@@ -45,18 +45,36 @@ fn camel(text: &str, prefix: &str) -> String {
         }
         name += &pascal_case(word);
     }
-    if starts_with_digit(&name) { format!("{prefix}{name}") } else { name }
+    if starts_with_digit(&name) {
+        format!("{prefix}{name}")
+    } else {
+        name
+    }
 }
 
 fn snake(text: &str) -> String {
-    let text = text.char_indices().nth(LENGTH_LIMIT).map_or(text, |(end, _)| &text[..end]);
-    let ascii = if text.is_ascii() { Cow::Borrowed(text) } else { deunicode::deunicode_with_tofu_cow(text, " ") };
-    Some(snake_case(&spell_symbols(&ascii))).filter(|words| !words.is_empty()).unwrap_or_else(|| "unnamed".to_owned())
+    let text = text
+        .char_indices()
+        .nth(LENGTH_LIMIT)
+        .map_or(text, |(end, _)| &text[..end]);
+    let ascii = if text.is_ascii() {
+        Cow::Borrowed(text)
+    } else {
+        deunicode::deunicode_with_tofu_cow(text, " ")
+    };
+    Some(snake_case(&spell_symbols(&ascii)))
+        .filter(|words| !words.is_empty())
+        .unwrap_or_else(|| "unnamed".to_owned())
 }
 
 /// Distinct snake_case words for each spelling. None starts or ends with `_`, so [`member`] keeps them distinct.
 pub fn member_words<'a>(spellings: impl Iterator<Item = &'a str>) -> Vec<String> {
-    Scope::default().identifiers(&spellings.map(|spelling| (spelling, snake(spelling))).collect::<Vec<_>>(), "_")
+    Scope::default().identifiers(
+        &spellings
+            .map(|spelling| (spelling, snake(spelling)))
+            .collect::<Vec<_>>(),
+        "_",
+    )
 }
 
 /// The field or method for some [`member_words`], beside the members named `taken`.
@@ -65,7 +83,8 @@ pub fn member(words: &str, taken: &[&str]) -> Ident {
         identifier(&format!("{words}_"))
     } else if starts_with_digit(words) {
         identifier(&format!("_{words}"))
-    } else if words.len() <= "abstract".len() && KEYWORDS.split(' ').any(|keyword| keyword == words) {
+    } else if words.len() <= "abstract".len() && KEYWORDS.split(' ').any(|keyword| keyword == words)
+    {
         Ident::new_raw(words, Span::call_site())
     } else {
         identifier(words)
@@ -74,10 +93,23 @@ pub fn member(words: &str, taken: &[&str]) -> Ident {
 
 /// A distinct variant for each spelling.
 pub fn variants<'a>(spellings: impl Iterator<Item = &'a str>) -> Vec<Ident> {
-    let wanted = |spelling: &str| if spelling.is_empty() { "Empty".to_owned() } else { camel(spelling, "V") };
-    let names =
-        Scope::default().identifiers(&spellings.map(|spelling| (spelling, wanted(spelling))).collect::<Vec<_>>(), "");
-    names.iter().map(|name| identifier(if name == "Self" { "Self_" } else { name })).collect()
+    let wanted = |spelling: &str| {
+        if spelling.is_empty() {
+            "Empty".to_owned()
+        } else {
+            camel(spelling, "V")
+        }
+    };
+    let names = Scope::default().identifiers(
+        &spellings
+            .map(|spelling| (spelling, wanted(spelling)))
+            .collect::<Vec<_>>(),
+        "",
+    );
+    names
+        .iter()
+        .map(|name| identifier(if name == "Self" { "Self_" } else { name }))
+        .collect()
 }
 
 pub fn identifier(name: &str) -> Ident {

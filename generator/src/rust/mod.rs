@@ -48,7 +48,9 @@ impl Catalog {
     /// The Rust bindings of the selected tools.
     pub fn rust(&self, selected: &dyn Fn(&Tool) -> bool) -> String {
         let types = Types::new(self.model(), self.tools());
-        let chosen: Vec<usize> = (0..self.tools().len()).filter(|at| selected(&self.tools()[*at])).collect();
+        let chosen: Vec<usize> = (0..self.tools().len())
+            .filter(|at| selected(&self.tools()[*at]))
+            .collect();
         let mut items = vec![Item::Imports, Item::Client, Item::Handler, Item::Dispatcher];
         // A type follows the first tool that uses it.
         let mut written = HashSet::default();
@@ -56,8 +58,15 @@ impl Catalog {
             items.push(Item::Arguments(at));
             let is_new = |id: &TypeId| !written.contains(id);
             let roots = types.bindings[at].roots().into_iter().filter(is_new);
-            let used = reachable(roots, |id| types.parts(id).into_iter().filter(is_new).collect());
-            items.extend(used.iter().copied().filter(|id| types.is_named(*id)).map(Item::Type));
+            let used = reachable(roots, |id| {
+                types.parts(id).into_iter().filter(is_new).collect()
+            });
+            items.extend(
+                used.iter()
+                    .copied()
+                    .filter(|id| types.is_named(*id))
+                    .map(Item::Type),
+            );
             written.extend(used);
         }
 
@@ -74,24 +83,42 @@ impl Catalog {
             for _ in 1..(items.len() / ITEMS_A_THREAD).min(cores).min(MAX_THREADS) {
                 // Tokens can't cross threads, so each has its own. One that fails to start leaves its share to us.
                 let help = || print(&Types::new(self.model(), self.tools()));
-                _ = thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, help);
+                _ = thread::Builder::new()
+                    .stack_size(STACK_SIZE)
+                    .spawn_scoped(scope, help);
             }
             print(&types);
         });
         let definitions = definitions::constant(chosen.iter().map(|at| &self.tools()[*at]));
-        source::file(printed.into_iter().filter_map(OnceLock::into_inner), &definitions)
+        source::file(
+            printed.into_iter().filter_map(OnceLock::into_inner),
+            &definitions,
+        )
     }
 
     /// The path of each tool's arguments type inside the Rust bindings, by tool name.
     pub fn rust_arguments(&self) -> BTreeMap<String, String> {
         let bindings = Binding::all(self.tools(), &mut identifiers::type_scope());
-        bindings.iter().map(|binding| (binding.tool.name().to_owned(), binding.arguments.to_string())).collect()
+        bindings
+            .iter()
+            .map(|binding| {
+                (
+                    binding.tool.name().to_owned(),
+                    binding.arguments.to_string(),
+                )
+            })
+            .collect()
     }
 }
 
 impl Item {
     fn tokens(self, types: &Types, chosen: &[usize]) -> TokenStream {
-        let bindings = || chosen.iter().map(|at| &types.bindings[*at]).collect::<Vec<_>>();
+        let bindings = || {
+            chosen
+                .iter()
+                .map(|at| &types.bindings[*at])
+                .collect::<Vec<_>>()
+        };
         match self {
             Self::Imports => service::imports(),
             Self::Client => service::client(types, &bindings()),

@@ -18,10 +18,21 @@ pub fn imports() -> TokenStream {
 
 pub fn client(types: &Types, bindings: &[&Binding]) -> TokenStream {
     let methods = bindings.iter().map(|binding| {
-        let Binding { tool, method, arguments } = binding;
-        let (docs, name, result) =
-            (docs::attributes(&tool.definition().description), tool.name(), result(types, binding));
-        let call = if binding.result().is_some() { quote!(call) } else { quote!(call_text) };
+        let Binding {
+            tool,
+            method,
+            arguments,
+        } = binding;
+        let (docs, name, result) = (
+            docs::attributes(&tool.definition().description),
+            tool.name(),
+            result(types, binding),
+        );
+        let call = if binding.result().is_some() {
+            quote!(call)
+        } else {
+            quote!(call_text)
+        };
         quote! {
             #docs
             pub fn #method(&self, arguments: &#arguments) -> Result<#result, Error> {
@@ -70,14 +81,21 @@ pub fn handler(types: &Types, bindings: &[&Binding]) -> TokenStream {
 pub fn dispatcher(bindings: &[&Binding]) -> TokenStream {
     let arms = bindings.iter().map(|binding| {
         let (name, method) = (binding.tool.name(), &binding.method);
-        let serve = if binding.result().is_some() { quote!(serve) } else { quote!(serve_text) };
+        let serve = if binding.result().is_some() {
+            quote!(serve)
+        } else {
+            quote!(serve_text)
+        };
         quote!(#name => support::#serve(&self.0, H::#method, arguments),)
     });
     let unknown = quote!(support::unknown_tool(tool));
     let (arguments, body) = if bindings.is_empty() {
         (quote!(_), unknown)
     } else {
-        (quote!(arguments), quote!(match tool { #(#arms)* _ => #unknown, }))
+        (
+            quote!(arguments),
+            quote!(match tool { #(#arms)* _ => #unknown, }),
+        )
     };
     quote! {
         #[doc = " A [`Handler`] as a set of tools that a host can register."]
@@ -97,5 +115,7 @@ pub fn dispatcher(bindings: &[&Binding]) -> TokenStream {
 }
 
 fn result(types: &Types, binding: &Binding) -> TokenStream {
-    binding.result().map_or_else(|| quote!(Text), |id| types.written(id))
+    binding
+        .result()
+        .map_or_else(|| quote!(Text), |id| types.written(id))
 }

@@ -29,8 +29,10 @@ pub fn print(items: TokenStream) -> String {
             text.push('\n');
         }
         let is_outer = line.len() - code.len() <= INDENT.len();
-        follows_item =
-            is_outer && (code == "}" || code.ends_with(';')) && !code.starts_with("use ") && !code.starts_with("///");
+        follows_item = is_outer
+            && (code == "}" || code.ends_with(';'))
+            && !code.starts_with("use ")
+            && !code.starts_with("///");
         text.extend([INDENT, line, "\n"]);
     }
     text + "\n"

@@ -12,11 +12,13 @@ pub fn arguments(types: &Types, binding: &Binding) -> TokenStream {
     let object = binding.tool.arguments();
     let summary = format!(" The arguments of {}.", binding.link());
     let name = &binding.arguments;
-    Struct::new(types, None, object, object.extras_type()).definition(quote!(#[doc = #summary]), &quote!(#name))
+    Struct::new(types, None, object, object.extras_type())
+        .definition(quote!(#[doc = #summary]), &quote!(#name))
 }
 
 pub fn object(types: &Types, id: TypeId, object: &Object) -> TokenStream {
-    let extras = (object.extras != Extras::Forbidden).then(|| object.extras_type().unwrap_or(TypeId::ANY));
+    let extras =
+        (object.extras != Extras::Forbidden).then(|| object.extras_type().unwrap_or(TypeId::ANY));
     Struct::new(types, Some(id), object, extras).definition(types.docs(id), &types.written(id))
 }
 
@@ -48,13 +50,27 @@ struct Member<'a> {
 }
 
 impl<'a> Struct<'a> {
-    fn new(types: &'a Types, id: Option<TypeId>, object: &'a Object, extras: Option<TypeId>) -> Self {
+    fn new(
+        types: &'a Types,
+        id: Option<TypeId>,
+        object: &'a Object,
+        extras: Option<TypeId>,
+    ) -> Self {
         let fields = types.fields(id, object);
         let words = member_words(fields.iter().map(|field| field.name.as_str()));
         let taken: &[&str] = if extras.is_some() { &["extra"] } else { &[] };
-        let members =
-            fields.into_iter().zip(words).map(|(field, words)| Member { field, name: member(&words, taken), words });
-        Self { types, id, object, members: members.collect(), extras }
+        let members = fields.into_iter().zip(words).map(|(field, words)| Member {
+            field,
+            name: member(&words, taken),
+            words,
+        });
+        Self {
+            types,
+            id,
+            object,
+            members: members.collect(),
+            extras,
+        }
     }
 
     fn definition(&self, docs: TokenStream, name: &TokenStream) -> TokenStream {
@@ -65,7 +81,11 @@ impl<'a> Struct<'a> {
                 pub extra: BTreeMap<String, #value>,
             }
         });
-        let default = self.members.iter().all(|member| !member.field.required).then(|| quote!(Default,));
+        let default = self
+            .members
+            .iter()
+            .all(|member| !member.field.required)
+            .then(|| quote!(Default,));
         let constructor = if default.is_some() {
             quote!(
                 pub fn new() -> Self {
@@ -75,8 +95,15 @@ impl<'a> Struct<'a> {
         } else {
             self.constructor()
         };
-        let setters = self.members.iter().filter(|member| !member.field.required).map(|member| self.setter(member));
-        let (serialize, deserialize) = (source::serialize(name, self.write()), source::deserialize(name, self.read()));
+        let setters = self
+            .members
+            .iter()
+            .filter(|member| !member.field.required)
+            .map(|member| self.setter(member));
+        let (serialize, deserialize) = (
+            source::serialize(name, self.write()),
+            source::deserialize(name, self.read()),
+        );
         // The private field rules out literals and full patterns, which a new field would break. `non_exhaustive`
         // wouldn't, since the file is included in its user's crate.
         quote! {
@@ -134,7 +161,11 @@ impl<'a> Struct<'a> {
         let inner = self.without_null(field);
         let (ty, conversion) = self.parameter(name, inner.unwrap_or(field.ty));
         let value = conversion.unwrap_or_else(|| quote!(#name));
-        let set = if inner.is_some() { quote!(Maybe::Set) } else { quote!(Some) };
+        let set = if inner.is_some() {
+            quote!(Maybe::Set)
+        } else {
+            quote!(Some)
+        };
         quote! {
             #[must_use]
             pub fn #method(mut self, #name: #ty) -> Self {
@@ -149,7 +180,9 @@ impl<'a> Struct<'a> {
         let ty = self.types.written(id);
         let is_boxed = |id| self.types.is_boxed(self.id, id);
         match self.types.model[id] {
-            Type::Union(_) if is_boxed(id) => (quote!(impl Into<#ty>), Some(quote!(Box::new(#name.into())))),
+            Type::Union(_) if is_boxed(id) => {
+                (quote!(impl Into<#ty>), Some(quote!(Box::new(#name.into()))))
+            }
             _ if is_boxed(id) => (ty, Some(quote!(Box::new(#name)))),
             Type::Nullable(inner) if is_boxed(inner) => (ty, Some(quote!(#name.map(Box::new)))),
             Type::Any | Type::Integer | Type::Number | Type::String | Type::Union(_) => {
@@ -158,14 +191,19 @@ impl<'a> Struct<'a> {
             Type::List(element @ (TypeId::INTEGER | TypeId::NUMBER | TypeId::STRING)) => {
                 let element = self.types.written(element);
                 let conversion = quote!(#name.into_iter().map(Into::into).collect());
-                (quote!(impl IntoIterator<Item = impl Into<#element>>), Some(conversion))
+                (
+                    quote!(impl IntoIterator<Item = impl Into<#element>>),
+                    Some(conversion),
+                )
             }
             _ => (ty, None),
         }
     }
 
     fn write(&self) -> TokenStream {
-        let implied = self.implied().map(|(key, value)| quote!(fields.required(#key, &#value)?;));
+        let implied = self
+            .implied()
+            .map(|(key, value)| quote!(fields.required(#key, &#value)?;));
         let members = self.members.iter().map(|Member { field, name, .. }| {
             let (presence, key) = (self.presence(field), &field.name);
             quote!(fields.#presence(#key, &self.#name)?;)
@@ -183,12 +221,20 @@ impl<'a> Struct<'a> {
     }
 
     fn read(&self) -> TokenStream {
-        let implied: Vec<_> = self.implied().map(|(key, value)| quote!(fields.constant(#key, #value)?;)).collect();
+        let implied: Vec<_> = self
+            .implied()
+            .map(|(key, value)| quote!(fields.constant(#key, #value)?;))
+            .collect();
         let mutable = (!implied.is_empty() || !self.members.is_empty()).then(|| quote!(mut));
         // A union tries its objects in turn. If each read a recursive field before the one that rules it out, the
         // time would double with each level.
         let mut members: Vec<&Member> = self.members.iter().collect();
-        members.sort_by_key(|member| (!member.field.required, !is_scalar(&self.types.model[member.field.ty])));
+        members.sort_by_key(|member| {
+            (
+                !member.field.required,
+                !is_scalar(&self.types.model[member.field.ty]),
+            )
+        });
         let members = members.into_iter().map(|Member { field, name, .. }| {
             let (presence, key) = (self.presence(field), &field.name);
             quote!(#name: fields.#presence(#key)?)
@@ -206,7 +252,10 @@ impl<'a> Struct<'a> {
 
     fn implied(&self) -> impl Iterator<Item = (&str, TokenStream)> {
         let literal = |field| self.types.implied(self.id, field).map(enums::literal);
-        self.object.fields.iter().filter_map(move |field| Some((field.name.as_str(), literal(field)?)))
+        self.object
+            .fields
+            .iter()
+            .filter_map(move |field| Some((field.name.as_str(), literal(field)?)))
     }
 
     /// The method of the runtime's reader and writer that handles a field.
@@ -219,10 +268,17 @@ impl<'a> Struct<'a> {
     }
 
     fn without_null(&self, field: &Field) -> Option<TypeId> {
-        if let Type::Nullable(inner) = self.types.model[field.ty] { Some(inner) } else { None }
+        if let Type::Nullable(inner) = self.types.model[field.ty] {
+            Some(inner)
+        } else {
+            None
+        }
     }
 }
 
 fn is_scalar(ty: &Type) -> bool {
-    matches!(ty, Type::Null | Type::Boolean | Type::Integer | Type::Number | Type::String | Type::Enum(_))
+    matches!(
+        ty,
+        Type::Null | Type::Boolean | Type::Integer | Type::Number | Type::String | Type::Enum(_)
+    )
 }

@@ -12,7 +12,9 @@ use crate::model::{Tuple, TypeId};
 const LONGEST_PLAIN: usize = 12;
 
 pub fn is_plain(tuple: &Tuple) -> bool {
-    tuple.rest.is_none() && tuple.required == tuple.items.len() && (1..=LONGEST_PLAIN).contains(&tuple.required)
+    tuple.rest.is_none()
+        && tuple.required == tuple.items.len()
+        && (1..=LONGEST_PLAIN).contains(&tuple.required)
 }
 
 pub fn definition(types: &Types, id: TypeId, tuple: &Tuple) -> TokenStream {
@@ -38,7 +40,11 @@ pub fn definition(types: &Types, id: TypeId, tuple: &Tuple) -> TokenStream {
 
     let (docs, name) = (types.docs(id), types.written(id));
     let (least, length) = (Index::from(tuple.required), Index::from(tuple.items.len()));
-    let most = if tuple.rest.is_some() { quote!(None) } else { quote!(Some(#length)) };
+    let most = if tuple.rest.is_some() {
+        quote!(None)
+    } else {
+        quote!(Some(#length))
+    };
     let write = quote! {
         let mut elements = support::ElementWriter::new(serializer)?;
         #(#writes)*
@@ -48,7 +54,10 @@ pub fn definition(types: &Types, id: TypeId, tuple: &Tuple) -> TokenStream {
         let mut elements = support::ElementReader::new(deserializer, #least, #most)?;
         Ok(Self(#(elements.#reads()?),*))
     };
-    let (serialize, deserialize) = (source::serialize(&name, write), source::deserialize(&name, read));
+    let (serialize, deserialize) = (
+        source::serialize(&name, write),
+        source::deserialize(&name, read),
+    );
     quote! {
         #docs
         #[derive(Clone, Debug, PartialEq)]

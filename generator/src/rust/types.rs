@@ -17,7 +17,15 @@ use crate::names::Scope;
 const INLINE_LIMIT: usize = 16;
 
 /// The client's own methods, and those of its traits that a tool's would hide or be hidden by.
-const CLIENT_METHODS: [&str; 7] = ["clone", "clone_from", "from", "from_env", "into", "new", "try_into"];
+const CLIENT_METHODS: [&str; 7] = [
+    "clone",
+    "clone_from",
+    "from",
+    "from_env",
+    "into",
+    "new",
+    "try_into",
+];
 
 /// The Rust types of a whole catalog.
 pub struct Types<'a> {
@@ -37,13 +45,21 @@ pub struct Binding<'a> {
 impl<'a> Binding<'a> {
     pub fn all(tools: &'a [Tool], scope: &mut Scope) -> Vec<Self> {
         let words = member_words(tools.iter().map(Tool::name));
-        let wanted: Vec<_> = words.iter().map(|words| (words.as_str(), type_name(words) + "Args")).collect();
+        let wanted: Vec<_> = words
+            .iter()
+            .map(|words| (words.as_str(), type_name(words) + "Args"))
+            .collect();
         let bind = |((tool, words), arguments): ((&'a Tool, &String), String)| Self {
             tool,
             method: member(words, &CLIENT_METHODS),
             arguments: identifier(&arguments),
         };
-        tools.iter().zip(&words).zip(scope.identifiers(&wanted, "")).map(bind).collect()
+        tools
+            .iter()
+            .zip(&words)
+            .zip(scope.identifiers(&wanted, ""))
+            .map(bind)
+            .collect()
     }
 
     /// The type of its result, or `None` for text.
@@ -62,7 +78,12 @@ impl<'a> Binding<'a> {
     }
 
     pub fn roots(&self) -> Vec<TypeId> {
-        self.tool.arguments().children().into_iter().chain(self.result()).collect()
+        self.tool
+            .arguments()
+            .children()
+            .into_iter()
+            .chain(self.result())
+            .collect()
     }
 }
 
@@ -71,21 +92,29 @@ impl<'a> Types<'a> {
         let mut scope = type_scope();
         let bindings = Binding::all(tools, &mut scope);
         let roots: Vec<TypeId> = bindings.iter().flat_map(Binding::roots).collect();
-        let mut types = Self { model, bindings, names: HashMap::default(), boxes: HashSet::default() };
+        let mut types = Self {
+            model,
+            bindings,
+            names: HashMap::default(),
+            boxes: HashSet::default(),
+        };
         let used = reachable(roots, |id| types.parts(id));
         types.boxes = boxes::find(model, &used);
 
         let needs_name = needs_name(model, &used);
         // Names that authors chose go first.
         for is_declared in [true, false] {
-            let ids =
-                used.iter().filter(|id| needs_name.contains(id) && model.node(**id).name.is_some() == is_declared);
+            let ids = used.iter().filter(|id| {
+                needs_name.contains(id) && model.node(**id).name.is_some() == is_declared
+            });
             let candidates = |id: &TypeId| match &model.naming(*id).candidates[..] {
                 [] => vec!["Unnamed".to_owned()],
                 candidates => candidates.iter().map(|words| type_name(words)).collect(),
             };
             let chosen = scope.distinctive(&ids.clone().map(candidates).collect::<Vec<_>>());
-            types.names.extend(ids.zip(chosen).map(|(id, name)| (*id, identifier(&name))));
+            types
+                .names
+                .extend(ids.zip(chosen).map(|(id, name)| (*id, identifier(&name))));
         }
         types
     }
@@ -98,22 +127,28 @@ impl<'a> Types<'a> {
     ///
     /// A tool's own parameter stays: it is likely to get more values, and the constructor would have to change.
     pub fn implied(&self, holder: Option<TypeId>, field: &Field) -> Option<&'a Value> {
-        self.model.constant(field.ty).filter(|_| field.required && holder.is_some())
+        self.model
+            .constant(field.ty)
+            .filter(|_| field.required && holder.is_some())
     }
 
     /// The fields of a struct: not the implied ones, nor those that can only be left out.
     pub fn fields<'o>(&self, holder: Option<TypeId>, object: &'o Object) -> Vec<&'o Field> {
-        let is_kept =
-            |field: &&Field| self.implied(holder, field).is_none() && (field.required || field.ty != TypeId::NEVER);
+        let is_kept = |field: &&Field| {
+            self.implied(holder, field).is_none() && (field.required || field.ty != TypeId::NEVER)
+        };
         object.fields.iter().filter(is_kept).collect()
     }
 
     /// The types that a type's definition mentions.
     pub fn parts(&self, id: TypeId) -> Vec<TypeId> {
         match self.model.object(id) {
-            Some(object) => {
-                self.fields(Some(id), object).iter().map(|field| field.ty).chain(object.extras_type()).collect()
-            }
+            Some(object) => self
+                .fields(Some(id), object)
+                .iter()
+                .map(|field| field.ty)
+                .chain(object.extras_type())
+                .collect(),
             None => self.model[id].children(),
         }
     }
@@ -124,7 +159,9 @@ impl<'a> Types<'a> {
 
     /// A type as it is written where it is used.
     pub fn written(&self, id: TypeId) -> TokenStream {
-        self.names.get(&id).map_or_else(|| self.spelt_out(id), Ident::to_token_stream)
+        self.names
+            .get(&id)
+            .map_or_else(|| self.spelt_out(id), Ident::to_token_stream)
     }
 
     /// A type as it is written inside `holder`, which is `None` for a tool's arguments.
@@ -134,7 +171,11 @@ impl<'a> Types<'a> {
             return quote!(Option<#inner>);
         }
         let written = self.written(id);
-        if self.is_boxed(holder, id) { quote!(Box<#written>) } else { written }
+        if self.is_boxed(holder, id) {
+            quote!(Box<#written>)
+        } else {
+            written
+        }
     }
 
     pub fn is_boxed(&self, holder: Option<TypeId>, id: TypeId) -> bool {
@@ -177,12 +218,21 @@ fn needs_name(model: &Model, used: &[TypeId]) -> HashSet<TypeId> {
         _ => false,
     };
     let mut named: HashSet<TypeId> = used.iter().copied().filter(is_defined).collect();
-    let inline_parts = |id: TypeId| if is_defined(&id) { Vec::new() } else { model[id].children() };
+    let inline_parts = |id: TypeId| {
+        if is_defined(&id) {
+            Vec::new()
+        } else {
+            model[id].children()
+        }
+    };
     let mut sizes = HashMap::default();
     for component in components(model.nodes.len(), used.iter().copied(), inline_parts) {
         let is_recursive = is_cyclic(&component, inline_parts);
         for id in component {
-            let size = 1 + inline_parts(id).iter().map(|part| sizes.get(part).unwrap_or(&1)).sum::<usize>();
+            let size = 1 + inline_parts(id)
+                .iter()
+                .map(|part| sizes.get(part).unwrap_or(&1))
+                .sum::<usize>();
             if (is_recursive || size > INLINE_LIMIT) && !matches!(model[id], Type::Nullable(_)) {
                 named.insert(id);
             } else {

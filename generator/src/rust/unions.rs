@@ -20,10 +20,22 @@ pub fn definition(types: &Types, id: TypeId, members: &[TypeId]) -> TokenStream 
     let model = types.model;
     let mut seen = HashSet::default();
     let is_first_of_its_type = |member: &TypeId| seen.insert(types.written(*member).to_string());
-    let members: Vec<TypeId> = members.iter().copied().filter(is_first_of_its_type).collect();
-    let objects: Vec<TypeId> = members.iter().copied().filter(|member| model.object(*member).is_some()).collect();
+    let members: Vec<TypeId> = members
+        .iter()
+        .copied()
+        .filter(is_first_of_its_type)
+        .collect();
+    let objects: Vec<TypeId> = members
+        .iter()
+        .copied()
+        .filter(|member| model.object(*member).is_some())
+        .collect();
     let key = model.tag(&objects).filter(|_| objects.len() > 1);
-    let tag = |member: TypeId| model.constant(model.object(member)?.field(key?)?.ty)?.as_str();
+    let tag = |member: TypeId| {
+        model
+            .constant(model.object(member)?.field(key?)?.ty)?
+            .as_str()
+    };
 
     let labels = model.branch_labels(&members);
     let label = |(member, label): (&TypeId, &'_ String)| match tag(*member) {
@@ -36,14 +48,21 @@ pub fn definition(types: &Types, id: TypeId, members: &[TypeId]) -> TokenStream 
 
     let mut tried: Vec<_> = members.iter().zip(&names).collect();
     tried.sort_by_key(|(member, _)| precedence(&model[**member]));
-    let tried = tried.into_iter().map(|(member, name)| match (tag(*member), model.object(*member)) {
-        (Some(tag), _) => quote!(union.add_tagged(Self::#name, #key, #tag);),
-        (None, Some(object)) => {
-            let keys = object.fields.iter().take(KEYS_LIMIT).map(|field| &field.name);
-            quote!(union.add_object(Self::#name, &[#(#keys),*]);)
-        }
-        (None, None) => quote!(union.add(Self::#name);),
-    });
+    let tried =
+        tried.into_iter().map(
+            |(member, name)| match (tag(*member), model.object(*member)) {
+                (Some(tag), _) => quote!(union.add_tagged(Self::#name, #key, #tag);),
+                (None, Some(object)) => {
+                    let keys = object
+                        .fields
+                        .iter()
+                        .take(KEYS_LIMIT)
+                        .map(|field| &field.name);
+                    quote!(union.add_object(Self::#name, &[#(#keys),*]);)
+                }
+                (None, None) => quote!(union.add(Self::#name);),
+            },
+        );
     let read = quote! {
         let mut union = support::Union::new(deserializer)?;
         #(#tried)*
@@ -53,7 +72,10 @@ pub fn definition(types: &Types, id: TypeId, members: &[TypeId]) -> TokenStream 
     let (docs, name) = (types.docs(id), types.written(id));
     let held = members.iter().map(|member| types.held(Some(id), *member));
     let deserialize = source::deserialize(&name, read);
-    let conversions = members.iter().zip(&names).map(|(member, variant)| conversions(types, id, *member, variant));
+    let conversions = members
+        .iter()
+        .zip(&names)
+        .map(|(member, variant)| conversions(types, id, *member, variant));
     quote! {
         #docs
         #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -67,7 +89,10 @@ pub fn definition(types: &Types, id: TypeId, members: &[TypeId]) -> TokenStream 
 /// The order in which members are tried: each before the wider ones that would take its values.
 fn precedence(ty: &Type) -> (u8, Reverse<usize>) {
     match ty {
-        Type::Object(object) => (0, Reverse(object.fields.iter().filter(|field| field.required).count())),
+        Type::Object(object) => (
+            0,
+            Reverse(object.fields.iter().filter(|field| field.required).count()),
+        ),
         Type::Enum(_) | Type::Tuple(_) => (1, Reverse(0)),
         Type::Map(TypeId::ANY) | Type::List(TypeId::ANY) => (3, Reverse(0)),
         _ => (2, Reverse(0)),
@@ -85,7 +110,11 @@ fn conversions(types: &Types, id: TypeId, member: TypeId, variant: &Ident) -> To
             }
         }
     };
-    let value = if types.is_boxed(Some(id), member) { quote!(Box::new(value)) } else { quote!(value) };
+    let value = if types.is_boxed(Some(id), member) {
+        quote!(Box::new(value))
+    } else {
+        quote!(value)
+    };
     let exact = from(types.written(member), value);
     let literal = match member {
         TypeId::STRING => Some(quote!(&str)),

@@ -25,8 +25,8 @@ pub enum Holds {
 pub fn holds(keyword: &str) -> Holds {
     match keyword {
         "type" => Holds::Types,
-        "description" | "title" | "default" | "format" | "examples" | "deprecated" | "readOnly" | "writeOnly"
-        | "contentEncoding" | "contentMediaType" => Holds::Annotation,
+        "description" | "title" | "default" | "format" | "examples" | "deprecated" | "readOnly"
+        | "writeOnly" | "contentEncoding" | "contentMediaType" => Holds::Annotation,
         "items"
         | "additionalItems"
         | "unevaluatedItems"
@@ -44,9 +44,11 @@ pub fn holds(keyword: &str) -> Holds {
         "dependencies" | "dependentSchemas" | "dependentRequired" => Holds::Dependencies,
         "$ref" | "$dynamicRef" | "$recursiveRef" => Holds::Reference,
         "required" => Holds::Names,
-        "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => Holds::Number,
-        "minLength" | "maxLength" | "minItems" | "maxItems" | "minContains" | "maxContains" | "minProperties"
-        | "maxProperties" => Holds::Count,
+        "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => {
+            Holds::Number
+        }
+        "minLength" | "maxLength" | "minItems" | "maxItems" | "minContains" | "maxContains"
+        | "minProperties" | "maxProperties" => Holds::Count,
         "uniqueItems" => Holds::Flag,
         "pattern" => Holds::Pattern,
         "const" => Holds::Constant,

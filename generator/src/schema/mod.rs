@@ -62,9 +62,18 @@ const DEFINITIONS: &str = "#/$defs/";
 impl<'a> Schema<'a> {
     /// As [`normalise`], but with no copy of a schema that is in that form already.
     pub fn read(written: &'a Value, reading: Reading) -> Result<Self, Vec<Fault>> {
-        let Some(size) = plain::size(written) else { return normalise(written, reading) };
-        debug_assert!(normalise(written, reading).is_ok_and(|copy| *copy.value == *written && copy.size == size));
-        Ok(Self { value: Cow::Borrowed(written), origins: BTreeMap::new(), size })
+        let Some(size) = plain::size(written) else {
+            return normalise(written, reading);
+        };
+        debug_assert!(
+            normalise(written, reading)
+                .is_ok_and(|copy| *copy.value == *written && copy.size == size)
+        );
+        Ok(Self {
+            value: Cow::Borrowed(written),
+            origins: BTreeMap::new(),
+            size,
+        })
     }
 
     /// What the `$ref` of one of this schema's parts points to.
@@ -77,7 +86,9 @@ impl<'a> Schema<'a> {
 
     /// Each entry of `$defs`, with its origin.
     pub fn definitions(&self) -> impl Iterator<Item = (&Value, &Origin)> {
-        self.origins.iter().map(|(key, origin)| (&self.value["$defs"][key], origin))
+        self.origins
+            .iter()
+            .map(|(key, origin)| (&self.value["$defs"][key], origin))
     }
 }
 
@@ -98,7 +109,10 @@ pub(crate) fn push_step(pointer: &mut String, step: &str) {
 
 /// A map's entries in key order, whether or not serde_json's `preserve_order` is on.
 fn sorted(map: &Map<String, Value>) -> Vec<(&str, &Value)> {
-    let mut entries: Vec<_> = map.iter().map(|(key, value)| (key.as_str(), value)).collect();
+    let mut entries: Vec<_> = map
+        .iter()
+        .map(|(key, value)| (key.as_str(), value))
+        .collect();
     entries.sort_unstable_by_key(|(key, _)| *key);
     entries
 }

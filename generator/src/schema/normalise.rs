@@ -18,13 +18,24 @@ const NESTING_LIMIT: usize = 128;
 pub fn normalise(written: &Value, reading: Reading) -> Result<Schema<'static>, Vec<Fault>> {
     let mut survey = Survey::default();
     if !survey.visit(written, 1) {
-        let message = format!("the schema is nested deeper than the limit of {NESTING_LIMIT} levels");
-        return Err(vec![Fault { pointer: String::new(), message, help: "move inner parts to `$defs`".into() }]);
+        let message =
+            format!("the schema is nested deeper than the limit of {NESTING_LIMIT} levels");
+        return Err(vec![Fault {
+            pointer: String::new(),
+            message,
+            help: "move inner parts to `$defs`".into(),
+        }]);
     }
     let draft = Draft::of(written);
     let mut references = References::new(written, draft, reading.strict, survey.has_references);
     let context = references.root_context();
-    let mut writer = Writer { reading, draft, references, pointer: String::new(), faults: Vec::new() };
+    let mut writer = Writer {
+        reading,
+        draft,
+        references,
+        pointer: String::new(),
+        faults: Vec::new(),
+    };
 
     let mut value = writer.body(written, context);
     if reading.arguments && value == Value::Bool(true) {
@@ -32,7 +43,14 @@ pub fn normalise(written: &Value, reading: Reading) -> Result<Schema<'static>, V
     }
     // A queue, not recursion, so that a chain of references can be of any length.
     let mut definitions = Map::new();
-    while let Some((key, Place { schema, pointer, .. }, context)) = writer.references.pending.pop_front() {
+    while let Some((
+        key,
+        Place {
+            schema, pointer, ..
+        },
+        context,
+    )) = writer.references.pending.pop_front()
+    {
         writer.pointer = pointer;
         definitions.insert(key, writer.body(schema, context));
     }
@@ -41,10 +59,18 @@ pub fn normalise(written: &Value, reading: Reading) -> Result<Schema<'static>, V
         root.insert("$defs".to_owned(), definitions.into());
     }
 
-    let schema = Schema { value: Cow::Owned(value), origins: writer.references.origins, size: survey.size };
+    let schema = Schema {
+        value: Cow::Owned(value),
+        origins: writer.references.origins,
+        size: survey.size,
+    };
     let mut faults = writer.faults;
     faults.extend(super::references::bare_cycles(&schema));
-    if faults.is_empty() { Ok(schema) } else { Err(faults) }
+    if faults.is_empty() {
+        Ok(schema)
+    } else {
+        Err(faults)
+    }
 }
 
 #[derive(Default)]
@@ -58,9 +84,13 @@ impl Survey {
     fn visit(&mut self, value: &Value, depth: usize) -> bool {
         self.size += 1;
         match value {
-            Value::Array(items) => depth <= NESTING_LIMIT && items.iter().all(|item| self.visit(item, depth + 1)),
+            Value::Array(items) => {
+                depth <= NESTING_LIMIT && items.iter().all(|item| self.visit(item, depth + 1))
+            }
             Value::Object(entries) => {
-                self.has_references |= entries.keys().any(|key| key.starts_with('$') && holds(key) == Holds::Reference);
+                self.has_references |= entries
+                    .keys()
+                    .any(|key| key.starts_with('$') && holds(key) == Holds::Reference);
                 depth <= NESTING_LIMIT && entries.values().all(|entry| self.visit(entry, depth + 1))
             }
             scalar => {
@@ -82,11 +112,18 @@ struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     fn fault(&mut self, message: String, help: impl Into<String>) {
-        self.faults.push(Fault { pointer: self.pointer.clone(), message, help: help.into() });
+        self.faults.push(Fault {
+            pointer: self.pointer.clone(),
+            message,
+            help: help.into(),
+        });
     }
 
     fn malformed(&mut self, keyword: &str, value: &Value, wanted: &str) {
-        self.fault(format!("`{keyword}` can't be {}", describe(value)), format!("write {wanted}"));
+        self.fault(
+            format!("`{keyword}` can't be {}", describe(value)),
+            format!("write {wanted}"),
+        );
     }
 
     /// A slip whose meaning is plain, and which only a strict reading refuses.
@@ -132,7 +169,9 @@ impl<'a> Writer<'a> {
                     return flag.into();
                 }
                 if dialect::type_names(text).is_some() {
-                    return self.types(written).map_or(true.into(), |types| json!({"type": types}));
+                    return self
+                        .types(written)
+                        .map_or(true.into(), |types| json!({"type": types}));
                 }
             }
             _ => {}
@@ -144,9 +183,14 @@ impl<'a> Writer<'a> {
         true.into()
     }
 
-    fn keywords(&mut self, written: &'a Map<String, Value>, context: Context) -> Map<String, Value> {
+    fn keywords(
+        &mut self,
+        written: &'a Map<String, Value>,
+        context: Context,
+    ) -> Map<String, Value> {
         let lenient = !self.reading.strict;
-        let only_reference = self.draft <= Draft::UpTo7 && written.find("$ref").is_some_and(Value::is_string);
+        let only_reference =
+            self.draft <= Draft::UpTo7 && written.find("$ref").is_some_and(Value::is_string);
         let mut schema = Map::with_capacity(written.len());
         let mut further_references = Vec::new();
         for (spelling, value) in sorted(written) {
@@ -154,19 +198,28 @@ impl<'a> Writer<'a> {
             match holds(keyword) {
                 Holds::Unknown | Holds::Definitions => {}
                 Holds::Annotation if !dialect::is_sound_annotation(keyword, value) => {}
-                Holds::Annotation => drop(schema.insert(keyword.to_owned(), with_sorted_keys(value))),
+                Holds::Annotation => {
+                    drop(schema.insert(keyword.to_owned(), with_sorted_keys(value)))
+                }
                 _ if only_reference && keyword != "$ref" => {}
                 Holds::Reference => {
-                    if let Some(reference) = self.inside(spelling, |this| this.reference(keyword, value, context)) {
-                        further_references.extend(schema.insert("$ref".to_owned(), reference.into()));
+                    if let Some(reference) =
+                        self.inside(spelling, |this| this.reference(keyword, value, context))
+                    {
+                        further_references
+                            .extend(schema.insert("$ref".to_owned(), reference.into()));
                     }
                 }
-                Holds::Dependencies => {
-                    self.inside(spelling, |this| this.dependencies(keyword, value, context, &mut schema))
-                }
+                Holds::Dependencies => self.inside(spelling, |this| {
+                    this.dependencies(keyword, value, context, &mut schema)
+                }),
                 _ => {
-                    let Some(keyword) = self.current_name(keyword, written) else { continue };
-                    if let Some(value) = self.inside(spelling, |this| this.keyword(keyword, value, context)) {
+                    let Some(keyword) = self.current_name(keyword, written) else {
+                        continue;
+                    };
+                    if let Some(value) =
+                        self.inside(spelling, |this| this.keyword(keyword, value, context))
+                    {
                         schema.insert(keyword.to_owned(), value);
                     }
                 }
@@ -180,13 +233,19 @@ impl<'a> Writer<'a> {
         dialect::move_exclusive_bounds(&mut schema);
         if lenient {
             dialect::unquote_enum(written, &mut schema);
-            if let (Some(Value::Object(properties)), false) = (written.find("properties"), only_reference) {
-                let marked = sorted(properties).into_iter().filter(|(_, property)| *property.at("required") == true);
+            if let (Some(Value::Object(properties)), false) =
+                (written.find("properties"), only_reference)
+            {
+                let marked = sorted(properties)
+                    .into_iter()
+                    .filter(|(_, property)| *property.at("required") == true);
                 dialect::require(&mut schema, marked.map(|(name, _)| name));
             }
             let is_arguments = self.reading.arguments && self.pointer.is_empty();
             if !is_arguments
-                && ["nullable", "x-nullable"].iter().any(|key| written.find(key).and_then(dialect::flag) == Some(true))
+                && ["nullable", "x-nullable"]
+                    .iter()
+                    .any(|key| written.find(key).and_then(dialect::flag) == Some(true))
             {
                 dialect::allow_null(&mut schema);
             }
@@ -200,7 +259,8 @@ impl<'a> Writer<'a> {
     /// Before 2020-12, a tuple was a list under `items`, and its rest was `additionalItems`.
     fn current_name<'k>(&self, keyword: &'k str, written: &Map<String, Value>) -> Option<&'k str> {
         let is_old_tuple = || {
-            written.find("items").is_some_and(Value::is_array) && !(self.reading.strict && self.draft == Draft::Current)
+            written.find("items").is_some_and(Value::is_array)
+                && !(self.reading.strict && self.draft == Draft::Current)
         };
         match keyword {
             "items" if is_old_tuple() => Some("prefixItems"),
@@ -214,7 +274,9 @@ impl<'a> Writer<'a> {
         let kind = holds(keyword);
         let wanted = wanted(keyword);
         let (read, is_exact): (Option<Value>, bool) = match (kind, value) {
-            (Holds::Constant, _) | (Holds::Constants, Value::Array(_)) => return Some(with_sorted_keys(value)),
+            (Holds::Constant, _) | (Holds::Constants, Value::Array(_)) => {
+                return Some(with_sorted_keys(value));
+            }
             (_, Value::Null) | (Holds::Names, Value::Bool(_)) => {
                 self.forgive(keyword, value, wanted);
                 return None;
@@ -222,26 +284,44 @@ impl<'a> Writer<'a> {
             (Holds::Types, _) => return self.types(value),
             (Holds::Schema, _) => return Some(self.schema(value, context)),
             (Holds::Schemas, Value::Array(items)) => {
-                let each = |(at, item): (usize, _)| self.inside(&at.to_string(), |this| this.schema(item, context));
+                let each = |(at, item): (usize, _)| {
+                    self.inside(&at.to_string(), |this| this.schema(item, context))
+                };
                 return (!items.is_empty()).then(|| items.iter().enumerate().map(each).collect());
             }
             (Holds::NamedSchemas, Value::Object(entries)) => {
-                let each =
-                    |(name, entry): (&str, _)| (name.to_owned(), self.inside(name, |this| this.schema(entry, context)));
-                return Some(Value::Object(sorted(entries).into_iter().map(each).collect()));
+                let each = |(name, entry): (&str, _)| {
+                    (
+                        name.to_owned(),
+                        self.inside(name, |this| this.schema(entry, context)),
+                    )
+                };
+                return Some(Value::Object(
+                    sorted(entries).into_iter().map(each).collect(),
+                ));
             }
             // PHP and Lua write an empty map as an empty list, and the other way round.
-            (Holds::NamedSchemas, Value::Array(items)) if items.is_empty() => (Some(json!({})), false),
-            (Holds::Names, Value::Object(entries)) if entries.is_empty() => (Some(json!([])), false),
-            (Holds::Names, Value::Array(items)) => {
-                (items.iter().map(Value::as_str).collect::<Option<Vec<_>>>().map(dialect::unique), true)
+            (Holds::NamedSchemas, Value::Array(items)) if items.is_empty() => {
+                (Some(json!({})), false)
             }
+            (Holds::Names, Value::Object(entries)) if entries.is_empty() => {
+                (Some(json!([])), false)
+            }
+            (Holds::Names, Value::Array(items)) => (
+                items
+                    .iter()
+                    .map(Value::as_str)
+                    .collect::<Option<Vec<_>>>()
+                    .map(dialect::unique),
+                true,
+            ),
             (Holds::Names, Value::String(name)) => (Some(json!([name])), false),
             (Holds::Number, Value::Bool(_)) if keyword.starts_with("exclusive") => {
                 (Some(value.clone()), self.draft == Draft::UpTo4)
             }
             (Holds::Number, _) => {
-                let number = dialect::number(value).filter(|n| keyword != "multipleOf" || n.as_f64() > Some(0.0));
+                let number = dialect::number(value)
+                    .filter(|n| keyword != "multipleOf" || n.as_f64() > Some(0.0));
                 (number.map(Value::from), value.is_number())
             }
             (Holds::Count, _) => (dialect::count(value).map(Value::from), value.is_number()),
@@ -259,7 +339,10 @@ impl<'a> Writer<'a> {
 
     fn types(&mut self, value: &Value) -> Option<Value> {
         let mut names = Vec::new();
-        for written in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
+        for written in value
+            .as_array()
+            .map_or(std::slice::from_ref(value), Vec::as_slice)
+        {
             // YAML reads a bare `null` as no string at all.
             let Some(text) = written.as_str().or(written.is_null().then_some("None")) else {
                 self.malformed("type", written, wanted("type"));
@@ -288,13 +371,22 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn dependencies(&mut self, keyword: &str, value: &'a Value, context: Context, schema: &mut Map<String, Value>) {
+    fn dependencies(
+        &mut self,
+        keyword: &str,
+        value: &'a Value,
+        context: Context,
+        schema: &mut Map<String, Value>,
+    ) {
         let Value::Object(entries) = value else {
             return self.forgive(keyword, value, "an object");
         };
         for (name, entry) in sorted(entries) {
             let (keyword, read) = self.inside(name, |this| match entry {
-                Value::Array(_) | Value::String(_) => ("dependentRequired", this.keyword("required", entry, context)),
+                Value::Array(_) | Value::String(_) => (
+                    "dependentRequired",
+                    this.keyword("required", entry, context),
+                ),
                 _ => ("dependentSchemas", Some(this.schema(entry, context))),
             });
             if let Some(read) = read {

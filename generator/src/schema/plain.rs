@@ -20,11 +20,17 @@ fn size_within(schema: &Value, depth: usize) -> Option<usize> {
     for (keyword, value) in schema.as_object()? {
         total += match (keyword.as_str(), value) {
             ("type", Value::String(name)) if TYPE_NAMES.contains(&name.as_str()) => 1,
-            ("description" | "title" | "format" | "pattern", Value::String(_)) | ("default", _) => scalar(value)?,
-            ("properties", Value::Object(properties)) => 1 + properties.values().map(inner).sum::<Option<usize>>()?,
+            ("description" | "title" | "format" | "pattern", Value::String(_)) | ("default", _) => {
+                scalar(value)?
+            }
+            ("properties", Value::Object(properties)) => {
+                1 + properties.values().map(inner).sum::<Option<usize>>()?
+            }
             ("additionalProperties" | "uniqueItems", Value::Bool(_)) => 1,
             ("items" | "additionalProperties", _) => inner(value)?,
-            ("enum", Value::Array(values)) => 1 + values.iter().map(scalar).sum::<Option<usize>>()?,
+            ("enum", Value::Array(values)) => {
+                1 + values.iter().map(scalar).sum::<Option<usize>>()?
+            }
             ("required", Value::Array(names)) if are_distinct_names(names) => {
                 1 + names.iter().map(scalar).sum::<Option<usize>>()?
             }
@@ -37,10 +43,14 @@ fn size_within(schema: &Value, depth: usize) -> Option<usize> {
 }
 
 fn scalar(value: &Value) -> Option<usize> {
-    (!value.is_array() && !value.is_object()).then(|| 1 + value.as_str().map_or(0, str::len) / TEXT_UNIT)
+    (!value.is_array() && !value.is_object())
+        .then(|| 1 + value.as_str().map_or(0, str::len) / TEXT_UNIT)
 }
 
 fn are_distinct_names(names: &[Value]) -> bool {
     names.len() <= MAX_REQUIRED
-        && names.iter().enumerate().all(|(at, name)| name.is_string() && !names[..at].contains(name))
+        && names
+            .iter()
+            .enumerate()
+            .all(|(at, name)| name.is_string() && !names[..at].contains(name))
 }

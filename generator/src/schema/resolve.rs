@@ -56,14 +56,20 @@ impl<'a> Index<'a> {
             references: Vec::new(),
             targets: HashSet::default(),
         };
-        let id = root.get(id_keyword).and_then(Value::as_str).unwrap_or_default();
+        let id = root
+            .get(id_keyword)
+            .and_then(Value::as_str)
+            .unwrap_or_default();
         index.add_resource(uri::join("tool:/schema", split_fragment(id).0), root, "");
         index
     }
 
     pub fn scan(&mut self) {
         self.visit(self.resources[0].root.schema, &mut String::new(), 0);
-        let resolved = self.references.iter().filter_map(|&(from, reference)| self.resolve(from, reference).ok());
+        let resolved = self
+            .references
+            .iter()
+            .filter_map(|&(from, reference)| self.resolve(from, reference).ok());
         self.targets = resolved.map(|place| address(place.schema)).collect();
     }
 
@@ -71,29 +77,59 @@ impl<'a> Index<'a> {
         let resource = self.resources.len();
         self.by_uri.entry(uri.clone()).or_insert(resource);
         self.by_root.insert(address(schema), resource);
-        let root = Place { schema, pointer: pointer.to_owned(), resource };
-        self.resources.push(Resource { uri, root, anchors: BTreeMap::new(), dynamic_anchors: BTreeMap::new() });
+        let root = Place {
+            schema,
+            pointer: pointer.to_owned(),
+            resource,
+        };
+        self.resources.push(Resource {
+            uri,
+            root,
+            anchors: BTreeMap::new(),
+            dynamic_anchors: BTreeMap::new(),
+        });
         resource
     }
 
     fn visit(&mut self, schema: &'a Value, pointer: &mut String, mut resource: usize) {
-        let Value::Object(keywords) = schema else { return };
+        let Value::Object(keywords) = schema else {
+            return;
+        };
         let text = |keyword| keywords.get(keyword).and_then(Value::as_str);
         let (id, id_anchor) = split_fragment(text(self.id_keyword).unwrap_or_default());
         if !id.is_empty() && !pointer.is_empty() {
-            resource = self.add_resource(uri::join(&self.resources[resource].uri, id), schema, pointer);
+            resource = self.add_resource(
+                uri::join(&self.resources[resource].uri, id),
+                schema,
+                pointer,
+            );
         }
-        let here = || Place { schema, pointer: pointer.clone(), resource };
-        let recursive = (keywords.get("$recursiveAnchor") == Some(&Value::Bool(true))).then_some("");
+        let here = || Place {
+            schema,
+            pointer: pointer.clone(),
+            resource,
+        };
+        let recursive =
+            (keywords.get("$recursiveAnchor") == Some(&Value::Bool(true))).then_some("");
         for name in [text("$dynamicAnchor"), recursive].into_iter().flatten() {
-            self.resources[resource].dynamic_anchors.entry(name).or_insert_with(here);
+            self.resources[resource]
+                .dynamic_anchors
+                .entry(name)
+                .or_insert_with(here);
         }
-        for name in [text("$anchor"), text("$dynamicAnchor"), Some(id_anchor)].into_iter().flatten() {
+        for name in [text("$anchor"), text("$dynamicAnchor"), Some(id_anchor)]
+            .into_iter()
+            .flatten()
+        {
             if !name.is_empty() {
-                self.resources[resource].anchors.entry(name).or_insert_with(here);
+                self.resources[resource]
+                    .anchors
+                    .entry(name)
+                    .or_insert_with(here);
             }
         }
-        self.references.extend(text("$ref").map(|reference| (resource, reference)));
+        self.references
+            .extend(text("$ref").map(|reference| (resource, reference)));
 
         for (keyword, value) in sorted(keywords) {
             let start = pointer.len();
@@ -108,12 +144,22 @@ impl<'a> Index<'a> {
                     }
                 }
                 (Holds::Schema | Holds::Schemas, _) => self.visit(value, pointer, resource),
-                (kind @ (Holds::NamedSchemas | Holds::Definitions | Holds::Dependencies), Value::Object(entries)) => {
+                (
+                    kind @ (Holds::NamedSchemas | Holds::Definitions | Holds::Dependencies),
+                    Value::Object(entries),
+                ) => {
                     for (name, entry) in sorted(entries) {
                         push_step(pointer, name);
                         self.visit(entry, pointer, resource);
                         if kind == Holds::Definitions {
-                            self.add_definition(name, Place { schema: entry, pointer: pointer.clone(), resource });
+                            self.add_definition(
+                                name,
+                                Place {
+                                    schema: entry,
+                                    pointer: pointer.clone(),
+                                    resource,
+                                },
+                            );
                         }
                         pointer.truncate(end);
                     }
@@ -126,13 +172,22 @@ impl<'a> Index<'a> {
 
     fn add_definition(&mut self, name: &'a str, mut place: Place<'a>) {
         place.resource = self.resource_at(place.schema, place.resource);
-        let known = self.definitions.entry(name).or_insert_with(|| Some(place.clone()));
-        known.take_if(|known| address(known.schema) != address(place.schema) && known.schema != place.schema);
+        let known = self
+            .definitions
+            .entry(name)
+            .or_insert_with(|| Some(place.clone()));
+        known.take_if(|known| {
+            address(known.schema) != address(place.schema) && known.schema != place.schema
+        });
     }
 
     /// The resource that `schema` starts, or else the one around it.
     pub fn resource_at(&self, schema: &Value, outer: usize) -> usize {
-        if self.resources.len() == 1 { outer } else { self.by_root.get(&address(schema)).copied().unwrap_or(outer) }
+        if self.resources.len() == 1 {
+            outer
+        } else {
+            self.by_root.get(&address(schema)).copied().unwrap_or(outer)
+        }
     }
 
     pub fn is_target(&self, schema: &Value) -> bool {
@@ -147,11 +202,15 @@ impl<'a> Index<'a> {
         let (document, fragment) = split_fragment(reference);
         let resource = match document {
             "" => from,
-            _ => *self.by_uri.get(&uri::join(&self.resources[from].uri, document)).ok_or(Unresolved::Outside)?,
+            _ => *self
+                .by_uri
+                .get(&uri::join(&self.resources[from].uri, document))
+                .ok_or(Unresolved::Outside)?,
         };
         let decoded = percent_decode_str(fragment).decode_utf8_lossy();
         let found = if fragment.is_empty() || decoded.starts_with('/') {
-            self.follow(resource, &decoded).or_else(|| self.follow(resource, fragment))
+            self.follow(resource, &decoded)
+                .or_else(|| self.follow(resource, fragment))
         } else {
             self.resources[resource].anchors.get(&*decoded).cloned()
         };
@@ -161,8 +220,12 @@ impl<'a> Index<'a> {
     /// What a reference meant before its schema was pasted into another, or was given an `$id`.
     pub fn resolve_moved(&self, reference: &str) -> Option<Place<'a>> {
         self.resolve(0, reference).ok().or_else(|| {
-            let name = ["#/$defs/", "#/definitions/"].iter().find_map(|start| reference.strip_prefix(start))?;
-            self.definitions.get(unescape(&percent_decode_str(name).decode_utf8_lossy()).as_str())?.clone()
+            let name = ["#/$defs/", "#/definitions/"]
+                .iter()
+                .find_map(|start| reference.strip_prefix(start))?;
+            self.definitions
+                .get(unescape(&percent_decode_str(name).decode_utf8_lossy()).as_str())?
+                .clone()
         })
     }
 
@@ -184,7 +247,10 @@ impl<'a> Index<'a> {
         let (parent, last) = reference.strip_prefix('#')?.rsplit_once('/')?;
         let siblings = sorted(self.follow(0, parent)?.schema.as_object()?);
         let mut nearest = format!("#{parent}");
-        push_step(&mut nearest, closest(last, siblings.into_iter().map(|(name, _)| name))?);
+        push_step(
+            &mut nearest,
+            closest(last, siblings.into_iter().map(|(name, _)| name))?,
+        );
         Some(nearest)
     }
 }

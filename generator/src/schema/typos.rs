@@ -30,32 +30,56 @@ pub(crate) fn likely_typos(written: &Value) -> Vec<Fault> {
 }
 
 fn visit(schema: &Value, pointer: &str, found: &mut Vec<Fault>) {
-    let Value::Object(keywords) = schema else { return };
+    let Value::Object(keywords) = schema else {
+        return;
+    };
     for (keyword, value) in sorted(keywords) {
         let pointer = below(pointer, keyword);
         let mut report = |message, meant: &str| {
-            found.push(Fault { pointer: pointer.clone(), message, help: format!("did you mean {}?", quoted(meant)) });
+            found.push(Fault {
+                pointer: pointer.clone(),
+                message,
+                help: format!("did you mean {}?", quoted(meant)),
+            });
         };
         match (holds(respelt(keyword)), value) {
             (Holds::Unknown, _) => {
-                if let Some(meant) = closest(keyword, WEIGHTY).filter(|meant| !keywords.contains_key(*meant)) {
-                    report(format!("{} is not a keyword, so it is ignored", quoted(keyword)), meant);
+                if let Some(meant) =
+                    closest(keyword, WEIGHTY).filter(|meant| !keywords.contains_key(*meant))
+                {
+                    report(
+                        format!("{} is not a keyword, so it is ignored", quoted(keyword)),
+                        meant,
+                    );
                 }
             }
             (Holds::Names, Value::Array(names)) => {
-                let Some(listed) = schema["properties"].as_object() else { continue };
-                let unlisted = names.iter().filter_map(Value::as_str).filter(|name| !listed.contains_key(*name));
+                let Some(listed) = schema["properties"].as_object() else {
+                    continue;
+                };
+                let unlisted = names
+                    .iter()
+                    .filter_map(Value::as_str)
+                    .filter(|name| !listed.contains_key(*name));
                 for name in unlisted.take(MAX_COMPARED) {
                     if let Some(meant) = closest(name, listed.keys().map(String::as_str)) {
-                        report(format!("{} is required, but not among the properties", quoted(name)), meant);
+                        report(
+                            format!("{} is required, but not among the properties", quoted(name)),
+                            meant,
+                        );
                     }
                 }
             }
             (Holds::Schema | Holds::Schemas, Value::Array(items)) => {
-                items.iter().enumerate().for_each(|(at, item)| visit(item, &below(&pointer, &at.to_string()), found));
+                items
+                    .iter()
+                    .enumerate()
+                    .for_each(|(at, item)| visit(item, &below(&pointer, &at.to_string()), found));
             }
             (Holds::NamedSchemas | Holds::Definitions, Value::Object(entries)) => {
-                sorted(entries).into_iter().for_each(|(name, entry)| visit(entry, &below(&pointer, name), found));
+                sorted(entries)
+                    .into_iter()
+                    .for_each(|(name, entry)| visit(entry, &below(&pointer, name), found));
             }
             (Holds::Schema, _) => visit(value, &pointer, found),
             _ => {}

@@ -13,10 +13,15 @@ pub fn join(base: &str, reference: &str) -> String {
         return format!("{scheme}{reference}");
     }
     let rest = rest.split('?').next().unwrap_or_default();
-    let authority_end = rest.strip_prefix("//").map_or(0, |after| 2 + after.find('/').unwrap_or(after.len()));
+    let authority_end = rest
+        .strip_prefix("//")
+        .map_or(0, |after| 2 + after.find('/').unwrap_or(after.len()));
     let (authority, path) = rest.split_at(authority_end);
 
-    let mut segments: Vec<&str> = path.split('/').skip_while(|segment| segment.is_empty()).collect();
+    let mut segments: Vec<&str> = path
+        .split('/')
+        .skip_while(|segment| segment.is_empty())
+        .collect();
     segments.pop();
     if reference.starts_with('/') {
         segments.clear();
@@ -33,5 +38,7 @@ pub fn join(base: &str, reference: &str) -> String {
 
 /// The length of `scheme:`, or 0.
 fn scheme_end(uri: &str) -> usize {
-    uri.find([':', '/', '?']).filter(|&at| uri[at..].starts_with(':')).map_or(0, |at| at + 1)
+    uri.find([':', '/', '?'])
+        .filter(|&at| uri[at..].starts_with(':'))
+        .map_or(0, |at| at + 1)
 }

@@ -12,7 +12,10 @@ fn the_stub_reads_well() {
     snapshot(
         "python",
         "library",
-        &format!("{before}(the client)\n{}", &rest[rest.find("\n_FUNCTIONS = {").unwrap()..]),
+        &format!(
+            "{before}(the client)\n{}",
+            &rest[rest.find("\n_FUNCTIONS = {").unwrap()..]
+        ),
     );
 }
 
@@ -49,10 +52,17 @@ fn a_result_that_is_a_string_is_typed_as_text() {
     let mut boxed = object(json!({"result": {"type": "string"}}));
     boxed["x-fastmcp-wrap-result"] = true.into();
     let named = json!({"$ref": "#/$defs/Reply", "$defs": {"Reply": {"type": ["string", "integer", "null"]}}});
-    let stub =
-        catalog([returning("boxed", boxed), returning("named", named), returning("nothing", json!({"type": "null"}))])
-            .python(&all);
-    for signature in ["def boxed() -> Text:", "def named() -> Text | int | None:", "def nothing() -> None:"] {
+    let stub = catalog([
+        returning("boxed", boxed),
+        returning("named", named),
+        returning("nothing", json!({"type": "null"})),
+    ])
+    .python(&all);
+    for signature in [
+        "def boxed() -> Text:",
+        "def named() -> Text | int | None:",
+        "def nothing() -> None:",
+    ] {
         assert!(stub.contains(signature), "{signature}");
     }
     assert!(!stub.contains("Reply"));
@@ -71,9 +81,11 @@ fn a_stub_with_no_tools_is_clean() {
 fn the_order_of_definitions_and_keys_changes_nothing() {
     fn reversed(value: &serde_json::Value) -> serde_json::Value {
         match value {
-            serde_json::Value::Object(entries) => {
-                entries.iter().rev().map(|(key, value)| (key.clone(), reversed(value))).collect()
-            }
+            serde_json::Value::Object(entries) => entries
+                .iter()
+                .rev()
+                .map(|(key, value)| (key.clone(), reversed(value)))
+                .collect(),
             serde_json::Value::Array(items) => items.iter().map(reversed).collect(),
             _ => value.clone(),
         }
@@ -84,5 +96,8 @@ fn the_order_of_definitions_and_keys_changes_nothing() {
         definition.input_schema = reversed(&definition.input_schema);
         definition.output_schema = definition.output_schema.as_ref().map(reversed);
     }
-    assert_eq!(catalog(backwards).python(&all), catalog(library()).python(&all));
+    assert_eq!(
+        catalog(backwards).python(&all),
+        catalog(library()).python(&all)
+    );
 }

@@ -185,15 +185,33 @@ fn it_connects_over_tcp() {
         let bridge = format!("tcp:{}", listener.local_addr().unwrap());
         let host = std::thread::spawn(move || {
             let (stream, _) = listener.accept().unwrap();
-            let lines: Vec<_> = BufReader::new(&stream).lines().take(2).map(Result::unwrap).collect();
-            (&stream).write_all(b"{\"id\": 1, \"ok\": true, \"result\": 7}\n").unwrap();
+            let lines: Vec<_> = BufReader::new(&stream)
+                .lines()
+                .take(2)
+                .map(Result::unwrap)
+                .collect();
+            (&stream)
+                .write_all(b"{\"id\": 1, \"ok\": true, \"result\": 7}\n")
+                .unwrap();
             lines
         });
         let project = project();
         let mut command = project.command(python);
-        command.args(["-c", "import protoagent_tools as stub; assert stub.echo() == 7"]);
-        assert!(command.envs([("PROTOAGENT_BRIDGE", &*bridge), ("PROTOAGENT_TOKEN", "t")]).status().unwrap().success());
-        assert_eq!(host.join().unwrap(), ["t", r#"{"id":1,"tool":"echo","args":{}}"#]);
+        command.args([
+            "-c",
+            "import protoagent_tools as stub; assert stub.echo() == 7",
+        ]);
+        assert!(
+            command
+                .envs([("PROTOAGENT_BRIDGE", &*bridge), ("PROTOAGENT_TOKEN", "t")])
+                .status()
+                .unwrap()
+                .success()
+        );
+        assert_eq!(
+            host.join().unwrap(),
+            ["t", r#"{"id":1,"tool":"echo","args":{}}"#]
+        );
     }
 }
 

@@ -14,10 +14,16 @@ fn assert_reads(schema: Value, annotation: &str, valid: Value, invalid: Value) {
 #[track_caller]
 fn assert_root_reads(schema: Value, annotation: &str, valid: Value, invalid: Value) {
     let catalog = catalog([tool("t", schema)]);
-    assert_eq!(catalog.signature("t").unwrap(), format!("t(v: {annotation}) -> Any"));
+    assert_eq!(
+        catalog.signature("t").unwrap(),
+        format!("t(v: {annotation}) -> Any")
+    );
     let validator = validator(catalog.tools()[0].arguments_schema());
     assert!(validator.is_valid(&json!({"v": valid})), "refuses {valid}");
-    assert!(!validator.is_valid(&json!({"v": invalid})), "admits {invalid}");
+    assert!(
+        !validator.is_valid(&json!({"v": invalid})),
+        "admits {invalid}"
+    );
 }
 
 #[test]
@@ -33,11 +39,16 @@ fn old_spellings_work_whatever_draft_is_declared() {
         assert_root_reads(schema.clone(), "list[int]", json!([1]), json!([0]));
         assert_root_reads(schema, "list[int]", json!([]), json!([1, 1]));
     }
-    let marked =
-        json!({"type": "object", "properties": {"a": {"type": "string", "required": true}, "b": {"required": false}}});
+    let marked = json!({"type": "object", "properties": {"a": {"type": "string", "required": true}, "b": {"required": false}}});
     assert_reads(marked, "{a: str, b?: Any}", json!({"a": ""}), json!({}));
-    let dependent = json!({"type": "object", "dependencies": {"a": ["b"], "c": {"required": ["d"]}}});
-    assert_reads(dependent.clone(), "dict", json!({"a": 1, "b": 1}), json!({"a": 1}));
+    let dependent =
+        json!({"type": "object", "dependencies": {"a": ["b"], "c": {"required": ["d"]}}});
+    assert_reads(
+        dependent.clone(),
+        "dict",
+        json!({"a": 1, "b": 1}),
+        json!({"a": 1}),
+    );
     assert_reads(dependent, "dict", json!({"c": 1, "d": 1}), json!({"c": 1}));
 }
 
@@ -49,30 +60,74 @@ fn keywords_beside_a_reference_count_from_2019_on() {
             "properties": {"v": {"$ref": "#/definitions/n", "maximum": 5}},
         })
     };
-    assert_root_reads(schema("http://json-schema.org/draft-07/schema#"), "int", json!(6), json!("6"));
-    assert_root_reads(schema("https://json-schema.org/draft/2019-09/schema"), "int", json!(5), json!(6));
+    assert_root_reads(
+        schema("http://json-schema.org/draft-07/schema#"),
+        "int",
+        json!(6),
+        json!("6"),
+    );
+    assert_root_reads(
+        schema("https://json-schema.org/draft/2019-09/schema"),
+        "int",
+        json!(5),
+        json!(6),
+    );
 }
 
 #[test]
 fn nullable_adds_null_to_anything() {
-    assert_reads(json!({"type": "string", "nullable": true}), "str|None", json!(null), json!(1));
-    assert_reads(json!({"type": "string", "enum": ["a"], "nullable": true}), "\"a\"|None", json!(null), json!("b"));
-    assert_reads(json!({"allOf": [{"type": "integer"}], "nullable": true}), "int|None", json!(null), json!("b"));
+    assert_reads(
+        json!({"type": "string", "nullable": true}),
+        "str|None",
+        json!(null),
+        json!(1),
+    );
+    assert_reads(
+        json!({"type": "string", "enum": ["a"], "nullable": true}),
+        "\"a\"|None",
+        json!(null),
+        json!("b"),
+    );
+    assert_reads(
+        json!({"allOf": [{"type": "integer"}], "nullable": true}),
+        "int|None",
+        json!(null),
+        json!("b"),
+    );
 }
 
 #[test]
 fn geminis_strings_are_numbers() {
-    let list =
-        json!({"type": "ARRAY", "max_items": "1", "items": {"type": "INTEGER", "format": "enum", "enum": ["1", "2"]}});
+    let list = json!({"type": "ARRAY", "max_items": "1", "items": {"type": "INTEGER", "format": "enum", "enum": ["1", "2"]}});
     assert_reads(list, "list[1|2]", json!([2]), json!([1, 2]));
 }
 
 #[test]
 fn slips_with_a_plain_meaning_are_forgiven() {
-    assert_reads(json!({"type": "Optional[str]"}), "str|None", json!(null), json!(1));
-    assert_reads(json!({"type": "List[int]", "items": "int"}), "list[int]", json!([1]), json!(["1"]));
-    assert_reads(json!({"type": "bool", "enum": null, "description": 5, "anyOf": []}), "bool", json!(true), json!(1));
-    assert_reads(json!({"type": "object", "properties": [], "required": "a"}), "dict", json!({"a": 1}), json!({}));
+    assert_reads(
+        json!({"type": "Optional[str]"}),
+        "str|None",
+        json!(null),
+        json!(1),
+    );
+    assert_reads(
+        json!({"type": "List[int]", "items": "int"}),
+        "list[int]",
+        json!([1]),
+        json!(["1"]),
+    );
+    assert_reads(
+        json!({"type": "bool", "enum": null, "description": 5, "anyOf": []}),
+        "bool",
+        json!(true),
+        json!(1),
+    );
+    assert_reads(
+        json!({"type": "object", "properties": [], "required": "a"}),
+        "dict",
+        json!({"a": 1}),
+        json!({}),
+    );
     let pasted = json!({"type": "array", "items": {"$ref": "#/$defs/N"}, "$defs": {"N": {"type": "integer"}}});
     assert_reads(pasted, "list[int]", json!([1]), json!(["1"]));
 }
@@ -108,7 +163,12 @@ fn a_user_tool_is_forgiven_nothing() {
     ] {
         assert_eq!(strictly(slip.clone()).faults().len(), 1, "{slip}");
     }
-    assert_eq!(strictly(json!({"type": "string", "nullable": true})).signature("t").unwrap(), "t(v: str) -> Any");
+    assert_eq!(
+        strictly(json!({"type": "string", "nullable": true}))
+            .signature("t")
+            .unwrap(),
+        "t(v: str) -> Any"
+    );
 }
 
 #[test]
@@ -118,12 +178,36 @@ fn the_definition_alone_decides_the_kind_of_result() {
     boxed["x-fastmcp-wrap-result"] = true.into();
     let mut text = tool("text", object(json!({})));
     text.returns_text = true;
-    let catalog =
-        catalog([returning("boxed", boxed), tool("json", object(json!({}))), returning("plain", plain), text]);
-    let read = |name| (catalog.get(name).unwrap().result_kind(), catalog.signature(name).unwrap());
-    assert_eq!(read("boxed"), (ResultKind::Boxed, "boxed() -> int".to_owned()));
+    let catalog = catalog([
+        returning("boxed", boxed),
+        tool("json", object(json!({}))),
+        returning("plain", plain),
+        text,
+    ]);
+    let read = |name| {
+        (
+            catalog.get(name).unwrap().result_kind(),
+            catalog.signature(name).unwrap(),
+        )
+    };
+    assert_eq!(
+        read("boxed"),
+        (ResultKind::Boxed, "boxed() -> int".to_owned())
+    );
     assert_eq!(read("json"), (ResultKind::Json, "json() -> Any".to_owned()));
-    assert_eq!(read("plain"), (ResultKind::Structured, "plain() -> {result: int}".to_owned()));
-    assert_eq!(read("text"), (ResultKind::Text, "text() -> Text".to_owned()));
-    assert!(validator(catalog.get("boxed").unwrap().result_schema().unwrap()).is_valid(&json!({"result": 1})));
+    assert_eq!(
+        read("plain"),
+        (
+            ResultKind::Structured,
+            "plain() -> {result: int}".to_owned()
+        )
+    );
+    assert_eq!(
+        read("text"),
+        (ResultKind::Text, "text() -> Text".to_owned())
+    );
+    assert!(
+        validator(catalog.get("boxed").unwrap().result_schema().unwrap())
+            .is_valid(&json!({"result": 1}))
+    );
 }

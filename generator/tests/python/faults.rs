@@ -6,11 +6,20 @@ use serde_json::json;
 use crate::support::{all, snapshot};
 
 fn read(text: &str) -> Catalog {
-    Catalog::new(read_stream("tools.json", text.as_bytes()).unwrap().definitions).unwrap()
+    Catalog::new(
+        read_stream("tools.json", text.as_bytes())
+            .unwrap()
+            .definitions,
+    )
+    .unwrap()
 }
 
 fn report<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>, level: Level) -> String {
-    diagnostics.into_iter().map(|diagnostic| diagnostic.render(level, false)).collect::<Vec<_>>().join("\n\n")
+    diagnostics
+        .into_iter()
+        .map(|diagnostic| diagnostic.render(level, false))
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }
 
 #[test]
@@ -38,13 +47,25 @@ fn every_fault_is_reported_and_the_other_tools_work() {
     );
     assert_eq!(catalog.tools().len(), 1);
     assert!(catalog.python(&all).contains("def fine(") && catalog.signature("keywords").is_none());
-    snapshot("python", "faults", &report(catalog.faults().iter().map(|(_, fault)| fault), Level::Error));
+    snapshot(
+        "python",
+        "faults",
+        &report(
+            catalog.faults().iter().map(|(_, fault)| fault),
+            Level::Error,
+        ),
+    );
 }
 
 #[test]
 fn two_tools_with_one_name_name_both_sources() {
-    let twins = ["mcp:one", "file:two.json"].map(|source| Definition::new("twin", source, "", json!({})));
-    snapshot("python", "clash", &report(&Catalog::new(twins.into()).unwrap_err(), Level::Error));
+    let twins =
+        ["mcp:one", "file:two.json"].map(|source| Definition::new("twin", source, "", json!({})));
+    snapshot(
+        "python",
+        "clash",
+        &report(&Catalog::new(twins.into()).unwrap_err(), Level::Error),
+    );
 }
 
 #[test]
@@ -64,5 +85,9 @@ fn widened_types_say_where_and_why() {
   }}
 ]"##,
     );
-    snapshot("python", "widenings", &report(&catalog.widenings(), Level::Note));
+    snapshot(
+        "python",
+        "widenings",
+        &report(&catalog.widenings(), Level::Note),
+    );
 }

@@ -61,15 +61,36 @@ pub fn library() -> Vec<Definition> {
             ]},
         },
     });
-    let loan = object(json!({"id": {"type": "integer"}, "due": {"type": "string", "nullable": true}}));
+    let loan =
+        object(json!({"id": {"type": "integer"}, "due": {"type": "string", "nullable": true}}));
     let long = "Finds books in the catalogue, e.g. by title. Books that are on loan are listed too, after those that \
                 are on a shelf.\n\n    Example:\n        search_books(\"tides\")";
     vec![
         define("searchBooks", long, search, Some(books)),
-        define("lend-book", "Lends a book to the current reader.", lend, Some(loan)),
-        define("add_book", "Adds a book.", json!({"$ref": "#/$defs/Book", "$defs": definitions}), None),
-        define("get_reader", "The current reader's record.", object(json!({})), None),
-        define("tag", "Sets labels on a shelf.", json!({"additionalProperties": {"type": "string"}}), None),
+        define(
+            "lend-book",
+            "Lends a book to the current reader.",
+            lend,
+            Some(loan),
+        ),
+        define(
+            "add_book",
+            "Adds a book.",
+            json!({"$ref": "#/$defs/Book", "$defs": definitions}),
+            None,
+        ),
+        define(
+            "get_reader",
+            "The current reader's record.",
+            object(json!({})),
+            None,
+        ),
+        define(
+            "tag",
+            "Sets labels on a shelf.",
+            json!({"additionalProperties": {"type": "string"}}),
+            None,
+        ),
     ]
 }
 
@@ -77,5 +98,9 @@ pub fn library() -> Vec<Definition> {
 pub fn observed_library() -> Catalog {
     let loans = json!({"type": "array", "items": object(json!({"isbn": {"type": "string"}}))});
     let shape = object(json!({"name": {"type": "string"}, "loans": loans}));
-    Catalog::with_shapes(library(), &BTreeMap::from([("get_reader".to_owned(), shape)])).unwrap()
+    Catalog::with_shapes(
+        library(),
+        &BTreeMap::from([("get_reader".to_owned(), shape)]),
+    )
+    .unwrap()
 }

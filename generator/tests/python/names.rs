@@ -5,12 +5,26 @@ use serde_json::{Map, Value, json};
 use crate::support::{Project, all, catalog, object, python_call, returning, tool};
 
 fn strings<'a>(names: impl IntoIterator<Item = &'a str>) -> Value {
-    Value::Object(names.into_iter().map(|name| (name.to_owned(), json!({"type": "string"}))).collect())
+    Value::Object(
+        names
+            .into_iter()
+            .map(|name| (name.to_owned(), json!({"type": "string"})))
+            .collect(),
+    )
 }
 
 fn type_names(stub: &str) -> Vec<&str> {
-    let listed = stub.split_once("__all__ = [").unwrap().1.split_once("\"tools\"").unwrap().0;
-    listed.split('"').filter(|name| name.starts_with(char::is_uppercase)).collect()
+    let listed = stub
+        .split_once("__all__ = [")
+        .unwrap()
+        .1
+        .split_once("\"tools\"")
+        .unwrap()
+        .0;
+    listed
+        .split('"')
+        .filter(|name| name.starts_with(char::is_uppercase))
+        .collect()
 }
 
 #[test]
@@ -80,17 +94,30 @@ fn parameters_keep_their_spelling_where_python_allows() {
     ];
     let mut schema = object(strings(names.map(|(name, _)| name)));
     schema["additionalProperties"] = true.into();
-    let catalog = catalog([tool("flat", schema.clone()), tool("nested", object(json!({"v": schema})))]);
+    let catalog = catalog([
+        tool("flat", schema.clone()),
+        tool("nested", object(json!({"v": schema}))),
+    ]);
     for (name, python) in names {
         assert!(
-            catalog.tools()[0].python_parameters().contains(&(name.to_owned(), python.to_owned())),
+            catalog.tools()[0]
+                .python_parameters()
+                .contains(&(name.to_owned(), python.to_owned())),
             "{name} is not {python}"
         );
     }
-    let flat = Value::Object(names.iter().map(|(name, _)| ((*name).to_owned(), json!(name))).collect::<Map<_, _>>());
+    let flat = Value::Object(
+        names
+            .iter()
+            .map(|(name, _)| ((*name).to_owned(), json!(name)))
+            .collect::<Map<_, _>>(),
+    );
     let sent = [flat.clone(), json!({"v": flat})];
-    let script =
-        format!("{}\n{}\n", python_call(&catalog.tools()[0], &sent[0]), python_call(&catalog.tools()[1], &sent[1]));
+    let script = format!(
+        "{}\n{}\n",
+        python_call(&catalog.tools()[0], &sent[0]),
+        python_call(&catalog.tools()[1], &sent[1])
+    );
     let project = Project::new(&catalog);
     assert_eq!(project.run(&script), sent);
     project.assert_mypy(&script);
@@ -100,13 +127,21 @@ fn parameters_keep_their_spelling_where_python_allows() {
 
 #[test]
 fn any_character_gives_a_name_that_the_oldest_python_reads_the_same() {
-    let characters: Vec<char> =
-        ('\u{80}'..='\u{1_2000}').filter(|c| !matches!(c, '\u{3500}'..='\u{9f00}' | '\u{ad00}'..='\u{d700}')).collect();
+    let characters: Vec<char> = ('\u{80}'..='\u{1_2000}')
+        .filter(|c| !matches!(c, '\u{3500}'..='\u{9f00}' | '\u{ad00}'..='\u{d700}'))
+        .collect();
     let name = |c: &char| format!("{c}a{c}");
     let names: Vec<String> = characters.iter().map(name).collect();
-    let catalog = catalog([tool("t", json!({"properties": strings(names.iter().map(String::as_str))}))]);
+    let catalog = catalog([tool(
+        "t",
+        json!({"properties": strings(names.iter().map(String::as_str))}),
+    )]);
     let project = Project::with_stub("");
-    let chosen: Vec<_> = catalog.tools()[0].python_parameters().iter().map(|(_, python)| python.as_str()).collect();
+    let chosen: Vec<_> = catalog.tools()[0]
+        .python_parameters()
+        .iter()
+        .map(|(_, python)| python.as_str())
+        .collect();
     project.write("names.txt", &chosen.join("\n"));
     project.run_alone(
         "
@@ -124,8 +159,17 @@ fn importing_everything_shadows_no_builtin() {
     let project = Project::with_stub("");
     let mut names = std::collections::BTreeSet::new();
     for python in crate::support::PYTHONS {
-        let listed = project.command(python).args(["-c", "import builtins; print(*dir(builtins))"]).output().unwrap();
-        names.extend(String::from_utf8(listed.stdout).unwrap().split_whitespace().map(str::to_owned));
+        let listed = project
+            .command(python)
+            .args(["-c", "import builtins; print(*dir(builtins))"])
+            .output()
+            .unwrap();
+        names.extend(
+            String::from_utf8(listed.stdout)
+                .unwrap()
+                .split_whitespace()
+                .map(str::to_owned),
+        );
     }
     let titled = |name: &String| json!({"title": name, "type": "object", "properties": {"a": {}}});
     let catalog = catalog(names.iter().map(|name| returning(name, titled(name))));
@@ -145,10 +189,13 @@ fn types_are_named_from_definitions_titles_and_paths() {
         "payer": {"$ref": "#/$defs/__schema0"},
         "target": {"anyOf": [shape("id"), shape("slug")]},
     }));
-    schema["$defs"] =
-        json!({"app__models__Invoice": shape("total"), "Text": shape("words"), "__schema0": shape("iban")});
-    let stub = catalog([tool("bill", schema), returning("one", shape("status")), returning("two", shape("status"))])
-        .python(&all);
+    schema["$defs"] = json!({"app__models__Invoice": shape("total"), "Text": shape("words"), "__schema0": shape("iban")});
+    let stub = catalog([
+        tool("bill", schema),
+        returning("one", shape("status")),
+        returning("two", shape("status")),
+    ])
+    .python(&all);
     let expected = [
         "BillOptions",
         "BillText",
@@ -166,17 +213,30 @@ fn types_are_named_from_definitions_titles_and_paths() {
 #[test]
 fn a_selection_moves_no_name_and_writes_only_its_own_types() {
     let filtered = |key: &str| object(json!({"filter": object(strings([key]))}));
-    let catalog =
-        catalog([tool("find_bugs", filtered("a")), tool("find-bugs", filtered("b")), tool("find_docs", filtered("c"))]);
+    let catalog = catalog([
+        tool("find_bugs", filtered("a")),
+        tool("find-bugs", filtered("b")),
+        tool("find_docs", filtered("c")),
+    ]);
     let stub = catalog.python(&|tool| tool.definition().name != "find_bugs");
     assert!(stub.contains("def find_bugs_2(") && !stub.contains("def find_bugs("));
-    assert_eq!(type_names(&catalog.python(&|tool| tool.definition().name == "find_docs")), ["FindDocsFilter"]);
+    assert_eq!(
+        type_names(&catalog.python(&|tool| tool.definition().name == "find_docs")),
+        ["FindDocsFilter"]
+    );
 }
 
 #[test]
 fn a_model_with_a_schema_for_each_way_is_named_for_its_way() {
     let invoice = |total: Value| json!({"title": "Invoice", "type": "object", "properties": {"total": total}});
-    let add = tool("add_invoice", object(json!({"invoice": invoice(json!({"type": ["number", "string"]}))})));
-    let stub = catalog([add, returning("get_invoice", invoice(json!({"type": "string"})))]).python(&all);
+    let add = tool(
+        "add_invoice",
+        object(json!({"invoice": invoice(json!({"type": ["number", "string"]}))})),
+    );
+    let stub = catalog([
+        add,
+        returning("get_invoice", invoice(json!({"type": "string"}))),
+    ])
+    .python(&all);
     assert_eq!(type_names(&stub), ["InvoiceInput", "InvoiceOutput"]);
 }

@@ -8,8 +8,8 @@ use crate::support::{Project, all, catalog, python_call, tool, validator};
 
 const KEYS: [&str; 8] = ["a", "b", "kind", "items", "from", "x-y", "list", "é"];
 const PIECES: [&str; 20] = [
-    "get", "User", "_", "-", " ", "1", "class", "\"", "\"\"\"", "'", "\\", "\n", "\r", "\0", "ﬁ", "名", "#", "{{",
-    "Text", "\u{301}",
+    "get", "User", "_", "-", " ", "1", "class", "\"", "\"\"\"", "'", "\\", "\n", "\r", "\0", "ﬁ",
+    "名", "#", "{{", "Text", "\u{301}",
 ];
 const DEFINITIONS: usize = 3;
 
@@ -19,12 +19,22 @@ fn seeded() -> Rng {
 }
 
 fn text(rng: &mut Rng) -> String {
-    (0..rng.usize(..5)).map(|_| PIECES[rng.usize(..PIECES.len())]).collect()
+    (0..rng.usize(..5))
+        .map(|_| PIECES[rng.usize(..PIECES.len())])
+        .collect()
 }
 
 fn scalar(rng: &mut Rng) -> Value {
-    [json!("a"), json!("b"), json!(text(rng)), json!(1), json!(-2), json!(1.5), json!(true), json!(null)]
-        [rng.usize(..8)]
+    [
+        json!("a"),
+        json!("b"),
+        json!(text(rng)),
+        json!(1),
+        json!(-2),
+        json!(1.5),
+        json!(true),
+        json!(null),
+    ][rng.usize(..8)]
     .clone()
 }
 
@@ -34,10 +44,22 @@ fn several(rng: &mut Rng, each: impl Fn(&mut Rng) -> Value) -> Vec<Value> {
 
 /// An object that forbids other keys or gives them a type, since undeclared keys are outside a type's promise.
 fn object(rng: &mut Rng, depth: usize) -> Value {
-    let key = |rng: &mut Rng| if rng.usize(..8) == 0 { text(rng) } else { KEYS[rng.usize(..KEYS.len())].to_owned() };
-    let properties: Map<_, _> = (0..rng.usize(..4)).map(|_| (key(rng), schema(rng, depth, true))).collect();
+    let key = |rng: &mut Rng| {
+        if rng.usize(..8) == 0 {
+            text(rng)
+        } else {
+            KEYS[rng.usize(..KEYS.len())].to_owned()
+        }
+    };
+    let properties: Map<_, _> = (0..rng.usize(..4))
+        .map(|_| (key(rng), schema(rng, depth, true)))
+        .collect();
     let required: Vec<_> = properties.keys().filter(|_| rng.bool()).collect();
-    let extras = if rng.usize(..6) == 0 { json!({"type": "integer"}) } else { json!(false) };
+    let extras = if rng.usize(..6) == 0 {
+        json!({"type": "integer"})
+    } else {
+        json!(false)
+    };
     json!({"type": "object", "properties": properties, "required": required, "additionalProperties": extras})
 }
 
@@ -59,7 +81,9 @@ fn schema(rng: &mut Rng, depth: usize, may_refer: bool) -> Value {
         9..=11 => object(rng, deeper),
         12 => json!({"type": "object", "additionalProperties": schema(rng, deeper, true)}),
         13 => json!({"anyOf": several(rng, |rng| object(rng, deeper))}),
-        14 | 15 => json!({["anyOf", "oneOf"][rng.usize(..2)]: several(rng, |rng| schema(rng, deeper, may_refer))}),
+        14 | 15 => {
+            json!({["anyOf", "oneOf"][rng.usize(..2)]: several(rng, |rng| schema(rng, deeper, may_refer))})
+        }
         _ => {
             let first = schema(rng, deeper, may_refer);
             json!({"allOf": [first, {"anyOf": [schema(rng, deeper, may_refer), first]}]})
@@ -76,7 +100,8 @@ fn schema(rng: &mut Rng, depth: usize, may_refer: bool) -> Value {
 /// A value that is often valid.
 fn value(rng: &mut Rng, schema: &Value, root: &Value, depth: usize) -> Value {
     let pick = |rng: &mut Rng, list: &Value| {
-        list.as_array().map_or(list.clone(), |list| list[rng.usize(..list.len())].clone())
+        list.as_array()
+            .map_or(list.clone(), |list| list[rng.usize(..list.len())].clone())
     };
     if depth > 8 || rng.usize(..30) == 0 {
         return scalar(rng);
@@ -84,7 +109,10 @@ fn value(rng: &mut Rng, schema: &Value, root: &Value, depth: usize) -> Value {
     if let Some(reference) = schema["$ref"].as_str() {
         return value(rng, root.pointer(&reference[1..]).unwrap(), root, depth + 1);
     }
-    if let Some(branches) = ["anyOf", "oneOf", "allOf"].iter().find_map(|keyword| schema.get(keyword)) {
+    if let Some(branches) = ["anyOf", "oneOf", "allOf"]
+        .iter()
+        .find_map(|keyword| schema.get(keyword))
+    {
         let branch = pick(rng, branches);
         return value(rng, &branch, root, depth);
     }
@@ -100,13 +128,18 @@ fn value(rng: &mut Rng, schema: &Value, root: &Value, depth: usize) -> Value {
                 }
             }
             if schema["additionalProperties"] != false && rng.bool() {
-                entries.insert("extra".to_owned(), value(rng, &schema["additionalProperties"], root, depth + 1));
+                entries.insert(
+                    "extra".to_owned(),
+                    value(rng, &schema["additionalProperties"], root, depth + 1),
+                );
             }
             entries.into()
         }
         Some("array") => {
             let item = |at: usize| schema["prefixItems"].get(at).unwrap_or(&schema["items"]);
-            (0..rng.usize(..3)).map(|at| value(rng, item(at), root, depth + 1)).collect()
+            (0..rng.usize(..3))
+                .map(|at| value(rng, item(at), root, depth + 1))
+                .collect()
         }
         Some("string") => text(rng).into(),
         Some("integer") => rng.i64(..).into(),
@@ -122,7 +155,9 @@ fn no_valid_value_is_refused() {
     let rng = &mut seeded();
     let mut define = |at: usize| {
         let mut input = object(rng, 3);
-        input["$defs"] = (0..DEFINITIONS).map(|at| (format!("d{at}"), schema(rng, 2, false))).collect();
+        input["$defs"] = (0..DEFINITIONS)
+            .map(|at| (format!("d{at}"), schema(rng, 2, false)))
+            .collect();
         let name = format!("{}:{at}", text(rng));
         let mut definition = Definition::new(&name, "host", &text(rng), input.clone());
         definition.output_schema = rng.bool().then_some(input);
@@ -136,7 +171,11 @@ fn no_valid_value_is_refused() {
         let (judge, ours) = (validator(written), validator(tool.arguments_schema()));
         for _ in 0..8 {
             let arguments = value(rng, written, written, 0);
-            assert_eq!(ours.is_valid(&arguments), judge.is_valid(&arguments), "{arguments} for {written}");
+            assert_eq!(
+                ours.is_valid(&arguments),
+                judge.is_valid(&arguments),
+                "{arguments} for {written}"
+            );
             if judge.is_valid(&arguments) && !expected.ends_with(std::slice::from_ref(&arguments)) {
                 script += &format!("{}\n", python_call(tool, &arguments));
                 expected.push(arguments);
@@ -145,7 +184,11 @@ fn no_valid_value_is_refused() {
     }
     assert!(expected.len() > 400, "only {} valid calls", expected.len());
     let project = Project::new(&catalog);
-    project.run(&script).iter().zip(&expected).for_each(|(sent, expected)| assert_eq!(sent, expected));
+    project
+        .run(&script)
+        .iter()
+        .zip(&expected)
+        .for_each(|(sent, expected)| assert_eq!(sent, expected));
     project.assert_mypy(&script);
     project.assert_lint_free();
 }
@@ -155,14 +198,26 @@ fn junk(rng: &mut Rng, depth: usize) -> Value {
     const KEYWORDS: &str = "type properties items prefixItems required anyOf oneOf allOf $ref $defs $id $dynamicRef $dynamicAnchor \
         enum const not if then additionalProperties patternProperties unevaluatedProperties dependencies nullable minItems \
         maxItems exclusiveMinimum multipleOf title description default a";
-    const WORDS: [&str; 9] = ["object", "array", "string", "#", "#/$defs/a", "#/properties/a", "#/anyOf/0", "#a", "a"];
+    const WORDS: [&str; 9] = [
+        "object",
+        "array",
+        "string",
+        "#",
+        "#/$defs/a",
+        "#/properties/a",
+        "#/anyOf/0",
+        "#a",
+        "a",
+    ];
     let keywords: Vec<_> = KEYWORDS.split_whitespace().collect();
     match rng.usize(..if depth == 0 { 3 } else { 9 }) {
         0 => scalar(rng),
         1 | 2 => WORDS[rng.usize(..WORDS.len())].into(),
         3 => several(rng, |rng| junk(rng, depth - 1)).into(),
         4 => json!({"a": junk(rng, depth - 1)}),
-        _ => (0..rng.usize(..4)).map(|_| (keywords[rng.usize(..keywords.len())], junk(rng, depth - 1))).collect(),
+        _ => (0..rng.usize(..4))
+            .map(|_| (keywords[rng.usize(..keywords.len())], junk(rng, depth - 1)))
+            .collect(),
     }
 }
 
@@ -170,13 +225,20 @@ fn junk(rng: &mut Rng, depth: usize) -> Value {
 fn any_json_is_a_fault_or_a_working_tool() {
     let rng = &mut seeded();
     let mut define = |at: usize| {
-        let mut definition =
-            tool(&format!("t{at}"), if rng.bool() { junk(rng, 4) } else { json!({"properties": {"a": junk(rng, 4)}}) });
+        let mut definition = tool(
+            &format!("t{at}"),
+            if rng.bool() {
+                junk(rng, 4)
+            } else {
+                json!({"properties": {"a": junk(rng, 4)}})
+            },
+        );
         definition.output_schema = at.is_multiple_of(4).then(|| junk(rng, 3));
         definition
     };
     let catalog = Catalog::new((0..2000).map(&mut define).collect()).unwrap();
-    let faulty: std::collections::BTreeSet<_> = catalog.faults().iter().map(|(name, _)| name).collect();
+    let faulty: std::collections::BTreeSet<_> =
+        catalog.faults().iter().map(|(name, _)| name).collect();
     assert_eq!(catalog.tools().len() + faulty.len(), 2000);
     assert!(catalog.tools().len() > 300 && !catalog.widenings().is_empty());
     for tool in catalog.tools() {

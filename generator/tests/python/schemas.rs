@@ -16,12 +16,17 @@ fn cases() -> Value {
         schema
     };
     let list = |items: &Value| json!({"type": "array", "items": items});
-    let (top, small, large) =
-        (json!({"$ref": "#/$defs/Top"}), object(json!({"x": string})), object(json!({"x": string, "y": integer})));
+    let (top, small, large) = (
+        json!({"$ref": "#/$defs/Top"}),
+        object(json!({"x": string})),
+        object(json!({"x": string, "y": integer})),
+    );
     let cases = [
         (
             "recursion_through_a_union",
-            defining(json!({"Top": {"anyOf": [integer, list(&top), {"type": "object", "additionalProperties": top}]}})),
+            defining(
+                json!({"Top": {"anyOf": [integer, list(&top), {"type": "object", "additionalProperties": top}]}}),
+            ),
             json!([{"v": 1}, {"v": [[1], {"k": [2]}]}]),
             json!([{"v": [{"k": "s"}]}]),
         ),
@@ -61,8 +66,10 @@ fn cases() -> Value {
         ),
         (
             "union_beside_properties",
-            one(json!({"type": "object", "properties": {"note": string}, "oneOf": [
-            object(json!({"kind": {"const": "a"}, "size": integer})), object(json!({"kind": {"const": "b"}, "size": string}))]})),
+            one(
+                json!({"type": "object", "properties": {"note": string}, "oneOf": [
+            object(json!({"kind": {"const": "a"}, "size": integer})), object(json!({"kind": {"const": "b"}, "size": string}))]}),
+            ),
             json!([{"v": {"kind": "a", "size": 1, "note": "s"}}]),
             json!([{"v": {"kind": "b", "size": 1}}]),
         ),
@@ -125,7 +132,9 @@ fn cases() -> Value {
         ),
         (
             "typed_extra_keys",
-            one(json!({"type": "object", "properties": {"x": string}, "additionalProperties": integer})),
+            one(
+                json!({"type": "object", "properties": {"x": string}, "additionalProperties": integer}),
+            ),
             json!([{"v": {"x": "s", "other": 1}}]),
             json!([{"v": {"other": []}}]),
         ),
@@ -147,7 +156,12 @@ fn cases() -> Value {
             json!([{"v": {"x": "s"}}, {"v": {"x": "s", "y": 1}}]),
             json!([{"v": {"x": 1}}]),
         ),
-        ("zod_optional", one(json!({"anyOf": [{"not": {}}, string]})), json!([{"v": "s"}]), json!([{"v": 1}])),
+        (
+            "zod_optional",
+            one(json!({"anyOf": [{"not": {}}, string]})),
+            json!([{"v": "s"}]),
+            json!([{"v": 1}]),
+        ),
         (
             "openapi_inheritance",
             defining(json!({
@@ -158,22 +172,36 @@ fn cases() -> Value {
         ),
         (
             "keys_named_like_annotations",
-            one(object(json!({"list": list(&string), "str": string, "int": integer}))),
+            one(object(
+                json!({"list": list(&string), "str": string, "int": integer}),
+            )),
             json!([{"v": {"list": ["s"], "str": "s", "int": 1}}]),
             json!([{"v": {"list": [1], "str": "s", "int": 1}}]),
         ),
     ];
     cases
         .into_iter()
-        .map(|(name, schema, valid, wrong)| (name, json!({"schema": schema, "valid": valid, "wrong": wrong})))
+        .map(|(name, schema, valid, wrong)| {
+            (
+                name,
+                json!({"schema": schema, "valid": valid, "wrong": wrong}),
+            )
+        })
         .collect()
 }
 
 #[test]
 fn valid_values_pass_and_wrong_types_are_flagged() {
     let cases = cases();
-    let catalog = catalog(cases.as_object().unwrap().iter().map(|(name, case)| tool(name, case["schema"].clone())));
-    let (mut valid_calls, mut wrong_calls, mut expected) = (String::new(), String::new(), Vec::new());
+    let catalog = catalog(
+        cases
+            .as_object()
+            .unwrap()
+            .iter()
+            .map(|(name, case)| tool(name, case["schema"].clone())),
+    );
+    let (mut valid_calls, mut wrong_calls, mut expected) =
+        (String::new(), String::new(), Vec::new());
     for tool in catalog.tools() {
         let (name, validator) = (&tool.definition().name, validator(tool.arguments_schema()));
         for arguments in cases[name]["valid"].as_array().unwrap() {
@@ -198,7 +226,9 @@ fn valid_values_pass_and_wrong_types_are_flagged() {
 fn a_tool_takes_extras_only_where_its_schema_says_so_or_lists_nothing() {
     let declared = |schema: Value| {
         let catalog = catalog([tool("t", schema)]);
-        catalog.tools()[0].declared_arguments().map(|names| names.iter().cloned().collect::<Vec<_>>().join(" "))
+        catalog.tools()[0]
+            .declared_arguments()
+            .map(|names| names.iter().cloned().collect::<Vec<_>>().join(" "))
     };
     for open in [
         json!({"type": "object"}),
@@ -210,7 +240,10 @@ fn a_tool_takes_extras_only_where_its_schema_says_so_or_lists_nothing() {
         assert_eq!(declared(open.clone()), None, "{open}");
     }
     assert_eq!(declared(json!({"properties": {}})).unwrap(), "");
-    assert_eq!(declared(json!({"additionalProperties": false})).unwrap(), "");
+    assert_eq!(
+        declared(json!({"additionalProperties": false})).unwrap(),
+        ""
+    );
     let scattered = json!({
         "$ref": "#/$defs/Base", "$defs": {"Base": {"properties": {"a": {}}}}, "required": ["b"],
         "allOf": [{"properties": {"c": {}}}], "oneOf": [{"properties": {"d": {}}}, {"required": ["e"]}],
@@ -226,7 +259,10 @@ fn required_parameters_come_first_in_their_own_order() {
         "properties": {"a": {}, "y": {}, "z": {}}, "required": ["z", "y"],
         "anyOf": [branch(json!(["kind", "a"])), branch(json!(["kind"]))],
     });
-    assert_eq!(catalog([tool("t", schema)]).signature("t").unwrap(), "t(z: Any, y: Any, kind: Any, a?: Any) -> Any");
+    assert_eq!(
+        catalog([tool("t", schema)]).signature("t").unwrap(),
+        "t(z: Any, y: Any, kind: Any, a?: Any) -> Any"
+    );
 }
 
 #[test]
@@ -243,14 +279,25 @@ fn a_shared_type_is_written_once_and_an_unused_one_never() {
         })
     };
     let stub = catalog([tool("a", schema("Folder")), tool("b", schema("File"))]).python(&all);
-    let classes: Vec<_> =
-        stub.lines().filter_map(|line| line.strip_prefix("    class ")?.strip_suffix("(TypedDict):")).collect();
+    let classes: Vec<_> = stub
+        .lines()
+        .filter_map(|line| {
+            line.strip_prefix("    class ")?
+                .strip_suffix("(TypedDict):")
+        })
+        .collect();
     assert_eq!(classes, ["File", "Folder", "Point"]);
 }
 
 #[test]
 fn a_catalog_can_be_shared_between_threads() {
     let catalog: Catalog = catalog([tool("t", json!({}))]);
-    let elsewhere = std::thread::scope(|scope| scope.spawn(|| catalog.python(&all)).join().unwrap());
-    assert_eq!(std::thread::spawn(move || catalog.python(&all)).join().unwrap(), elsewhere);
+    let elsewhere =
+        std::thread::scope(|scope| scope.spawn(|| catalog.python(&all)).join().unwrap());
+    assert_eq!(
+        std::thread::spawn(move || catalog.python(&all))
+            .join()
+            .unwrap(),
+        elsewhere
+    );
 }

@@ -41,11 +41,16 @@ impl Project {
         let [oldest, newest] = PYTHONS.map(|python| {
             let (ours, theirs) = UnixStream::pair().unwrap();
             let host = std::thread::spawn(move || serve(&ours));
-            let output = (self.command(python).args(["-S", "-B", "-W", "error", "main.py"]))
-                .envs([("PROTOAGENT_BRIDGE", "fd:0"), ("PROTOAGENT_TOKEN", "test-token")])
-                .stdin(OwnedFd::from(theirs))
-                .output()
-                .unwrap();
+            let output = (self
+                .command(python)
+                .args(["-S", "-B", "-W", "error", "main.py"]))
+            .envs([
+                ("PROTOAGENT_BRIDGE", "fd:0"),
+                ("PROTOAGENT_TOKEN", "test-token"),
+            ])
+            .stdin(OwnedFd::from(theirs))
+            .output()
+            .unwrap();
             assert!(
                 output.status.success(),
                 "{python}: {}\n{}",
@@ -76,12 +81,18 @@ fn serve(stream: &UnixStream) -> Vec<Value> {
                 if let Some(count) = arguments["meet"].as_u64() {
                     meeting.get_or_init(|| Barrier::new(count as usize)).wait();
                 }
-                std::thread::sleep(Duration::from_millis(arguments["delay"].as_u64().unwrap_or(0)));
-                let echo = || json!({"ok": true, "result": {"tool": request["tool"], "args": arguments}});
+                std::thread::sleep(Duration::from_millis(
+                    arguments["delay"].as_u64().unwrap_or(0),
+                ));
+                let echo =
+                    || json!({"ok": true, "result": {"tool": request["tool"], "args": arguments}});
                 let mut reply = arguments.get("reply").cloned().unwrap_or_else(echo);
                 reply["id"] = request["id"].clone();
                 // The script may be gone by now.
-                let _ = writer.lock().unwrap().write_all(format!("{reply}\n").as_bytes());
+                let _ = writer
+                    .lock()
+                    .unwrap()
+                    .write_all(format!("{reply}\n").as_bytes());
             });
         }
     });

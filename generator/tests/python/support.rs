@@ -16,7 +16,11 @@ pub fn repository() -> &'static Path {
 
 pub fn test_tool(path: &str) -> PathBuf {
     let path = repository().join("target/test-tools").join(path);
-    assert!(path.exists(), "{} is missing: run scripts/test", path.display());
+    assert!(
+        path.exists(),
+        "{} is missing: run scripts/test",
+        path.display()
+    );
     path
 }
 
@@ -47,7 +51,11 @@ pub fn object(properties: Value) -> Value {
 /// A catalog of tools that must all be usable.
 pub fn catalog(definitions: impl IntoIterator<Item = Definition>) -> Catalog {
     let catalog = Catalog::new(definitions.into_iter().collect()).unwrap();
-    let faults: Vec<_> = catalog.faults().iter().map(|(_, fault)| fault.render(Level::Error, false)).collect();
+    let faults: Vec<_> = catalog
+        .faults()
+        .iter()
+        .map(|(_, fault)| fault.render(Level::Error, false))
+        .collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
     catalog
 }
@@ -67,7 +75,9 @@ pub fn python_value(value: &Value) -> String {
         Value::Bool(flag) => if *flag { "True" } else { "False" }.to_owned(),
         Value::Array(items) => format!("[{}]", joined(items.iter().map(python_value).collect())),
         Value::Object(entries) => {
-            let entries = entries.iter().map(|(key, value)| format!("{}: {}", json!(key), python_value(value)));
+            let entries = entries
+                .iter()
+                .map(|(key, value)| format!("{}: {}", json!(key), python_value(value)));
             format!("{{{}}}", joined(entries.collect()))
         }
         _ => value.to_string(),
@@ -77,8 +87,15 @@ pub fn python_value(value: &Value) -> String {
 /// A call of a tool's function, in a script that has imported the stub as `stub`.
 pub fn python_call(tool: &Tool, arguments: &Value) -> String {
     let keyword = |(name, value): (&String, &Value)| {
-        let parameter = tool.python_parameters().iter().find(|(wire, _)| wire == name);
-        format!("{}={}", parameter.map_or(name, |(_, python)| python), python_value(value))
+        let parameter = tool
+            .python_parameters()
+            .iter()
+            .find(|(wire, _)| wire == name);
+        format!(
+            "{}={}",
+            parameter.map_or(name, |(_, python)| python),
+            python_value(value)
+        )
     };
     let keywords: Vec<_> = arguments.as_object().unwrap().iter().map(keyword).collect();
     format!("stub.{}({})", tool.python_name(), keywords.join(", "))
@@ -111,13 +128,19 @@ impl Project {
     /// Whether a checker passed, and what it said.
     fn check(&self, program: &str, arguments: &[&str]) -> (bool, String) {
         let output = self.command(program).args(arguments).output().unwrap();
-        (output.status.success(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
+        (
+            output.status.success(),
+            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned(),
+        )
     }
 
     pub fn assert_lint_free(&self) {
         let config = repository().join("ruff.toml");
         for settings in [&["--isolated"][..], &["--config", config.to_str().unwrap()]] {
-            let (passed, report) = self.check("venv/bin/ruff", &[&["check", "protoagent_tools.py"], settings].concat());
+            let (passed, report) = self.check(
+                "venv/bin/ruff",
+                &[&["check", "protoagent_tools.py"], settings].concat(),
+            );
             assert!(passed, "{report}");
         }
     }
@@ -130,22 +153,45 @@ impl Project {
     /// The same with pyright, for the oldest Python and the newest.
     pub fn assert_pyright(&self, script: &str) {
         for version in ["3.9", "3.14"] {
-            self.assert_flags(script, "node/node_modules/.bin/pyright", &["--pythonversion", version]);
+            self.assert_flags(
+                script,
+                "node/node_modules/.bin/pyright",
+                &["--pythonversion", version],
+            );
         }
     }
 
     fn assert_flags(&self, script: &str, checker: &str, flags: &[&str]) {
         let script = format!("import protoagent_tools as stub\n{script}");
         self.write("script.py", &script);
-        let (passed, report) = self.check(checker, &[flags, &["protoagent_tools.py", "script.py"]].concat());
+        let (passed, report) = self.check(
+            checker,
+            &[flags, &["protoagent_tools.py", "script.py"]].concat(),
+        );
         let mut flagged = BTreeSet::new();
-        for line in report.lines().filter(|line| line.contains(" error: ") || line.contains(" warning: ")) {
-            let place = line.split_once("script.py:").unwrap_or_else(|| panic!("the stub has faults:\n{report}")).1;
+        for line in report
+            .lines()
+            .filter(|line| line.contains(" error: ") || line.contains(" warning: "))
+        {
+            let place = line
+                .split_once("script.py:")
+                .unwrap_or_else(|| panic!("the stub has faults:\n{report}"))
+                .1;
             flagged.insert(place.split(':').next().unwrap().parse::<usize>().unwrap());
         }
         assert_eq!(passed, flagged.is_empty(), "{report}");
-        let misjudged = |(at, line): &(usize, &str)| line.ends_with("# wrong") != flagged.contains(&(at + 1));
-        let misjudged: Vec<_> = script.split('\n').enumerate().filter(misjudged).map(|(_, line)| line).collect();
-        assert!(misjudged.is_empty(), "{checker} misjudged:\n{}\n\n{report}", misjudged.join("\n"));
+        let misjudged =
+            |(at, line): &(usize, &str)| line.ends_with("# wrong") != flagged.contains(&(at + 1));
+        let misjudged: Vec<_> = script
+            .split('\n')
+            .enumerate()
+            .filter(misjudged)
+            .map(|(_, line)| line)
+            .collect();
+        assert!(
+            misjudged.is_empty(),
+            "{checker} misjudged:\n{}\n\n{report}",
+            misjudged.join("\n")
+        );
     }
 }

@@ -28,25 +28,39 @@ fn descriptions_names_and_values_come_through_unchanged() {
         let described = json!({"enum": [text, "other"], "description": text, "default": text});
         let mut keyed = object(json!({*text: described}));
         keyed["title"] = json!(text);
-        let classed = json!({"type": "object", "properties": {"key": described}, "description": text});
-        let mut definition =
-            Definition::new(text, "host", text, object(json!({*text: described, "keyed": keyed, "classed": classed})));
-        definition.output_schema = Some(object(json!({"-": {"anyOf": [described, {"type": "integer"}]}})));
+        let classed =
+            json!({"type": "object", "properties": {"key": described}, "description": text});
+        let mut definition = Definition::new(
+            text,
+            "host",
+            text,
+            object(json!({*text: described, "keyed": keyed, "classed": classed})),
+        );
+        definition.output_schema = Some(object(
+            json!({"-": {"anyOf": [described, {"type": "integer"}]}}),
+        ));
         definition
     };
     let catalog = catalog(AWKWARD.iter().map(define));
-    let (mut calls, mut docs, mut sent) = (String::new(), String::from("import inspect\n"), Vec::new());
+    let (mut calls, mut docs, mut sent) =
+        (String::new(), String::from("import inspect\n"), Vec::new());
     for tool in catalog.tools() {
         let text = &tool.definition().name;
         let arguments = json!({text: text, "keyed": {text: text}, "classed": {"key": text}});
         calls += &format!("{}\n", python_call(tool, &arguments));
-        docs += &format!("assert inspect.getdoc(stub.{}).startswith({})\n", tool.python_name(), json!(text));
+        docs += &format!(
+            "assert inspect.getdoc(stub.{}).startswith({})\n",
+            tool.python_name(),
+            json!(text)
+        );
         sent.push(arguments);
     }
     let stub = catalog.python(&all);
     assert!(
         !stub.contains(['\0', '\r', '\u{202e}', '\u{2028}'])
-            && !stub.lines().any(|line| line.trim_start().starts_with("# mypy:"))
+            && !stub
+                .lines()
+                .any(|line| line.trim_start().starts_with("# mypy:"))
     );
     let project = Project::with_stub(&stub);
     assert_eq!(project.run(&(docs + &calls)), sent);
@@ -58,7 +72,10 @@ fn descriptions_names_and_values_come_through_unchanged() {
 #[test]
 fn a_one_line_docstring_survives_any_ending() {
     let catalog = catalog(
-        AWKWARD.iter().enumerate().map(|(at, text)| Definition::new(&format!("t{at}"), "host", text, json!({}))),
+        AWKWARD
+            .iter()
+            .enumerate()
+            .map(|(at, text)| Definition::new(&format!("t{at}"), "host", text, json!({}))),
     );
     let checks = AWKWARD
         .iter()

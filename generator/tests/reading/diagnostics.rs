@@ -1,4 +1,6 @@
-use protoagent_generator::internal::{Definition, Diagnostic, Level, Part, closest, read_mcp_tools, read_stream};
+use protoagent_generator::internal::{
+    Definition, Diagnostic, Level, Part, closest, read_mcp_tools, read_stream,
+};
 use serde_json::json;
 
 use crate::support::*;
@@ -20,7 +22,10 @@ fn unusable_files() {
         b"{\"version\": 2, \"tools\": []}",
         b"- name: a\n  description: note: this\n",
     ];
-    snapshot("unusable_files", &report(&files.map(|file| read(file).unwrap_err())));
+    snapshot(
+        "unusable_files",
+        &report(&files.map(|file| read(file).unwrap_err())),
+    );
 }
 
 #[test]
@@ -53,21 +58,51 @@ fn faults_in_schemas() {
                 $ref: '#/gone'\n";
     let aliased = "shared: &s {$ref: '#/gone'}\ntools:\n- name: a\n  parameters:\n    properties: {x/y: *s}\n";
     let files = [
-        ("pretty.json", format!("// saved\n{:#}", json!([{"inputSchema": tool["inputSchema"], "name": "a"}]))),
-        ("lines.jsonl", format!("{{\"name\": \"b\"}}\n{}", sorted(bedrock))),
+        (
+            "pretty.json",
+            format!(
+                "// saved\n{:#}",
+                json!([{"inputSchema": tool["inputSchema"], "name": "a"}])
+            ),
+        ),
+        (
+            "lines.jsonl",
+            format!("{{\"name\": \"b\"}}\n{}", sorted(bedrock)),
+        ),
         ("minified.json", sorted(json!([long, long]))),
         ("tools.yaml", yaml.to_owned()),
         ("aliased.yaml", aliased.to_owned()),
     ];
     let mut tools: Vec<_> = files
         .iter()
-        .filter_map(|(label, text)| read_stream(label, text.as_bytes()).unwrap().definitions.pop())
+        .filter_map(|(label, text)| {
+            read_stream(label, text.as_bytes())
+                .unwrap()
+                .definitions
+                .pop()
+        })
         .collect();
     tools.extend(read_mcp_tools("depot", vec![tool]).definitions);
-    let mut faults: Vec<_> =
-        tools.iter().map(|tool| tool.fault(Part::Input, "/properties/x~1y/$ref", "`#/gone` leads nowhere")).collect();
-    faults.push(tools[0].name_fault("this name is taken").with_help("rename it"));
-    faults.push(Definition::new("b", "host", "", json!({})).fault(Part::Output, "", "not a schema"));
+    let mut faults: Vec<_> = tools
+        .iter()
+        .map(|tool| {
+            tool.fault(
+                Part::Input,
+                "/properties/x~1y/$ref",
+                "`#/gone` leads nowhere",
+            )
+        })
+        .collect();
+    faults.push(
+        tools[0]
+            .name_fault("this name is taken")
+            .with_help("rename it"),
+    );
+    faults.push(Definition::new("b", "host", "", json!({})).fault(
+        Part::Output,
+        "",
+        "not a schema",
+    ));
     snapshot("faults_in_schemas", &report(&faults));
 }
 
@@ -81,10 +116,18 @@ fn sorted(mut value: serde_json::Value) -> String {
 fn input_cannot_drive_the_terminal() {
     let nasty = "\x1b[2J\u{9b}\r\u{202e}\x07";
     let file = json!([{"name": nasty, "parameters": {nasty: 1}}]).to_string();
-    let tool = read_stream(nasty, file.as_bytes()).unwrap().definitions.remove(0);
-    let in_schema = tool.fault(Part::Input, &format!("/{nasty}"), nasty).with_help(nasty);
+    let tool = read_stream(nasty, file.as_bytes())
+        .unwrap()
+        .definitions
+        .remove(0);
+    let in_schema = tool
+        .fault(Part::Input, &format!("/{nasty}"), nasty)
+        .with_help(nasty);
     let text = report(&[in_schema, Diagnostic::at(nasty, nasty, 0..3, nasty)]);
-    assert!(!text.contains(['\x1b', '\u{9b}', '\r', '\u{202e}', '\x07']), "{text:?}");
+    assert!(
+        !text.contains(['\x1b', '\u{9b}', '\r', '\u{202e}', '\x07']),
+        "{text:?}"
+    );
 }
 
 #[test]
@@ -92,11 +135,23 @@ fn any_span_can_be_shown() {
     let text = "é = 📦\r\n\n\tb\n";
     for start in 0..text.len() + 2 {
         for end in 0..text.len() + 2 {
-            assert!(Diagnostic::at("a.toml", text, start..end, "bad").to_string().starts_with("bad\n --> a.toml:"));
+            assert!(
+                Diagnostic::at("a.toml", text, start..end, "bad")
+                    .to_string()
+                    .starts_with("bad\n --> a.toml:")
+            );
         }
     }
-    assert!(Diagnostic::at("a.toml", text, 13..14, "bad").to_string().contains("a.toml:3:2"));
-    assert!(Diagnostic::at("a.toml", "", 0..0, "bad").to_string().contains("a.toml:1:1"));
+    assert!(
+        Diagnostic::at("a.toml", text, 13..14, "bad")
+            .to_string()
+            .contains("a.toml:3:2")
+    );
+    assert!(
+        Diagnostic::at("a.toml", "", 0..0, "bad")
+            .to_string()
+            .contains("a.toml:1:1")
+    );
 }
 
 #[test]
@@ -104,8 +159,14 @@ fn a_diagnostic_is_a_small_error() {
     let fault = Diagnostic::new("bad");
     assert_eq!(fault.render(Level::Warning, false), "warning: bad");
     let coloured = Diagnostic::at("a", "b", 0..1, "bad").render(Level::Error, true);
-    assert!(coloured.contains('\x1b') && !coloured.contains(":::"), "{coloured:?}");
-    assert_eq!(Box::<dyn std::error::Error + Send + Sync>::from(fault).to_string(), "bad");
+    assert!(
+        coloured.contains('\x1b') && !coloured.contains(":::"),
+        "{coloured:?}"
+    );
+    assert_eq!(
+        Box::<dyn std::error::Error + Send + Sync>::from(fault).to_string(),
+        "bad"
+    );
     assert_eq!(size_of::<Diagnostic>(), size_of::<usize>());
 }
 

@@ -6,16 +6,30 @@ use crate::support::*;
 #[test]
 fn every_unicode_encoding_reads_alike() {
     let pretty = format!("{:#}\n", json!([stock("parameters")]));
-    for text in [format!("\u{feff}{pretty}"), pretty.replace('\n', "\r\n"), pretty.replace('\n', "\r"), pretty] {
+    for text in [
+        format!("\u{feff}{pretty}"),
+        pretty.replace('\n', "\r\n"),
+        pretty.replace('\n', "\r"),
+        pretty,
+    ] {
         let encodings: [Vec<u8>; 5] = [
             text.bytes().collect(),
             text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            text.chars().map(u32::from).flat_map(u32::to_le_bytes).collect(),
-            text.chars().map(u32::from).flat_map(u32::to_be_bytes).collect(),
+            text.chars()
+                .map(u32::from)
+                .flat_map(u32::to_le_bytes)
+                .collect(),
+            text.chars()
+                .map(u32::from)
+                .flat_map(u32::to_be_bytes)
+                .collect(),
         ];
         for bytes in encodings {
-            assert_eq!(decode_text("a", &bytes).unwrap(), text.trim_start_matches('\u{feff}'));
+            assert_eq!(
+                decode_text("a", &bytes).unwrap(),
+                text.trim_start_matches('\u{feff}')
+            );
             assert_eq!(definitions(bytes), [expected()]);
         }
     }
@@ -23,36 +37,72 @@ fn every_unicode_encoding_reads_alike() {
 
 #[test]
 fn broken_encodings_are_refused() {
-    for (bytes, cause) in [(&b"a\xe9"[..], "UTF-8"), (b"\xff\xfea\0b", "UTF-16"), (b"\xff\xfea\0\x00\xd8", "UTF-16")] {
+    for (bytes, cause) in [
+        (&b"a\xe9"[..], "UTF-8"),
+        (b"\xff\xfea\0b", "UTF-16"),
+        (b"\xff\xfea\0\x00\xd8", "UTF-16"),
+    ] {
         let fault = decode_text("a.py", bytes).unwrap_err().to_string();
-        assert!(fault.contains(cause) && fault.contains("a.py:1:2"), "{fault}");
+        assert!(
+            fault.contains(cause) && fault.contains("a.py:1:2"),
+            "{fault}"
+        );
     }
 }
 
 #[test]
 fn comments_and_trailing_commas_are_not_content() {
-    let text = "// é\n{\u{a0}\"url\": \"a://b/*c*/,]\", /* ] */ \"list\": [1, 2, /* last */ ],\n} // end";
-    assert_eq!(parse_json("a", text).unwrap(), json!({"url": "a://b/*c*/,]", "list": [1, 2]}));
-    assert_eq!(definitions(format!("/* saved */ [{},]", stock("parameters"))), [expected()]);
+    let text =
+        "// é\n{\u{a0}\"url\": \"a://b/*c*/,]\", /* ] */ \"list\": [1, 2, /* last */ ],\n} // end";
+    assert_eq!(
+        parse_json("a", text).unwrap(),
+        json!({"url": "a://b/*c*/,]", "list": [1, 2]})
+    );
+    assert_eq!(
+        definitions(format!("/* saved */ [{},]", stock("parameters"))),
+        [expected()]
+    );
 }
 
 #[test]
 fn a_markdown_fence_is_dropped_and_lines_keep_their_numbers() {
-    assert_eq!(definitions(format!("```json\r\n{}\r\n```\r\n", stock("parameters"))), [expected()]);
+    assert_eq!(
+        definitions(format!("```json\r\n{}\r\n```\r\n", stock("parameters"))),
+        [expected()]
+    );
     assert!(refusal("\n````yaml\nname: a: b\n````").contains("tools.json:3:8"));
 }
 
 #[test]
 fn leniency_stops_short_of_guessing() {
-    for text in ["[,]", "[1,,]", "{\"a\":,}", "[1 2]", "{} {}", "[1] /* open", "", "// nothing", "[0x10]", "['a']"] {
+    for text in [
+        "[,]",
+        "[1,,]",
+        "{\"a\":,}",
+        "[1 2]",
+        "{} {}",
+        "[1] /* open",
+        "",
+        "// nothing",
+        "[0x10]",
+        "['a']",
+    ] {
         assert!(parse_json("a", text).is_err(), "{text}");
     }
 }
 
 #[test]
 fn a_repeated_key_is_refused_only_when_a_value_would_be_lost() {
-    assert_eq!(parse_json("a", r#"{"a": 1, "a": 1, "//": "x", "//": "y"}"#).unwrap()["a"], 1);
-    assert!(parse_json("a", r#"{"a": 1, "a": 2}"#).unwrap_err().message().contains("`a` is given twice"));
+    assert_eq!(
+        parse_json("a", r#"{"a": 1, "a": 1, "//": "x", "//": "y"}"#).unwrap()["a"],
+        1
+    );
+    assert!(
+        parse_json("a", r#"{"a": 1, "a": 2}"#)
+            .unwrap_err()
+            .message()
+            .contains("`a` is given twice")
+    );
 }
 
 #[test]
@@ -63,7 +113,8 @@ fn numbers_keep_their_values() {
 
 #[test]
 fn json_lines_may_be_joined_from_several_files() {
-    let text = "{\"name\": \"a\"},\r\n\r\n\u{feff}{\"name\": \"b\"}\n# a note\n[{\"name\": \"c\"}]\n\x1a";
+    let text =
+        "{\"name\": \"a\"},\r\n\r\n\u{feff}{\"name\": \"b\"}\n# a note\n[{\"name\": \"c\"}]\n\x1a";
     assert_eq!(names(&definitions(text)), ["a", "b", "c"]);
 }
 
@@ -72,9 +123,17 @@ fn files_are_read_by_content_and_named_in_faults() {
     let dir = ToolsDir::new();
     dir.write("list.yaml", stock("parameters").to_string());
     let path = dir.path().join("list.yaml");
-    assert_eq!(read_file(&path).unwrap().definitions[0].source, format!("file:{}", path.display()));
+    assert_eq!(
+        read_file(&path).unwrap().definitions[0].source,
+        format!("file:{}", path.display())
+    );
     for path in [dir.path().join("gone.json"), dir.path().to_owned()] {
         let fault = read_text(&path).unwrap_err();
-        assert!(fault.message().starts_with(&format!("cannot read {}: ", path.display())), "{fault}");
+        assert!(
+            fault
+                .message()
+                .starts_with(&format!("cannot read {}: ", path.display())),
+            "{fault}"
+        );
     }
 }

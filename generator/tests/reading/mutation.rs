@@ -13,8 +13,9 @@ const SEEDS: [&str; 5] = [
     r#"{"version": 1, "tools": [{"name": "a", "_meta": {"protoagent": {"source": "s", "sourceName": "a", "result": "text"}}}]}"#,
 ];
 const PIECES: [&str; 30] = [
-    "{", "}", "[", "]", ",", ":", "\"", "'", "\\", "\\ud800", "\n", "\r", "\t", "\0", " ", "//", "/*", "#", "- ", "? ",
-    "*t", "&t ", "!", "%", "---\n", "null", "1e999", "📦", "\u{feff}", "\u{a0}",
+    "{", "}", "[", "]", ",", ":", "\"", "'", "\\", "\\ud800", "\n", "\r", "\t", "\0", " ", "//",
+    "/*", "#", "- ", "? ", "*t", "&t ", "!", "%", "---\n", "null", "1e999", "📦", "\u{feff}",
+    "\u{a0}",
 ];
 
 fn mutate(bytes: &mut Vec<u8>, rng: &mut Rng) {
@@ -44,7 +45,9 @@ fn a_damaged_file_is_read_or_refused_by_name() {
                 usable += 1;
                 let tools: Vec<_> = loaded.definitions.iter().collect();
                 let again = definitions(write_definitions(&tools));
-                assert!(again.len() == tools.len() && tools.iter().all(|tool| again.contains(tool)));
+                assert!(
+                    again.len() == tools.len() && tools.iter().all(|tool| again.contains(tool))
+                );
                 tools
                     .iter()
                     .map(|tool| tool.fault(Part::Input, "/properties/a/1", "bad"))
@@ -60,5 +63,8 @@ fn a_damaged_file_is_read_or_refused_by_name() {
             assert!(fault.to_string().contains("tools.json"), "{fault}");
         }
     }
-    assert!(usable > 1000 && refused > 1000, "{usable} usable, {refused} refused");
+    assert!(
+        usable > 1000 && refused > 1000,
+        "{usable} usable, {refused} refused"
+    );
 }

@@ -4,10 +4,22 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn sample() -> Vec<Definition> {
-    let live = with(stock("inputSchema"), json!({"annotations": {"readOnlyHint": true}}));
-    let mut typed = Definition::new("weigh", "python_tools", "", json!({"type": "object", "maximum": 0.1}));
+    let live = with(
+        stock("inputSchema"),
+        json!({"annotations": {"readOnlyHint": true}}),
+    );
+    let mut typed = Definition::new(
+        "weigh",
+        "python_tools",
+        "",
+        json!({"type": "object", "maximum": 0.1}),
+    );
     typed.output_schema = Some(json!({"type": "integer", "maximum": u64::MAX}));
-    read_mcp_tools("depot", vec![live]).definitions.into_iter().chain([typed]).collect()
+    read_mcp_tools("depot", vec![live])
+        .definitions
+        .into_iter()
+        .chain([typed])
+        .collect()
 }
 
 fn write(definitions: &[Definition]) -> String {
@@ -37,7 +49,11 @@ fn the_bytes_do_not_depend_on_order() {
 #[test]
 fn only_a_pulled_file_can_name_a_source() {
     let file: Value = serde_json::from_str(&write(&sample())).unwrap();
-    assert!(definitions(file["tools"].to_string()).iter().all(|tool| tool.source == "file:tools.json"));
+    assert!(
+        definitions(file["tools"].to_string())
+            .iter()
+            .all(|tool| tool.source == "file:tools.json")
+    );
 }
 
 #[test]

@@ -6,8 +6,12 @@ use crate::support::*;
 #[test]
 fn every_providers_shape_gives_one_definition() {
     let flat = stock("parameters");
-    let bedrock = json!({"toolSpec": with(stock("inputSchema"), json!({"inputSchema": {"json": schema()}}))});
-    let responses = with(flat.clone(), json!({"type": "function", "strict": true, "output_schema": null}));
+    let bedrock =
+        json!({"toolSpec": with(stock("inputSchema"), json!({"inputSchema": {"json": schema()}}))});
+    let responses = with(
+        flat.clone(),
+        json!({"type": "function", "strict": true, "output_schema": null}),
+    );
     let unnamed = json!({"description": DESCRIPTION, "parameters": schema()});
     for file in [
         flat.clone(),
@@ -16,14 +20,23 @@ fn every_providers_shape_gives_one_definition() {
         json!({"model": "m", "messages": [], "functions": [flat]}),
         json!({"name": "an assistant", "description": "Helps.", "tools": [responses]}),
         json!([{"type": "namespace", "name": "depot", "description": "The depot.", "tools": [responses]}]),
-        json!([with(stock("input_schema"), json!({"type": "custom", "cache_control": {"type": "ephemeral"}}))]),
+        json!([with(
+            stock("input_schema"),
+            json!({"type": "custom", "cache_control": {"type": "ephemeral"}})
+        )]),
         json!({"tools": [{"functionDeclarations": [flat]}], "toolConfig": {"functionCallingConfig": {"mode": "ANY"}}}),
         json!({"tools": {"function_declarations": [stock("parameters_json_schema")]}}),
         json!({"config": {"tools": [{"functionDeclarations": [stock("parametersJsonSchema")]}]}}),
-        json!([with(stock("parameters_json_schema"), json!({"parameters": null, "response": null}))]),
+        json!([with(
+            stock("parameters_json_schema"),
+            json!({"parameters": null, "response": null})
+        )]),
         json!([bedrock]),
         json!({"modelId": "m", "toolConfig": {"tools": [bedrock, {"cachePoint": {"type": "default"}}]}}),
-        json!([with(flat.clone(), json!({"parameters": schema().to_string()}))]),
+        json!([with(
+            flat.clone(),
+            json!({"parameters": schema().to_string()})
+        )]),
         json!({"tools": {"stock": unnamed}}),
         json!({"stock": unnamed}),
         json!({"version": 3, "vendor": "someone else", "tools": [flat]}),
@@ -34,14 +47,26 @@ fn every_providers_shape_gives_one_definition() {
 
 #[test]
 fn mcp_shapes_return_text() {
-    let tool = with(stock("inputSchema"), json!({"annotations": {"readOnlyHint": true}, "title": "Stock"}));
+    let tool = with(
+        stock("inputSchema"),
+        json!({"annotations": {"readOnlyHint": true}, "title": "Stock"}),
+    );
     let reply = json!({"jsonrpc": "2.0", "id": 1, "result": {"tools": [tool]}});
     let mut wanted = expected();
     (wanted.returns_text, wanted.read_only) = (true, true);
-    for file in [tool.clone(), json!([tool]), json!({"tools": [tool]}), json!([reply]), reply.clone()] {
+    for file in [
+        tool.clone(),
+        json!([tool]),
+        json!({"tools": [tool]}),
+        json!([reply]),
+        reply.clone(),
+    ] {
         assert_eq!(definitions(file.to_string()), [wanted.clone()], "{file}");
     }
-    assert_eq!(definitions(format!("event: message\ndata: {reply}\n\n")), [wanted]);
+    assert_eq!(
+        definitions(format!("event: message\ndata: {reply}\n\n")),
+        [wanted]
+    );
 }
 
 #[test]
@@ -49,16 +74,37 @@ fn a_logged_conversation_gives_the_tools_of_every_page() {
     let page = |name| json!({"jsonrpc": "2.0", "id": 2, "result": {"tools": [{"name": name, "inputSchema": {}}]}});
     let hello = json!({"id": 1, "result": {"capabilities": {"tools": {}}, "serverInfo": {"name": "depot"}}});
     let request = json!({"id": 2, "method": "tools/list", "params": {}});
-    assert_eq!(names(&definitions(format!("{hello}\n{request}\n{}\n\n{}\n", page("b"), page("a")))), ["b", "a"]);
+    assert_eq!(
+        names(&definitions(format!(
+            "{hello}\n{request}\n{}\n\n{}\n",
+            page("b"),
+            page("a")
+        ))),
+        ["b", "a"]
+    );
 }
 
 #[test]
 fn result_schemas_are_read_under_each_spelling() {
-    for key in ["outputSchema", "output_schema", "response", "responseJsonSchema", "response_json_schema", "returns"] {
+    for key in [
+        "outputSchema",
+        "output_schema",
+        "response",
+        "responseJsonSchema",
+        "response_json_schema",
+        "returns",
+    ] {
         let file = with(stock("parameters"), json!({key: {"type": "integer"}}));
-        assert_eq!(definitions(file.to_string())[0].output_schema, Some(json!({"type": "integer"})), "{key}");
+        assert_eq!(
+            definitions(file.to_string())[0].output_schema,
+            Some(json!({"type": "integer"})),
+            "{key}"
+        );
     }
-    assert_eq!(definitions(with(stock("parameters"), json!({"returns": "a count"})).to_string()), [expected()]);
+    assert_eq!(
+        definitions(with(stock("parameters"), json!({"returns": "a count"})).to_string()),
+        [expected()]
+    );
 }
 
 #[test]
@@ -69,7 +115,10 @@ fn a_tool_without_parameters_takes_no_arguments() {
         json!([{"type": "function", "name": "ping", "parameters": null}]),
         json!([{"type": "function", "function": {"name": "ping", "parameters": []}}]),
     ] {
-        assert_eq!(definitions(file.to_string())[0].input_schema, json!({"type": "object", "properties": {}}));
+        assert_eq!(
+            definitions(file.to_string())[0].input_schema,
+            json!({"type": "object", "properties": {}})
+        );
     }
 }
 
@@ -91,8 +140,17 @@ fn entries_that_are_not_functions_are_passed_over() {
 fn an_empty_list_is_usable_and_an_unrelated_file_is_not() {
     assert_eq!(definitions("[]"), []);
     assert_eq!(definitions(r#"{"tools": []}"#), []);
-    for file in [r#"{"name": "app", "version": "1.0.0"}"#, r#"{"type": "object"}"#, "[1, 2]", "[{}]", "some prose"] {
-        assert!(refusal(file).contains("tools.json holds no tool definitions"), "{file}");
+    for file in [
+        r#"{"name": "app", "version": "1.0.0"}"#,
+        r#"{"type": "object"}"#,
+        "[1, 2]",
+        "[{}]",
+        "some prose",
+    ] {
+        assert!(
+            refusal(file).contains("tools.json holds no tool definitions"),
+            "{file}"
+        );
     }
 }
 
@@ -106,14 +164,21 @@ fn namespaces_qualify_only_the_names_that_clash() {
 
 #[test]
 fn a_bad_entry_leaves_the_others() {
-    let loaded = read(json!([{"name": "a", "paramters": {}}, 7, stock("parameters")]).to_string()).unwrap();
-    assert_eq!((loaded.definitions, loaded.faults.len()), (vec![expected()], 2));
+    let loaded =
+        read(json!([{"name": "a", "paramters": {}}, 7, stock("parameters")]).to_string()).unwrap();
+    assert_eq!(
+        (loaded.definitions, loaded.faults.len()),
+        (vec![expected()], 2)
+    );
 }
 
 #[test]
 fn a_map_of_tools_loses_none_in_silence() {
     let loaded = read("tools:\n  a: {description: A.}\n  b:\n  c: {}\n").unwrap();
-    assert_eq!((names(&loaded.definitions), loaded.faults.len()), (vec!["a", "c"], 1));
+    assert_eq!(
+        (names(&loaded.definitions), loaded.faults.len()),
+        (vec!["a", "c"], 1)
+    );
     assert_eq!(definitions("tools: {googleSearch: {}}"), []);
 }
 
@@ -131,9 +196,24 @@ fn live_tools_are_named_after_their_server() {
         json!({"inputSchema": {}}),
     ];
     let loaded = read_mcp_tools("depot", tools);
-    assert_eq!(names(&loaded.definitions), ["depot_stock", "depot_move", "depot_depots"]);
-    let details: Vec<_> = loaded.definitions.iter().map(|tool| (&*tool.source_name, tool.read_only)).collect();
-    assert_eq!(details, [("stock", true), ("depot_move", false), ("depots", false)]);
-    assert!(loaded.definitions.iter().all(|tool| tool.source == "mcp:depot" && tool.returns_text));
+    assert_eq!(
+        names(&loaded.definitions),
+        ["depot_stock", "depot_move", "depot_depots"]
+    );
+    let details: Vec<_> = loaded
+        .definitions
+        .iter()
+        .map(|tool| (&*tool.source_name, tool.read_only))
+        .collect();
+    assert_eq!(
+        details,
+        [("stock", true), ("depot_move", false), ("depots", false)]
+    );
+    assert!(
+        loaded
+            .definitions
+            .iter()
+            .all(|tool| tool.source == "mcp:depot" && tool.returns_text)
+    );
     assert_eq!(loaded.faults.len(), 1);
 }

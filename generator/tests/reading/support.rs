@@ -1,6 +1,8 @@
 use std::{fs, path::Path};
 
-use protoagent_generator::internal::{Definition, Diagnostic, Level, Loaded, UserTools, find_user_tools, read_stream};
+use protoagent_generator::internal::{
+    Definition, Diagnostic, Level, Loaded, UserTools, find_user_tools, read_stream,
+};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -21,7 +23,9 @@ pub fn expected() -> Definition {
 
 /// `base` with the fields of `more`.
 pub fn with(mut base: Value, more: Value) -> Value {
-    base.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    base.as_object_mut()
+        .unwrap()
+        .extend(more.as_object().unwrap().clone());
     base
 }
 
@@ -33,21 +37,34 @@ pub fn read(content: impl AsRef<[u8]>) -> Result<Loaded, Diagnostic> {
 pub fn definitions(content: impl AsRef<[u8]>) -> Vec<Definition> {
     let shown = String::from_utf8_lossy(content.as_ref()).into_owned();
     let loaded = read(content).unwrap_or_else(|fault| panic!("{fault}\n{shown}"));
-    assert!(loaded.faults.is_empty(), "{}\n{shown}", report(&loaded.faults));
+    assert!(
+        loaded.faults.is_empty(),
+        "{}\n{shown}",
+        report(&loaded.faults)
+    );
     loaded.definitions
 }
 
 #[track_caller]
 pub fn refusal(content: impl AsRef<[u8]>) -> String {
-    read(content).expect_err("the file should be refused").to_string()
+    read(content)
+        .expect_err("the file should be refused")
+        .to_string()
 }
 
 pub fn names(definitions: &[Definition]) -> Vec<&str> {
-    definitions.iter().map(|definition| definition.name.as_str()).collect()
+    definitions
+        .iter()
+        .map(|definition| definition.name.as_str())
+        .collect()
 }
 
 pub fn report<'a>(faults: impl IntoIterator<Item = &'a Diagnostic>) -> String {
-    faults.into_iter().map(|fault| fault.render(Level::Error, false)).collect::<Vec<_>>().join("\n\n")
+    faults
+        .into_iter()
+        .map(|fault| fault.render(Level::Error, false))
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }
 
 pub fn snapshot(name: &str, text: &str) {
@@ -78,7 +95,10 @@ impl ToolsDir {
     /// Writes a definition file, and a main.py beside it.
     pub fn define(&self, folder: &str, file: &str, definition: impl ToString) {
         self.write(&format!("{folder}/{file}"), definition.to_string());
-        self.write(&format!("{folder}/main.py"), "def run(input): return input\n");
+        self.write(
+            &format!("{folder}/main.py"),
+            "def run(input): return input\n",
+        );
     }
 
     pub fn find(&self) -> UserTools {

@@ -15,11 +15,24 @@ fn single_tools() -> Vec<Value> {
         "name": ["echo", 1, "a/b"],
         "extra": [1],
     });
-    let changed = changes.as_object().unwrap().iter().flat_map(|(key, values)| {
-        values.as_array().unwrap().iter().map(move |value| with(user_tool(), json!({key: value})))
-    });
+    let changed = changes
+        .as_object()
+        .unwrap()
+        .iter()
+        .flat_map(|(key, values)| {
+            values
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(move |value| with(user_tool(), json!({key: value})))
+        });
     changed
-        .chain([user_tool(), json!({"description": "A."}), json!({"parameters": {"type": "object"}}), json!(1)])
+        .chain([
+            user_tool(),
+            json!({"description": "A."}),
+            json!({"parameters": {"type": "object"}}),
+            json!(1),
+        ])
         .collect()
 }
 
@@ -29,14 +42,25 @@ fn the_schema_and_the_reader_agree() {
     let validator = jsonschema::validator_for(&schema).unwrap();
 
     let (longest, too_long) = ("n".repeat(64), "n".repeat(65));
-    let names =
-        ["a-b", "A_1", "", "a b", "*", "é", &longest, &too_long].into_iter().chain(DEFAULT_SET).chain(NEVER_BRIDGED);
+    let names = ["a-b", "A_1", "", "a b", "*", "é", &longest, &too_long]
+        .into_iter()
+        .chain(DEFAULT_SET)
+        .chain(NEVER_BRIDGED);
     let mut files = single_tools();
     files.extend(
-        single_tools().into_iter().filter(Value::is_object).map(|tool| json!([with(json!({"name": "a"}), tool)])),
+        single_tools()
+            .into_iter()
+            .filter(Value::is_object)
+            .map(|tool| json!([with(json!({"name": "a"}), tool)])),
     );
     files.extend(names.map(|name| json!([listed_tool(name)])));
-    files.extend([json!([]), json!([user_tool()]), json!([1]), json!({"tools": []}), json!({"tools": {}})]);
+    files.extend([
+        json!([]),
+        json!([user_tool()]),
+        json!([1]),
+        json!({"tools": []}),
+        json!({"tools": {}}),
+    ]);
     files.extend(["$schema", "extra"].map(|key| json!({key: "x", "tools": [listed_tool("a")]})));
 
     let dir = ToolsDir::new();

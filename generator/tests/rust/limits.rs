@@ -7,7 +7,9 @@ use crate::bindings_of;
 /// A schema whose one parameter leads through `length` definitions, each made by `link` from the next.
 fn chain(length: usize, link: fn(Value) -> Value) -> Value {
     let reference = |at: usize| json!({"$ref": format!("#/$defs/Link{at}")});
-    let mut links: Map<_, _> = (0..length).map(|at| (format!("Link{at}"), link(reference(at + 1)))).collect();
+    let mut links: Map<_, _> = (0..length)
+        .map(|at| (format!("Link{at}"), link(reference(at + 1))))
+        .collect();
     links.insert(format!("Link{length}"), json!({"type": "string"}));
     json!({"type": "object", "properties": {"start": reference(0)}, "$defs": links})
 }
@@ -28,22 +30,46 @@ fn long_chains_give_output_in_proportion() {
 
 #[test]
 fn text_of_nothing_but_marks_gives_output_in_proportion() {
-    for mark in ["[", "`", "` ", "<", "\\", "#", "http://", "[a](http://a", "```\n", "    a\n\n"] {
+    for mark in [
+        "[",
+        "`",
+        "` ",
+        "<",
+        "\\",
+        "#",
+        "http://",
+        "[a](http://a",
+        "```\n",
+        "    a\n\n",
+    ] {
         let description = mark.repeat(5000);
-        assert!(bindings_of(&description, json!({})).len() < description.len() * 20 + 10_000, "{mark}");
+        assert!(
+            bindings_of(&description, json!({})).len() < description.len() * 20 + 10_000,
+            "{mark}"
+        );
     }
 }
 
 #[test]
 fn any_name_and_any_text_parse_as_rust() {
-    let marks: Vec<char> = "aZ9_ -.#\"\\/*`[<\n\r\0\u{202e}\u{301}ßİ①²🦀".chars().collect();
+    let marks: Vec<char> = "aZ9_ -.#\"\\/*`[<\n\r\0\u{202e}\u{301}ßİ①²🦀"
+        .chars()
+        .collect();
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..100 {
-        let [name, title, key, value, description] =
-            [(); 5].map(|()| (0..random.usize(..6)).map(|_| marks[random.usize(..marks.len())]).collect::<String>());
+        let [name, title, key, value, description] = [(); 5].map(|()| {
+            (0..random.usize(..6))
+                .map(|_| marks[random.usize(..marks.len())])
+                .collect::<String>()
+        });
         let field = json!({"title": title, "description": description, "enum": [value, "other"]});
         let schema = json!({"type": "object", "properties": {key: field}});
-        let file = crate::bindings(vec![crate::Definition::new(&name, "host", &description, schema)]);
+        let file = crate::bindings(vec![crate::Definition::new(
+            &name,
+            "host",
+            &description,
+            schema,
+        )]);
         assert!(syn::parse_file(&file).is_ok(), "{file}");
     }
 }

@@ -11,7 +11,9 @@ use protoagent_generator::internal::{Catalog, Definition, read_file};
 use serde_json::Value;
 
 fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/rust/fixtures").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/rust/fixtures")
+        .join(name)
 }
 
 fn definitions(name: &str) -> Vec<Definition> {

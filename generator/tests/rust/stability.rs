@@ -21,15 +21,29 @@ fn the_order_of_the_tools() {
 fn a_pull_to_another_file() {
     let tools = definitions("shapes.yaml");
     let pulled = write_definitions(&tools.iter().collect::<Vec<_>>());
-    assert_eq!(bindings(read_stream("elsewhere.json", pulled.as_bytes()).unwrap().definitions), bindings(tools));
+    assert_eq!(
+        bindings(
+            read_stream("elsewhere.json", pulled.as_bytes())
+                .unwrap()
+                .definitions
+        ),
+        bindings(tools)
+    );
 }
 
 #[test]
 fn learned_shapes() {
-    let shape = json!({"title": "Card", "type": "object", "properties": {"hits": {"type": "integer"}}});
-    let shapes = BTreeMap::from([("lookup".to_owned(), shape.clone()), ("draw".to_owned(), shape)]);
+    let shape =
+        json!({"title": "Card", "type": "object", "properties": {"hits": {"type": "integer"}}});
+    let shapes = BTreeMap::from([
+        ("lookup".to_owned(), shape.clone()),
+        ("draw".to_owned(), shape),
+    ]);
     let catalog = Catalog::with_shapes(definitions("shapes.yaml"), &shapes).unwrap();
-    assert_eq!(catalog.rust(&|_| true), bindings(definitions("shapes.yaml")));
+    assert_eq!(
+        catalog.rust(&|_| true),
+        bindings(definitions("shapes.yaml"))
+    );
 }
 
 #[test]
@@ -37,14 +51,30 @@ fn a_selection_only_leaves_things_out() {
     let catalog = Catalog::new(definitions("hazards.yaml")).unwrap();
     let file = catalog.rust(&|tool| tool.definition().name == "get-user");
     assert_eq!(catalog.rust_arguments()["get-user"], "GetUser2Args");
-    assert!(file.contains("pub fn get_user_2(") && file.contains("pub struct GetUser2Args"), "{file}");
-    assert!(!file.contains("GetUserArgs") && !file.contains("pub enum"), "{file}");
+    assert!(
+        file.contains("pub fn get_user_2(") && file.contains("pub struct GetUser2Args"),
+        "{file}"
+    );
+    assert!(
+        !file.contains("GetUserArgs") && !file.contains("pub enum"),
+        "{file}"
+    );
 }
 
 #[test]
 fn the_threads_that_print_a_large_catalog() {
-    let named = |n| Definition::new(&format!("tool_{n:03}"), "host", "", json!({"properties": {"a": {"const": n}}}));
+    let named = |n| {
+        Definition::new(
+            &format!("tool_{n:03}"),
+            "host",
+            "",
+            json!({"properties": {"a": {"const": n}}}),
+        )
+    };
     let file = bindings((0..300).map(named).collect());
-    let structs: Vec<_> = file.lines().filter_map(|line| line.strip_prefix("    pub struct Tool")).collect();
+    let structs: Vec<_> = file
+        .lines()
+        .filter_map(|line| line.strip_prefix("    pub struct Tool"))
+        .collect();
     assert!(structs.len() == 300 && structs.is_sorted(), "{structs:?}");
 }

@@ -19,10 +19,23 @@ fn the_embedded_definitions_read_back_as_the_originals() {
     for name in ["shapes.yaml", "hazards.yaml"] {
         let mut originals = definitions(name);
         let file = bindings(originals.clone());
-        let embedded = file.split_once("r##\"").unwrap().1.split_once("\"##").unwrap().0;
+        let embedded = file
+            .split_once("r##\"")
+            .unwrap()
+            .1
+            .split_once("\"##")
+            .unwrap()
+            .0;
         originals.sort_by(|a, b| a.name.cmp(&b.name));
-        originals.iter_mut().for_each(|definition| definition.source = "host".to_owned());
-        assert_eq!(read_stream("embedded", embedded.as_bytes()).unwrap().definitions, originals);
+        originals
+            .iter_mut()
+            .for_each(|definition| definition.source = "host".to_owned());
+        assert_eq!(
+            read_stream("embedded", embedded.as_bytes())
+                .unwrap()
+                .definitions,
+            originals
+        );
     }
 }
 

@@ -87,7 +87,11 @@ impl PartialOrd for Number {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         // Integers that round to the same float can still differ.
         let exact = |number: &Self| number.as_integer().map(Integer::get);
-        Some(self.get().partial_cmp(&other.get())?.then_with(|| exact(self).cmp(&exact(other))))
+        Some(
+            self.get()
+                .partial_cmp(&other.get())?
+                .then_with(|| exact(self).cmp(&exact(other))),
+        )
     }
 }
 
@@ -144,14 +148,21 @@ impl Serialize for Number {
 impl<'de> Deserialize<'de> for Number {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let number = serde_json::Number::deserialize(deserializer)?;
-        let whole = number.as_i64().map(Self::from).or(number.as_u64().map(Self::from));
-        whole.or(number.as_f64().map(Self::from)).ok_or_else(|| D::Error::custom("number out of range"))
+        let whole = number
+            .as_i64()
+            .map(Self::from)
+            .or(number.as_u64().map(Self::from));
+        whole
+            .or(number.as_f64().map(Self::from))
+            .ok_or_else(|| D::Error::custom("number out of range"))
     }
 }
 
 impl<'de> Deserialize<'de> for Integer {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let number = Number::deserialize(deserializer)?;
-        number.as_integer().ok_or_else(|| D::Error::invalid_type(Unexpected::Float(number.get()), &"an integer"))
+        number
+            .as_integer()
+            .ok_or_else(|| D::Error::invalid_type(Unexpected::Float(number.get()), &"an integer"))
     }
 }

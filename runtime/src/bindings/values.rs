@@ -31,12 +31,20 @@ impl<T> Maybe<T> {
 
     /// The value, if there is one.
     pub fn get(&self) -> Option<&T> {
-        if let Self::Set(value) = self { Some(value) } else { None }
+        if let Self::Set(value) = self {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     /// The value, where null and absent mean the same.
     pub fn into_option(self) -> Option<T> {
-        if let Self::Set(value) = self { Some(value) } else { None }
+        if let Self::Set(value) = self {
+            Some(value)
+        } else {
+            None
+        }
     }
 }
 
@@ -121,7 +129,10 @@ impl PartialEq<&str> for Text {
 
 impl From<String> for Text {
     fn from(text: String) -> Self {
-        Self { text, blocks: Vec::new() }
+        Self {
+            text,
+            blocks: Vec::new(),
+        }
     }
 }
 
@@ -139,6 +150,9 @@ impl From<Text> for String {
 
 impl From<Text> for Output {
     fn from(Text { text, blocks }: Text) -> Self {
-        Self { result: text.into(), blocks }
+        Self {
+            result: text.into(),
+            blocks,
+        }
     }
 }

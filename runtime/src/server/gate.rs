@@ -21,7 +21,9 @@ impl Token {
     pub(super) fn mint() -> io::Result<Self> {
         let mut bytes = [0; TOKEN_BYTES];
         getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
-        Ok(Self(bytes.iter().map(|byte| format!("{byte:02x}")).collect()))
+        Ok(Self(
+            bytes.iter().map(|byte| format!("{byte:02x}")).collect(),
+        ))
     }
 
     pub(super) fn as_str(&self) -> &str {
@@ -43,7 +45,10 @@ impl Token {
         {
             return Ok(stream);
         }
-        Err(io::Error::new(io::ErrorKind::PermissionDenied, "wrong token"))
+        Err(io::Error::new(
+            io::ErrorKind::PermissionDenied,
+            "wrong token",
+        ))
     }
 
     /// Waits for the first connection that has the token, then closes the port and every other connection.
@@ -53,7 +58,9 @@ impl Token {
             let admitted = std::future::poll_fn(|context| {
                 let mut found = None;
                 strangers.retain_mut(|stranger| {
-                    let Poll::Ready(verdict) = stranger.as_mut().poll(context) else { return true };
+                    let Poll::Ready(verdict) = stranger.as_mut().poll(context) else {
+                        return true;
+                    };
                     found = found.take().or(verdict.ok());
                     false
                 });

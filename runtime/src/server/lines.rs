@@ -13,17 +13,26 @@ pub(super) struct Lines<R> {
 
 impl<R: AsyncRead + Unpin> Lines<R> {
     pub(super) fn new(reader: R) -> Self {
-        Self { reader: BufReader::with_capacity(64 << 10, reader), line: Vec::new() }
+        Self {
+            reader: BufReader::with_capacity(64 << 10, reader),
+            line: Vec::new(),
+        }
     }
 
     /// The next line that isn't blank. One over the limit is cut to a byte past it. Safe to cancel.
     pub(super) async fn next(&mut self) -> io::Result<Option<Vec<u8>>> {
         loop {
             if self.line.len() > FRAME_LIMIT {
-                return Ok(self.skip_rest().await?.then(|| std::mem::take(&mut self.line)));
+                return Ok(self
+                    .skip_rest()
+                    .await?
+                    .then(|| std::mem::take(&mut self.line)));
             }
             let room = FRAME_LIMIT + 1 - self.line.len();
-            let count = (&mut self.reader).take(room as u64).read_until(b'\n', &mut self.line).await?;
+            let count = (&mut self.reader)
+                .take(room as u64)
+                .read_until(b'\n', &mut self.line)
+                .await?;
             if self.line.pop_if(|last| *last == b'\n').is_some() {
                 let line = std::mem::take(&mut self.line);
                 if !line.trim_ascii().is_empty() {

@@ -43,7 +43,14 @@ impl Bridge {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         let entrance = Entrance::Pair(tokio::net::UnixStream::from_std(ours)?);
-        Ok((Self { token: Token::mint()?, address: format!("fd:{}", theirs.as_raw_fd()), entrance }, theirs.into()))
+        Ok((
+            Self {
+                token: Token::mint()?,
+                address: format!("fd:{}", theirs.as_raw_fd()),
+                entrance,
+            },
+            theirs.into(),
+        ))
     }
 
     /// A bridge on an ephemeral loopback port.
@@ -51,7 +58,11 @@ impl Bridge {
         let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         listener.set_nonblocking(true)?;
         let address = format!("tcp:{}", listener.local_addr()?);
-        Ok(Self { token: Token::mint()?, address, entrance: Entrance::Port(TcpListener::from_std(listener)?) })
+        Ok(Self {
+            token: Token::mint()?,
+            address,
+            entrance: Entrance::Port(TcpListener::from_std(listener)?),
+        })
     }
 
     /// The value for [`TOKEN_VARIABLE`](crate::TOKEN_VARIABLE).
@@ -72,12 +83,17 @@ impl Bridge {
         match self.entrance {
             #[cfg(unix)]
             Entrance::Pair(stream) => answer(self.token.admit(stream).await?, handle).await,
-            Entrance::Port(listener) => answer(self.token.admit_first(listener).await, handle).await,
+            Entrance::Port(listener) => {
+                answer(self.token.admit_first(listener).await, handle).await
+            }
         }
     }
 }
 
-async fn answer<F>(stream: impl AsyncRead + AsyncWrite, handle: impl Fn(Request) -> F) -> io::Result<()>
+async fn answer<F>(
+    stream: impl AsyncRead + AsyncWrite,
+    handle: impl Fn(Request) -> F,
+) -> io::Result<()>
 where
     F: Future<Output = Result<Output, Error>>,
 {
@@ -130,8 +146,18 @@ fn reply(id: &Value, outcome: Result<Output, Error>) -> Vec<u8> {
     }
     let line = match outcome {
         Ok(body) => encode(&Reply { id, ok: true, body }),
-        Err(body) => encode(&Reply { id, ok: false, body }),
+        Err(body) => encode(&Reply {
+            id,
+            ok: false,
+            body,
+        }),
     };
-    line.or_else(|cause| encode(&Reply { id, ok: false, body: Error::tool(format!("the result is {cause}")) }))
-        .unwrap_or_default()
+    line.or_else(|cause| {
+        encode(&Reply {
+            id,
+            ok: false,
+            body: Error::tool(format!("the result is {cause}")),
+        })
+    })
+    .unwrap_or_default()
 }

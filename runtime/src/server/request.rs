@@ -40,7 +40,12 @@ impl<'a> Visitor<'a> for &mut Fields<'a> {
             match key.as_str() {
                 "id" => {
                     let id = map.next_value::<&RawValue>()?.get();
-                    self.id = if id.len() > MAX_ID_BYTES { None } else { id.parse().ok() }.unwrap_or_default();
+                    self.id = if id.len() > MAX_ID_BYTES {
+                        None
+                    } else {
+                        id.parse().ok()
+                    }
+                    .unwrap_or_default();
                 }
                 "tool" => self.tool = Some(map.next_value()?),
                 "args" => self.args = map.next_value()?,
@@ -55,14 +60,26 @@ impl<'a> Visitor<'a> for &mut Fields<'a> {
 pub(super) fn parse(line: &[u8]) -> (Value, Result<Request, String>) {
     let mut fields = Fields::default();
     let mut parser = serde_json::Deserializer::from_slice(line);
-    let arguments = match parser.deserialize_map(&mut fields).and_then(|()| parser.end()) {
-        _ if line.len() > FRAME_LIMIT => Err("the request is over the 32 MiB limit of a frame".to_owned()),
-        Err(error) => Err(format!("the request is not valid JSON: {:.200}", error.to_string())),
-        Ok(()) => fields.args.map_or(Ok(Value::Object(Map::new())), |args| Request::read_arguments(args.get())),
+    let arguments = match parser
+        .deserialize_map(&mut fields)
+        .and_then(|()| parser.end())
+    {
+        _ if line.len() > FRAME_LIMIT => {
+            Err("the request is over the 32 MiB limit of a frame".to_owned())
+        }
+        Err(error) => Err(format!(
+            "the request is not valid JSON: {:.200}",
+            error.to_string()
+        )),
+        Ok(()) => fields.args.map_or(Ok(Value::Object(Map::new())), |args| {
+            Request::read_arguments(args.get())
+        }),
     };
     let request = match fields.tool {
         Some(tool) => Ok(Request { tool, arguments }),
-        None => Err(arguments.err().unwrap_or_else(|| "the request names no tool".to_owned())),
+        None => Err(arguments
+            .err()
+            .unwrap_or_else(|| "the request names no tool".to_owned())),
     };
     (fields.id, request)
 }
@@ -71,12 +88,18 @@ impl Request {
     /// Parses JSON, refusing what would reach a tool changed.
     #[doc(hidden)]
     pub fn read_arguments(text: &str) -> Result<Value, String> {
-        let value = text.parse().map_err(|error: serde_json::Error| match error.to_string() {
-            cause if cause.starts_with("recursion limit") => "JSON is nested past the limit of 128 levels".to_owned(),
-            cause => format!("not valid JSON: {cause}"),
-        })?;
+        let value = text
+            .parse()
+            .map_err(|error: serde_json::Error| match error.to_string() {
+                cause if cause.starts_with("recursion limit") => {
+                    "JSON is nested past the limit of 128 levels".to_owned()
+                }
+                cause => format!("not valid JSON: {cause}"),
+            })?;
         match wide_integer(text) {
-            Some(number) => Err(format!("the integer {number:.40} doesn't fit 64 bits: send it as a string")),
+            Some(number) => Err(format!(
+                "the integer {number:.40} doesn't fit 64 bits: send it as a string"
+            )),
             None => Ok(value),
         }
     }
@@ -93,9 +116,13 @@ fn wide_integer(text: &str) -> Option<&str> {
                 }
             }
         } else if byte == b'-' || byte.is_ascii_digit() {
-            let rest = std::iter::from_fn(|| bytes.next_if(|(_, byte)| b"0123456789.eE+-".contains(byte)));
+            let rest =
+                std::iter::from_fn(|| bytes.next_if(|(_, byte)| b"0123456789.eE+-".contains(byte)));
             let number = &text[start..=start + rest.count()];
-            if !number.contains(['.', 'e', 'E']) && number.parse::<i64>().is_err() && number.parse::<u64>().is_err() {
+            if !number.contains(['.', 'e', 'E'])
+                && number.parse::<i64>().is_err()
+                && number.parse::<u64>().is_err()
+            {
                 return Some(number);
             }
         }

@@ -10,7 +10,12 @@ fn threads_overlap_and_get_their_own_replies() {
     std::thread::scope(|scope| {
         for n in 0..8 {
             let client = &client;
-            scope.spawn(move || assert_eq!(client.call("meet", &json!({"n": n})).unwrap().result, json!({"n": n})));
+            scope.spawn(move || {
+                assert_eq!(
+                    client.call("meet", &json!({"n": n})).unwrap().result,
+                    json!({"n": n})
+                )
+            });
         }
     });
 }
@@ -26,14 +31,23 @@ fn values_cross_unchanged() {
 fn a_failure_keeps_its_kind() {
     let served = Served::tcp();
     let error = served.client().call("other", &json!({})).unwrap_err();
-    assert_eq!((error.kind(), error.message()), (ErrorKind::Blocked, "no such tool"));
+    assert_eq!(
+        (error.kind(), error.message()),
+        (ErrorKind::Blocked, "no such tool")
+    );
 }
 
 #[test]
 fn an_oversized_result_fails_its_own_call() {
     let served = Served::tcp();
     let client = served.client();
-    assert!(client.call("huge", &json!({})).unwrap_err().message().contains("32 MiB"));
+    assert!(
+        client
+            .call("huge", &json!({}))
+            .unwrap_err()
+            .message()
+            .contains("32 MiB")
+    );
     assert!(client.call("echo", &json!({})).is_ok());
 }
 
@@ -46,5 +60,12 @@ fn the_end_of_the_run_fails_a_waiting_call() {
         std::thread::yield_now();
     }
     served.finish();
-    assert!(waiting.join().unwrap().unwrap_err().message().contains("closed"));
+    assert!(
+        waiting
+            .join()
+            .unwrap()
+            .unwrap_err()
+            .message()
+            .contains("closed")
+    );
 }

@@ -44,11 +44,19 @@ fn unreadable_arguments_fail_their_own_call() {
         ("18446744073709551616", "64 bits"),
         ("-9223372036854775809", "64 bits"),
     ] {
-        let reply = raw.ask(format!(r#"{{"id": "a", "tool": "echo", "args": {{"v": {arguments}}}}}"#));
-        assert_eq!((&reply["id"], &reply["kind"]), (&json!("a"), &json!("arguments")));
+        let reply = raw.ask(format!(
+            r#"{{"id": "a", "tool": "echo", "args": {{"v": {arguments}}}}}"#
+        ));
+        assert_eq!(
+            (&reply["id"], &reply["kind"]),
+            (&json!("a"), &json!("arguments"))
+        );
         assert!(reply["error"].as_str().unwrap().contains(cause), "{reply}");
     }
-    assert_eq!(raw.ask(r#"{"id": 1, "tool": "echo", "args": {"v": "\"18446744073709551616"}}"#)["ok"], true);
+    assert_eq!(
+        raw.ask(r#"{"id": 1, "tool": "echo", "args": {"v": "\"18446744073709551616"}}"#)["ok"],
+        true
+    );
     assert_eq!(served.finish(), ["echo"]);
 }
 
@@ -64,7 +72,10 @@ fn every_mangled_line_gets_one_reply_in_bounded_memory() {
             let megabyte = vec![random.alphabetic() as u8; 1 << 20];
             (0..if round == 0 { 160 } else { 32 }).for_each(|_| raw.send(&megabyte));
             let reply = raw.ask(r#""}}"#);
-            assert!(reply["id"] == 9 && reply["error"].as_str().unwrap().contains("32 MiB"), "{reply}");
+            assert!(
+                reply["id"] == 9 && reply["error"].as_str().unwrap().contains("32 MiB"),
+                "{reply}"
+            );
         }
         let mut line = VALID.as_bytes().to_vec();
         for _ in 0..random.usize(1..6) {

@@ -6,14 +6,21 @@ use serde_json::json;
 use crate::Served;
 
 fn reaches(address: &str, token: &str) -> bool {
-    Client::connect(address, token).and_then(|client| client.call("echo", &json!({}))).is_ok()
+    Client::connect(address, token)
+        .and_then(|client| client.call("echo", &json!({})))
+        .is_ok()
 }
 
 #[test]
 fn a_wrong_token_reaches_no_tool_and_leaves_the_run_its_connection() {
     let served = Served::tcp();
     let token = &served.token;
-    for wrong in ["", &token[1..], &format!("{token}0"), &"x".repeat(token.len())] {
+    for wrong in [
+        "",
+        &token[1..],
+        &format!("{token}0"),
+        &"x".repeat(token.len()),
+    ] {
         assert!(!reaches(&served.address, wrong));
     }
     assert!(reaches(&served.address, token));
@@ -60,7 +67,10 @@ fn a_socket_pair_is_gated_too() {
             theirs = Some(end);
             bridge
         });
-        assert_eq!(reaches(&served.address, if right { &served.token } else { "guess" }), right);
+        assert_eq!(
+            reaches(&served.address, if right { &served.token } else { "guess" }),
+            right
+        );
         assert_eq!(served.finish().len(), usize::from(right));
     }
 }

@@ -29,7 +29,10 @@ impl Served {
     }
 
     fn start(make: impl FnOnce() -> Bridge) -> Self {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap();
         let bridge = runtime.block_on(async { make() });
         let (address, token) = (bridge.address().to_owned(), bridge.token().to_owned());
         let reached = Arc::new(Mutex::new(Vec::new()));
@@ -37,7 +40,9 @@ impl Served {
         let thread = std::thread::spawn(move || {
             let (barrier, log) = (&Barrier::new(8), &log);
             let serving = bridge.serve(|request| async move {
-                let arguments = request.arguments.map_err(|cause| Error::new(ErrorKind::Arguments, cause))?;
+                let arguments = request
+                    .arguments
+                    .map_err(|cause| Error::new(ErrorKind::Arguments, cause))?;
                 log.lock().unwrap().push(request.tool.clone());
                 match request.tool.as_str() {
                     "echo" => {}
@@ -52,7 +57,13 @@ impl Served {
                 tokio::select! { _ = serving => {}, _ = stopped => {} }
             });
         });
-        Self { address, token, reached, stop, thread }
+        Self {
+            address,
+            token,
+            reached,
+            stop,
+            thread,
+        }
     }
 
     fn client(&self) -> Client {
@@ -61,7 +72,9 @@ impl Served {
 
     fn socket(&self) -> TcpStream {
         let stream = TcpStream::connect(&self.address["tcp:".len()..]).unwrap();
-        stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        stream
+            .set_read_timeout(Some(Duration::from_secs(60)))
+            .unwrap();
         stream.set_nodelay(true).unwrap();
         stream
     }

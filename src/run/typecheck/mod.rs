@@ -81,17 +81,33 @@ pub(super) async fn vet(
     python: &Interpreter,
 ) -> Result<Option<String>, Error> {
     let checker = ty::find(python)?;
-    let defined: std::collections::HashSet<_> =
-        stub.lines().filter_map(|line| Some(line.strip_prefix("def ")?.split_once('(')?.0)).collect();
-    let tools: Vec<_> = toolbox.catalog.tools().iter().filter(|tool| defined.contains(tool.python_name())).collect();
+    let defined: std::collections::HashSet<_> = stub
+        .lines()
+        .filter_map(|line| Some(line.strip_prefix("def ")?.split_once('(')?.0))
+        .collect();
+    let tools: Vec<_> = toolbox
+        .catalog
+        .tools()
+        .iter()
+        .filter(|tool| defined.contains(tool.python_name()))
+        .collect();
     // A script that Python can't read fails before its first line, with a better message than ours.
-    let Some(Restated { text, sites }) = restate(script, &tools, python).await else { return Ok(None) };
-    let promised = without_observed_shapes(stub, toolbox, &|tool| defined.contains(tool.python_name()));
+    let Some(Restated { text, sites }) = restate(script, &tools, python).await else {
+        return Ok(None);
+    };
+    let promised =
+        without_observed_shapes(stub, toolbox, &|tool| defined.contains(tool.python_name()));
     let doubts = ty::check(&checker, &text, &promised, python).await?;
 
-    let judge = Judge { toolbox, tools: &tools, stub };
-    let mut faults: Vec<_> =
-        sites.iter().filter_map(|site| Some((site.line, judge.fault(site, &sites, &doubts)?))).collect();
+    let judge = Judge {
+        toolbox,
+        tools: &tools,
+        stub,
+    };
+    let mut faults: Vec<_> = sites
+        .iter()
+        .filter_map(|site| Some((site.line, judge.fault(site, &sites, &doubts)?)))
+        .collect();
     faults.sort();
     faults.dedup();
     Ok((!faults.is_empty()).then(|| report(script, &faults)))
@@ -101,7 +117,10 @@ async fn restate(script: &str, tools: &[&Tool], python: &Interpreter) -> Option<
     let about = |tool: &&Tool| json!({"name": tool.definition().name, "function": tool.python_name(), "parameters": tool.python_parameters()});
     let tools: Vec<_> = tools.iter().map(about).collect();
     let request = json!({"launcher": LAUNCHER, "script": script, "tools": tools, "hole": HOLE});
-    let answer = python.ask(RESTATE, &[], request.to_string().as_bytes()).await.map_err(|error| error.to_string());
+    let answer = python
+        .ask(RESTATE, &[], request.to_string().as_bytes())
+        .await
+        .map_err(|error| error.to_string());
     answer
         .and_then(|answer| last_line(&answer))
         .inspect_err(|cause| tracing::debug!(cause, "the script was not type checked"))
@@ -109,18 +128,31 @@ async fn restate(script: &str, tools: &[&Tool], python: &Interpreter) -> Option<
 }
 
 /// A shape is only what was seen before, so no type that follows from one may count against a call.
-fn without_observed_shapes<'a>(stub: &'a str, toolbox: &Toolbox, selected: &dyn Fn(&Tool) -> bool) -> Cow<'a, str> {
+fn without_observed_shapes<'a>(
+    stub: &'a str,
+    toolbox: &Toolbox,
+    selected: &dyn Fn(&Tool) -> bool,
+) -> Cow<'a, str> {
     if !stub.contains("observed") {
         return stub.into();
     }
-    let definitions = toolbox.catalog.tools().iter().map(|tool| tool.definition().clone()).collect();
-    Catalog::new(definitions).map(|catalog| catalog.python(selected)).unwrap_or_default().into()
+    let definitions = toolbox
+        .catalog
+        .tools()
+        .iter()
+        .map(|tool| tool.definition().clone())
+        .collect();
+    Catalog::new(definitions)
+        .map(|catalog| catalog.python(selected))
+        .unwrap_or_default()
+        .into()
 }
 
 fn report(script: &str, faults: &[(usize, String)]) -> String {
     let script = script.replace("\r\n", "\n");
     let lines: Vec<_> = script.split(['\n', '\r']).collect();
-    let mut text = "The script was not run, since type checking found wrong tool calls:\n".to_owned();
+    let mut text =
+        "The script was not run, since type checking found wrong tool calls:\n".to_owned();
     for (line, fault) in faults.iter().take(MAX_FAULTS) {
         let code = shorten(lines.get(line.saturating_sub(1)).unwrap_or(&"").trim(), 200);
         text += &format!("  File \"script.py\", line {line}\n    {code}\n{fault}\n");

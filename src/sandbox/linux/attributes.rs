@@ -13,7 +13,12 @@ use std::path::PathBuf;
 
 use super::check;
 
-pub(super) fn set(caller: u32, call: libc::c_long, arguments: [u64; 6], writable: &[PathBuf]) -> io::Result<()> {
+pub(super) fn set(
+    caller: u32,
+    call: libc::c_long,
+    arguments: [u64; 6],
+    writable: &[PathBuf],
+) -> io::Result<()> {
     let memory = File::open(format!("/proc/{caller}/mem"))?;
     let [first, second, third, fourth, ..] = arguments;
     let (folder, path, value) = match call {
@@ -21,7 +26,11 @@ pub(super) fn set(caller: u32, call: libc::c_long, arguments: [u64; 6], writable
         libc::SYS_fchmodat | libc::SYS_utimensat => (first as i32, second, third),
         _chmod => (libc::AT_FDCWD, first, second),
     };
-    let base = if folder == libc::AT_FDCWD { "cwd".to_owned() } else { format!("fd/{folder}") };
+    let base = if folder == libc::AT_FDCWD {
+        "cwd".to_owned()
+    } else {
+        format!("fd/{folder}")
+    };
     let mut target = PathBuf::from(format!("/proc/{caller}/{base}"));
     let mut flags = libc::O_PATH;
     if path != 0 {
@@ -34,7 +43,10 @@ pub(super) fn set(caller: u32, call: libc::c_long, arguments: [u64; 6], writable
         }
     }
 
-    let file = OpenOptions::new().read(true).custom_flags(flags).open(target)?;
+    let file = OpenOptions::new()
+        .read(true)
+        .custom_flags(flags)
+        .open(target)?;
     let handle = format!("/proc/self/fd/{}", file.as_raw_fd());
     let resolved = std::fs::read_link(&handle)?;
     if !writable.iter().any(|root| resolved.starts_with(root)) {
@@ -49,7 +61,12 @@ pub(super) fn set(caller: u32, call: libc::c_long, arguments: [u64; 6], writable
         memory.read_exact_at(times.as_flattened_mut(), value)?;
     }
     let times = times.map(u64::from_ne_bytes);
-    let times = if value == 0 { std::ptr::null() } else { times.as_ptr().cast() };
+    let times = if value == 0 {
+        std::ptr::null()
+    } else {
+        times.as_ptr().cast()
+    };
     // SAFETY: the path is a C string, and `times` is null (now) or points at two timespecs.
-    check(unsafe { libc::utimensat(libc::AT_FDCWD, CString::new(handle)?.as_ptr(), times, 0) }).map(drop)
+    check(unsafe { libc::utimensat(libc::AT_FDCWD, CString::new(handle)?.as_ptr(), times, 0) })
+        .map(drop)
 }

@@ -4,7 +4,8 @@ use std::io;
 use std::os::fd::OwnedFd;
 
 use landlock::{
-    ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
+    ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
+    path_beneath_rules,
 };
 
 use crate::sandbox::Cage;
@@ -46,29 +47,47 @@ const SYSTEM: &[&str] = &[
     "/sys/devices/system/cpu",
 ];
 
-const NAME_RESOLUTION: &[&str] =
-    &["/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf", "/etc/gai.conf", "/etc/services"];
+const NAME_RESOLUTION: &[&str] = &[
+    "/etc/resolv.conf",
+    "/etc/hosts",
+    "/etc/nsswitch.conf",
+    "/etc/gai.conf",
+    "/etc/services",
+];
 
 pub(super) fn landlock_version() -> i64 {
     const ASK_VERSION: u32 = 1;
     // SAFETY: with this flag the kernel expects a null pointer.
-    unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, std::ptr::null::<u8>(), 0usize, ASK_VERSION) }.max(0)
+    unsafe {
+        libc::syscall(
+            libc::SYS_landlock_create_ruleset,
+            std::ptr::null::<u8>(),
+            0usize,
+            ASK_VERSION,
+        )
+    }
+    .max(0)
 }
 
 pub(super) fn ruleset(cage: &Cage) -> io::Result<OwnedFd> {
     let read = AccessFs::from_read(VERSION);
-    let write = AccessFs::from_all(VERSION) & !(AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::IoctlDev);
+    let write = AccessFs::from_all(VERSION)
+        & !(AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::IoctlDev);
     let build = || -> Result<_, RulesetError> {
         Ruleset::default()
             .handle_access(AccessFs::from_all(VERSION))?
             .scope(Scope::from_all(VERSION))?
             .create()?
             .add_rules(path_beneath_rules(SYSTEM, read))?
-            .add_rules(path_beneath_rules(NAME_RESOLUTION.iter().filter(|_| cage.network), read))?
+            .add_rules(path_beneath_rules(
+                NAME_RESOLUTION.iter().filter(|_| cage.network),
+                read,
+            ))?
             .add_rules(path_beneath_rules(&cage.read, read))?
             .add_rules(path_beneath_rules(&cage.list, AccessFs::ReadDir))?
             .add_rules(path_beneath_rules(["/dev/null"], write))?
             .add_rules(path_beneath_rules(&cage.write, write))
     };
-    Option::from(build().map_err(io::Error::other)?).ok_or_else(|| io::Error::other("Landlock made no ruleset"))
+    Option::from(build().map_err(io::Error::other)?)
+        .ok_or_else(|| io::Error::other("Landlock made no ruleset"))
 }

@@ -6,8 +6,8 @@ use std::os::fd::{FromRawFd, OwnedFd};
 
 use libc::c_long;
 use seccompiler::{
-    BackendError, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
-    sock_filter,
+    BackendError, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule, sock_filter,
 };
 
 use super::{Kernel, check, forbid_new_privileges};
@@ -81,7 +81,12 @@ const REFUSED: &[c_long] = &[
 ];
 
 /// The first two hide their flags from a filter, and the others take space past the limits.
-const ABSENT: &[c_long] = &[libc::SYS_clone3, libc::SYS_openat2, libc::SYS_memfd_create, libc::SYS_fallocate];
+const ABSENT: &[c_long] = &[
+    libc::SYS_clone3,
+    libc::SYS_openat2,
+    libc::SYS_memfd_create,
+    libc::SYS_fallocate,
+];
 
 /// These succeed and do nothing: `start_new_session=True` works, yet nothing leaves the group that ends with the run.
 const IGNORED: &[c_long] = &[libc::SYS_setsid, libc::SYS_setpgid];
@@ -121,7 +126,10 @@ pub(super) fn program(network: bool, kernel: &Kernel) -> io::Result<Program> {
     let build = || -> Result<Program, BackendError> {
         let mut program = vec![
             instruction(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0),
-            sock_filter { jf: 1, ..instruction(libc::BPF_JMP | libc::BPF_JGT | libc::BPF_K, LAST_KNOWN_CALL) },
+            sock_filter {
+                jf: 1,
+                ..instruction(libc::BPF_JMP | libc::BPF_JGT | libc::BPF_K, LAST_KNOWN_CALL)
+            },
             verdict(errno(libc::ENOSYS)),
         ];
         program.extend(stage(refused(network, kernel)?, errno(libc::EPERM))?);
@@ -143,30 +151,77 @@ fn refused(network: bool, kernel: &Kernel) -> Result<Rules, BackendError> {
     /// `FIOSETOWN` and `SIOCSPGRP` aim a signal; `FS_IOC_SETFLAGS`, `FS_IOC_FSSETXATTR` and `FS_IOC_ENABLE_VERITY`
     /// change a file that is only open for reading.
     const IOCTLS: [i32; 5] = [0x8901, 0x8902, 0x4008_6602, 0x401c_5820, 0x4080_6685];
-    let one_of =
-        |index, values: &[i32]| values.iter().map(|value| rule(&[(index, Eq, *value)])).collect::<Result<_, _>>();
-    let truncates_read_only =
-        |index| rule(&[(index, MaskedEq((libc::O_TRUNC | libc::O_ACCMODE) as u64), libc::O_TRUNC | libc::O_RDONLY)]);
-    let truncates_with_no_access =
-        |index| rule(&[(index, MaskedEq((libc::O_TRUNC | libc::O_ACCMODE) as u64), libc::O_TRUNC | libc::O_ACCMODE)]);
+    let one_of = |index, values: &[i32]| {
+        values
+            .iter()
+            .map(|value| rule(&[(index, Eq, *value)]))
+            .collect::<Result<_, _>>()
+    };
+    let truncates_read_only = |index| {
+        rule(&[(
+            index,
+            MaskedEq((libc::O_TRUNC | libc::O_ACCMODE) as u64),
+            libc::O_TRUNC | libc::O_RDONLY,
+        )])
+    };
+    let truncates_with_no_access = |index| {
+        rule(&[(
+            index,
+            MaskedEq((libc::O_TRUNC | libc::O_ACCMODE) as u64),
+            libc::O_TRUNC | libc::O_ACCMODE,
+        )])
+    };
 
     let mut rules = always(REFUSED);
     let other_family = rule(&[(0, Ne, libc::AF_INET), (0, Ne, libc::AF_INET6)])?;
-    rules.insert(libc::SYS_socket, if network { vec![other_family] } else { Vec::new() });
+    rules.insert(
+        libc::SYS_socket,
+        if network {
+            vec![other_family]
+        } else {
+            Vec::new()
+        },
+    );
     // asyncio needs a pair. A datagram one could still be pointed at another socket; `SOCK_RAW` gives the same.
     let of_type = |kind| rule(&[(1, MaskedEq(SOCKET_TYPE_MASK), kind)]);
-    let pairs = vec![rule(&[(0, Ne, libc::AF_UNIX)])?, of_type(libc::SOCK_DGRAM)?, of_type(libc::SOCK_RAW)?];
+    let pairs = vec![
+        rule(&[(0, Ne, libc::AF_UNIX)])?,
+        of_type(libc::SOCK_DGRAM)?,
+        of_type(libc::SOCK_RAW)?,
+    ];
     rules.insert(libc::SYS_socketpair, pairs);
-    rules.insert(libc::SYS_clone, vec![rule(&[(0, MaskedEq(libc::CLONE_NEWUSER as u64), libc::CLONE_NEWUSER)])?]);
-    rules.insert(libc::SYS_fcntl, one_of(1, &[libc::F_SETOWN, F_SETOWN_EX, libc::F_SETLEASE])?);
+    rules.insert(
+        libc::SYS_clone,
+        vec![rule(&[(
+            0,
+            MaskedEq(libc::CLONE_NEWUSER as u64),
+            libc::CLONE_NEWUSER,
+        )])?],
+    );
+    rules.insert(
+        libc::SYS_fcntl,
+        one_of(1, &[libc::F_SETOWN, F_SETOWN_EX, libc::F_SETLEASE])?,
+    );
     rules.insert(libc::SYS_ioctl, one_of(1, &IOCTLS)?);
-    rules.insert(libc::SYS_setpriority, vec![rule(&[(0, Ne, libc::PRIO_PROCESS as i32)])?, rule(&[(1, Ne, 0)])?]);
+    rules.insert(
+        libc::SYS_setpriority,
+        vec![
+            rule(&[(0, Ne, libc::PRIO_PROCESS as i32)])?,
+            rule(&[(1, Ne, 0)])?,
+        ],
+    );
     // Landlock governs truncation from its third version on.
     if kernel.landlock < 3 {
         rules.insert(libc::SYS_truncate, Vec::new());
-        rules.insert(libc::SYS_openat, vec![truncates_read_only(2)?, truncates_with_no_access(2)?]);
+        rules.insert(
+            libc::SYS_openat,
+            vec![truncates_read_only(2)?, truncates_with_no_access(2)?],
+        );
         #[cfg(target_arch = "x86_64")]
-        rules.insert(libc::SYS_open, vec![truncates_read_only(1)?, truncates_with_no_access(1)?]);
+        rules.insert(
+            libc::SYS_open,
+            vec![truncates_read_only(1)?, truncates_with_no_access(1)?],
+        );
     }
     Ok(rules)
 }
@@ -174,9 +229,18 @@ fn refused(network: bool, kernel: &Kernel) -> Result<Rules, BackendError> {
 fn supervised() -> Result<Rules, BackendError> {
     let mut rules = always(&[STARTS_A_TASK, SETS_ATTRIBUTES].concat());
     let names_a_process = rule(&[(0, SeccompCmpOp::Ne, 0)])?;
-    rules.extend(TARGETS_A_PROCESS.iter().map(|call| (*call, vec![names_a_process.clone()])));
-    rules
-        .insert(libc::SYS_rt_sigaction, vec![rule(&[(0, SeccompCmpOp::Eq, libc::SIGCHLD), (1, SeccompCmpOp::Ne, 0)])?]);
+    rules.extend(
+        TARGETS_A_PROCESS
+            .iter()
+            .map(|call| (*call, vec![names_a_process.clone()])),
+    );
+    rules.insert(
+        libc::SYS_rt_sigaction,
+        vec![rule(&[
+            (0, SeccompCmpOp::Eq, libc::SIGCHLD),
+            (1, SeccompCmpOp::Ne, 0),
+        ])?],
+    );
     Ok(rules)
 }
 
@@ -187,7 +251,12 @@ fn always(calls: &[c_long]) -> Rules {
 /// Matches when every (argument, comparison, value) does. The kernel reads 32 bits of each of these arguments.
 fn rule(conditions: &[(u8, SeccompCmpOp, i32)]) -> Result<SeccompRule, BackendError> {
     let condition = |(index, comparison, value): &(u8, SeccompCmpOp, i32)| {
-        SeccompCondition::new(*index, SeccompCmpArgLen::Dword, comparison.clone(), u64::from(*value as u32))
+        SeccompCondition::new(
+            *index,
+            SeccompCmpArgLen::Dword,
+            comparison.clone(),
+            u64::from(*value as u32),
+        )
     };
     SeccompRule::new(conditions.iter().map(condition).collect::<Result<_, _>>()?)
 }
@@ -197,8 +266,12 @@ fn rule(conditions: &[(u8, SeccompCmpOp, i32)]) -> Result<SeccompRule, BackendEr
 /// seccompiler gives a filter one action and can't notify, so its two verdicts are placeholders here.
 fn stage(rules: Rules, action: u32) -> Result<Program, BackendError> {
     let architecture = std::env::consts::ARCH.try_into()?;
-    let mut program =
-        Program::try_from(SeccompFilter::new(rules, SeccompAction::Allow, SeccompAction::Trap, architecture)?)?;
+    let mut program = Program::try_from(SeccompFilter::new(
+        rules,
+        SeccompAction::Allow,
+        SeccompAction::Trap,
+        architecture,
+    )?)?;
     for (remaining, step) in program.iter_mut().rev().enumerate() {
         if *step == verdict(libc::SECCOMP_RET_TRAP) {
             *step = verdict(action);
@@ -210,7 +283,12 @@ fn stage(rules: Rules, action: u32) -> Result<Program, BackendError> {
 }
 
 fn instruction(code: u32, k: u32) -> sock_filter {
-    sock_filter { code: code as u16, jt: 0, jf: 0, k }
+    sock_filter {
+        code: code as u16,
+        jt: 0,
+        jf: 0,
+        k,
+    }
 }
 
 fn verdict(action: u32) -> sock_filter {
@@ -219,19 +297,36 @@ fn verdict(action: u32) -> sock_filter {
 
 /// Filters the calling thread, and returns the descriptor that notifications arrive on if one is wanted.
 pub(super) fn install(program: &[sock_filter], listen: bool) -> io::Result<Option<OwnedFd>> {
-    let header = libc::sock_fprog { len: program.len() as u16, filter: program.as_ptr().cast_mut().cast() };
-    let flags = if listen { libc::SECCOMP_FILTER_FLAG_NEW_LISTENER } else { 0 };
+    let header = libc::sock_fprog {
+        len: program.len() as u16,
+        filter: program.as_ptr().cast_mut().cast(),
+    };
+    let flags = if listen {
+        libc::SECCOMP_FILTER_FLAG_NEW_LISTENER
+    } else {
+        0
+    };
     // SAFETY: the kernel copies the program, and the descriptor that it returns is new.
     unsafe {
-        let listener = check(libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &header))?;
+        let listener = check(libc::syscall(
+            libc::SYS_seccomp,
+            libc::SECCOMP_SET_MODE_FILTER,
+            flags,
+            &header,
+        ))?;
         Ok(listen.then(|| OwnedFd::from_raw_fd(listener as i32)))
     }
 }
 
 /// Tries a filter that allows everything, on a thread that then ends.
 pub(super) fn works(listen: bool) -> bool {
-    let attempt =
-        move || forbid_new_privileges().and_then(|()| install(&[verdict(libc::SECCOMP_RET_ALLOW)], listen)).is_ok();
+    let attempt = move || {
+        forbid_new_privileges()
+            .and_then(|()| install(&[verdict(libc::SECCOMP_RET_ALLOW)], listen))
+            .is_ok()
+    };
     seccompiler::TargetArch::try_from(std::env::consts::ARCH).is_ok()
-        && std::thread::Builder::new().spawn(attempt).is_ok_and(|thread| thread.join().unwrap_or(false))
+        && std::thread::Builder::new()
+            .spawn(attempt)
+            .is_ok_and(|thread| thread.join().unwrap_or(false))
 }

@@ -35,21 +35,41 @@ struct Kernel {
 
 static KERNEL: LazyLock<Kernel> = LazyLock::new(|| {
     let supervises = filter::works(true);
-    Kernel { landlock: files::landlock_version(), filters: supervises || filter::works(false), supervises }
+    Kernel {
+        landlock: files::landlock_version(),
+        filters: supervises || filter::works(false),
+        supervises,
+    }
 });
 
 pub(super) fn gaps() -> Vec<Gap> {
     let mut gaps = Vec::new();
     if KERNEL.landlock == 0 {
-        let reason = "Landlock is unavailable (it needs Linux 5.13 or later, with Landlock enabled)";
-        gaps.push(Gap { reason, loses: &["files", "host_process"] });
+        let reason =
+            "Landlock is unavailable (it needs Linux 5.13 or later, with Landlock enabled)";
+        gaps.push(Gap {
+            reason,
+            loses: &["files", "host_process"],
+        });
     }
     if !KERNEL.filters {
-        let loses = &["files", "sockets", "host_process", "descendants", "process_count"];
-        gaps.push(Gap { reason: "seccomp filters are unavailable", loses });
+        let loses = &[
+            "files",
+            "sockets",
+            "host_process",
+            "descendants",
+            "process_count",
+        ];
+        gaps.push(Gap {
+            reason: "seccomp filters are unavailable",
+            loses,
+        });
     } else if !KERNEL.supervises {
         let reason = "seccomp's user notification is unavailable, or another supervisor holds it";
-        gaps.push(Gap { reason, loses: &["files", "host_process", "process_count"] });
+        gaps.push(Gap {
+            reason,
+            loses: &["files", "host_process", "process_count"],
+        });
     }
     gaps
 }
@@ -63,24 +83,40 @@ pub(crate) fn spawn(
     let lifeline = Lifeline::new()?;
     let attach = lifeline.attacher();
     let inherit = inherit.map(AsRawFd::as_raw_fd);
-    let (courier, theirs) = (cage.is_some() && KERNEL.supervises).then(UnixStream::pair).transpose()?.unzip();
-    let restraints = cage.as_ref().map(|cage| Restraints::new(cage, theirs)).transpose()?;
+    let (courier, theirs) = (cage.is_some() && KERNEL.supervises)
+        .then(UnixStream::pair)
+        .transpose()?
+        .unzip();
+    let restraints = cage
+        .as_ref()
+        .map(|cage| Restraints::new(cage, theirs))
+        .transpose()?;
     // SAFETY: between fork and exec this only makes system calls, on memory prepared beforehand.
     unsafe {
         command.pre_exec(move || {
             check(libc::setsid())?;
             attach()?;
             restraints.as_ref().map_or(Ok(()), Restraints::apply)?;
-            inherit.map_or(Ok(0), |fd| check(libc::fcntl(fd, libc::F_SETFD, 0))).map(drop)
+            inherit
+                .map_or(Ok(0), |fd| check(libc::fcntl(fd, libc::F_SETFD, 0)))
+                .map(drop)
         })
     };
     let child = command.spawn()?;
     drop(command);
     let supervisor = match (courier, cage, child.id()) {
-        (Some(courier), Some(cage), Some(group)) => Some(Supervisor::start(&courier, group, &cage.write)?),
+        (Some(courier), Some(cage), Some(group)) => {
+            Some(Supervisor::start(&courier, group, &cage.write)?)
+        }
         _ => None,
     };
-    Ok((child, Guard { _lifeline: lifeline, _supervisor: supervisor }))
+    Ok((
+        child,
+        Guard {
+            _lifeline: lifeline,
+            _supervisor: supervisor,
+        },
+    ))
 }
 
 /// A cage, made ready so that the forked child needn't allocate.
@@ -94,18 +130,33 @@ struct Restraints {
 impl Restraints {
     fn new(cage: &Cage, courier: Option<UnixStream>) -> io::Result<Self> {
         Ok(Self {
-            ruleset: (KERNEL.landlock > 0).then(|| files::ruleset(cage)).transpose()?,
-            filter: KERNEL.filters.then(|| filter::program(cage.network, &KERNEL)).transpose()?,
+            ruleset: (KERNEL.landlock > 0)
+                .then(|| files::ruleset(cage))
+                .transpose()?,
+            filter: KERNEL
+                .filters
+                .then(|| filter::program(cage.network, &KERNEL))
+                .transpose()?,
             courier,
             reserves_addresses: cage.reserves_addresses,
         })
     }
 
     fn apply(&self) -> io::Result<()> {
-        let memory = if self.reserves_addresses { libc::RLIMIT_DATA } else { libc::RLIMIT_AS };
-        for (resource, most) in [(memory, MEMORY_LIMIT), (libc::RLIMIT_FSIZE, FILE_SIZE_LIMIT), (libc::RLIMIT_CORE, 0)]
-        {
-            let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+        let memory = if self.reserves_addresses {
+            libc::RLIMIT_DATA
+        } else {
+            libc::RLIMIT_AS
+        };
+        for (resource, most) in [
+            (memory, MEMORY_LIMIT),
+            (libc::RLIMIT_FSIZE, FILE_SIZE_LIMIT),
+            (libc::RLIMIT_CORE, 0),
+        ] {
+            let mut limit = libc::rlimit {
+                rlim_cur: 0,
+                rlim_max: 0,
+            };
             // SAFETY: `limit` is valid for both calls.
             unsafe {
                 check(libc::getrlimit(resource, &mut limit))?;
@@ -120,9 +171,18 @@ impl Restraints {
         unsafe {
             // An embedding program may hold descriptors that aren't marked close-on-exec. Kernels without
             // this call have no Landlock either, which is reported.
-            libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC);
+            libc::syscall(
+                libc::SYS_close_range,
+                3,
+                u32::MAX,
+                libc::CLOSE_RANGE_CLOEXEC,
+            );
             if let Some(ruleset) = &self.ruleset {
-                check(libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0))?;
+                check(libc::syscall(
+                    libc::SYS_landlock_restrict_self,
+                    ruleset.as_raw_fd(),
+                    0,
+                ))?;
             }
         }
         if let Some(program) = &self.filter
@@ -149,5 +209,9 @@ fn drop_capabilities() -> io::Result<()> {
 }
 
 fn check<T: Copy + Into<i64>>(result: T) -> io::Result<T> {
-    if result.into() < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+    if result.into() < 0 {
+        Err(io::Error::last_os_error())
+    } else {
+        Ok(result)
+    }
 }

@@ -10,8 +10,13 @@ use serde::Deserialize;
 
 /// `TimeZone::system` lists the whole database of zones to find the name of this one, which isn't needed.
 static ZONE: LazyLock<TimeZone> = LazyLock::new(|| {
-    let rules = std::env::var_os("TZ").is_none().then(|| std::fs::read("/etc/localtime").ok()).flatten();
-    rules.and_then(|rules| TimeZone::tzif("local", &rules).ok()).unwrap_or_else(TimeZone::system)
+    let rules = std::env::var_os("TZ")
+        .is_none()
+        .then(|| std::fs::read("/etc/localtime").ok())
+        .flatten();
+    rules
+        .and_then(|rules| TimeZone::tzif("local", &rules).ok())
+        .unwrap_or_else(TimeZone::system)
 });
 
 /// The current date and time with its UTC offset, such as "2030-01-31T09:30:00+01:00".
@@ -19,5 +24,7 @@ static ZONE: LazyLock<TimeZone> = LazyLock::new(|| {
 pub(super) struct CurrentTime {}
 
 pub(super) async fn current_time(_: CurrentTime) -> Result<String, Infallible> {
-    Ok(ZonedDateTime::new(Timestamp::now(), ZONE.clone()).strftime("%Y-%m-%dT%H:%M:%S%:z").to_string())
+    Ok(ZonedDateTime::new(Timestamp::now(), ZONE.clone())
+        .strftime("%Y-%m-%dT%H:%M:%S%:z")
+        .to_string())
 }

@@ -15,7 +15,13 @@ pub(crate) use workspace::Workspace;
 
 use crate::Tool;
 
-pub(crate) const NAMES: [&str; 5] = ["read_file", "list_dir", "find_files", "search_files", "current_time"];
+pub(crate) const NAMES: [&str; 5] = [
+    "read_file",
+    "list_dir",
+    "find_files",
+    "search_files",
+    "current_time",
+];
 
 pub(crate) fn tools(workspace: Workspace) -> Vec<Tool> {
     let workspace = Arc::new(workspace);
@@ -42,7 +48,11 @@ impl Wanted {
     }
 }
 
-fn on_disk<A, R>(name: &str, workspace: &Arc<Workspace>, work: fn(&Workspace, A, &Wanted) -> Result<R, String>) -> Tool
+fn on_disk<A, R>(
+    name: &str,
+    workspace: &Arc<Workspace>,
+    work: fn(&Workspace, A, &Wanted) -> Result<R, String>,
+) -> Tool
 where
     A: DeserializeOwned + JsonSchema + Send + 'static,
     R: Serialize + JsonSchema + Send + 'static,
@@ -53,7 +63,8 @@ where
         async move {
             let caller = Arc::new(());
             let wanted = Wanted(Arc::downgrade(&caller));
-            let done = tokio::task::spawn_blocking(move || work(&workspace, arguments, &wanted)).await;
+            let done =
+                tokio::task::spawn_blocking(move || work(&workspace, arguments, &wanted)).await;
             done.map_err(|error| error.to_string())?
         }
     })
@@ -62,10 +73,18 @@ where
 /// A list is never cut short unasked, since a script would take the part for the whole.
 const MAX_RESULTS: usize = 10_000;
 
-fn capped<T>(results: impl Iterator<Item = T>, limit: Option<usize>, narrow: &str) -> Result<Vec<T>, String> {
-    let results: Vec<T> = results.take(limit.unwrap_or(usize::MAX).min(MAX_RESULTS + 1)).collect();
+fn capped<T>(
+    results: impl Iterator<Item = T>,
+    limit: Option<usize>,
+    narrow: &str,
+) -> Result<Vec<T>, String> {
+    let results: Vec<T> = results
+        .take(limit.unwrap_or(usize::MAX).min(MAX_RESULTS + 1))
+        .collect();
     if results.len() > MAX_RESULTS {
-        return Err(format!("there are over {MAX_RESULTS} results: {narrow}, or pass `limit` for the first ones"));
+        return Err(format!(
+            "there are over {MAX_RESULTS} results: {narrow}, or pass `limit` for the first ones"
+        ));
     }
     Ok(results)
 }

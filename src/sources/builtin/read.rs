@@ -22,7 +22,11 @@ pub(super) struct ReadFile {
     max_lines: Option<usize>,
 }
 
-pub(super) fn read_file(workspace: &Workspace, arguments: ReadFile, wanted: &Wanted) -> Result<String, String> {
+pub(super) fn read_file(
+    workspace: &Workspace,
+    arguments: ReadFile,
+    wanted: &Wanted,
+) -> Result<String, String> {
     let path = &arguments.path;
     let unreadable = |cause| format!("can't read `{path}`: {cause}");
     let mut reader = BufReader::new(workspace.open_file(path)?);
@@ -71,10 +75,20 @@ enum EntryKind {
     Other,
 }
 
-pub(super) fn list_dir(workspace: &Workspace, arguments: ListDir, _: &Wanted) -> Result<Vec<DirEntry>, String> {
+pub(super) fn list_dir(
+    workspace: &Workspace,
+    arguments: ListDir,
+    _: &Wanted,
+) -> Result<Vec<DirEntry>, String> {
     let path = arguments.path.as_deref().unwrap_or(".");
-    let entries = workspace.resolve(path)?.entries().map_err(|cause| format!("can't list `{path}`: {cause}"))?;
-    let mut entries: Vec<_> = entries.flatten().map(|entry| (entry.file_name(), entry)).collect();
+    let entries = workspace
+        .resolve(path)?
+        .entries()
+        .map_err(|cause| format!("can't list `{path}`: {cause}"))?;
+    let mut entries: Vec<_> = entries
+        .flatten()
+        .map(|entry| (entry.file_name(), entry))
+        .collect();
     entries.sort_by(|a, b| a.0.cmp(&b.0));
     let describe = |(name, entry): (std::ffi::OsString, cap_std::fs::DirEntry)| {
         let (kind, size) = match entry.metadata() {
@@ -83,7 +97,15 @@ pub(super) fn list_dir(workspace: &Workspace, arguments: ListDir, _: &Wanted) ->
             Ok(metadata) if metadata.is_symlink() => (EntryKind::Link, 0),
             _ => (EntryKind::Other, 0),
         };
-        DirEntry { name: name.to_string_lossy().into_owned(), kind, size }
+        DirEntry {
+            name: name.to_string_lossy().into_owned(),
+            kind,
+            size,
+        }
     };
-    capped(entries.into_iter().map(describe), arguments.limit, "use find_files with a pattern")
+    capped(
+        entries.into_iter().map(describe),
+        arguments.limit,
+        "use find_files with a pattern",
+    )
 }

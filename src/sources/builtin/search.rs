@@ -22,8 +22,17 @@ pub(super) struct FindFiles {
     limit: Option<usize>,
 }
 
-pub(super) fn find_files(workspace: &Workspace, arguments: FindFiles, wanted: &Wanted) -> Result<Vec<String>, String> {
-    let files = walk(workspace, arguments.path.as_deref(), &arguments.pattern, wanted)?;
+pub(super) fn find_files(
+    workspace: &Workspace,
+    arguments: FindFiles,
+    wanted: &Wanted,
+) -> Result<Vec<String>, String> {
+    let files = walk(
+        workspace,
+        arguments.path.as_deref(),
+        &arguments.pattern,
+        wanted,
+    )?;
     capped(files, arguments.limit, "narrow `pattern` or `path`")
 }
 
@@ -66,12 +75,25 @@ pub(super) fn search_files(
         .binary_detection(BinaryDetection::quit(0))
         .heap_limit(Some(64 << 20))
         .build();
-    let files = walk(workspace, arguments.path.as_deref(), arguments.glob.as_deref().unwrap_or("*"), wanted)?;
+    let files = walk(
+        workspace,
+        arguments.path.as_deref(),
+        arguments.glob.as_deref().unwrap_or("*"),
+        wanted,
+    )?;
     let matches = files.flat_map(|path| {
         let mut found = Vec::new();
         let collect = Lossy(|line, text: &str| {
-            let text = text.trim_end_matches(['\r', '\n']).chars().take(MAX_LINE_CHARS).collect();
-            found.push(LineMatch { path: path.clone(), line, text });
+            let text = text
+                .trim_end_matches(['\r', '\n'])
+                .chars()
+                .take(MAX_LINE_CHARS)
+                .collect();
+            found.push(LineMatch {
+                path: path.clone(),
+                line,
+                text,
+            });
             Ok(found.len() <= MAX_RESULTS)
         });
         // A file that is refused or unreadable is passed over, as grep does.
@@ -80,7 +102,11 @@ pub(super) fn search_files(
         }
         found
     });
-    capped(matches, arguments.limit, "narrow `pattern`, `path` or `glob`")
+    capped(
+        matches,
+        arguments.limit,
+        "narrow `pattern`, `path` or `glob`",
+    )
 }
 
 fn walk<'a>(
@@ -96,7 +122,9 @@ fn walk<'a>(
         ));
     }
     let by_name = !glob.contains('/');
-    let glob = GlobBuilder::new(glob.trim_start_matches("./")).literal_separator(true).build();
+    let glob = GlobBuilder::new(glob.trim_start_matches("./"))
+        .literal_separator(true)
+        .build();
     let glob = glob.map_err(|error| error.to_string())?.compile_matcher();
     let entries = ignore::WalkBuilder::new(&start)
         .hidden(false)
@@ -113,5 +141,7 @@ fn walk<'a>(
         Ok(relative) if !by_name => glob.is_match(relative),
         _ => glob.is_match(entry.file_name()),
     };
-    Ok(files.filter(matches).map(|entry| workspace.spelling(entry.path())))
+    Ok(files
+        .filter(matches)
+        .map(|entry| workspace.spelling(entry.path())))
 }

@@ -31,13 +31,23 @@ impl Workspace {
         let open = |folder: &PathBuf| {
             let real = folder.canonicalize()?;
             let handle = Dir::open_ambient_dir(&real, cap_std::ambient_authority())?;
-            io::Result::Ok(Root { given: std::path::absolute(folder)?, real, handle })
+            io::Result::Ok(Root {
+                given: std::path::absolute(folder)?,
+                real,
+                handle,
+            })
         };
-        let roots = folders
+        let roots = folders.iter().map(|folder| {
+            open(folder).map_err(|cause| Error::io("can't open the workspace", folder, &cause))
+        });
+        let protected = protected
             .iter()
-            .map(|folder| open(folder).map_err(|cause| Error::io("can't open the workspace", folder, &cause)));
-        let protected = protected.iter().filter_map(|path| std::path::absolute(path).ok()).collect();
-        Ok(Self { roots: roots.collect::<Result<_, _>>()?, protected })
+            .filter_map(|path| std::path::absolute(path).ok())
+            .collect();
+        Ok(Self {
+            roots: roots.collect::<Result<_, _>>()?,
+            protected,
+        })
     }
 
     pub(super) fn resolve(&self, path: &str) -> Result<Place<'_>, String> {
@@ -45,15 +55,30 @@ impl Workspace {
         let joined = self.roots.first().ok_or_else(outside)?.real.join(path);
         // Judged by its spelling first, so that the answer says nothing of what exists outside.
         let spelt = without_dots(&joined);
-        if !self.roots.iter().any(|root| spelt.starts_with(&root.real) || spelt.starts_with(&root.given)) {
+        if !self
+            .roots
+            .iter()
+            .any(|root| spelt.starts_with(&root.real) || spelt.starts_with(&root.given))
+        {
             return Err(outside());
         }
-        let place =
-            |real: PathBuf| Some(Place { root: self.roots.iter().find(|root| real.starts_with(&root.real))?, real });
+        let place = |real: PathBuf| {
+            Some(Place {
+                root: self
+                    .roots
+                    .iter()
+                    .find(|root| real.starts_with(&root.real))?,
+                real,
+            })
+        };
         match joined.canonicalize() {
             Ok(real) => place(real).ok_or_else(outside),
             Err(cause) => {
-                joined.ancestors().find_map(|folder| folder.canonicalize().ok()).and_then(place).ok_or_else(outside)?;
+                joined
+                    .ancestors()
+                    .find_map(|folder| folder.canonicalize().ok())
+                    .and_then(place)
+                    .ok_or_else(outside)?;
                 Err(format!("can't open `{path}`: {cause}"))
             }
         }
@@ -70,11 +95,22 @@ impl Workspace {
         if place.real.is_dir() {
             return Err(format!("`{path}` is a folder: use list_dir"));
         }
-        let file = place.root.handle.open_with(place.inside(), options.read(true)).map_err(unreadable)?.into_std();
+        let file = place
+            .root
+            .handle
+            .open_with(place.inside(), options.read(true))
+            .map_err(unreadable)?
+            .into_std();
         let metadata = file.metadata().map_err(unreadable)?;
-        let is_protected = self.protected.iter().any(|protected| is_same_file(protected, &place.real, &metadata));
-        if is_protected || is_environment_file(Path::new(path)) || is_environment_file(&place.real) {
-            return Err(format!("`{path}` may hold secrets, so the built-in tools don't read it"));
+        let is_protected = self
+            .protected
+            .iter()
+            .any(|protected| is_same_file(protected, &place.real, &metadata));
+        if is_protected || is_environment_file(Path::new(path)) || is_environment_file(&place.real)
+        {
+            return Err(format!(
+                "`{path}` may hold secrets, so the built-in tools don't read it"
+            ));
         }
         if !metadata.is_file() {
             return Err(format!("`{path}` is not a regular file"));
@@ -84,14 +120,24 @@ impl Workspace {
 
     /// How a call would name a file: relative to the first root, or else in full.
     pub(super) fn spelling(&self, real: &Path) -> String {
-        let relative = self.roots.first().and_then(|root| real.strip_prefix(&root.real).ok());
-        relative.unwrap_or(real).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+        let relative = self
+            .roots
+            .first()
+            .and_then(|root| real.strip_prefix(&root.real).ok());
+        relative
+            .unwrap_or(real)
+            .to_string_lossy()
+            .replace(std::path::MAIN_SEPARATOR, "/")
     }
 }
 
 impl Place<'_> {
     fn inside(&self) -> PathBuf {
-        Path::new(".").join(self.real.strip_prefix(&self.root.real).unwrap_or(&self.real))
+        Path::new(".").join(
+            self.real
+                .strip_prefix(&self.root.real)
+                .unwrap_or(&self.real),
+        )
     }
 
     pub(super) fn entries(&self) -> io::Result<cap_std::fs::ReadDir> {
@@ -112,18 +158,28 @@ fn without_dots(path: &Path) -> PathBuf {
 }
 
 fn is_environment_file(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_template = [".example", ".sample", ".template"].iter().any(|ending| name.ends_with(ending));
+    let name = path
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
+    let is_template = [".example", ".sample", ".template"]
+        .iter()
+        .any(|ending| name.ends_with(ending));
     (name.starts_with(".env.") || name.ends_with(".env") || name == ".envrc") && !is_template
 }
 
 #[cfg(unix)]
 fn is_same_file(protected: &Path, _real: &Path, opened: &std::fs::Metadata) -> bool {
     use std::os::unix::fs::MetadataExt;
-    protected.metadata().is_ok_and(|protected| (protected.dev(), protected.ino()) == (opened.dev(), opened.ino()))
+    protected
+        .metadata()
+        .is_ok_and(|protected| (protected.dev(), protected.ino()) == (opened.dev(), opened.ino()))
 }
 
 #[cfg(not(unix))]
 fn is_same_file(protected: &Path, real: &Path, _opened: &std::fs::Metadata) -> bool {
-    protected.canonicalize().is_ok_and(|protected| protected == real)
+    protected
+        .canonicalize()
+        .is_ok_and(|protected| protected == real)
 }

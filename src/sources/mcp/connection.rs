@@ -5,11 +5,12 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, ClientRequest, ErrorCode, ListToolsRequest, PaginatedRequestParams,
-    PingRequest, ProtocolVersion, ServerResult, SubscriptionFilter,
+    CallToolRequest, CallToolRequestParams, ClientRequest, ErrorCode, ListToolsRequest,
+    PaginatedRequestParams, PingRequest, ProtocolVersion, ServerResult, SubscriptionFilter,
 };
 use rmcp::service::{
-    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, PeerRequestOptions, RequestHandle, RunningService,
+    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, PeerRequestOptions,
+    RequestHandle, RunningService,
 };
 use rmcp::{ErrorData, RoleClient, ServiceError};
 use serde_json::Value;
@@ -42,7 +43,11 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub(super) async fn open(launch: &Launch, patience: Duration, news: &Arc<Notify>) -> Result<Self, String> {
+    pub(super) async fn open(
+        launch: &Launch,
+        patience: Duration,
+        news: &Arc<Notify>,
+    ) -> Result<Self, String> {
         let auto = ClientLifecycleMode::Auto {
             preferred_versions: vec![ProtocolVersion::LATEST],
             legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
@@ -52,7 +57,9 @@ impl Connection {
         match attempt(auto).await {
             // Some older servers crash at, or refuse, the probe for the current protocol.
             Err(first) if tokio::time::Instant::now() < deadline => {
-                attempt(ClientLifecycleMode::Initialize).await.map_err(|_| first)
+                attempt(ClientLifecycleMode::Initialize)
+                    .await
+                    .map_err(|_| first)
             }
             opened => opened,
         }
@@ -64,7 +71,10 @@ impl Connection {
         (deadline, patience): (tokio::time::Instant, Duration),
         news: &Arc<Notify>,
     ) -> Result<Self, String> {
-        let signals = Arc::new(Signals { news: Arc::clone(news), ..Signals::default() });
+        let signals = Arc::new(Signals {
+            news: Arc::clone(news),
+            ..Signals::default()
+        });
         let listener = Listener(Arc::clone(&signals));
         let too_slow = async {
             tokio::time::sleep_until(deadline).await;
@@ -78,8 +88,14 @@ impl Connection {
                     cause = too_slow => return Err(cause),
                 }
             }
-            Launch::Stdio { command, args, env, cwd } => {
-                let (process, stdout, stdin) = ServerProcess::start(command, args, env, cwd.as_deref())?;
+            Launch::Stdio {
+                command,
+                args,
+                env,
+                cwd,
+            } => {
+                let (process, stdout, stdin) =
+                    ServerProcess::start(command, args, env, cwd.as_deref())?;
                 let transport = Lines::new(stdout, stdin, Arc::clone(&signals));
                 let service = tokio::select! {
                     service = listener.serve_with_lifecycle(transport, mode) => service,
@@ -92,50 +108,82 @@ impl Connection {
                 }
             }
         };
-        Ok(Self { service, process, signals, subscription: Mutex::default(), last_answer: Some(Instant::now()).into() })
+        Ok(Self {
+            service,
+            process,
+            signals,
+            subscription: Mutex::default(),
+            last_answer: Some(Instant::now()).into(),
+        })
     }
 
     pub(super) fn is_alive(&self) -> bool {
         let has_ended = self.process.as_ref().is_some_and(ServerProcess::has_ended);
-        !(has_ended || self.service.is_transport_closed() || self.signals.broken.load(Ordering::SeqCst))
+        !(has_ended
+            || self.service.is_transport_closed()
+            || self.signals.broken.load(Ordering::SeqCst))
     }
 
     /// Whether a request can be sent. A call is never sent twice, so a ping finds out first if a session has gone.
     pub(super) async fn is_ready(&self) -> bool {
         let is_trusted = || lock(&self.last_answer).is_some_and(|at| at.elapsed() < SESSION_TRUST);
         let is_busy = || self.signals.in_flight.load(Ordering::SeqCst) > 0;
-        if !self.is_alive() || self.process.is_some() || !self.has_handshake() || is_trusted() || is_busy() {
+        if !self.is_alive()
+            || self.process.is_some()
+            || !self.has_handshake()
+            || is_trusted()
+            || is_busy()
+        {
             return self.is_alive();
         }
-        let ping = Box::pin(self.service.send_request(ClientRequest::PingRequest(PingRequest::default())));
+        let ping = Box::pin(
+            self.service
+                .send_request(ClientRequest::PingRequest(PingRequest::default())),
+        );
         let answer = timeout(PROMPT_ANSWER, ping).await;
         let has_answered = matches!(
             answer,
-            Ok(Ok(_) | Err(ServiceError::McpError(ErrorData { code: ErrorCode::METHOD_NOT_FOUND, .. })))
+            Ok(Ok(_)
+                | Err(ServiceError::McpError(ErrorData {
+                    code: ErrorCode::METHOD_NOT_FOUND,
+                    ..
+                })))
         );
         *lock(&self.last_answer) = has_answered.then(Instant::now);
-        self.signals.broken.fetch_or(!has_answered, Ordering::SeqCst);
+        self.signals
+            .broken
+            .fetch_or(!has_answered, Ordering::SeqCst);
         has_answered
     }
 
     fn has_handshake(&self) -> bool {
-        self.service.peer_info().is_none_or(|info| info.protocol_version.has_initialize())
+        self.service
+            .peer_info()
+            .is_none_or(|info| info.protocol_version.has_initialize())
     }
 
     /// Whether the list may have changed since it was last read.
     pub(super) fn may_have_changed(&self) -> bool {
-        let has_gone_deaf = lock(&self.subscription).as_ref().is_some_and(AbortOnDropHandle::is_finished);
+        let has_gone_deaf = lock(&self.subscription)
+            .as_ref()
+            .is_some_and(AbortOnDropHandle::is_finished);
         has_gone_deaf || self.signals.tools_changed.load(Ordering::SeqCst)
     }
 
     /// Read as plain JSON and past rmcp's cache, so that one bad tool spoils no other and no list is stale.
     pub(super) async fn list(&self) -> Result<Listed, String> {
-        let capability = self.service.peer_info().and_then(|info| info.capabilities.tools.clone());
-        let announces = capability.as_ref().is_some_and(|tools| tools.list_changed == Some(true));
+        let capability = self
+            .service
+            .peer_info()
+            .and_then(|info| info.capabilities.tools.clone());
+        let announces = capability
+            .as_ref()
+            .is_some_and(|tools| tools.list_changed == Some(true));
         let is_subscribed = announces && !self.has_handshake() && self.subscribe().await;
         self.signals.tools_changed.store(false, Ordering::SeqCst);
         let page = |cursor| {
-            let request = ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
+            let request =
+                ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
             self.request(ClientRequest::ListToolsRequest(request))
         };
         // rmcp can leave a request waiting when its HTTP stream is cut, and every run waits for the list.
@@ -145,7 +193,8 @@ impl Connection {
             }
             Err("it closed the connection".to_owned())
         };
-        let gathered = tokio::select! { biased; listed = pages::gather(page) => listed, lost = lost => lost };
+        let gathered =
+            tokio::select! { biased; listed = pages::gather(page) => listed, lost = lost => lost };
         let mut listed = match gathered {
             // It has only prompts or resources. Some that do have tools don't say so, hence the attempt.
             Err(_) if capability.is_none() && self.is_alive() => Listed::default(),
@@ -158,12 +207,21 @@ impl Connection {
 
     /// Whether changes will be heard of, in the protocol that announces them only on request.
     async fn subscribe(&self) -> bool {
-        if lock(&self.subscription).as_ref().is_some_and(|listening| !listening.is_finished()) {
+        if lock(&self.subscription)
+            .as_ref()
+            .is_some_and(|listening| !listening.is_finished())
+        {
             return true;
         }
-        let asking = self.service.listen(SubscriptionFilter::builder().tools_list_changed().build());
-        let granted = timeout(PROMPT_ANSWER, asking).await.ok().and_then(Result::ok);
-        let granted = granted.filter(|subscription| subscription.acknowledged().tools_list_changed == Some(true));
+        let asking = self
+            .service
+            .listen(SubscriptionFilter::builder().tools_list_changed().build());
+        let granted = timeout(PROMPT_ANSWER, asking)
+            .await
+            .ok()
+            .and_then(Result::ok);
+        let granted = granted
+            .filter(|subscription| subscription.acknowledged().tools_list_changed == Some(true));
         let signals = Arc::clone(&self.signals);
         let mut slot = lock(&self.subscription);
         *slot = granted.map(|mut subscription| {
@@ -190,7 +248,11 @@ impl Connection {
         };
         match result["resultType"].as_str() {
             Some("input_required") => Err(NEEDS_PERSON.to_owned()),
-            None | Some("complete") if result.is_object() && !result["task"]["taskId"].is_string() => Ok(result),
+            None | Some("complete")
+                if result.is_object() && !result["task"]["taskId"].is_string() =>
+            {
+                Ok(result)
+            }
             _ => Err("its answer is not a tool's result".to_owned()),
         }
     }
@@ -198,7 +260,10 @@ impl Connection {
     /// Fails at once if the process ends, even while a child of its own holds the pipes.
     async fn request(&self, request: ClientRequest) -> Result<Value, String> {
         let exchange = async {
-            let sent = self.service.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
+            let sent = self
+                .service
+                .send_cancellable_request(request, PeerRequestOptions::no_options())
+                .await?;
             Pending(Some(sent)).answer().await
         };
         let ended = async {
@@ -222,7 +287,11 @@ impl Connection {
 
     async fn explain(&self, error: ServiceError) -> String {
         let cause = match error {
-            ServiceError::McpError(ErrorData { message, data: Some(data), .. }) => return format!("{message} {data}"),
+            ServiceError::McpError(ErrorData {
+                message,
+                data: Some(data),
+                ..
+            }) => return format!("{message} {data}"),
             ServiceError::McpError(error) => return error.message.into_owned(),
             ServiceError::TransportSend(error) => http::describe(error.error),
             ServiceError::TransportClosed => "it closed the connection".to_owned(),
@@ -270,7 +339,8 @@ impl Pending {
 
 impl Drop for Pending {
     fn drop(&mut self) {
-        if let (Some(request), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
+        if let (Some(request), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current())
+        {
             runtime.spawn(request.cancel(None));
         }
     }

@@ -11,7 +11,9 @@ use reqwest::redirect::Policy;
 use reqwest::{Client, Url};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::common::client_side_sse::SseRetryPolicy;
-use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
+use rmcp::transport::streamable_http_client::{
+    StreamableHttpClientTransportConfig, StreamableHttpError,
+};
 use rustls_platform_verifier::BuilderVerifierExt;
 
 use super::MESSAGE_LIMIT;
@@ -33,36 +35,68 @@ pub(super) fn transport(
         // Recovering a session would send the call again.
         .reinit_on_expired_session(false);
     config.retry_config = Arc::new(BriefRetries(signals));
-    for (name, value) in headers.iter().filter(|(name, _)| !OWN_HEADERS.contains(&name.to_lowercase().as_str())) {
+    for (name, value) in headers
+        .iter()
+        .filter(|(name, _)| !OWN_HEADERS.contains(&name.to_lowercase().as_str()))
+    {
         let header = name.parse().ok().zip(value.trim().parse().ok());
-        config.custom_headers.extend([header.ok_or_else(|| format!("its header `{name}` is not valid"))?]);
+        config
+            .custom_headers
+            .extend([header.ok_or_else(|| format!("its header `{name}` is not valid"))?]);
     }
-    Ok(StreamableHttpClientTransport::with_client(client(url)?, config))
+    Ok(StreamableHttpClientTransport::with_client(
+        client(url)?,
+        config,
+    ))
 }
 
 fn client(url: &Url) -> Result<Client, String> {
     // Another origin must not get the headers. Only these two statuses keep the request's body.
     let origin = url.origin();
     let redirects = Policy::custom(move |attempt| {
-        let is_safe = attempt.url().origin() == origin && [307, 308].contains(&attempt.status().as_u16());
-        if is_safe && attempt.previous().len() <= MAX_REDIRECTS { attempt.follow() } else { attempt.stop() }
+        let is_safe =
+            attempt.url().origin() == origin && [307, 308].contains(&attempt.status().as_u16());
+        if is_safe && attempt.previous().len() <= MAX_REDIRECTS {
+            attempt.follow()
+        } else {
+            attempt.stop()
+        }
     });
     let tls = tls(url).map_err(|error| format!("can't set up TLS: {error}"))?;
-    let builder = Client::builder().redirect(redirects).tls_backend_preconfigured(tls);
+    let builder = Client::builder()
+        .redirect(redirects)
+        .tls_backend_preconfigured(tls);
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let is_local = host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
-    if is_local { builder.no_proxy() } else { builder }.build().map_err(|error| with_causes(&error))
+    let is_local = host == "localhost"
+        || host
+            .parse()
+            .is_ok_and(|address: IpAddr| address.is_loopback());
+    if is_local {
+        builder.no_proxy()
+    } else {
+        builder
+    }
+    .build()
+    .map_err(|error| with_causes(&error))
 }
 
 /// The embedding program's choice of cryptography, if it has made one.
 fn tls(url: &Url) -> Result<rustls::ClientConfig, rustls::Error> {
-    #[allow(deprecated, reason = "it lacks post-quantum key exchange, but the alternative is a large C build")]
+    #[allow(
+        deprecated,
+        reason = "it lacks post-quantum key exchange, but the alternative is a large C build"
+    )]
     let fallback = || Arc::new(rustls::crypto::ring::default_provider());
-    let provider = rustls::crypto::CryptoProvider::get_default().cloned().unwrap_or_else(fallback);
-    let builder = rustls::ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    let provider = rustls::crypto::CryptoProvider::get_default()
+        .cloned()
+        .unwrap_or_else(fallback);
+    let builder = rustls::ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()?;
     let builder = match builder.clone().with_platform_verifier() {
         // A bare container has no certificates, and plain HTTP needs none.
-        Err(_) if url.scheme() == "http" => builder.with_root_certificates(rustls::RootCertStore::empty()),
+        Err(_) if url.scheme() == "http" => {
+            builder.with_root_certificates(rustls::RootCertStore::empty())
+        }
         verifying => verifying?,
     };
     Ok(builder.with_no_client_auth())
@@ -84,18 +118,30 @@ impl SseRetryPolicy for BriefRetries {
 
 /// A transport's failure in plain words, and without the address, which may hold a key.
 pub(super) fn describe(error: Box<dyn Error + Send + Sync>) -> String {
-    match error.downcast::<StreamableHttpError<reqwest::Error>>().map(|error| *error) {
+    match error
+        .downcast::<StreamableHttpError<reqwest::Error>>()
+        .map(|error| *error)
+    {
         Ok(StreamableHttpError::Client(error)) => with_causes(&error.without_url()),
         Ok(StreamableHttpError::AuthRequired(_) | StreamableHttpError::InsufficientScope(_)) => {
             "it needs authorization: give a valid token in `headers`".to_owned()
         }
-        Ok(StreamableHttpError::SessionExpired) => "it has dropped the session; the next call opens another".to_owned(),
+        Ok(StreamableHttpError::SessionExpired) => {
+            "it has dropped the session; the next call opens another".to_owned()
+        }
         Ok(error) => with_causes(&error),
         Err(error) => with_causes(&*error),
     }
 }
 
 fn with_causes(error: &dyn Error) -> String {
-    let causes = std::iter::successors(error.source(), |error| (*error).source()).map(ToString::to_string);
-    causes.fold(error.to_string(), |text, cause| if text.contains(&cause) { text } else { format!("{text}: {cause}") })
+    let causes =
+        std::iter::successors(error.source(), |error| (*error).source()).map(ToString::to_string);
+    causes.fold(error.to_string(), |text, cause| {
+        if text.contains(&cause) {
+            text
+        } else {
+            format!("{text}: {cause}")
+        }
+    })
 }

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use rmcp::model::{ClientConfig, ClientResult, ErrorCode, Implementation, ServerNotification, ServerRequest};
+use rmcp::model::{
+    ClientConfig, ClientResult, ErrorCode, Implementation, ServerNotification, ServerRequest,
+};
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ErrorData, RoleClient, Service};
 use tokio::sync::Notify;
 
-pub(super) const NEEDS_PERSON: &str = "it asked for a person's input, which a call from here can't give";
+pub(super) const NEEDS_PERSON: &str =
+    "it asked for a person's input, which a call from here can't give";
 
 /// What the parts of one connection tell each other.
 #[derive(Debug, Default)]
@@ -44,7 +47,10 @@ impl Service<RoleClient> for Listener {
         notification: ServerNotification,
         _: NotificationContext<RoleClient>,
     ) -> Result<(), ErrorData> {
-        if matches!(notification, ServerNotification::ToolListChangedNotification(_)) {
+        if matches!(
+            notification,
+            ServerNotification::ToolListChangedNotification(_)
+        ) {
             self.0.announce_change();
         }
         Ok(())
@@ -64,7 +70,11 @@ impl Service<RoleClient> for Listener {
                 }
                 Err(ErrorData::invalid_params(NEEDS_PERSON, None))
             }
-            method => Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, format!("{method} isn't supported"), None)),
+            method => Err(ErrorData::new(
+                ErrorCode::METHOD_NOT_FOUND,
+                format!("{method} isn't supported"),
+                None,
+            )),
         }
     }
 }

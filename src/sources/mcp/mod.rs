@@ -47,7 +47,13 @@ pub(crate) struct ToolList(String);
 
 impl Server {
     pub(crate) fn new(config: ServerConfig) -> Self {
-        Self { config, connection: None.into(), listing: None.into(), warnings: Mutex::default(), news: Arc::default() }
+        Self {
+            config,
+            connection: None.into(),
+            listing: None.into(),
+            warnings: Mutex::default(),
+            news: Arc::default(),
+        }
     }
 
     /// The current list. If it can't be refreshed, the last one stands and a warning says so.
@@ -55,7 +61,8 @@ impl Server {
         let mut listing = self.listing.lock().await;
         match (self.refresh(&mut listing).await, listing.as_mut()) {
             (Err(fault), Some(last)) => {
-                lock(&self.warnings).push(format!("{}; keeping its last tool list", fault.message()));
+                lock(&self.warnings)
+                    .push(format!("{}; keeping its last tool list", fault.message()));
                 last.expires = Some(Instant::now());
                 Ok(Arc::clone(&last.tools))
             }
@@ -70,7 +77,10 @@ impl Server {
 
     async fn refresh(&self, listing: &mut Option<Listing>) -> Result<Arc<ToolList>, Diagnostic> {
         if let Some(last) = listing {
-            let is_current = last.from.upgrade().is_some_and(|from| from.is_alive() && !from.may_have_changed());
+            let is_current = last
+                .from
+                .upgrade()
+                .is_some_and(|from| from.is_alive() && !from.may_have_changed());
             if is_current && last.expires.is_none_or(|at| Instant::now() < at) {
                 return Ok(Arc::clone(&last.tools));
             }
@@ -78,17 +88,32 @@ impl Server {
             last.expires = Some(Instant::now());
         }
         let connection = self.connect().await?;
-        let listed = tokio::time::timeout(self.config.startup_timeout, Box::pin(connection.list())).await;
+        let listed =
+            tokio::time::timeout(self.config.startup_timeout, Box::pin(connection.list())).await;
         let listed = listed.unwrap_or_else(|_| Err("it didn't answer in time".to_owned()));
         let listed = listed.map_err(|cause| self.fault("didn't list its tools", &cause))?;
         let mut tools = listed.tools;
-        tools.retain(|tool| tool["name"].as_str().is_none_or(|name| self.config.filter.admits(name)));
+        tools.retain(|tool| {
+            tool["name"]
+                .as_str()
+                .is_none_or(|name| self.config.filter.admits(name))
+        });
         let mut tools = Value::Array(tools);
         self.config.secrets.hide_in(&mut tools);
         let tools = Arc::new(ToolList(tools.to_string()));
-        let tools = listing.take().map(|last| last.tools).filter(|last| *last == tools).unwrap_or(tools);
-        let expires = listed.fresh_for.and_then(|period| Instant::now().checked_add(period));
-        *listing = Some(Listing { tools: Arc::clone(&tools), from: Arc::downgrade(&connection), expires });
+        let tools = listing
+            .take()
+            .map(|last| last.tools)
+            .filter(|last| *last == tools)
+            .unwrap_or(tools);
+        let expires = listed
+            .fresh_for
+            .and_then(|period| Instant::now().checked_add(period));
+        *listing = Some(Listing {
+            tools: Arc::clone(&tools),
+            from: Arc::downgrade(&connection),
+            expires,
+        });
         Ok(tools)
     }
 
@@ -111,21 +136,39 @@ impl Server {
         }
         *slot = None;
         let launch = self.config.launch.as_ref().map_err(Diagnostic::clone)?;
-        let what = if matches!(launch, Launch::Http { .. }) { "can't be reached" } else { "failed to start" };
-        let connection =
-            Box::pin(Connection::open(launch, self.config.startup_timeout, &self.news)).await.map_err(|cause| {
-                self.fault(what, &cause).with_help(format!("check its entry in {}", self.config.file.display()))
-            })?;
+        let what = if matches!(launch, Launch::Http { .. }) {
+            "can't be reached"
+        } else {
+            "failed to start"
+        };
+        let connection = Box::pin(Connection::open(
+            launch,
+            self.config.startup_timeout,
+            &self.news,
+        ))
+        .await
+        .map_err(|cause| {
+            self.fault(what, &cause)
+                .with_help(format!("check its entry in {}", self.config.file.display()))
+        })?;
         Ok(Arc::clone(slot.insert(Arc::new(connection))))
     }
 
     pub(crate) async fn call(&self, tool: &Tool, arguments: Value) -> Result<Output, ToolError> {
         let (name, secrets) = (&tool.definition().name, &self.config.secrets);
-        let connection =
-            self.connect().await.map_err(|fault| ToolError::tool(format!("{name}: {}", fault.message())))?;
-        let answer = connection.call(&tool.definition().source_name, arguments).await;
-        let mut result =
-            answer.map_err(|cause| ToolError::tool(format!("{name}: {}", self.fault("failed", &cause).message())))?;
+        let connection = self
+            .connect()
+            .await
+            .map_err(|fault| ToolError::tool(format!("{name}: {}", fault.message())))?;
+        let answer = connection
+            .call(&tool.definition().source_name, arguments)
+            .await;
+        let mut result = answer.map_err(|cause| {
+            ToolError::tool(format!(
+                "{name}: {}",
+                self.fault("failed", &cause).message()
+            ))
+        })?;
         secrets.hide_in(&mut result);
         results::interpret(result, tool.result_kind(), tool.result_schema())
             .map_err(|cause| ToolError::tool(format!("{name}: {}", secrets.hide(cause))))
@@ -135,7 +178,11 @@ impl Server {
         // Masked first, since half a secret wouldn't be recognised.
         let mut shown = Capture::new(CAUSE_CHARS);
         shown.push(self.config.secrets.hide(cause.to_owned()).as_bytes());
-        Diagnostic::new(format!("MCP server `{}` {what}: {}", self.config.name, shown.text().text))
+        Diagnostic::new(format!(
+            "MCP server `{}` {what}: {}",
+            self.config.name,
+            shown.text().text
+        ))
     }
 
     pub(crate) fn take_warnings(&self) -> Vec<String> {

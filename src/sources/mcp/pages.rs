@@ -31,11 +31,23 @@ where
             return Err("its answer to tools/list has no `tools`".to_owned());
         };
         let (count, known) = (tools.len(), names.len());
-        tools.retain(|tool| names.insert(tool["name"].as_str().map_or_else(|| tool.to_string(), str::to_owned)));
+        tools.retain(|tool| {
+            names.insert(
+                tool["name"]
+                    .as_str()
+                    .map_or_else(|| tool.to_string(), str::to_owned),
+            )
+        });
         listed.tools.extend(tools);
-        listed.fresh_for = listed.fresh_for.into_iter().chain(page["ttlMs"].as_u64().map(Duration::from_millis)).min();
+        listed.fresh_for = listed
+            .fresh_for
+            .into_iter()
+            .chain(page["ttlMs"].as_u64().map(Duration::from_millis))
+            .min();
 
-        let Some(next) = page["nextCursor"].as_str() else { return Ok(listed) };
+        let Some(next) = page["nextCursor"].as_str() else {
+            return Ok(listed);
+        };
         let has_news = names.len() > known;
         let is_stuck = !cursors.insert(next.to_owned()) && !has_news;
         if may_be_past_the_end && (is_stuck || (count > 0 && !has_news)) {

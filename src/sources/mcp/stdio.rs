@@ -42,26 +42,49 @@ impl ServerProcess {
         cwd: Option<&Path>,
     ) -> Result<(Self, ChildStdout, ChildStdin), String> {
         let mut command = Command::new(program);
-        command.args(args).env_clear().envs(env).env(NESTING_MARK, "1");
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .args(args)
+            .env_clear()
+            .envs(env)
+            .env(NESTING_MARK, "1");
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         if let Some(cwd) = cwd {
-            cwd.metadata().map_err(|cause| format!("can't start it in {}: {cause}", cwd.display()))?;
+            cwd.metadata()
+                .map_err(|cause| format!("can't start it in {}: {cause}", cwd.display()))?;
             command.current_dir(cwd);
         }
         let mut group = Group::spawn(command, None, None).map_err(|cause| {
-            format!("can't run `{program}`: {cause}. Install it, or give its full path as `command`")
+            format!(
+                "can't run `{program}`: {cause}. Install it, or give its full path as `command`"
+            )
         })?;
         let leader = &mut group.leader;
-        let (Some(stdin), Some(stdout), Some(errors)) =
-            (leader.stdin.take(), leader.stdout.take(), leader.stderr.take())
-        else {
+        let (Some(stdin), Some(stdout), Some(errors)) = (
+            leader.stdin.take(),
+            leader.stdout.take(),
+            leader.stderr.take(),
+        ) else {
             return Err("its pipes are missing".to_owned());
         };
 
         let (stderr, terminate) = (Arc::default(), CancellationToken::new());
         let (report, ending) = watch::channel(None);
-        let watcher = tokio::spawn(watch_over(group, errors, Arc::clone(&stderr), terminate.clone(), report));
-        let process = Self { ending, stderr, terminate, _watcher: AbortOnDropHandle::new(watcher) };
+        let watcher = tokio::spawn(watch_over(
+            group,
+            errors,
+            Arc::clone(&stderr),
+            terminate.clone(),
+            report,
+        ));
+        let process = Self {
+            ending,
+            stderr,
+            terminate,
+            _watcher: AbortOnDropHandle::new(watcher),
+        };
         Ok((process, stdout, stdin))
     }
 
@@ -79,7 +102,9 @@ impl ServerProcess {
         let ending = *self.ending.borrow();
         self.with_last_words(match ending {
             // A clean exit may only be its answer to our closing its stdin.
-            Some(Ok(status)) if status.success() => format!("{cause}; it {}", describe_exit(status)),
+            Some(Ok(status)) if status.success() => {
+                format!("{cause}; it {}", describe_exit(status))
+            }
             Some(Ok(status)) => format!("it {}", describe_exit(status)),
             Some(Err(_)) | None => cause.to_owned(),
         })
@@ -89,10 +114,22 @@ impl ServerProcess {
         let stderr = String::from_utf8_lossy(&lock(&self.stderr)).into_owned();
         // A full tail starts in mid-word, and half a secret wouldn't be masked.
         let is_cut = stderr.len() >= STDERR_TAIL_BYTES;
-        let stderr = stderr.split_once(char::is_whitespace).filter(|_| is_cut).map_or(&*stderr, |(_, rest)| rest);
-        let mut lines: Vec<&str> = stderr.trim_end().lines().rev().take(STDERR_TAIL_LINES).collect();
+        let stderr = stderr
+            .split_once(char::is_whitespace)
+            .filter(|_| is_cut)
+            .map_or(&*stderr, |(_, rest)| rest);
+        let mut lines: Vec<&str> = stderr
+            .trim_end()
+            .lines()
+            .rev()
+            .take(STDERR_TAIL_LINES)
+            .collect();
         lines.reverse();
-        if lines.is_empty() { ending } else { format!("{ending}. The end of its stderr:\n{}", lines.join("\n")) }
+        if lines.is_empty() {
+            ending
+        } else {
+            format!("{ending}. The end of its stderr:\n{}", lines.join("\n"))
+        }
     }
 
     /// Lets it notice that its stdin has closed, then asks it to stop. Dropping this kills what is left.

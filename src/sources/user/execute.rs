@@ -30,21 +30,34 @@ impl UserTool {
     /// The result, or what went wrong in words that follow the tool's name.
     pub(crate) async fn call(&self, arguments: &Value, host: &Shared) -> Result<Value, String> {
         let _turn = host.user_tool_turns.acquire().await;
-        let (_folder, mut group) = self.start(host).await.map_err(|error| format!("couldn't start: {error}"))?;
+        let (_folder, mut group) = self
+            .start(host)
+            .await
+            .map_err(|error| format!("couldn't start: {error}"))?;
         let leader = &mut group.leader;
-        let (Some(mut stdin), Some(stdout), Some(mut stderr)) =
-            (leader.stdin.take(), leader.stdout.take(), leader.stderr.take())
-        else {
+        let (Some(mut stdin), Some(stdout), Some(mut stderr)) = (
+            leader.stdin.take(),
+            leader.stdout.take(),
+            leader.stderr.take(),
+        ) else {
             return Err("couldn't start: its pipes are missing".to_owned());
         };
         let (mut reply, mut log) = (Vec::new(), Log(Capture::new(64 << 10)));
         let converse = async {
             let feed = async move { _ = stdin.write_all(arguments.to_string().as_bytes()).await };
             // Past the limit the pipe closes, which ends the tool's write.
-            let collect = async { _ = stdout.take((RESULT_LIMIT + ENVELOPE) as u64 + 1).read_to_end(&mut reply).await };
+            let collect = async {
+                _ = stdout
+                    .take((RESULT_LIMIT + ENVELOPE) as u64 + 1)
+                    .read_to_end(&mut reply)
+                    .await
+            };
             tokio::join!(feed, collect, log.0.drain(&mut stderr));
         };
-        let status = group.wait_while(converse).await.map_err(|error| error.to_string())?;
+        let status = group
+            .wait_while(converse)
+            .await
+            .map_err(|error| error.to_string())?;
         self.interpret(&reply, status, host.settings.sandbox())
     }
 
@@ -64,10 +77,21 @@ impl UserTool {
         python.admit_to(&mut cage);
         cage.read.push(source.clone());
         let mut command = python.command(&scratch, grants);
-        command.args(["-c", RUN_TOOL]).arg(&source).arg(&self.folder.path).arg(&self.function).current_dir(&source);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .args(["-c", RUN_TOOL])
+            .arg(&source)
+            .arg(&self.folder.path)
+            .arg(&self.function)
+            .current_dir(&source);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         let group = Group::spawn(command, (mode != Sandbox::Off).then_some(cage), None);
-        Ok((folder, group.map_err(|cause| Error::io("can't start", &python.executable, &cause))?))
+        Ok((
+            folder,
+            group.map_err(|cause| Error::io("can't start", &python.executable, &cause))?,
+        ))
     }
 
     fn interpret(&self, reply: &[u8], status: ExitStatus, mode: Sandbox) -> Result<Value, String> {
@@ -90,7 +114,11 @@ impl UserTool {
         };
         let name = &self.definition.name;
         let advice = grant.map(|grant| format!("\nIt may be missing a grant. The operator can give it {grant} under [grants.{name}] in the config file."));
-        Err(reply["error"].as_str().unwrap_or("gave no result").to_owned() + &advice.unwrap_or_default())
+        Err(reply["error"]
+            .as_str()
+            .unwrap_or("gave no result")
+            .to_owned()
+            + &advice.unwrap_or_default())
     }
 }
 

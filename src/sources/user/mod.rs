@@ -47,10 +47,18 @@ pub(crate) async fn load(folders: &[PathBuf], pythons: &Pythons) -> Result<UserT
         found.faults.extend(within.faults);
         for folder in within.folders {
             let parts = folder.files.iter().flat_map(|(path, file)| {
-                [path.as_os_str().as_encoded_bytes(), if file.executable { b"x" } else { b"-" }, &file.bytes]
+                [
+                    path.as_os_str().as_encoded_bytes(),
+                    if file.executable { b"x" } else { b"-" },
+                    &file.bytes,
+                ]
             });
             let hash = Cache::key(&parts.collect::<Vec<_>>());
-            let frozen = Arc::new(Frozen { path: folder.path, files: folder.files, hash });
+            let frozen = Arc::new(Frozen {
+                path: folder.path,
+                files: folder.files,
+                hash,
+            });
             found.tools.extend(folder.tools.into_iter().map(|tool| {
                 let timeout = Duration::from_secs(tool.timeout_seconds);
                 Arc::new(UserTool {
@@ -62,7 +70,14 @@ pub(crate) async fn load(folders: &[PathBuf], pythons: &Pythons) -> Result<UserT
             }));
         }
     }
-    found.faults.extend(validate::faults(&found.tools, pythons).await?);
-    found.tools.retain(|tool| found.faults.iter().all(|(name, _)| *name != tool.definition.name));
+    found
+        .faults
+        .extend(validate::faults(&found.tools, pythons).await?);
+    found.tools.retain(|tool| {
+        found
+            .faults
+            .iter()
+            .all(|(name, _)| *name != tool.definition.name)
+    });
     Ok(found)
 }

@@ -3,7 +3,9 @@ use serde::de::DeserializeOwned;
 
 /// The value after a trip through a type, or null if the type refuses it.
 fn pass<T: DeserializeOwned + Serialize>(json: &str) -> String {
-    serde_json::from_str::<T>(json).map_or("null".to_owned(), |typed| serde_json::to_string(&typed).unwrap())
+    serde_json::from_str::<T>(json).map_or("null".to_owned(), |typed| {
+        serde_json::to_string(&typed).unwrap()
+    })
 }
 
 fn main() {

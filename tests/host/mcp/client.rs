@@ -33,9 +33,17 @@ impl Client {
             Sdk::TypeScript => ("node", "client.cjs", None, "2025-11-25"),
         };
         let mut command = project.other_command(program, &[]);
-        command.arg(fixture(script)).args(mode).args([BINARY, "serve"]).args(flags);
+        command
+            .arg(fixture(script))
+            .args(mode)
+            .args([BINARY, "serve"])
+            .args(flags);
         command.env("NODE_PATH", installed("node/node_modules"));
-        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut process = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
 
         let ((answer, answers), (change, changes)) = (channel(), channel());
         let events = BufReader::new(process.stdout.take().unwrap()).lines();
@@ -47,7 +55,11 @@ impl Client {
                 }
             }
         });
-        let client = Self { process, answers, changes };
+        let client = Self {
+            process,
+            answers,
+            changes,
+        };
         assert_eq!(client.answer(), protocol);
         client
     }
@@ -63,18 +75,26 @@ impl Client {
 
     #[track_caller]
     pub fn await_announcement(&self) {
-        self.changes.recv_timeout(PATIENCE).expect("no change was announced");
+        self.changes
+            .recv_timeout(PATIENCE)
+            .expect("no change was announced");
     }
 
     #[track_caller]
     pub fn tools(&self) -> Vec<Value> {
         self.order(json!({"list": true}));
         let answer = self.answer();
-        answer["tools"].as_array().unwrap_or_else(|| panic!("{answer}")).clone()
+        answer["tools"]
+            .as_array()
+            .unwrap_or_else(|| panic!("{answer}"))
+            .clone()
     }
 
     pub fn names(&self) -> Vec<String> {
-        self.tools().iter().map(|tool| tool["name"].as_str().unwrap().to_owned()).collect()
+        self.tools()
+            .iter()
+            .map(|tool| tool["name"].as_str().unwrap().to_owned())
+            .collect()
     }
 
     pub fn description(&self) -> String {
@@ -87,7 +107,9 @@ impl Client {
     }
 
     pub fn begin(&self, script: &str) {
-        self.order(json!({"call": "execute_code", "arguments": {"code": format!("{PRELUDE}{script}")}}));
+        self.order(
+            json!({"call": "execute_code", "arguments": {"code": format!("{PRELUDE}{script}")}}),
+        );
     }
 
     /// Cancels the latest request.
@@ -111,12 +133,22 @@ impl Drop for Client {
 
 #[track_caller]
 pub fn success(answer: &Value) -> String {
-    assert!(answer["isError"] != true && answer.get("refused").is_none(), "{answer}");
-    answer["content"][0]["text"].as_str().unwrap().trim().to_owned()
+    assert!(
+        answer["isError"] != true && answer.get("refused").is_none(),
+        "{answer}"
+    );
+    answer["content"][0]["text"]
+        .as_str()
+        .unwrap()
+        .trim()
+        .to_owned()
 }
 
 #[track_caller]
 pub fn failure(answer: &Value) -> &str {
-    let text = answer["content"][0]["text"].as_str().filter(|_| answer["isError"] == true);
-    text.or(answer["refused"].as_str()).unwrap_or_else(|| panic!("it succeeded: {answer}"))
+    let text = answer["content"][0]["text"]
+        .as_str()
+        .filter(|_| answer["isError"] == true);
+    text.or(answer["refused"].as_str())
+        .unwrap_or_else(|| panic!("it succeeded: {answer}"))
 }

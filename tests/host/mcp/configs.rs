@@ -8,24 +8,38 @@ use crate::support::{Done, Project, finish, python};
 /// Writes a config in which `PYTHON` and `SERVER` stand for the real paths.
 fn write(project: &Project, file: &str, text: &str) {
     let (python, server) = (python(), fixture("quirky.py"));
-    project.write(file, text.replace("PYTHON", python.to_str().unwrap()).replace("SERVER", server.to_str().unwrap()));
+    project.write(
+        file,
+        text.replace("PYTHON", python.to_str().unwrap())
+            .replace("SERVER", server.to_str().unwrap()),
+    );
 }
 
 fn call(project: &Project, file: &str, tool: &str) -> Done {
     let mut command = project.command(&["call", tool, "--mcp-config", file]);
-    command.env("HOME", project.path("home")).env("REGION", "north").env("EMPTY", "").env("UNRELATED", "private");
+    command
+        .env("HOME", project.path("home"))
+        .env("REGION", "north")
+        .env("EMPTY", "")
+        .env("UNRELATED", "private");
     finish(command.env_remove("UNSET"), "")
 }
 
 /// The `env`, `args` and `cwd` that `q` was started with.
 #[track_caller]
 fn launch(project: &Project, file: &str) -> Value {
-    let text: String = serde_json::from_str(&call(project, file, "q_launch").expect(0, &[]).stdout).unwrap();
+    let text: String =
+        serde_json::from_str(&call(project, file, "q_launch").expect(0, &[]).stdout).unwrap();
     text.parse().unwrap()
 }
 
 fn folder(project: &Project, name: &str) -> String {
-    project.path(name).canonicalize().unwrap().display().to_string()
+    project
+        .path(name)
+        .canonicalize()
+        .unwrap()
+        .display()
+        .to_string()
 }
 
 #[test]
@@ -35,13 +49,22 @@ fn claude_desktop_and_what_a_server_inherits() {
         "//": "ours",
         "q": {"command": "PYTHON", "args": ["SERVER", "two words", 8080], "env": {"PORT": 80, "DEBUG": true, "NO": null}}
     }}"#;
-    write(&project, "claude_desktop_config.json", &format!("\u{feff}{}", config.replace('\n', "\r\n")));
+    write(
+        &project,
+        "claude_desktop_config.json",
+        &format!("\u{feff}{}", config.replace('\n', "\r\n")),
+    );
     let launch = launch(&project, "claude_desktop_config.json");
     assert_eq!(launch["args"], json!(["two words", "8080"]));
     let env = &launch["env"];
     assert_eq!([&env["PORT"], &env["DEBUG"]], ["80", "true"]);
     assert!(env["PATH"].is_string() && env["HOME"].is_string());
-    assert!(["UNRELATED", "REGION", "NO", "CARGO"].iter().all(|name| env[name].is_null()), "{env}");
+    assert!(
+        ["UNRELATED", "REGION", "NO", "CARGO"]
+            .iter()
+            .all(|name| env[name].is_null()),
+        "{env}"
+    );
 }
 
 #[test]
@@ -52,7 +75,18 @@ fn claude_code_variables_and_defaults() {
         "$REGION ${", "${CLAUDE_PROJECT_DIR}"]}}}"#;
     write(&project, "app/.mcp.json", config);
     let (launch, app) = (launch(&project, "app/.mcp.json"), folder(&project, "app"));
-    assert_eq!(launch["args"], json!(["north-north", "a:b", "filled", "<>", "north", "$REGION ${", app]));
+    assert_eq!(
+        launch["args"],
+        json!([
+            "north-north",
+            "a:b",
+            "filled",
+            "<>",
+            "north",
+            "$REGION ${",
+            app
+        ])
+    );
     assert_eq!(launch["cwd"], app);
 }
 
@@ -66,7 +100,10 @@ fn claude_code_user_file_with_projects() {
         "projects": {folder(&project, ""): here, "/elsewhere": {"mcpServers": {"other": quirky(&[])}}},
     });
     project.write("home/.claude.json", config.to_string());
-    assert_eq!(launch(&project, "home/.claude.json")["args"], json!(["local"]));
+    assert_eq!(
+        launch(&project, "home/.claude.json")["args"],
+        json!(["local"])
+    );
     call(&project, "home/.claude.json", "shared_pid").expect(0, &[]);
     call(&project, "home/.claude.json", "off_pid").expect(2, &["disabled"]);
     call(&project, "home/.claude.json", "other_pid").expect(2, &["no tool has that name"]);
@@ -80,7 +117,10 @@ fn cursor() {
         "off": {"command": "PYTHON", "args": ["SERVER"], "disabled": true}
     }}"#;
     write(&project, "app/.cursor/mcp.json", config);
-    assert_eq!(launch(&project, "app/.cursor/mcp.json")["args"], json!(["north", "app/x", project.path("home")]));
+    assert_eq!(
+        launch(&project, "app/.cursor/mcp.json")["args"],
+        json!(["north", "app/x", project.path("home")])
+    );
     call(&project, "app/.cursor/mcp.json", "off_pid").expect(2, &["`off` is disabled"]);
 }
 
@@ -104,9 +144,13 @@ fn vs_code_with_comments_and_an_env_file() {
     assert_eq!(launch["args"], json!(["http://a//b"]));
     assert_eq!(launch["cwd"], folder(&project, "app/src"));
     let values = ["A", "B", "C", "D", "E", "BOTH"].map(|name| launch["env"][name].clone());
-    assert_eq!(values, ["two words", "a # b", "x\ny\nz", "$5 a=b", "", "entry"]);
+    assert_eq!(
+        values,
+        ["two words", "a # b", "x\ny\nz", "$5 a=b", "", "entry"]
+    );
 
-    call(&project, "app/.vscode/mcp.json", "prompted_pid").expect(2, &["mcp.json:7", "${input:key}", "${env:NAME}"]);
+    call(&project, "app/.vscode/mcp.json", "prompted_pid")
+        .expect(2, &["mcp.json:7", "${input:key}", "${env:NAME}"]);
     project.write("app/.env", "A=1\nnonsense\nB=2\n");
     call(&project, "app/.vscode/mcp.json", "q_pid").expect(2, &[".env:2 is not NAME=value"]);
 }
@@ -136,9 +180,15 @@ enabled = false
     write(&project, file, config);
     let launch = launch(&project, file);
     assert_eq!(launch["args"], json!(["${REGION}"]));
-    assert_eq!(["REGION", "EMPTY", "MODE"].map(|name| launch["env"][name].clone()), ["north", "", "fast"]);
     assert_eq!(
-        bridged(&project, &["--mcp-config", file, "--allow", "mcp:q", "--fence", "mcp:q"]),
+        ["REGION", "EMPTY", "MODE"].map(|name| launch["env"][name].clone()),
+        ["north", "", "fast"]
+    );
+    assert_eq!(
+        bridged(
+            &project,
+            &["--mcp-config", file, "--allow", "mcp:q", "--fence", "mcp:q"]
+        ),
         ["q_launch", "q_pid"]
     );
     call(&project, file, "q_crash").expect(2, &["no tool has that name"]);
@@ -149,20 +199,44 @@ enabled = false
 fn a_faulty_entry_matters_only_when_it_is_needed() {
     let faults = [
         (json!({"command": "${UNSET}"}), "UNSET is not set"),
-        (json!({"command": "sh", "args": "-c"}), "`args` must be a list"),
-        (json!({"command": "sh", "disabled": "yes"}), "`disabled` must be true or false"),
-        (json!({"command": "sh", "disabledTools": "all"}), "`disabledTools` must be a list"),
-        (json!({"command": "sh", "envFile": "absent.env"}), "absent.env"),
-        (json!({"command": format!("{}{}", "${UNSET:-".repeat(5000), "}".repeat(5000))}), "variables or more"),
-        (json!({"type": "sse", "url": "http://example.invalid/sse"}), "SSE"),
+        (
+            json!({"command": "sh", "args": "-c"}),
+            "`args` must be a list",
+        ),
+        (
+            json!({"command": "sh", "disabled": "yes"}),
+            "`disabled` must be true or false",
+        ),
+        (
+            json!({"command": "sh", "disabledTools": "all"}),
+            "`disabledTools` must be a list",
+        ),
+        (
+            json!({"command": "sh", "envFile": "absent.env"}),
+            "absent.env",
+        ),
+        (
+            json!({"command": format!("{}{}", "${UNSET:-".repeat(5000), "}".repeat(5000))}),
+            "variables or more",
+        ),
+        (
+            json!({"type": "sse", "url": "http://example.invalid/sse"}),
+            "SSE",
+        ),
         (json!({"url": "localhost:80"}), "http://"),
         (json!({"comand": "sh"}), "needs a `command` or a `url`"),
         (json!(null), "needs a `command` or a `url`"),
     ];
     let (project, mut servers) = (Project::new(), json!({"q": quirky(&[])}));
-    faults.iter().enumerate().for_each(|(index, (entry, _))| servers[format!("bad{index}")] = entry.clone());
+    faults
+        .iter()
+        .enumerate()
+        .for_each(|(index, (entry, _))| servers[format!("bad{index}")] = entry.clone());
     configure(&project, servers);
-    assert_eq!(call(&project, "mcp.json", "q_pid").expect(0, &[]).stderr, "");
+    assert_eq!(
+        call(&project, "mcp.json", "q_pid").expect(0, &[]).stderr,
+        ""
+    );
     for (index, (_, cause)) in faults.iter().enumerate() {
         call(&project, "mcp.json", &format!("bad{index}_pid"))
             .expect(2, &["mcp.json:", &format!("`bad{index}`"), cause]);
@@ -179,8 +253,21 @@ fn only_needed_servers_start_and_they_start_side_by_side() {
         "idle": quirky(&["--meet", "idle", "idle"]),
     });
     configure(&project, servers);
-    let flags = ["--mcp-config", "mcp.json", "--allow", "mcp:a", "--allow", "b_add"];
-    assert_eq!(project.printed("print(tools.a_add(a=1, b=1), tools.b_add(a=2, b=2))", &flags), "2 4");
+    let flags = [
+        "--mcp-config",
+        "mcp.json",
+        "--allow",
+        "mcp:a",
+        "--allow",
+        "b_add",
+    ];
+    assert_eq!(
+        project.printed(
+            "print(tools.a_add(a=1, b=1), tools.b_add(a=2, b=2))",
+            &flags
+        ),
+        "2 4"
+    );
     assert!(!project.path("idle").exists());
 }
 
@@ -189,5 +276,10 @@ fn read_only_selects_what_the_server_marks() {
     let project = project_with(quirky(&[]));
     let flags = [Q[0], Q[1], "--allow", "mcp:q:read-only", "--fence", "mcp:q"];
     assert_eq!(bridged(&project, &flags), ["q_pid"]);
-    assert_has(project.run("tools.q_crash()", &flags)["stderr"].as_str().unwrap(), &["Blocked by policy:"]);
+    assert_has(
+        project.run("tools.q_crash()", &flags)["stderr"]
+            .as_str()
+            .unwrap(),
+        &["Blocked by policy:"],
+    );
 }

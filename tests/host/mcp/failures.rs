@@ -6,14 +6,30 @@ use super::{CURRENT, OLDER, PRELUDE, Q, assert_has, printed, project_with, quirk
 use crate::support::{Done, eventually, finish, is_running};
 
 fn try_to_run(entry: Value) -> Done {
-    finish(project_with(entry).command(&["run", "-"]).args(Q), "print('ran')")
+    finish(
+        project_with(entry).command(&["run", "-"]).args(Q),
+        "print('ran')",
+    )
 }
 
 #[test]
 fn a_start_failure_is_named_with_the_end_of_stderr() {
-    let done = try_to_run(json!({"command": "sh", "args": ["-c", "seq -f 'line %g.' 100000 >&2; exit 3"]}));
-    done.expect(2, &["`q` failed to start", "status 3", "line 100000.", "mcp.json"]);
-    assert!(done.stdout.is_empty() && done.stderr.len() < 1000, "{done:?}");
+    let done = try_to_run(
+        json!({"command": "sh", "args": ["-c", "seq -f 'line %g.' 100000 >&2; exit 3"]}),
+    );
+    done.expect(
+        2,
+        &[
+            "`q` failed to start",
+            "status 3",
+            "line 100000.",
+            "mcp.json",
+        ],
+    );
+    assert!(
+        done.stdout.is_empty() && done.stderr.len() < 1000,
+        "{done:?}"
+    );
 
     let done = try_to_run(json!({"command": "sh", "args": ["-c", "seq -s ' ' 100000 >&2"]}));
     assert!(done.expect(2, &["status 0", "99999 100000"]).stderr.len() < 4000);
@@ -21,8 +37,10 @@ fn a_start_failure_is_named_with_the_end_of_stderr() {
 
 #[test]
 fn a_missing_command_or_folder_says_what_to_do() {
-    try_to_run(json!({"command": "no-such-server"})).expect(2, &["`q`", "`no-such-server`", "Install it"]);
-    try_to_run(json!({"command": "sh", "cwd": "no-such-folder"})).expect(2, &["`q`", "no-such-folder"]);
+    try_to_run(json!({"command": "no-such-server"}))
+        .expect(2, &["`q`", "`no-such-server`", "Install it"]);
+    try_to_run(json!({"command": "sh", "cwd": "no-such-folder"}))
+        .expect(2, &["`q`", "no-such-folder"]);
 }
 
 #[test]
@@ -46,11 +64,18 @@ print(failure(q_crash, orphan={orphan}))
 print('bystander', 'status 7' in bystander.result(), 'restarted', q_pid() != before)
 "
         );
-        let phrases = ["q_crash: MCP server `q`", "status 7", "out of cheese", "bystander True restarted True"];
+        let phrases = [
+            "q_crash: MCP server `q`",
+            "status 7",
+            "out of cheese",
+            "bystander True restarted True",
+        ];
         assert_has(&printed(&project, &script), &phrases);
         assert_eq!(project.read("log").matches("\"crash\"").count(), 1);
         if orphan == "True" {
-            eventually("the grandchild ends", || !is_running(project.read("orphan")));
+            eventually("the grandchild ends", || {
+                !is_running(project.read("orphan"))
+            });
         }
     }
 }
@@ -59,7 +84,10 @@ print('bystander', 'status 7' in bystander.result(), 'restarted', q_pid() != bef
 fn asking_for_a_person_fails_the_call_at_once() {
     for protocol in [CURRENT, OLDER] {
         let project = project_with(quirky(&["--protocol", protocol]));
-        assert_has(&printed(&project, "print(failure(q_ask), q_add(1, 2))"), &["a person's input", " 3"]);
+        assert_has(
+            &printed(&project, "print(failure(q_ask), q_add(1, 2))"),
+            &["a person's input", " 3"],
+        );
     }
 }
 
@@ -75,7 +103,13 @@ except ToolTimeoutError:
         pass
     print(q_pid() == before)
 ";
-    assert_eq!(project.printed(&format!("{PRELUDE}{script}"), &[&Q[..], &["--call-timeout", "2"]].concat()), "True");
+    assert_eq!(
+        project.printed(
+            &format!("{PRELUDE}{script}"),
+            &[&Q[..], &["--call-timeout", "2"]].concat()
+        ),
+        "True"
+    );
 }
 
 #[test]

@@ -19,27 +19,51 @@ struct Remote {
 
 impl Remote {
     fn start(project: &Project, command: &mut Command) -> Self {
-        let mut process = command.current_dir(project.path("")).stdout(Stdio::piped()).spawn().unwrap();
-        let port = BufReader::new(process.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        let mut process = command
+            .current_dir(project.path(""))
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let port = BufReader::new(process.stdout.as_mut().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
         let remote = Self { process, port };
         remote.configure(project, "mcp", TOKEN);
         remote
     }
 
     fn sdk(project: &Project, era: &str, port: &str) -> Self {
-        Self::start(project, Command::new(python()).arg(fixture("sdk_server.py")).args([port, era]))
+        Self::start(
+            project,
+            Command::new(python())
+                .arg(fixture("sdk_server.py"))
+                .args([port, era]),
+        )
     }
 
     fn everything(project: &Project, port: &str) -> Self {
         let mut node = Command::new("node");
-        node.arg("--require").arg(fixture("loopback.cjs")).env("PORT", port).stderr(Stdio::null());
-        Self::start(project, node.arg(installed("node/node_modules/.bin/mcp-server-everything")).arg("streamableHttp"))
+        node.arg("--require")
+            .arg(fixture("loopback.cjs"))
+            .env("PORT", port)
+            .stderr(Stdio::null());
+        Self::start(
+            project,
+            node.arg(installed("node/node_modules/.bin/mcp-server-everything"))
+                .arg("streamableHttp"),
+        )
     }
 
     fn configure(&self, project: &Project, path: &str, token: &str) {
-        let headers = json!({"Authorization": format!("Bearer {token}"), "Accept": "application/json"});
+        let headers =
+            json!({"Authorization": format!("Bearer {token}"), "Accept": "application/json"});
         let url = format!("http://127.0.0.1:{}/{path}", self.port);
-        configure(project, json!({"q": {"type": "http", "url": url, "headers": headers}}));
+        configure(
+            project,
+            json!({"q": {"type": "http", "url": url, "headers": headers}}),
+        );
     }
 
     /// Returns its port.
@@ -56,7 +80,11 @@ impl Drop for Remote {
 }
 
 fn times_sent(project: &Project, tool: &str) -> usize {
-    project.json_lines("requests.jsonl").iter().filter(|request| request["params"]["name"] == tool).count()
+    project
+        .json_lines("requests.jsonl")
+        .iter()
+        .filter(|request| request["params"]["name"] == tool)
+        .count()
 }
 
 /// Long enough for a session to be doubted.
@@ -72,8 +100,7 @@ print(sorted(q_get_structured_content('Chicago')))
 image = q_get_tiny_image()
 print([block['type'] for block in image.blocks], len(image) < 200)
 ";
-    let expected =
-        "The sum of 2 and 3 is 5.\n['conditions', 'humidity', 'temperature']\n['text', 'image', 'text'] True";
+    let expected = "The sum of 2 and 3 is 5.\n['conditions', 'humidity', 'temperature']\n['text', 'image', 'text'] True";
     assert_eq!(printed(&project, script), expected);
 }
 
@@ -89,13 +116,19 @@ fn the_reference_server_can_die_in_a_call_and_come_back() {
 
     // It answers an unknown session with 400, where the protocol says 404.
     let remote = Remote::everything(&project, &remote.stop());
-    assert_eq!(client.printed(&format!("{PAUSE}print(q_echo('b'))")), "Echo: b");
+    assert_eq!(
+        client.printed(&format!("{PAUSE}print(q_echo('b'))")),
+        "Echo: b"
+    );
 
     // Its streams can be resumed, which must not be tried for ever.
     client.begin("print(failure(q_trigger_long_running_operation, duration=600, steps=1))");
     client.printed(&format!("{PAUSE}q_echo('meanwhile')"));
     let port = remote.stop();
-    assert_has(&super::client::success(&client.answer()), &["MCP server `q` failed"]);
+    assert_has(
+        &super::client::success(&client.answer()),
+        &["MCP server `q` failed"],
+    );
     let _remote = Remote::everything(&project, &port);
     assert_eq!(client.printed("print(q_echo('c'))"), "Echo: c");
 }
@@ -104,11 +137,19 @@ fn the_reference_server_can_die_in_a_call_and_come_back() {
 fn a_variable_can_hold_the_token() {
     let project = Project::new();
     let remote = Remote::sdk(&project, "current", "0");
-    let entry = format!("[mcp_servers.q]\nurl = 'http://127.0.0.1:{}/mcp'\n", remote.port);
-    for key in ["bearer_token_env_var = 'KEY'", "env_http_headers = { Authorization = 'WHOLE' }"] {
+    let entry = format!(
+        "[mcp_servers.q]\nurl = 'http://127.0.0.1:{}/mcp'\n",
+        remote.port
+    );
+    for key in [
+        "bearer_token_env_var = 'KEY'",
+        "env_http_headers = { Authorization = 'WHOLE' }",
+    ] {
         project.write("config.toml", format!("{entry}{key}"));
         let mut command = project.command(&["call", "q_route", "-", "--mcp-config", "config.toml"]);
-        command.env("KEY", TOKEN).env("WHOLE", format!("Bearer {TOKEN}"));
+        command
+            .env("KEY", TOKEN)
+            .env("WHOLE", format!("Bearer {TOKEN}"));
         let done = finish(&mut command, &json!({"region": TOKEN}).to_string());
         assert_eq!(done.expect(0, &[]).stdout, "\"[masked]\"\n");
     }
@@ -120,14 +161,22 @@ fn headers_are_sent_in_each_protocol() {
         let project = Project::new();
         let remote = Remote::sdk(&project, era, "0");
         let script = "print(q_protocol(), q_route('north'), q_mirror({'x': 1, 'y': 2}), bool(failure(q_ask)))";
-        assert_eq!(printed(&project, script), format!("{protocol} north {{'x': 2, 'y': 1}} True"));
+        assert_eq!(
+            printed(&project, script),
+            format!("{protocol} north {{'x': 2, 'y': 1}} True")
+        );
 
         remote.configure(&project, "moved", TOKEN);
         assert_eq!(printed(&project, "print(q_protocol())"), protocol);
 
         remote.configure(&project, "mcp?key=dummy-in-url", "dummy-wrong-token");
         let refused = project.cli(&[&["call", "q_protocol"], &Q[..]].concat());
-        assert!(!refused.expect(2, &["`q`", "needs authorization"]).stderr.contains("dummy"));
+        assert!(
+            !refused
+                .expect(2, &["`q`", "needs authorization"])
+                .stderr
+                .contains("dummy")
+        );
     }
 }
 
@@ -137,7 +186,10 @@ fn a_server_that_dies_fails_the_call_once_and_is_found_again() {
         let project = Project::new();
         let remote = Remote::sdk(&project, era, "0");
         let client = Client::start(Sdk::TypeScript, &project, &Q);
-        assert_has(&client.printed("print(failure(q_crash))"), &["MCP server `q` failed"]);
+        assert_has(
+            &client.printed("print(failure(q_crash))"),
+            &["MCP server `q` failed"],
+        );
         let port = remote.stop();
         let error = client.printed("print(failure(q_route, region='down'))");
         assert_has(&error, &["MCP server `q`"]);
@@ -145,7 +197,10 @@ fn a_server_that_dies_fails_the_call_once_and_is_found_again() {
 
         let _remote = Remote::sdk(&project, era, &port);
         assert_eq!(client.printed("print(q_protocol())"), protocol);
-        assert_eq!([times_sent(&project, "crash"), times_sent(&project, "route")], [1, 0]);
+        assert_eq!(
+            [times_sent(&project, "crash"), times_sent(&project, "route")],
+            [1, 0]
+        );
         // The SDK's older protocol isn't told of changes.
         if era == "current" {
             client.printed("q_grow()");
@@ -183,6 +238,8 @@ fn a_cancelled_call_is_cancelled_at_the_server() {
         client.begin("q_hang()");
         eventually("the call starts", || project.path("hanging").exists());
         client.cancel();
-        eventually("the call is cancelled", || project.path("cancelled").exists());
+        eventually("the call is cancelled", || {
+            project.path("cancelled").exists()
+        });
     }
 }

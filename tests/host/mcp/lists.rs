@@ -16,14 +16,28 @@ fn names(project: &Project) -> String {
 #[test]
 fn every_protocol_version_is_spoken() {
     for protocol in [CURRENT, "2025-11-25", OLDER, "2025-03-26", "2024-11-05"] {
-        assert_eq!(printed(&project_with(quirky(&["--protocol", protocol])), "print(q_add(1, 2))"), "3", "{protocol}");
+        assert_eq!(
+            printed(
+                &project_with(quirky(&["--protocol", protocol])),
+                "print(q_add(1, 2))"
+            ),
+            "3",
+            "{protocol}"
+        );
     }
-    assert_eq!(printed(&project_with(quirky(&["--quirk", "dies-at-probe"])), "print(q_add(1, 2))"), "3");
+    assert_eq!(
+        printed(
+            &project_with(quirky(&["--quirk", "dies-at-probe"])),
+            "print(q_add(1, 2))"
+        ),
+        "3"
+    );
 }
 
 #[test]
 fn every_page_is_read() {
-    let pages = json!({"start": [["a"], "1"], "1": [[], "2"], "2": [["a", "b"], "3"], "3": [["c"], null]});
+    let pages =
+        json!({"start": [["a"], "1"], "1": [[], "2"], "2": [["a", "b"], "3"], "3": [["c"], null]});
     assert_eq!(names(&paged(pages)), "q_a q_b q_c");
 }
 
@@ -32,8 +46,14 @@ fn an_empty_cursor_is_followed_but_may_mean_the_end() {
     for (meaning, pages) in [
         ("a page", json!({"start": [["a"], ""], "": [["b"], null]})),
         ("refused", json!({"start": [["a", "b"], ""]})),
-        ("the only page again", json!({"start": [["a", "b"], ""], "": [["a", "b"], ""]})),
-        ("the first page again", json!({"start": [["a"], "1"], "1": [["b"], ""], "": [["a"], "1"]})),
+        (
+            "the only page again",
+            json!({"start": [["a", "b"], ""], "": [["a", "b"], ""]}),
+        ),
+        (
+            "the first page again",
+            json!({"start": [["a"], "1"], "1": [["b"], ""], "": [["a"], "1"]}),
+        ),
     ] {
         assert_eq!(names(&paged(pages)), "q_a q_b", "{meaning}");
     }
@@ -45,21 +65,36 @@ fn a_cursor_that_never_advances_is_an_error() {
         json!({"start": [["a"], "1"], "1": [["a"], "1"]}),
         json!({"start": [["a"], "1"], "1": [["b"], "2"], "2": [["c"], "1"]}),
     ] {
-        paged(pages).cli(&["preview", "--mcp-config", "mcp.json"]).expect(2, &["`q`", "cursor doesn't advance"]);
+        paged(pages)
+            .cli(&["preview", "--mcp-config", "mcp.json"])
+            .expect(2, &["`q`", "cursor doesn't advance"]);
     }
 }
 
 #[test]
 fn bad_tools_take_no_others_with_them() {
-    let outcome = project_with(quirky(&["--quirk", "bad-tools"])).run("print(tools.q_add(a=1, b=2))", &Q);
+    let outcome =
+        project_with(quirky(&["--quirk", "bad-tools"])).run("print(tools.q_add(a=1, b=2))", &Q);
     assert_eq!(outcome["stdout"], "3\n");
-    assert_eq!(outcome["warnings"].as_array().unwrap().len(), 3, "{outcome}");
+    assert_eq!(
+        outcome["warnings"].as_array().unwrap().len(),
+        3,
+        "{outcome}"
+    );
     assert_has(&outcome["warnings"].to_string(), &["odd"]);
 }
 
 #[test]
 fn noise_on_stdout_and_stderr_is_passed_over() {
-    let project = project_with(quirky(&["--quirk", "banner", "--quirk", "flood", "--log", "log"]));
+    let project = project_with(quirky(&[
+        "--quirk", "banner", "--quirk", "flood", "--log", "log",
+    ]));
     assert_eq!(printed(&project, "print(q_flood(), q_add(1, 2))"), "done 3");
-    assert!(project.json_lines("log").iter().all(|message| message["method"].is_string()), "noise gets no answer");
+    assert!(
+        project
+            .json_lines("log")
+            .iter()
+            .all(|message| message["method"].is_string()),
+        "noise gets no answer"
+    );
 }

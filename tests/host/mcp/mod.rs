@@ -43,8 +43,10 @@ fn fixture(name: &str) -> PathBuf {
 
 /// A config's entry for the server that misbehaves on request.
 fn quirky(flags: &[&str]) -> Value {
-    let args: Vec<Value> =
-        [json!(fixture("quirky.py"))].into_iter().chain(flags.iter().map(|&flag| flag.into())).collect();
+    let args: Vec<Value> = [json!(fixture("quirky.py"))]
+        .into_iter()
+        .chain(flags.iter().map(|&flag| flag.into()))
+        .collect();
     json!({"command": python(), "args": args})
 }
 
@@ -74,5 +76,7 @@ fn bridged(project: &Project, flags: &[&str]) -> Vec<String> {
 
 #[track_caller]
 fn assert_has(text: &str, phrases: &[&str]) {
-    phrases.iter().for_each(|phrase| assert!(text.contains(phrase), "no {phrase:?} in:\n{text}"));
+    phrases
+        .iter()
+        .for_each(|phrase| assert!(text.contains(phrase), "no {phrase:?} in:\n{text}"));
 }

@@ -35,20 +35,45 @@ ToolError as asked
 #[test]
 fn over_both_transports() {
     let tool = |name: &str, parameter: &str| {
-        let properties = json!({parameter: {"type": "string"}, "edition": {"type": "integer", "default": 1}});
+        let properties =
+            json!({parameter: {"type": "string"}, "edition": {"type": "integer", "default": 1}});
         json!({"name": name, "inputSchema": {"type": "object", "properties": properties, "required": [parameter]}})
     };
     let mut get_book = tool("get-book", "shelf-mark");
-    get_book["outputSchema"] = json!({"type": "object", "properties": {"title": {"type": "string"}}});
-    let tools = json!([get_book, tool("scan", "caption"), tool("meet", "name"), tool("fail", "kind")]);
+    get_book["outputSchema"] =
+        json!({"type": "object", "properties": {"title": {"type": "string"}}});
+    let tools = json!([
+        get_book,
+        tool("scan", "caption"),
+        tool("meet", "name"),
+        tool("fail", "kind")
+    ]);
     let project = Project::new();
     project.write("tools.json", tools.to_string());
-    project.cli(&["generate", "--schemas", "tools.json", "--lang", "python", "--out", "stub"]).expect(0, &[]);
+    project
+        .cli(&[
+            "generate",
+            "--schemas",
+            "tools.json",
+            "--lang",
+            "python",
+            "--out",
+            "stub",
+        ])
+        .expect(0, &[]);
     let script = project.write("script.py", format!("{PRELUDE}{SCRIPT}"));
 
     for transport in ["fd", "tcp"] {
         let mut node = Command::new("node");
-        node.arg(fixture("host.cjs")).arg(transport).args([python(), project.path("stub"), script.clone()]);
-        assert_eq!(finish(&mut node, "").expect(0, &[]).stdout, PRINTED, "{transport}");
+        node.arg(fixture("host.cjs")).arg(transport).args([
+            python(),
+            project.path("stub"),
+            script.clone(),
+        ]);
+        assert_eq!(
+            finish(&mut node, "").expect(0, &[]).stdout,
+            PRINTED,
+            "{transport}"
+        );
     }
 }

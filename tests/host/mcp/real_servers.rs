@@ -14,11 +14,19 @@ fn one_script_summarises_a_repository_through_git_and_the_filesystem() {
     let repository = project.path("repository");
     let git = |arguments: &[&str]| {
         let mut git = Command::new("git");
-        git.current_dir(&repository).env("GIT_CONFIG_GLOBAL", "/dev/null");
-        finish(git.args(["-c", "user.name=Test", "-c", "user.email=test@example.test"]).args(arguments), "")
-            .expect(0, &[]);
+        git.current_dir(&repository)
+            .env("GIT_CONFIG_GLOBAL", "/dev/null");
+        finish(
+            git.args(["-c", "user.name=Test", "-c", "user.email=test@example.test"])
+                .args(arguments),
+            "",
+        )
+        .expect(0, &[]);
     };
-    for (file, content) in [("plan.txt", "one\ntwo\nthree\n"), ("notes.txt", "caf\u{e9}\n")] {
+    for (file, content) in [
+        ("plan.txt", "one\ntwo\nthree\n"),
+        ("notes.txt", "caf\u{e9}\n"),
+    ] {
         project.write(&format!("repository/{file}"), content);
         git(&["init"]);
         git(&["add", file]);
@@ -45,7 +53,14 @@ for name in sorted(re.findall(r"\[FILE\] (.+)", files_list_directory(root)["cont
 print([name for name in ("git_commit", "files_write_file") if name in dir(tools)])
 "#
     );
-    let flags = ["--mcp-config", "mcp.json", "--allow", "mcp:git:read-only", "--allow", "mcp:files:read-only"];
+    let flags = [
+        "--mcp-config",
+        "mcp.json",
+        "--allow",
+        "mcp:git:read-only",
+        "--allow",
+        "mcp:files:read-only",
+    ];
     assert_eq!(
         project.printed(&script, &flags),
         "['Add notes.txt', 'Add plan.txt']\n\
@@ -63,7 +78,10 @@ fn sdk_project() -> Project {
 #[test]
 fn the_python_sdk_is_met_in_the_current_protocol() {
     let script = "print(q_protocol(), q_mirror({'x': 1, 'y': 2**53 + 1}), 'elicit' in failure(q_ask).lower())";
-    assert_eq!(printed(&sdk_project(), script), format!("{CURRENT} {{'x': 9007199254740993, 'y': 1}} True"));
+    assert_eq!(
+        printed(&sdk_project(), script),
+        format!("{CURRENT} {{'x': 9007199254740993, 'y': 1}} True")
+    );
 }
 
 #[test]
@@ -76,5 +94,7 @@ fn the_python_sdk_announces_changes_and_hears_cancellations() {
     client.begin("q_hang()");
     eventually("the call starts", || project.path("hanging").exists());
     client.cancel();
-    eventually("the call is cancelled", || project.path("cancelled").exists());
+    eventually("the call is cancelled", || {
+        project.path("cancelled").exists()
+    });
 }

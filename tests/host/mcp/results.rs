@@ -12,7 +12,10 @@ IMAGE = {'type': 'image', 'mimeType': 'image/png', 'data': 'QUJDREVG'}
 ";
     for protocol in [CURRENT, OLDER] {
         let project = project_with(quirky(&["--protocol", protocol]));
-        assert_eq!(printed(&project, &format!("{helpers}{assertions}\nprint('held')")), "held");
+        assert_eq!(
+            printed(&project, &format!("{helpers}{assertions}\nprint('held')")),
+            "held"
+        );
     }
 }
 

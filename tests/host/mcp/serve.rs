@@ -37,8 +37,12 @@ under_each_client!(
 );
 
 fn user_tool(project: &Project, name: &str, description: &str, returns: &str) {
-    let parameters = json!({"type": "object", "properties": {"word": {"type": "string"}, "anything": true}});
-    project.write(&format!("tools/{name}/main.py"), format!("def run(input):\n    return {returns}\n"));
+    let parameters =
+        json!({"type": "object", "properties": {"word": {"type": "string"}, "anything": true}});
+    project.write(
+        &format!("tools/{name}/main.py"),
+        format!("def run(input):\n    return {returns}\n"),
+    );
     let definition = json!({"description": description, "parameters": parameters});
     project.write(&format!("tools/{name}/tool.json"), definition.to_string());
 }
@@ -49,25 +53,54 @@ fn only_what_is_selected_is_offered(sdk: Sdk) {
         user_tool(&project, name, "Shouts.", "{'loud': input['word'].upper()}");
     }
     let flags = "--tools-dir tools --allow shout --allow denied --deny denied --deny q_crash --audit audit.jsonl";
-    let client = Client::start(sdk, &project, &[&Q[..], &flags.split(' ').collect::<Vec<_>>()].concat());
+    let client = Client::start(
+        sdk,
+        &project,
+        &[&Q[..], &flags.split(' ').collect::<Vec<_>>()].concat(),
+    );
 
-    assert_eq!(client.names(), ["execute_code", "search_tools", "describe_tools", "shout"]);
+    assert_eq!(
+        client.names(),
+        ["execute_code", "search_tools", "describe_tools", "shout"]
+    );
     let description = client.description();
-    assert_has(&description, &["q_add(a: int, b: int)", "shout(", "beats separate calls"]);
-    assert_eq!(client.call("shout", json!({"word": "hi"}))["structuredContent"], json!({"loud": "HI"}));
-    assert_eq!(client.printed("print(shout(word='a')['loud'], q_add(2, 3))"), "A 5");
-    assert_has(failure(&client.call("shout", json!({"word": 1}))), &["word"]);
-    assert_has(&success(&client.call("describe_tools", json!({"names": ["q_add"]}))), &["q_add("]);
+    assert_has(
+        &description,
+        &["q_add(a: int, b: int)", "shout(", "beats separate calls"],
+    );
+    assert_eq!(
+        client.call("shout", json!({"word": "hi"}))["structuredContent"],
+        json!({"loud": "HI"})
+    );
+    assert_eq!(
+        client.printed("print(shout(word='a')['loud'], q_add(2, 3))"),
+        "A 5"
+    );
+    assert_has(
+        failure(&client.call("shout", json!({"word": 1}))),
+        &["word"],
+    );
+    assert_has(
+        &success(&client.call("describe_tools", json!({"names": ["q_add"]}))),
+        &["q_add("],
+    );
     assert!(!success(&client.call("search_tools", json!({"query": "crash"}))).contains("q_crash"));
     assert_has(failure(&client.call("execute_code", json!({}))), &["code"]);
 
     for name in ["unselected", "denied", "q_crash", "read_file"] {
         assert!(!description.contains(name), "{name}");
         failure(&client.call(name, json!({"word": "hi"})));
-        assert_has(&client.printed(&format!("print(failure(tools.{name}))")), &["Blocked by policy:"]);
+        assert_has(
+            &client.printed(&format!("print(failure(tools.{name}))")),
+            &["Blocked by policy:"],
+        );
     }
     let rows = project.json_lines("audit.jsonl");
-    let ran: Vec<_> = rows.iter().filter(|row| row["success"] == true).map(|row| &row["tool"]).collect();
+    let ran: Vec<_> = rows
+        .iter()
+        .filter(|row| row["success"] == true)
+        .map(|row| &row["tool"])
+        .collect();
     assert_eq!(ran, ["shout", "ptc:shout", "ptc:q_add"]);
 }
 
@@ -91,16 +124,27 @@ fn runs_are_fresh_and_overlap_on_one_connection(sdk: Sdk) {
 
 fn cancelling_ends_the_run_its_processes_and_its_call(sdk: Sdk) {
     let project = project_with(quirky(&["--log", "log"]));
-    let client = Client::start(sdk, &project, &[&Q[..], &["--timeout", "600", "--call-timeout", "600"]].concat());
+    let client = Client::start(
+        sdk,
+        &project,
+        &[&Q[..], &["--timeout", "600", "--call-timeout", "600"]].concat(),
+    );
     let server = client.printed("print(q_pid())");
     client.begin(super::shutdown::BUSY_SCRIPT);
     let processes = super::shutdown::await_busy(&project);
     client.cancel();
 
-    eventually("the run's processes end", || !processes.iter().any(is_running));
-    eventually("the server hears of it", || project.read("log").contains("notifications/cancelled"));
+    eventually("the run's processes end", || {
+        !processes.iter().any(is_running)
+    });
+    eventually("the server hears of it", || {
+        project.read("log").contains("notifications/cancelled")
+    });
     let log = project.json_lines("log");
-    let call = log.iter().find(|message| message["params"]["name"] == "hang").unwrap();
+    let call = log
+        .iter()
+        .find(|message| message["params"]["name"] == "hang")
+        .unwrap();
     assert_eq!(log.last().unwrap()["params"]["requestId"], call["id"]);
     assert_eq!(client.printed("print(q_pid())"), server);
 }
@@ -116,7 +160,10 @@ fn edits_are_picked_up_and_announced(sdk: Sdk) {
     assert_eq!(client.tools()[3]["description"], "The second.");
     assert_eq!(client.printed("print(greet())"), "second");
 
-    for (file, broken) in [("main.py", "def run(input:\n"), ("tool.json", "{\"description\": ")] {
+    for (file, broken) in [
+        ("main.py", "def run(input:\n"),
+        ("tool.json", "{\"description\": "),
+    ] {
         let (before, path) = (client.tools(), format!("tools/greet/{file}"));
         let working = project.read(&path);
         project.write(&path, broken);
@@ -137,7 +184,11 @@ fn a_changed_upstream_list_is_in_the_next_run(sdk: Sdk) {
             client.await_announcement();
             assert_has(&client.description(), &[&format!("q_{name}(")]);
         }
-        assert_eq!(project.read("log").matches("tools/list").count(), 3, "it lists only after a change");
+        assert_eq!(
+            project.read("log").matches("tools/list").count(),
+            3,
+            "it lists only after a change"
+        );
     }
 }
 
@@ -158,7 +209,10 @@ fn a_failed_refresh_keeps_the_catalog_and_is_tried_again() {
     let project = project_with(quirky(&[]));
     let client = Client::start(Sdk::TypeScript, &project, &Q);
     client.printed("q_spoil(spoilt=True); q_grow(name='new')");
-    assert_eq!(client.printed("print(q_add(1, 1), 'q_new' in dir(tools))"), "2 False");
+    assert_eq!(
+        client.printed("print(q_add(1, 1), 'q_new' in dir(tools))"),
+        "2 False"
+    );
     assert_has(&client.description(), &["q_add("]);
     client.printed("q_spoil(spoilt=False)");
     assert_eq!(client.printed("print(q_new())"), "grown");
@@ -181,7 +235,13 @@ fn no_workspace_is_assumed_and_scripts_are_confined() {
 fn the_sandbox_is_required_unless_waived() {
     let project = Project::new();
     let serve = |flags: &[&str]| {
-        finish(without(libc::SYS_landlock_create_ruleset, project.command(&["serve"]).args(flags)), "")
+        finish(
+            without(
+                libc::SYS_landlock_create_ruleset,
+                project.command(&["serve"]).args(flags),
+            ),
+            "",
+        )
     };
     serve(&[]).expect(2, &["Landlock", "--sandbox auto"]);
     serve(&["--sandbox", "auto"]).expect(0, &[]);
@@ -190,10 +250,14 @@ fn the_sandbox_is_required_unless_waived() {
 #[test]
 fn a_config_that_lists_serve_does_not_recurse() {
     let project = Project::new();
-    let allowed = ["q", "direct", "wrapped", "bare"].map(|name| format!("--allow mcp:{name}")).join(" ");
+    let allowed = ["q", "direct", "wrapped", "bare"]
+        .map(|name| format!("--allow mcp:{name}"))
+        .join(" ");
     let flags = format!("--mcp-config mcp.json {allowed}");
     // The count stops a recursion that the product failed to.
-    let wrapper = format!("echo >> started\n[ $(wc -l < started) -lt 9 ] && exec $1 '{BINARY}' serve {flags}");
+    let wrapper = format!(
+        "echo >> started\n[ $(wc -l < started) -lt 9 ] && exec $1 '{BINARY}' serve {flags}"
+    );
     project.write("wrapper.sh", wrapper);
     let flags: Vec<_> = flags.split(' ').collect();
     let servers = json!({

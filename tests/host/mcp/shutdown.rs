@@ -18,8 +18,11 @@ tools.q_hang(processes=[os.getpid(), child])
 ";
 
 pub fn await_busy(project: &Project) -> Vec<Value> {
-    eventually("the script is in its call", || project.path("hanging").exists());
-    let processes = project.json_lines("log").pop().unwrap()["params"]["arguments"]["processes"].take();
+    eventually("the script is in its call", || {
+        project.path("hanging").exists()
+    });
+    let processes =
+        project.json_lines("log").pop().unwrap()["params"]["arguments"]["processes"].take();
     assert!(is_running(&processes[0]) && is_running(&processes[1]));
     processes.as_array().unwrap().clone()
 }
@@ -37,9 +40,22 @@ fn session(script: &str) -> String {
 
 fn start(project: &Project) -> Child {
     std::fs::create_dir(project.path("tmp")).unwrap();
-    let mut command =
-        project.command(&["serve", "--timeout", "600", "--call-timeout", "600", "--audit", "audit.jsonl"]);
-    command.args(Q).env("TMPDIR", project.path("tmp")).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap()
+    let mut command = project.command(&[
+        "serve",
+        "--timeout",
+        "600",
+        "--call-timeout",
+        "600",
+        "--audit",
+        "audit.jsonl",
+    ]);
+    command
+        .args(Q)
+        .env("TMPDIR", project.path("tmp"))
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap()
 }
 
 fn terminate(serve: &mut Child) {
@@ -56,7 +72,9 @@ fn children(parent: &Child) -> Vec<String> {
         let status = std::fs::read_to_string(format!("/proc/{id}/status"));
         status.is_ok_and(|status| status.contains(&format!("\nPPid:\t{}\n", parent.id())))
     };
-    let ids = std::fs::read_dir("/proc").unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let ids = std::fs::read_dir("/proc")
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap());
     ids.filter(is_child).collect()
 }
 
@@ -76,11 +94,22 @@ fn in_mid_run() {
     for end in [close_stdin, terminate] {
         let project = project_with(quirky(&["--log", "log"]));
         let serve = start(&project);
-        serve.stdin.as_ref().unwrap().write_all(session(BUSY_SCRIPT).as_bytes()).unwrap();
+        serve
+            .stdin
+            .as_ref()
+            .unwrap()
+            .write_all(session(BUSY_SCRIPT).as_bytes())
+            .unwrap();
         let processes = await_busy(&project);
         assert_ends_cleanly(&project, serve, end);
-        eventually("the run's processes end", || !processes.iter().any(is_running));
-        assert_eq!(project.json_lines("audit.jsonl")[0]["success"], false, "the call that was cut off is recorded");
+        eventually("the run's processes end", || {
+            !processes.iter().any(is_running)
+        });
+        assert_eq!(
+            project.json_lines("audit.jsonl")[0]["success"],
+            false,
+            "the call that was cut off is recorded"
+        );
     }
 }
 
@@ -88,11 +117,25 @@ fn in_mid_run() {
 fn between_runs_with_a_server_that_ignores_the_end() {
     for end in [close_stdin, terminate] {
         let server = quirky(&[]);
-        let args = json!(["-c", "trap '' TERM; \"$0\" \"$1\"; sleep 600", server["command"], server["args"][0]]);
+        let args = json!([
+            "-c",
+            "trap '' TERM; \"$0\" \"$1\"; sleep 600",
+            server["command"],
+            server["args"][0]
+        ]);
         let project = project_with(json!({"command": "sh", "args": args}));
         let mut serve = start(&project);
-        serve.stdin.as_ref().unwrap().write_all(session("print(6 * 7)").as_bytes()).unwrap();
-        let answer = BufReader::new(serve.stdout.as_mut().unwrap()).lines().nth(1).unwrap().unwrap();
+        serve
+            .stdin
+            .as_ref()
+            .unwrap()
+            .write_all(session("print(6 * 7)").as_bytes())
+            .unwrap();
+        let answer = BufReader::new(serve.stdout.as_mut().unwrap())
+            .lines()
+            .nth(1)
+            .unwrap()
+            .unwrap();
         assert_has(&answer, &["42"]);
         assert_ends_cleanly(&project, serve, end);
     }
@@ -109,6 +152,16 @@ fn while_a_server_is_starting() {
 #[test]
 fn a_client_that_says_nothing_is_no_error_but_bad_settings_are() {
     let project = Project::new();
-    assert_eq!(finish(&mut project.command(&["serve"]), "").expect(0, &[]).stdout, "");
-    assert_eq!(finish(&mut project.command(&["serve", "--allow", "typo"]), "").expect(2, &["typo"]).stdout, "");
+    assert_eq!(
+        finish(&mut project.command(&["serve"]), "")
+            .expect(0, &[])
+            .stdout,
+        ""
+    );
+    assert_eq!(
+        finish(&mut project.command(&["serve", "--allow", "typo"]), "")
+            .expect(2, &["typo"])
+            .stdout,
+        ""
+    );
 }

@@ -21,7 +21,10 @@ async fn a_refusal_names_the_tool_the_path_what_was_expected_and_the_signature()
         "$defs": {"Item": {"type": "object", "properties": {"title": {"type": "string"}}, "required": ["title"], "additionalProperties": false}},
     });
     let host = Host::new(settings(&["ship"])).unwrap();
-    host.register(Tool::new("ship", "Ships.", parameters, async |_| Ok(Value::Null))).unwrap();
+    host.register(Tool::new("ship", "Ships.", parameters, async |_| {
+        Ok(Value::Null)
+    }))
+    .unwrap();
     let mut report = String::new();
     for arguments in [
         json!({"sped": "express"}),
@@ -37,9 +40,16 @@ async fn a_refusal_names_the_tool_the_path_what_was_expected_and_the_signature()
         json!({"items": "[{\"title\": \"a\"}]"}),
         json!([]),
     ] {
-        let error = host.call("ship", arguments.clone(), &RunOptions::default()).await.unwrap_err().to_string();
+        let error = host
+            .call("ship", arguments.clone(), &RunOptions::default())
+            .await
+            .unwrap_err()
+            .to_string();
         let (problems, signature) = error.split_once("\nSignature: ").unwrap();
-        assert!(signature.starts_with("ship(") && signature.contains("list[{title: str}]"), "{signature}");
+        assert!(
+            signature.starts_with("ship(") && signature.contains("list[{title: str}]"),
+            "{signature}"
+        );
         report += &format!("{arguments}\n{problems}\n\n");
     }
     snapshot("arguments", &report);

@@ -194,7 +194,11 @@ raise Odd
 /// The lines that are ours. Python words its own errors differently from one version to the next.
 fn advice(text: &str) -> Vec<&str> {
     text.lines()
-        .filter(|line| ["Hint", "Signature", "Calls", "  File", "In a"].iter().any(|start| line.starts_with(start)))
+        .filter(|line| {
+            ["Hint", "Signature", "Calls", "  File", "In a"]
+                .iter()
+                .any(|start| line.starts_with(start))
+        })
         .collect()
 }
 
@@ -211,7 +215,9 @@ async fn read_on_every_python(name: &str, scripts: &str) {
             }
         }
         assert!(
-            read.lines().filter(|line| line.starts_with("  File")).all(|line| line.contains("\"script.py\"")),
+            read.lines()
+                .filter(|line| line.starts_with("  File"))
+                .all(|line| line.contains("\"script.py\"")),
             "{read}"
         );
         report += &format!("### {case}\n{script}--- the model reads:\n{read}\n\n");
@@ -241,8 +247,13 @@ async fn an_error_that_only_looks_familiar_gets_no_hint() {
     for host in every_python().map(|python| tracker_on(&project, python, false)) {
         for (case, script) in cases(LOOKALIKES) {
             let outcome = host.run(script).await.unwrap();
-            let is_plain = outcome.stderr.contains("\"script.py\"") && !outcome.stderr.contains("Hint");
-            assert!(!outcome.ok && is_plain && !outcome.stderr.contains("_protoagent_"), "{case}: {}", outcome.stderr);
+            let is_plain =
+                outcome.stderr.contains("\"script.py\"") && !outcome.stderr.contains("Hint");
+            assert!(
+                !outcome.ok && is_plain && !outcome.stderr.contains("_protoagent_"),
+                "{case}: {}",
+                outcome.stderr
+            );
         }
     }
 }
@@ -251,29 +262,62 @@ async fn an_error_that_only_looks_familiar_gets_no_hint() {
 async fn a_sandbox_denial_points_to_tools_and_the_sandbox_is_blamed_for_nothing_else() {
     let project = Project::new();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let fetch = format!("import urllib.request\nurllib.request.urlopen('http://{}/')", listener.local_addr().unwrap());
+    let fetch = format!(
+        "import urllib.request\nurllib.request.urlopen('http://{}/')",
+        listener.local_addr().unwrap()
+    );
     let read = format!("open({:?})", project.write("private.txt", "words"));
     for python in every_python() {
         let mut settings = settings(&[]);
         settings.python = Some(python);
         let host = Host::new(settings.clone()).unwrap();
-        for (script, hint) in [(&fetch, "gives a script no network"), (&read, "doesn't give a script that path")] {
+        for (script, hint) in [
+            (&fetch, "gives a script no network"),
+            (&read, "doesn't give a script that path"),
+        ] {
             let stderr = host.run(script).await.unwrap().stderr;
-            assert!(stderr.ends_with(&format!("Hint: the sandbox {hint}. Use a tool instead.\n")), "{stderr}");
+            assert!(
+                stderr.ends_with(&format!("Hint: the sandbox {hint}. Use a tool instead.\n")),
+                "{stderr}"
+            );
             assert_eq!(stderr.matches("  File").count(), 1, "{stderr}");
         }
         settings.sandbox = Some(Sandbox::Off);
-        let stderr = Host::new(settings).unwrap().run("raise PermissionError(13, 'no')").await.unwrap().stderr;
-        assert!(stderr.contains("PermissionError") && !stderr.contains("Hint"), "{stderr}");
+        let stderr = Host::new(settings)
+            .unwrap()
+            .run("raise PermissionError(13, 'no')")
+            .await
+            .unwrap()
+            .stderr;
+        assert!(
+            stderr.contains("PermissionError") && !stderr.contains("Hint"),
+            "{stderr}"
+        );
     }
 }
 
 #[tokio::test]
 async fn a_tool_that_ran_is_reported_whatever_kind_of_error_it_gave() {
     let host = Host::new(settings(&["pay"])).unwrap();
-    let refusal = async |_| Err::<Value, _>(ToolError::new(ErrorKind::Blocked, "the receipt was refused"));
-    host.register(Tool::new("pay", "", json!({}), refusal)).unwrap();
-    let outcome = host.run_with("pay()", &RunOptions::default().fence(["pay", "pya"])).await.unwrap();
-    assert!(outcome.for_model().ends_with("1 x pay (failed)."), "{}", outcome.for_model());
-    assert_eq!(outcome.warnings, ["a run's fence names `pya`, which matches no tool of this host"]);
+    let refusal = async |_| {
+        Err::<Value, _>(ToolError::new(
+            ErrorKind::Blocked,
+            "the receipt was refused",
+        ))
+    };
+    host.register(Tool::new("pay", "", json!({}), refusal))
+        .unwrap();
+    let outcome = host
+        .run_with("pay()", &RunOptions::default().fence(["pay", "pya"]))
+        .await
+        .unwrap();
+    assert!(
+        outcome.for_model().ends_with("1 x pay (failed)."),
+        "{}",
+        outcome.for_model()
+    );
+    assert_eq!(
+        outcome.warnings,
+        ["a run's fence names `pya`, which matches no tool of this host"]
+    );
 }

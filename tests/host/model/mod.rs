@@ -19,12 +19,19 @@ use crate::support::{Project, installed, python, repository, settings};
 fn tracker(project: &Project) -> Settings {
     let server = json!({"command": python(), "args": ["-B", repository().join("tests/host/model/tracker.py")]});
     let mut settings = settings(&["mcp:tracker"]);
-    settings.mcp_config.push(project.write("mcp.json", json!({"mcpServers": {"tracker": server}}).to_string()));
+    settings.mcp_config.push(project.write(
+        "mcp.json",
+        json!({"mcpServers": {"tracker": server}}).to_string(),
+    ));
     settings
 }
 
 fn every_python() -> [PathBuf; 3] {
-    [python(), installed("python-oldest/bin/python"), installed("python-newest/bin/python")]
+    [
+        python(),
+        installed("python-oldest/bin/python"),
+        installed("python-newest/bin/python"),
+    ]
 }
 
 fn tracker_on(project: &Project, python: PathBuf, typecheck: bool) -> Host {
@@ -35,7 +42,9 @@ fn tracker_on(project: &Project, python: PathBuf, typecheck: bool) -> Host {
 
 /// Named scripts, each under a line `### NAME`.
 fn cases(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    text.split("### ").skip(1).map(|case| case.split_once('\n').unwrap())
+    text.split("### ")
+        .skip(1)
+        .map(|case| case.split_once('\n').unwrap())
 }
 
 fn snapshot(name: &str, text: &str) {

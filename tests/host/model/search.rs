@@ -9,13 +9,25 @@ use serde_json::{Value, json};
 use crate::support::{Project, python, repository, settings};
 
 fn tool(name: &str, description: &str, properties: Value) -> Tool {
-    Tool::new(name, description, json!({"type": "object", "properties": properties}), async |_| Ok(Value::Null))
+    Tool::new(
+        name,
+        description,
+        json!({"type": "object", "properties": properties}),
+        async |_| Ok(Value::Null),
+    )
 }
 
 fn host_of(mut settings: Settings, tools: Vec<Tool>) -> Host {
-    settings.allow.extend(tools.iter().map(|tool| tool.name().to_owned()).filter(|name| name != "vault_unlisted"));
+    settings.allow.extend(
+        tools
+            .iter()
+            .map(|tool| tool.name().to_owned())
+            .filter(|name| name != "vault_unlisted"),
+    );
     let host = Host::new(settings).unwrap();
-    tools.into_iter().for_each(|tool| host.register(tool).unwrap());
+    tools
+        .into_iter()
+        .for_each(|tool| host.register(tool).unwrap());
     host
 }
 
@@ -31,9 +43,17 @@ async fn found(host: &Host, query: &str) -> Vec<String> {
 async fn a_tool_is_found_by_its_name_its_description_or_its_parameters() {
     let tools = vec![
         tool("getInvoiceTotals", "", json!({})),
-        tool("post", "Sends a letter.", json!({"postCode": {"type": "string"}})),
+        tool(
+            "post",
+            "Sends a letter.",
+            json!({"postCode": {"type": "string"}}),
+        ),
         tool("post_post_post", "Post, post.", json!({})),
-        tool("door", "Works the door.", json!({"action": {"enum": ["unlock", "bolt"]}})),
+        tool(
+            "door",
+            "Works the door.",
+            json!({"action": {"enum": ["unlock", "bolt"]}}),
+        ),
         tool("delete_note", "", json!({})),
         tool("create_note", "", json!({})),
         tool("weather", "查询城市天气预报", json!({})),
@@ -48,40 +68,81 @@ async fn a_tool_is_found_by_its_name_its_description_or_its_parameters() {
         ("remove the note", "delete_note"),
         ("天气", "weather"),
     ] {
-        assert_eq!(found(&host, query).await.first().map(String::as_str), Some(first), "{query}");
+        assert_eq!(
+            found(&host, query).await.first().map(String::as_str),
+            Some(first),
+            "{query}"
+        );
     }
-    assert_eq!(found(&host, "note").await, ["create_note", "delete_note"], "a tie goes by name");
+    assert_eq!(
+        found(&host, "note").await,
+        ["create_note", "delete_note"],
+        "a tie goes by name"
+    );
     for query in ["", "?!", "the", "zeppelin", &"x".repeat(1 << 20)] {
-        assert!(host.search(query, 5, &RunOptions::default()).await.unwrap().starts_with("No function matches"));
+        assert!(
+            host.search(query, 5, &RunOptions::default())
+                .await
+                .unwrap()
+                .starts_with("No function matches")
+        );
     }
 }
 
 #[tokio::test]
 async fn nothing_that_a_model_reads_shows_a_tool_that_the_run_cannot_call() {
-    let hidden = ["vault_denied", "vault_fenced", "vault_unlisted", "vault_asks", "ask_human"];
-    let mut tools: Vec<_> =
-        hidden.iter().chain(&["vault_open"]).map(|name| tool(name, "Uses the vault.", json!({}))).collect();
+    let hidden = [
+        "vault_denied",
+        "vault_fenced",
+        "vault_unlisted",
+        "vault_asks",
+        "ask_human",
+    ];
+    let mut tools: Vec<_> = hidden
+        .iter()
+        .chain(&["vault_open"])
+        .map(|name| tool(name, "Uses the vault.", json!({})))
+        .collect();
     tools[3] = tools[3].clone().needs_person();
     let mut settings = settings(&[]);
     (settings.deny, settings.typecheck) = (vec!["vault_denied".into()], true);
     let host = host_of(settings, tools);
-    let options =
-        RunOptions::default().fence(["vault_open", "vault_denied", "vault_unlisted", "vault_asks", "ask_human"]);
+    let options = RunOptions::default().fence([
+        "vault_open",
+        "vault_denied",
+        "vault_unlisted",
+        "vault_asks",
+        "ask_human",
+    ]);
 
     let mut texts = vec![
         host.search("vault", 100, &options).await.unwrap(),
         host.prompt(&options).await.unwrap(),
-        host.execute_code_definition(&options).await.unwrap().description,
+        host.execute_code_definition(&options)
+            .await
+            .unwrap()
+            .description,
         host.describe(&["vault_open"], &options).await.unwrap(),
     ];
-    assert!(texts.iter().all(|text| text.contains("vault_open()")), "{texts:?}");
+    assert!(
+        texts.iter().all(|text| text.contains("vault_open()")),
+        "{texts:?}"
+    );
     for name in hidden {
         let typo = &name[1..];
         let described = host.describe(&[name], &options).await.unwrap();
-        assert!(described.starts_with("There is no function") && !described.contains("Uses"), "{described}");
+        assert!(
+            described.starts_with("There is no function") && !described.contains("Uses"),
+            "{described}"
+        );
         texts.push(host.search(name, 100, &options).await.unwrap());
         texts.push(host.describe(&[typo], &options).await.unwrap());
-        texts.push(host.run_with(&format!("from protoagent_tools import {typo}"), &options).await.unwrap().for_model());
+        texts.push(
+            host.run_with(&format!("from protoagent_tools import {typo}"), &options)
+                .await
+                .unwrap()
+                .for_model(),
+        );
     }
     for text in texts {
         assert!(!hidden.iter().any(|name| text.contains(name)), "{text}");
@@ -93,8 +154,7 @@ fn a_thousand_tools_cost_under_4000_characters_up_front_and_any_can_be_found() {
     let project = Project::new();
     let (mut servers, mut flags) = (serde_json::Map::new(), Vec::new());
     for server in ["billing", "warehouse", "personnel", "fleet"] {
-        let parameters =
-            json!({"type": "object", "properties": {"id": {"type": "integer", "description": "The row."}}});
+        let parameters = json!({"type": "object", "properties": {"id": {"type": "integer", "description": "The row."}}});
         let define = |n| json!({"name": format!("read_ledger_{n}"), "description": format!("Reads ledger {n}."), "inputSchema": parameters});
         let list = project.write(server, (0..250).map(define).collect::<Value>().to_string());
         servers.insert(
@@ -105,24 +165,49 @@ fn a_thousand_tools_cost_under_4000_characters_up_front_and_any_can_be_found() {
     }
     project.write("mcp.json", json!({"mcpServers": servers}).to_string());
     let mut command = project.command(&["serve", "--mcp-config=mcp.json", "--prestart=0"]);
-    let mut serve = command.args(flags).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut stdin, mut replies) = (serve.stdin.take().unwrap(), BufReader::new(serve.stdout.take().unwrap()).lines());
+    let mut serve = command
+        .args(flags)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let (mut stdin, mut replies) = (
+        serve.stdin.take().unwrap(),
+        BufReader::new(serve.stdout.take().unwrap()).lines(),
+    );
     let mut ask = |method: &str, params: Value| {
-        writeln!(stdin, "{}", json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params})).unwrap();
+        writeln!(
+            stdin,
+            "{}",
+            json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params})
+        )
+        .unwrap();
         replies.next().unwrap().unwrap().parse::<Value>().unwrap()["result"].to_string()
     };
 
     let client = json!({"name": "test", "version": "1"});
-    let greeting =
-        ask("initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}));
+    let greeting = ask(
+        "initialize",
+        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}),
+    );
     let offer = ask("tools/list", json!({}));
     assert!(greeting.len() + offer.len() <= 4000, "{greeting}{offer}");
-    assert!(offer.contains("warehouse (250)") && offer.contains("more left out"), "{offer}");
-    let found =
-        ask("tools/call", json!({"name": "search_tools", "arguments": {"query": "warehouse ledger 207", "limit": 1}}));
-    assert!(found.contains("warehouse_read_ledger_207(id?: int) -> Text"), "{found}");
-    let described =
-        ask("tools/call", json!({"name": "describe_tools", "arguments": {"names": ["warehouse_read_ledger_207"]}}));
+    assert!(
+        offer.contains("warehouse (250)") && offer.contains("more left out"),
+        "{offer}"
+    );
+    let found = ask(
+        "tools/call",
+        json!({"name": "search_tools", "arguments": {"query": "warehouse ledger 207", "limit": 1}}),
+    );
+    assert!(
+        found.contains("warehouse_read_ledger_207(id?: int) -> Text"),
+        "{found}"
+    );
+    let described = ask(
+        "tools/call",
+        json!({"name": "describe_tools", "arguments": {"names": ["warehouse_read_ledger_207"]}}),
+    );
     assert!(described.contains("id: The row."), "{described}");
     drop(stdin);
     assert!(serve.wait().unwrap().success());

@@ -115,20 +115,38 @@ async fn a_wrong_call_stops_the_script_before_its_first_effect() {
     for host in every_python().map(|python| tracker_on(&project, with_ty(&project, python), true)) {
         let mut report = String::new();
         for (case, script) in cases(WRONG) {
-            let outcome = host.run(&format!("```python\ntracker_add_labels(1, [])\n{script}```")).await.unwrap();
-            assert!(!outcome.ok && outcome.calls.is_empty(), "{case}: {}", outcome.stderr);
+            let outcome = host
+                .run(&format!(
+                    "```python\ntracker_add_labels(1, [])\n{script}```"
+                ))
+                .await
+                .unwrap();
+            assert!(
+                !outcome.ok && outcome.calls.is_empty(),
+                "{case}: {}",
+                outcome.stderr
+            );
             report += &format!("### {case}\n{}\n\n", outcome.for_model());
         }
         reports.push(report);
     }
     snapshot("typecheck", &reports[0]);
-    assert!(reports.iter().all(|report| *report == reports[0]), "{reports:#?}");
+    assert!(
+        reports.iter().all(|report| *report == reports[0]),
+        "{reports:#?}"
+    );
 }
 
 /// A virtual environment of `python` that has ty.
 fn with_ty(project: &Project, python: std::path::PathBuf) -> std::path::PathBuf {
     let home = project.path(&python.iter().nth_back(2).unwrap().to_string_lossy());
-    finish(std::process::Command::new(python).args(["-m", "venv", "--without-pip"]).arg(&home), "").expect(0, &[]);
+    finish(
+        std::process::Command::new(python)
+            .args(["-m", "venv", "--without-pip"])
+            .arg(&home),
+        "",
+    )
+    .expect(0, &[]);
     std::os::unix::fs::symlink(installed("venv/bin/ty"), home.join("bin/ty")).unwrap();
     home.join("bin/python")
 }
@@ -139,9 +157,19 @@ async fn a_script_that_would_run_is_never_stopped() {
     let host = tracker_on(&project, python(), true);
     for (case, script) in cases(RIGHT) {
         let outcome = host.run(script).await.unwrap();
-        assert!(outcome.ok && !outcome.calls.is_empty(), "{case}: {}", outcome.stderr);
+        assert!(
+            outcome.ok && !outcome.calls.is_empty(),
+            "{case}: {}",
+            outcome.stderr
+        );
     }
-    assert!(host.run("print(").await.unwrap().stderr.contains("SyntaxError"));
+    assert!(
+        host.run("print(")
+            .await
+            .unwrap()
+            .stderr
+            .contains("SyntaxError")
+    );
 }
 
 #[tokio::test]
@@ -149,12 +177,22 @@ async fn an_observed_shape_never_stops_a_script() {
     let project = Project::new();
     let stale = json!({"type": "object", "properties": {"votes": {"type": "object", "additionalProperties": {"type": "string"}}}, "required": ["votes"]});
     let mut settings = tracker(&project);
-    settings.shapes =
-        Some(project.write("shapes.json", json!({"version": 1, "tools": {"tracker_get_issue": stale}}).to_string()));
+    settings.shapes = Some(project.write(
+        "shapes.json",
+        json!({"version": 1, "tools": {"tracker_get_issue": stale}}).to_string(),
+    ));
     settings.typecheck = true;
     let script = "from protoagent_tools import TrackerGetIssueResult\n\
         tracker_get_issue(tracker_get_issue(1).json()['votes']['thaddeus']).json()['title']";
-    assert_eq!(Host::new(settings).unwrap().run(script).await.unwrap().for_model(), "Kettle whistles");
+    assert_eq!(
+        Host::new(settings)
+            .unwrap()
+            .run(script)
+            .await
+            .unwrap()
+            .for_model(),
+        "Kettle whistles"
+    );
 }
 
 #[test]
@@ -166,19 +204,28 @@ fn no_configuration_but_ours_reaches_ty_and_no_code_runs() {
     }
     project.write("tmp/.ignore", "*");
     let mut command = project.command(&["run", "-", "--typecheck", "--sandbox=off"]);
-    command.env("XDG_CONFIG_HOME", project.path("config")).env("TY_CONFIG_FILE", project.path("ty.toml"));
+    command
+        .env("XDG_CONFIG_HOME", project.path("config"))
+        .env("TY_CONFIG_FILE", project.path("ty.toml"));
     let script = format!(
         "# /// script\n# [tool.ty.rules]\n# missing-argument = 'ignore'\n# ///\nopen({:?}, 'w')\nread_file()  # ty: ignore",
         project.path("ran")
     );
-    finish(command.env("TMPDIR", project.path("tmp")), &script).expect(1, &["was not run", "line 6", "`path`"]);
+    finish(command.env("TMPDIR", project.path("tmp")), &script)
+        .expect(1, &["was not run", "line 6", "`path`"]);
     assert!(!project.path("ran").exists());
 }
 
 #[test]
 fn ty_is_found_on_the_path_or_the_error_says_how_to_install_it() {
     let (project, python) = (Project::new(), installed("python-oldest/bin/python"));
-    let mut command = project.command(&["run", "-", "--typecheck", "--python", python.to_str().unwrap()]);
+    let mut command = project.command(&[
+        "run",
+        "-",
+        "--typecheck",
+        "--python",
+        python.to_str().unwrap(),
+    ]);
     finish(&mut command, "read_file()").expect(1, &["was not run"]);
     finish(command.env("PATH", ""), "print(1)").expect(2, &["needs ty", "-m pip install ty"]);
 }

@@ -12,7 +12,11 @@ use serde_json::{Value, json};
 type Generated = Result<(String, usize), Box<dyn Error>>;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let tools = std::fs::read(std::env::args_os().nth(1).ok_or("usage: generators TOOLS.json")?)?;
+    let tools = std::fs::read(
+        std::env::args_os()
+            .nth(1)
+            .ok_or("usage: generators TOOLS.json")?,
+    )?;
     for line in std::io::stdin().lines() {
         let request: Value = serde_json::from_str(&line?)?;
         let began = Instant::now();
@@ -42,7 +46,9 @@ fn typify(tools: &[u8]) -> Generated {
     let convert = |name: &Value, mut schema: Value| {
         schema["title"] = name.clone();
         let mut types = typify::TypeSpace::default();
-        types.add_root_schema(serde_json::from_value(schema).ok()?).ok()??;
+        types
+            .add_root_schema(serde_json::from_value(schema).ok()?)
+            .ok()??;
         Some(prettyplease::unparse(&syn::parse2(types.to_stream()).ok()?))
     };
     // It panics on some schemas. Those tools count as not covered.
@@ -51,7 +57,11 @@ fn typify(tools: &[u8]) -> Generated {
     for mut tool in serde_json::from_slice::<Vec<Value>>(tools)? {
         let schemas = ["inputSchema", "outputSchema"].map(|key| tool[key].take());
         let schemas = schemas.into_iter().filter(Value::is_object);
-        let types = std::panic::catch_unwind(|| schemas.map(|schema| convert(&tool["name"], schema)).collect());
+        let types = std::panic::catch_unwind(|| {
+            schemas
+                .map(|schema| convert(&tool["name"], schema))
+                .collect()
+        });
         if let Ok(Some::<String>(types)) = types {
             source += &types;
             covered += 1;

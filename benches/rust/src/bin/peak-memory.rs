@@ -7,7 +7,9 @@ use std::process::Command;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut words = std::env::args_os().skip(1);
-    let status = Command::new(words.next().ok_or("usage: peak-memory COMMAND...")?).args(words).status()?;
+    let status = Command::new(words.next().ok_or("usage: peak-memory COMMAND...")?)
+        .args(words)
+        .status()?;
     if !status.success() {
         return Err(status.to_string().into());
     }

@@ -29,15 +29,20 @@ impl Kinds {
             Some("number") => Self::NUMBER,
             Some("boolean") => Self::BOOLEAN,
             Some(_) => Self::NULL,
-            None => Self(list(types).iter().fold(0, |kinds, name| kinds | Self::named(name).0)),
+            None => Self(
+                list(types)
+                    .iter()
+                    .fold(0, |kinds, name| kinds | Self::named(name).0),
+            ),
         }
     }
 
     /// The kinds that all the schemas allow, if any of them says.
     pub fn stated(parts: &[&Value]) -> Option<Self> {
         // zod writes "no value" as `{"not": {}}`.
-        let is_everything =
-            |part: &Value| *part == true || part.as_object().is_some_and(|keywords| keywords.is_empty());
+        let is_everything = |part: &Value| {
+            *part == true || part.as_object().is_some_and(|keywords| keywords.is_empty())
+        };
         let each = parts.iter().filter_map(|part| match part {
             _ if **part == false || is_everything(part.at("not")) => Some(Self::NONE),
             _ => part.find("type").map(Self::named),
@@ -48,10 +53,15 @@ impl Kinds {
     /// The kinds whose insides the schemas describe.
     pub fn implied(parts: &[&Value]) -> Self {
         let kind_if = |kind: Self, keywords: &[&str]| {
-            let is_described = parts.iter().any(|part| keywords.iter().any(|keyword| part.find(keyword).is_some()));
+            let is_described = parts
+                .iter()
+                .any(|part| keywords.iter().any(|keyword| part.find(keyword).is_some()));
             if is_described { kind.0 } else { 0 }
         };
-        let object = kind_if(Self::OBJECT, &["properties", "additionalProperties", "patternProperties"]);
+        let object = kind_if(
+            Self::OBJECT,
+            &["properties", "additionalProperties", "patternProperties"],
+        );
         Self(object | kind_if(Self::ARRAY, &["items", "prefixItems"]))
     }
 
@@ -65,7 +75,9 @@ impl Kinds {
             Value::Object(_) => Self::OBJECT,
             Value::Array(_) => Self::ARRAY,
             Value::String(_) => Self::STRING,
-            Value::Number(number) if number.as_f64().is_some_and(|n| n.fract() == 0.0) => Self::INTEGER,
+            Value::Number(number) if number.as_f64().is_some_and(|n| n.fract() == 0.0) => {
+                Self::INTEGER
+            }
             Value::Number(_) => Self::NUMBER,
             Value::Bool(_) => Self::BOOLEAN,
             Value::Null => Self::NULL,
@@ -73,14 +85,21 @@ impl Kinds {
     }
 
     pub fn scalars(self) -> Vec<TypeId> {
-        let number = if self.has(Self::NUMBER) { TypeId::NUMBER } else { TypeId::INTEGER };
+        let number = if self.has(Self::NUMBER) {
+            TypeId::NUMBER
+        } else {
+            TypeId::INTEGER
+        };
         let all = [
             (Self::STRING, TypeId::STRING),
             (Self::INTEGER, number),
             (Self::BOOLEAN, TypeId::BOOLEAN),
             (Self::NULL, TypeId::NULL),
         ];
-        all.into_iter().filter(|(kind, _)| self.has(*kind)).map(|(_, id)| id).collect()
+        all.into_iter()
+            .filter(|(kind, _)| self.has(*kind))
+            .map(|(_, id)| id)
+            .collect()
     }
 }
 
@@ -89,7 +108,10 @@ pub fn canonical(value: &Value) -> Value {
     match value {
         Value::Array(_) => Value::Array(Vec::new()),
         Value::Object(_) => Value::Object(serde_json::Map::new()),
-        _ => match value.as_f64().filter(|n| value.is_f64() && n.fract() == 0.0 && n.abs() < i64::MAX as f64) {
+        _ => match value
+            .as_f64()
+            .filter(|n| value.is_f64() && n.fract() == 0.0 && n.abs() < i64::MAX as f64)
+        {
             Some(whole) => (whole as i64).into(),
             None => value.clone(),
         },

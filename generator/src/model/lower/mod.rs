@@ -63,7 +63,10 @@ impl<'a> Lowering<'a> {
         Self {
             schema,
             infers_types,
-            origins: schema.definitions().map(|(part, origin)| (address(part), origin)).collect(),
+            origins: schema
+                .definitions()
+                .map(|(part, origin)| (address(part), origin))
+                .collect(),
             nodes: primitives(),
             requested: HashMap::default(),
             pending: VecDeque::new(),
@@ -77,7 +80,11 @@ impl<'a> Lowering<'a> {
         while let Some((id, terms)) = self.pending.pop_front() {
             self.nodes[id.0] = self.build(&terms);
         }
-        Lowered { nodes: self.nodes, root, widenings: self.widenings }
+        Lowered {
+            nodes: self.nodes,
+            root,
+            widenings: self.widenings,
+        }
     }
 
     fn burn(&mut self, fuel: usize) {
@@ -90,7 +97,11 @@ impl<'a> Lowering<'a> {
     }
 
     fn any_of(&mut self, members: Vec<TypeId>) -> TypeId {
-        if members.len() == 1 { members[0] } else { self.add(Type::union(members)) }
+        if members.len() == 1 {
+            members[0]
+        } else {
+            self.add(Type::union(members))
+        }
     }
 
     fn request_all(&mut self, parts: impl IntoIterator<Item = &'a Value>) -> TypeId {
@@ -104,7 +115,9 @@ impl<'a> Lowering<'a> {
                 *part = self.chain_end(part);
             }
         }
-        terms.retain(|term| !matches!(term, Term::Whole(part) | Term::Own(part) if is_annotated_only(part)));
+        terms.retain(
+            |term| !matches!(term, Term::Whole(part) | Term::Own(part) if is_annotated_only(part)),
+        );
         match terms[..] {
             [] => return TypeId::ANY,
             [Term::Whole(part)] if let Some(id) = plain_scalar(part) => return id,
@@ -128,19 +141,40 @@ impl<'a> Lowering<'a> {
             _ => None,
         };
         let Some(flat) = flat else {
-            self.widenings.push((terms[0].part(), "its combinations are too many to write out, so it takes any value"));
+            self.widenings.push((
+                terms[0].part(),
+                "its combinations are too many to write out, so it takes any value",
+            ));
             return Type::union(vec![TypeId::ANY]).into();
         };
-        let excludes_some = |part: &&&Value| part.at("not").as_object().is_some_and(|excluded| !excluded.is_empty());
-        self.widenings
-            .extend(flat.parts.iter().filter(excludes_some).map(|part| (*part, "a type can't express `not`")));
-        let ty = if flat.choices.is_empty() { self.build_kinds(&flat) } else { self.distribute(&flat) };
+        let excludes_some = |part: &&&Value| {
+            part.at("not")
+                .as_object()
+                .is_some_and(|excluded| !excluded.is_empty())
+        };
+        self.widenings.extend(
+            flat.parts
+                .iter()
+                .filter(excludes_some)
+                .map(|part| (*part, "a type can't express `not`")),
+        );
+        let ty = if flat.choices.is_empty() {
+            self.build_kinds(&flat)
+        } else {
+            self.distribute(&flat)
+        };
         let source = self.source(terms, &flat);
-        let description =
-            source.and_then(|part| part.find("description").or(part.find("const").and(part.find("title"))));
+        let description = source.and_then(|part| {
+            part.find("description")
+                .or(part.find("const").and(part.find("title")))
+        });
         Node {
             name: source.and_then(|part| self.declared_name(part, &ty)),
-            description: description.and_then(Value::as_str).unwrap_or_default().trim().to_owned(),
+            description: description
+                .and_then(Value::as_str)
+                .unwrap_or_default()
+                .trim()
+                .to_owned(),
             ty,
         }
     }
@@ -148,16 +182,19 @@ impl<'a> Lowering<'a> {
     /// `A and (B or C)` as `(A and B) or (A and C)`.
     fn distribute(&mut self, flat: &Flat<'a>) -> Type {
         let (first, others) = (flat.choices[0], &flat.choices[1..]);
-        let product =
-            flat.choices.iter().fold(1_usize, |product, choice| product.saturating_mul(choice.branches().len()));
+        let product = flat.choices.iter().fold(1_usize, |product, choice| {
+            product.saturating_mul(choice.branches().len())
+        });
         let mut shared: Vec<Term> = flat.parts.iter().map(|part| Term::Own(part)).collect();
         shared.retain(|term| terms::says_something_itself(term.part()));
         shared.extend(flat.loose.iter().map(|choice| Term::Loose(*choice)));
         if product <= PRODUCT_LIMIT {
             shared.extend(others.iter().map(|choice| Term::OneOf(*choice)));
         } else if let Some(second) = others.first() {
-            self.widenings
-                .push((second.owner, "its unions have too many combinations, so only the first is kept apart"));
+            self.widenings.push((
+                second.owner,
+                "its unions have too many combinations, so only the first is kept apart",
+            ));
             shared.extend(others.iter().map(|choice| Term::Loose(*choice)));
         }
         let members = first.branches().iter().map(|branch| match self.fuel {
@@ -170,7 +207,10 @@ impl<'a> Lowering<'a> {
     fn build_kinds(&mut self, flat: &Flat<'a>) -> Type {
         let stated = Kinds::stated(&flat.parts);
         if let Some(values) = self.constants(&flat.parts) {
-            let values = values.into_iter().filter(|value| stated.unwrap_or(Kinds::ALL).admits(value)).collect();
+            let values = values
+                .into_iter()
+                .filter(|value| stated.unwrap_or(Kinds::ALL).admits(value))
+                .collect();
             return self.enumeration(flat.parts[0], values);
         }
         let implied = Kinds::implied(&flat.parts);
@@ -187,14 +227,25 @@ impl<'a> Lowering<'a> {
         if scalars.is_empty() && shapes.len() == 1 {
             return shapes.remove(0);
         }
-        Type::union(shapes.into_iter().map(|shape| self.add(shape)).chain(scalars).collect())
+        Type::union(
+            shapes
+                .into_iter()
+                .map(|shape| self.add(shape))
+                .chain(scalars)
+                .collect(),
+        )
     }
 
     /// The values that every `enum` and `const` allows, if there is any such keyword.
     fn constants(&mut self, parts: &[&'a Value]) -> Option<Vec<Value>> {
         let lists = parts.iter().flat_map(|part| {
-            let listed = part.find("enum").and_then(Value::as_array).map(Vec::as_slice);
-            listed.into_iter().chain(part.find("const").map(std::slice::from_ref))
+            let listed = part
+                .find("enum")
+                .and_then(Value::as_array)
+                .map(Vec::as_slice);
+            listed
+                .into_iter()
+                .chain(part.find("const").map(std::slice::from_ref))
         });
         let lists: Vec<&[Value]> = lists.collect();
         self.burn(lists.iter().map(|list| list.len()).sum());
@@ -215,15 +266,20 @@ impl<'a> Lowering<'a> {
                 Value::Null => others.push(TypeId::NULL),
                 Value::Bool(_) if has_both_booleans => others.push(TypeId::BOOLEAN),
                 Value::Array(_) | Value::Object(_) => {
-                    self.widenings
-                        .push((part, "a constant that is a list or an object is typed as any list or object"));
+                    self.widenings.push((
+                        part,
+                        "a constant that is a list or an object is typed as any list or object",
+                    ));
                     others.push(self.add(if value.is_array() {
                         Type::List(TypeId::ANY)
                     } else {
                         Type::Map(TypeId::ANY)
                     }));
                 }
-                value => variants.push(Variant { value, description: String::new() }),
+                value => variants.push(Variant {
+                    value,
+                    description: String::new(),
+                }),
             }
         }
         if !variants.is_empty() {
@@ -237,19 +293,31 @@ impl<'a> Lowering<'a> {
 
     /// The schema whose name and description are the type's.
     fn source(&self, terms: &[Term<'a>], flat: &Flat<'a>) -> Option<&'a Value> {
-        let mut whole = terms.iter().filter(|term| matches!(term, Term::Whole(_))).map(Term::part);
+        let mut whole = terms
+            .iter()
+            .filter(|term| matches!(term, Term::Whole(_)))
+            .map(Term::part);
         let asked = whole.next().filter(|_| whole.next().is_none());
-        let mut shaping = flat.parts.iter().copied().filter(|part| has_structure(part, &["type", "$ref", "allOf"]));
+        let mut shaping = flat
+            .parts
+            .iter()
+            .copied()
+            .filter(|part| has_structure(part, &["type", "$ref", "allOf"]));
         let sole = shaping.next().filter(|_| shaping.next().is_none());
-        let is_named = |part: &&Value| self.origins.contains_key(&address(part)) || part.find("title").is_some();
+        let is_named = |part: &&Value| {
+            self.origins.contains_key(&address(part)) || part.find("title").is_some()
+        };
         asked.filter(is_named).or(sole.filter(is_named)).or(asked)
     }
 
     fn declared_name(&self, part: &Value, ty: &Type) -> Option<String> {
         let origin = self.origins.get(&address(part));
-        let defined = origin.and_then(|origin| origin.name.as_deref()).filter(|name| !is_serial(name));
+        let defined = origin
+            .and_then(|origin| origin.name.as_deref())
+            .filter(|name| !is_serial(name));
         // Generators title every field after its own name, which says something only of an object.
-        let is_titled_type = defined.is_some() || matches!(ty, Type::Object(_)) || part.find("properties").is_some();
+        let is_titled_type =
+            defined.is_some() || matches!(ty, Type::Object(_)) || part.find("properties").is_some();
         let title = part.find("title").and_then(Value::as_str).filter(|title| {
             is_titled_type
                 && title.len() <= 48
@@ -257,9 +325,19 @@ impl<'a> Lowering<'a> {
                 && title.contains(char::is_alphabetic)
         });
         // A name such as `app__models__User` or `io.example.User` ends with the one that people use.
-        let short = |name: &str| name.rsplit("__").next().unwrap_or(name).rsplit(['.', ':']).next().map(str::to_owned);
-        let defined = defined
-            .map(|name| short(name).filter(|name| name.starts_with(char::is_uppercase)).unwrap_or(name.to_owned()));
+        let short = |name: &str| {
+            name.rsplit("__")
+                .next()
+                .unwrap_or(name)
+                .rsplit(['.', ':'])
+                .next()
+                .map(str::to_owned)
+        };
+        let defined = defined.map(|name| {
+            short(name)
+                .filter(|name| name.starts_with(char::is_uppercase))
+                .unwrap_or(name.to_owned())
+        });
         defined.or(title.map(str::to_owned))
     }
 }
@@ -267,7 +345,8 @@ impl<'a> Lowering<'a> {
 /// Whether a generator made the name up, as zod does `__schema0`.
 fn is_serial(name: &str) -> bool {
     let stem = name.trim_matches(|c: char| !c.is_alphabetic());
-    stem.is_empty() || (stem != name && ["schema", "def", "ref"].contains(&stem.to_ascii_lowercase().as_str()))
+    stem.is_empty()
+        || (stem != name && ["schema", "def", "ref"].contains(&stem.to_ascii_lowercase().as_str()))
 }
 
 /// Most schemas are a string, a number or a boolean, with nothing more to their type.

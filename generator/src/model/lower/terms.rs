@@ -9,14 +9,21 @@ use crate::schema::address;
 
 /// Whether a keyword can change a type.
 fn is_structure(keyword: &str) -> bool {
-    matches!(keyword, "type" | "enum" | "const" | "not" | "$ref" | "allOf" | "anyOf" | "oneOf")
-        || matches!(keyword, "properties" | "additionalProperties" | "patternProperties" | "unevaluatedProperties")
-        || matches!(keyword, "items" | "prefixItems" | "unevaluatedItems")
+    matches!(
+        keyword,
+        "type" | "enum" | "const" | "not" | "$ref" | "allOf" | "anyOf" | "oneOf"
+    ) || matches!(
+        keyword,
+        "properties" | "additionalProperties" | "patternProperties" | "unevaluatedProperties"
+    ) || matches!(keyword, "items" | "prefixItems" | "unevaluatedItems")
 }
 
 /// Whether it changes a type only together with one of those.
 fn is_refinement(keyword: &str) -> bool {
-    matches!(keyword, "required" | "minItems" | "maxItems" | "if" | "then" | "else" | "dependentSchemas")
+    matches!(
+        keyword,
+        "required" | "minItems" | "maxItems" | "if" | "then" | "else" | "dependentSchemas"
+    )
 }
 
 /// An `anyOf` or a `oneOf`. Types don't tell them apart.
@@ -32,7 +39,12 @@ impl<'a> Choice<'a> {
     }
 
     pub fn all_of(owner: &'a Value) -> impl Iterator<Item = Self> {
-        ["anyOf", "oneOf"].into_iter().filter_map(move |keyword| Some(Self { owner, list: owner.find(keyword)? }))
+        ["anyOf", "oneOf"].into_iter().filter_map(move |keyword| {
+            Some(Self {
+                owner,
+                list: owner.find(keyword)?,
+            })
+        })
     }
 }
 
@@ -77,7 +89,9 @@ impl Flat<'_> {
     /// Whether building it reads one schema and no more.
     pub fn is_simple(&self) -> bool {
         let is_conditional = |part: &Value| {
-            ["if", "then", "else", "dependentSchemas"].iter().any(|keyword| part.find(keyword).is_some())
+            ["if", "then", "else", "dependentSchemas"]
+                .iter()
+                .any(|keyword| part.find(keyword).is_some())
         };
         self.loose.is_empty() && matches!(self.parts[..], [only] if !is_conditional(only))
     }
@@ -93,7 +107,11 @@ impl<'a> Lowering<'a> {
             self.burn(1);
             // Once a schema's own keywords are in, the rest of it is in or has been chosen from. So a branch
             // that extends the union that lists it, as in OpenAPI's inheritance, doesn't choose again.
-            let key = if let Term::Whole(part) = term { Term::Own(part).key() } else { term.key() };
+            let key = if let Term::Whole(part) = term {
+                Term::Own(part).key()
+            } else {
+                term.key()
+            };
             if !seen.insert(key) {
                 continue;
             }
@@ -103,11 +121,24 @@ impl<'a> Lowering<'a> {
                 Term::Loose(choice) => flat.loose.push(choice),
                 Term::Whole(part) => {
                     flat.parts.push(part);
-                    pending.extend(list(part.at("allOf")).iter().take(limit).rev().map(Term::Whole));
+                    pending.extend(
+                        list(part.at("allOf"))
+                            .iter()
+                            .take(limit)
+                            .rev()
+                            .map(Term::Whole),
+                    );
                     pending.extend(self.schema.target(part).map(Term::Whole));
                     for choice in Choice::all_of(part) {
-                        let has_types = choice.branches().iter().any(|branch| has_structure(branch, &["not"]));
-                        pending.push(if has_types { Term::OneOf(choice) } else { Term::Loose(choice) });
+                        let has_types = choice
+                            .branches()
+                            .iter()
+                            .any(|branch| has_structure(branch, &["not"]));
+                        pending.push(if has_types {
+                            Term::OneOf(choice)
+                        } else {
+                            Term::Loose(choice)
+                        });
                     }
                 }
             }
@@ -129,12 +160,14 @@ impl<'a> Lowering<'a> {
             chain.push(address(end));
             end = next;
         }
-        self.chain_ends.extend(chain.into_iter().map(|link| (link, end)));
+        self.chain_ends
+            .extend(chain.into_iter().map(|link| (link, end)));
         end
     }
 
     fn passes_on_to(&self, part: &'a Value) -> Option<&'a Value> {
-        let mut shaping = keywords(part).filter(|keyword| is_structure(keyword) || is_refinement(keyword));
+        let mut shaping =
+            keywords(part).filter(|keyword| is_structure(keyword) || is_refinement(keyword));
         match (shaping.next()?, shaping.next()) {
             ("$ref", None) => self.schema.target(part),
             ("allOf", None) if let [only] = list(part.at("allOf")) => Some(only),
@@ -148,11 +181,14 @@ pub fn list(value: &Value) -> &[Value] {
 }
 
 fn keywords(part: &Value) -> impl Iterator<Item = &str> {
-    part.as_object().into_iter().flat_map(|keywords| keywords.keys().map(String::as_str))
+    part.as_object()
+        .into_iter()
+        .flat_map(|keywords| keywords.keys().map(String::as_str))
 }
 
 pub fn has_structure(part: &Value, apart_from: &[&str]) -> bool {
-    *part == false || keywords(part).any(|keyword| is_structure(keyword) && !apart_from.contains(&keyword))
+    *part == false
+        || keywords(part).any(|keyword| is_structure(keyword) && !apart_from.contains(&keyword))
 }
 
 /// Whether a schema has no bearing on a type.

@@ -9,7 +9,12 @@ use crate::python::text::{self, Docstring, WIDTH};
 use crate::python::{Returns, Types};
 
 /// Most parameters have one of these types, which need no import and no definition.
-const BUILT_IN: [TypeId; 4] = [TypeId::BOOLEAN, TypeId::INTEGER, TypeId::NUMBER, TypeId::STRING];
+const BUILT_IN: [TypeId; 4] = [
+    TypeId::BOOLEAN,
+    TypeId::INTEGER,
+    TypeId::NUMBER,
+    TypeId::STRING,
+];
 
 #[derive(Serialize)]
 pub struct Function<'a> {
@@ -30,7 +35,8 @@ pub struct Function<'a> {
 
 impl<'a> Function<'a> {
     pub fn new(types: &Types, tool: &'a Tool) -> Self {
-        let (table, arguments, names) = (&types.declared, tool.arguments(), tool.python_parameters());
+        let (table, arguments, names) =
+            (&types.declared, tool.arguments(), tool.python_parameters());
         let mut annotations = Vec::new();
         let mut parameters = Vec::new();
         let mut entries = Vec::new();
@@ -64,17 +70,34 @@ impl<'a> Function<'a> {
         };
         annotations.push(returns.clone());
 
-        let (name, literal, call) = (tool.python_name(), text::string(tool.name()), beside(names, "_call"));
+        let (name, literal, call) = (
+            tool.python_name(),
+            text::string(tool.name()),
+            beside(names, "_call"),
+        );
         let dict = match &entries[..] {
             [only] if arguments.fields.is_empty() => only.trim_start_matches('*').to_owned(),
             _ => format!("{{{}}}", bracketed(&entries, "        {},".len(), 8, false)),
         };
         let respelt = names.iter().filter(|(wire, name)| wire != name);
-        let respelt: Vec<_> = respelt.map(|(wire, name)| format!("\"{name}\": {}", text::string(wire))).collect();
+        let respelt: Vec<_> = respelt
+            .map(|(wire, name)| format!("\"{name}\": {}", text::string(wire)))
+            .collect();
         Self {
-            parameters: bracketed(&parameters, "def () -> :".len() + name.len() + returns.len(), 0, false),
-            call_arguments: bracketed(&[literal.clone(), dict], "    return ()".len() + call.len(), 4, true),
-            respelt: (!respelt.is_empty()).then(|| format!("{{{}}}", bracketed(&respelt, literal.len() + 9, 4, false))),
+            parameters: bracketed(
+                &parameters,
+                "def () -> :".len() + name.len() + returns.len(),
+                0,
+                false,
+            ),
+            call_arguments: bracketed(
+                &[literal.clone(), dict],
+                "    return ()".len() + call.len(),
+                4,
+                true,
+            ),
+            respelt: (!respelt.is_empty())
+                .then(|| format!("{{{}}}", bracketed(&respelt, literal.len() + 9, 4, false))),
             docstring: docstring(tool),
             tool: literal,
             name,
@@ -92,9 +115,14 @@ fn docstring(tool: &Tool) -> String {
         description => docstring.paragraph(description),
     }
     let parameters = tool.arguments().fields.iter().zip(tool.python_parameters());
-    docstring.section("Args:", parameters.map(|(field, (_, name))| (name.clone(), field.notes.text(text::literal))));
+    docstring.section(
+        "Args:",
+        parameters.map(|(field, (_, name))| (name.clone(), field.notes.text(text::literal))),
+    );
     if tool.observed().is_some() {
-        docstring.paragraph("The result's type was observed in earlier calls. The tool doesn't promise it.");
+        docstring.paragraph(
+            "The result's type was observed in earlier calls. The tool doesn't promise it.",
+        );
     }
     docstring.finish()
 }
@@ -102,7 +130,11 @@ fn docstring(tool: &Tool) -> String {
 /// Items for the inside of brackets: on their line if they fit beside `taken` characters, or else below it.
 pub fn bracketed(items: &[String], taken: usize, indent: usize, may_share_line: bool) -> String {
     let joined = items.join(", ");
-    let width = if joined.contains('\n') { WIDTH + 1 } else { joined.chars().count() };
+    let width = if joined.contains('\n') {
+        WIDTH + 1
+    } else {
+        joined.chars().count()
+    };
     if items.is_empty() || taken + width <= WIDTH {
         return joined;
     }
@@ -110,5 +142,13 @@ pub fn bracketed(items: &[String], taken: usize, indent: usize, may_share_line: 
     if may_share_line && indent + 4 + width <= WIDTH {
         return ["\n", &margin, "    ", &joined, "\n", &margin].concat();
     }
-    ["\n", &margin, "    ", &items.join(&[",\n", &margin, "    "].concat()), ",\n", &margin].concat()
+    [
+        "\n",
+        &margin,
+        "    ",
+        &items.join(&[",\n", &margin, "    "].concat()),
+        ",\n",
+        &margin,
+    ]
+    .concat()
 }

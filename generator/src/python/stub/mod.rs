@@ -25,23 +25,53 @@ struct Stub<'a> {
 }
 
 pub fn stub(types: &Types, tools: &[&Tool]) -> String {
-    let functions: Vec<_> = tools.iter().map(|tool| Function::new(types, tool)).collect();
-    let declared = tools.iter().flat_map(|tool| tool.arguments().children().into_iter().chain(tool.result()));
+    let functions: Vec<_> = tools
+        .iter()
+        .map(|tool| Function::new(types, tool))
+        .collect();
+    let declared = tools
+        .iter()
+        .flat_map(|tool| tool.arguments().children().into_iter().chain(tool.result()));
     let mut definitions = definitions::all(&types.declared, declared, false);
-    definitions.extend(definitions::all(&types.observed, tools.iter().filter_map(|tool| tool.observed()), true));
+    definitions.extend(definitions::all(
+        &types.observed,
+        tools.iter().filter_map(|tool| tool.observed()),
+        true,
+    ));
     let definitions = definitions::only_mentioned(definitions, &functions);
 
     let annotations = functions.iter().flat_map(|function| &function.annotations);
-    let annotations = annotations.chain(definitions.iter().flat_map(|definition| &definition.annotations));
-    let words: foldhash::HashSet<&str> = annotations.flat_map(|annotation| names_in(annotation)).collect();
+    let annotations = annotations.chain(
+        definitions
+            .iter()
+            .flat_map(|definition| &definition.annotations),
+    );
+    let words: foldhash::HashSet<&str> = annotations
+        .flat_map(|annotation| names_in(annotation))
+        .collect();
     let imports = |names: &[&'static str], always: &[&str]| {
-        names.iter().copied().filter(|name| always.contains(name) || words.contains(name)).collect()
+        names
+            .iter()
+            .copied()
+            .filter(|name| always.contains(name) || words.contains(name))
+            .collect()
     };
     let stub = Stub {
         typing: imports(&["Any", "Generic", "Literal"], &["Any", "Generic"]),
-        typing_extensions: imports(&["Never", "NotRequired", "TypeAlias", "TypedDict", "TypeVar"], &["TypeVar"]),
-        call_aliases: distinct(functions.iter().map(|function| function.call.clone()).filter(|call| call != "_call")),
-        client: CLIENT.split_once(CLIENT_START).map_or(CLIENT, |(_imports, client)| client).trim(),
+        typing_extensions: imports(
+            &["Never", "NotRequired", "TypeAlias", "TypedDict", "TypeVar"],
+            &["TypeVar"],
+        ),
+        call_aliases: distinct(
+            functions
+                .iter()
+                .map(|function| function.call.clone())
+                .filter(|call| call != "_call"),
+        ),
+        client: CLIENT
+            .split_once(CLIENT_START)
+            .map_or(CLIENT, |(_imports, client)| client)
+            .trim(),
         has_spellings: functions.iter().any(|function| function.respelt.is_some()),
         types: definitions,
         functions,
@@ -57,5 +87,7 @@ fn names_in(annotation: &str) -> impl Iterator<Item = &str> {
         is_escaped = c == '\\' && !is_escaped;
         is_quoted || matches!(c, '"' | '[' | ']' | ',' | '|' | ' ')
     };
-    annotation.split(is_outside_names).filter(|name| !name.is_empty())
+    annotation
+        .split(is_outside_names)
+        .filter(|name| !name.is_empty())
 }

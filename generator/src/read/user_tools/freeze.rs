@@ -36,7 +36,10 @@ const LEFT_OUT: [&str; 13] = [
 ];
 
 /// The folder's files, and what is wrong with it. If anything is, only its definition is read.
-pub(super) fn freeze(folder: &Path, real_folder: &Path) -> (BTreeMap<PathBuf, FrozenFile>, Vec<Diagnostic>) {
+pub(super) fn freeze(
+    folder: &Path,
+    real_folder: &Path,
+) -> (BTreeMap<PathBuf, FrozenFile>, Vec<Diagnostic>) {
     let (mut paths, mut faults) = list(folder, real_folder);
     if !faults.is_empty() {
         paths.retain(|path| path == Path::new(ONE_TOOL) || path == Path::new(TOOL_LIST));
@@ -62,22 +65,35 @@ pub(super) fn freeze(folder: &Path, real_folder: &Path) -> (BTreeMap<PathBuf, Fr
 fn list(folder: &Path, real_folder: &Path) -> (Vec<PathBuf>, Vec<Diagnostic>) {
     let (mut paths, mut faults) = (Vec::new(), Vec::new());
     let mut size = 0_u64;
-    let mut walk = WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
+    let mut walk = WalkDir::new(folder)
+        .min_depth(1)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter();
     for count in 0.. {
         let Some(entry) = walk.next() else { break };
         if count == MAX_ENTRIES {
-            let message = format!("{} holds more than the limit of {MAX_ENTRIES} files", folder.display());
+            let message = format!(
+                "{} holds more than the limit of {MAX_ENTRIES} files",
+                folder.display()
+            );
             faults.push(Diagnostic::new(message));
             break;
         }
         let entry = match entry {
             Ok(entry) => entry,
             Err(error) => {
-                faults.extend((!error.path().is_some_and(is_left_out)).then(|| walk_fault(&error, folder)));
+                faults.extend(
+                    (!error.path().is_some_and(is_left_out)).then(|| walk_fault(&error, folder)),
+                );
                 continue;
             }
         };
-        let admitted = if is_left_out(entry.path()) { None } else { Some(size_of(&entry, real_folder)) };
+        let admitted = if is_left_out(entry.path()) {
+            None
+        } else {
+            Some(size_of(&entry, real_folder))
+        };
         match admitted {
             Some(Ok(_)) if entry.file_type().is_dir() => continue,
             Some(Ok(bytes)) => {
@@ -111,10 +127,16 @@ fn size_of(entry: &DirEntry, real_folder: &Path) -> Result<u64, Diagnostic> {
         resolve_inside(entry.path(), real_folder)?;
     }
     if !entry.file_type().is_file() && !entry.file_type().is_dir() {
-        return Err(Diagnostic::new(format!("{} is a pipe, a socket or a device", entry.path().display()))
-            .with_help("a tool's folder holds only files and folders"));
+        return Err(Diagnostic::new(format!(
+            "{} is a pipe, a socket or a device",
+            entry.path().display()
+        ))
+        .with_help("a tool's folder holds only files and folders"));
     }
-    entry.metadata().map(|metadata| metadata.len()).map_err(|error| walk_fault(&error, entry.path()))
+    entry
+        .metadata()
+        .map(|metadata| metadata.len())
+        .map_err(|error| walk_fault(&error, entry.path()))
 }
 
 /// The real path of something that must lie inside `real_folder`.
@@ -122,8 +144,11 @@ pub(super) fn resolve_inside(path: &Path, real_folder: &Path) -> Result<PathBuf,
     let label = path.display().to_string();
     let target = fs::canonicalize(path).map_err(|error| unreadable(&label, &error))?;
     if !target.starts_with(real_folder) {
-        return Err(Diagnostic::new(format!("{label} is a link that leaves the folder"))
-            .with_help(format!("it leads to {}; put a copy in its place", target.display())));
+        return Err(
+            Diagnostic::new(format!("{label} is a link that leaves the folder")).with_help(
+                format!("it leads to {}; put a copy in its place", target.display()),
+            ),
+        );
     }
     Ok(target)
 }
@@ -137,8 +162,11 @@ pub(super) fn walk_fault(error: &walkdir::Error, fallback: &Path) -> Diagnostic 
 }
 
 fn too_large(folder: &Path) -> Diagnostic {
-    Diagnostic::new(format!("{} is larger than the limit of {MAX_BYTES_IN_WORDS}", folder.display()))
-        .with_help("keep large data elsewhere, and grant the tool access to it")
+    Diagnostic::new(format!(
+        "{} is larger than the limit of {MAX_BYTES_IN_WORDS}",
+        folder.display()
+    ))
+    .with_help("keep large data elsewhere, and grant the tool access to it")
 }
 
 fn read(path: &Path, most: u64) -> io::Result<FrozenFile> {
@@ -146,7 +174,10 @@ fn read(path: &Path, most: u64) -> io::Result<FrozenFile> {
     let metadata = file.metadata()?;
     let mut bytes = Vec::with_capacity(metadata.len().min(most) as usize);
     file.take(most).read_to_end(&mut bytes)?;
-    Ok(FrozenFile { bytes, executable: is_executable(&metadata) })
+    Ok(FrozenFile {
+        bytes,
+        executable: is_executable(&metadata),
+    })
 }
 
 #[cfg(unix)]

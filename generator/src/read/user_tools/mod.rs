@@ -66,21 +66,38 @@ pub fn find_user_tools(dir: &Path) -> Result<UserTools, Diagnostic> {
     let label = dir.display().to_string();
     let real_dir = fs::canonicalize(dir).map_err(|error| unreadable(&label, &error))?;
     if !real_dir.is_dir() {
-        return Err(Diagnostic::new(format!("{label} is not a folder"))
-            .with_help(format!("name the folder that holds NAME/{ONE_TOOL} and NAME/{MAIN}")));
+        return Err(
+            Diagnostic::new(format!("{label} is not a folder")).with_help(format!(
+                "name the folder that holds NAME/{ONE_TOOL} and NAME/{MAIN}"
+            )),
+        );
     }
     // A project's root may have a main.py or a tools.json for other ends, so either alone is no sign.
     if has(dir, ONE_TOOL) || (has(dir, TOOL_LIST) && has(dir, MAIN)) {
-        let parent = dir.parent().filter(|parent| dir.file_name().is_some() && !parent.as_os_str().is_empty());
+        let parent = dir
+            .parent()
+            .filter(|parent| dir.file_name().is_some() && !parent.as_os_str().is_empty());
         let parent = parent.or(real_dir.parent()).unwrap_or(dir).display();
-        return Err(Diagnostic::new(format!("{label} is one tool's folder, not a folder of tools"))
-            .with_help(format!("name its parent: --tools-dir {parent}")));
+        return Err(Diagnostic::new(format!(
+            "{label} is one tool's folder, not a folder of tools"
+        ))
+        .with_help(format!("name its parent: --tools-dir {parent}")));
     }
 
     let mut found = UserTools::default();
-    for entry in WalkDir::new(dir).min_depth(1).max_depth(1).sort_by_file_name() {
-        let path = entry.map_err(|error| freeze::walk_fault(&error, dir))?.into_path();
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    for entry in WalkDir::new(dir)
+        .min_depth(1)
+        .max_depth(1)
+        .sort_by_file_name()
+    {
+        let path = entry
+            .map_err(|error| freeze::walk_fault(&error, dir))?
+            .into_path();
+        let name = path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
         if name.starts_with('.') || !path.is_dir() {
             continue;
         }
@@ -110,7 +127,10 @@ fn inspect(path: &Path, real_dir: &Path) -> Result<Option<PathBuf>, Diagnostic> 
         return Ok(None);
     }
     let names = listing.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
-    let help = match names.filter(|name| closest(name, [ONE_TOOL]).is_some() || name.starts_with("tool.")).min() {
+    let help = match names
+        .filter(|name| closest(name, [ONE_TOOL]).is_some() || name.starts_with("tool."))
+        .min()
+    {
         Some(name) => format!("is {} meant to be `{ONE_TOOL}`?", quoted(&name)),
         None => "add one with a `description` and `parameters`".to_owned(),
     };
@@ -136,7 +156,10 @@ impl UserTools {
             match files.get(Path::new(file_name)) {
                 Some(file) => manifest.read(&file_path, &file.bytes, name),
                 None if folder_faults.is_empty() && has(&path, file_name) => {
-                    folder_faults.push(Diagnostic::new(format!("{} is not a file", file_path.display())));
+                    folder_faults.push(Diagnostic::new(format!(
+                        "{} is not a file",
+                        file_path.display()
+                    )));
                 }
                 None => {}
             }
@@ -149,12 +172,19 @@ impl UserTools {
         // A fault of the folder rules out every tool in it, and each may have been selected.
         for (index, name) in names.iter().enumerate() {
             let shown = if index == 0 { folder_faults.len() } else { 1 };
-            let faults = folder_faults.iter().take(shown).map(|fault| (name.clone(), fault.clone().about_tool(name)));
+            let faults = folder_faults
+                .iter()
+                .take(shown)
+                .map(|fault| (name.clone(), fault.clone().about_tool(name)));
             self.faults.extend(faults);
         }
         self.faults.extend(manifest.faults);
         if folder_faults.is_empty() {
-            self.folders.push(ToolFolder { path, files, tools: manifest.tools });
+            self.folders.push(ToolFolder {
+                path,
+                files,
+                tools: manifest.tools,
+            });
         }
     }
 
@@ -164,8 +194,12 @@ impl UserTools {
         for folder in &self.folders {
             for UserTool { definition, .. } in &folder.tools {
                 if let Some(first) = first_folders.get(&definition.name) {
-                    let fault = definition.name_fault(format!("a tool in {first} has this name too"));
-                    self.faults.push((definition.name.clone(), fault.with_help("rename one of them")));
+                    let fault =
+                        definition.name_fault(format!("a tool in {first} has this name too"));
+                    self.faults.push((
+                        definition.name.clone(),
+                        fault.with_help("rename one of them"),
+                    ));
                 } else {
                     first_folders.insert(&definition.name, folder.path.display());
                 }
@@ -173,7 +207,9 @@ impl UserTools {
         }
         let invalid: HashSet<&String> = self.faults.iter().map(|(name, _)| name).collect();
         for folder in &mut self.folders {
-            folder.tools.retain(|tool| !invalid.contains(&tool.definition.name));
+            folder
+                .tools
+                .retain(|tool| !invalid.contains(&tool.definition.name));
         }
     }
 }

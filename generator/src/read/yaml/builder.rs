@@ -47,13 +47,19 @@ struct Key {
 
 impl Built {
     fn new(value: Value, levels: usize) -> Self {
-        Self { bytes: VALUE_BYTES + value.as_str().map_or(0, str::len) as u64, value, levels }
+        Self {
+            bytes: VALUE_BYTES + value.as_str().map_or(0, str::len) as u64,
+            value,
+            levels,
+        }
     }
 }
 
 impl Open {
     fn key_is_one_of(&self, names: &[&str]) -> bool {
-        self.key.as_ref().is_some_and(|key| names.contains(&key.name.as_str()))
+        self.key
+            .as_ref()
+            .is_some_and(|key| names.contains(&key.name.as_str()))
     }
 }
 
@@ -63,23 +69,46 @@ impl Builder {
         let (built, anchor) = match event {
             Event::Scalar(text, style, anchor, tag) => {
                 if let Some(mapping) = self.awaiting_key() {
-                    if style == ScalarStyle::Plain && text.trim_start_matches([' ', '-']).starts_with(NO_BREAK_SPACE) {
-                        return Err(here("this key starts with something that only looks like indentation".to_owned()));
+                    if style == ScalarStyle::Plain
+                        && text
+                            .trim_start_matches([' ', '-'])
+                            .starts_with(NO_BREAK_SPACE)
+                    {
+                        return Err(here(
+                            "this key starts with something that only looks like indentation"
+                                .to_owned(),
+                        ));
                     }
                     let is_merge = text == "<<" && style == ScalarStyle::Plain;
-                    mapping.key = Some(Key { name: text.to_string(), is_merge, span: span.clone() });
-                    return self.remember(anchor, &Built::new(text.into(), 0)).map_err(here);
+                    mapping.key = Some(Key {
+                        name: text.to_string(),
+                        is_merge,
+                        span: span.clone(),
+                    });
+                    return self
+                        .remember(anchor, &Built::new(text.into(), 0))
+                        .map_err(here);
                 }
-                (Built::new(scalar::resolve(&text, style, tag.as_deref()).map_err(here)?, 0), anchor)
+                (
+                    Built::new(
+                        scalar::resolve(&text, style, tag.as_deref()).map_err(here)?,
+                        0,
+                    ),
+                    anchor,
+                )
             }
             Event::Alias(anchor) => (self.recall(anchor).map_err(here)?, 0),
             Event::SequenceStart(anchor, tag) => {
                 let tag = scalar::check_tag(tag.as_deref());
-                return tag.and_then(|()| self.start(Value::Array(Vec::new()), anchor)).map_err(here);
+                return tag
+                    .and_then(|()| self.start(Value::Array(Vec::new()), anchor))
+                    .map_err(here);
             }
             Event::MappingStart(anchor, tag) => {
                 let tag = scalar::check_tag(tag.as_deref());
-                return tag.and_then(|()| self.start(Value::Object(Object::new()), anchor)).map_err(here);
+                return tag
+                    .and_then(|()| self.start(Value::Object(Object::new()), anchor))
+                    .map_err(here);
             }
             Event::SequenceEnd | Event::MappingEnd => match self.open.pop() {
                 Some(open) => self.finish(open),
@@ -92,7 +121,9 @@ impl Builder {
     }
 
     fn awaiting_key(&mut self) -> Option<&mut Open> {
-        self.open.last_mut().filter(|open| open.built.value.is_object() && open.key.is_none())
+        self.open
+            .last_mut()
+            .filter(|open| open.built.value.is_object() && open.key.is_none())
     }
 
     fn start(&mut self, empty: Value, anchor: usize) -> Result<(), String> {
@@ -104,18 +135,36 @@ impl Builder {
             [.., parent] => parent.is_data || parent.key_is_one_of(&scalar::DATA_KEYWORDS),
             [] => false,
         };
-        self.open.push(Open { built: Built::new(empty, 1), anchor, key: None, merged: Vec::new(), is_data });
+        self.open.push(Open {
+            built: Built::new(empty, 1),
+            anchor,
+            key: None,
+            merged: Vec::new(),
+            is_data,
+        });
         Ok(())
     }
 
-    fn finish(&self, Open { mut built, anchor, merged, is_data, .. }: Open) -> (Built, usize) {
+    fn finish(
+        &self,
+        Open {
+            mut built,
+            anchor,
+            merged,
+            is_data,
+            ..
+        }: Open,
+    ) -> (Built, usize) {
         if let Value::Object(object) = &mut built.value {
             for (key, value) in merged.into_iter().flatten() {
                 object.entry(key).or_insert(value);
             }
             if !is_data {
                 let grandparent = self.open.iter().rev().nth(1);
-                scalar::mend_keywords(object, grandparent.is_some_and(|open| open.key_is_one_of(&["anyOf", "oneOf"])));
+                scalar::mend_keywords(
+                    object,
+                    grandparent.is_some_and(|open| open.key_is_one_of(&["anyOf", "oneOf"])),
+                );
             }
         }
         (built, anchor)
@@ -130,19 +179,42 @@ impl Builder {
         parent.built.levels = parent.built.levels.max(child.levels + 1);
         match (&mut parent.built.value, parent.key.take(), child.value) {
             (Value::Array(items), _, item) => items.push(item),
-            (Value::Object(object), Some(Key { name, is_merge: false, span }), value) => {
+            (
+                Value::Object(object),
+                Some(Key {
+                    name,
+                    is_merge: false,
+                    span,
+                }),
+                value,
+            ) => {
                 parent.built.bytes += name.len() as u64;
                 insert_once(object, name, value).map_err(|message| (message, span))?;
             }
             (_, Some(merge), value) => {
-                for mapping in if let Value::Array(mappings) = value { mappings } else { vec![value] } {
+                for mapping in if let Value::Array(mappings) = value {
+                    mappings
+                } else {
+                    vec![value]
+                } {
                     match mapping {
                         Value::Object(mapping) => parent.merged.push(mapping),
-                        other => return Err((must_be("what `<<` merges", "a mapping", &other), merge.span)),
+                        other => {
+                            return Err((
+                                must_be("what `<<` merges", "a mapping", &other),
+                                merge.span,
+                            ));
+                        }
                     }
                 }
             }
-            (_, None, Value::String(name)) => parent.key = Some(Key { name, is_merge: false, span }),
+            (_, None, Value::String(name)) => {
+                parent.key = Some(Key {
+                    name,
+                    is_merge: false,
+                    span,
+                })
+            }
             (_, None, other) => return Err((must_be("a key", "a string", &other), span)),
         }
         Ok(())
@@ -158,7 +230,10 @@ impl Builder {
 
     fn recall(&mut self, anchor: usize) -> Result<Built, String> {
         let Some(&Built { bytes, levels, .. }) = self.anchors.get(&anchor) else {
-            return Err("this alias is inside the value that it names; a recursive schema needs `$ref`".to_owned());
+            return Err(
+                "this alias is inside the value that it names; a recursive schema needs `$ref`"
+                    .to_owned(),
+            );
         };
         if self.open.len() + levels > MAX_NESTING {
             return Err(too_deep());
@@ -170,7 +245,9 @@ impl Builder {
     fn charge(&mut self, bytes: u64) -> Result<(), String> {
         self.copied_bytes += bytes;
         if self.copied_bytes > MAX_BYTES {
-            return Err(format!("YAML aliases expand past the limit of {MAX_BYTES_IN_WORDS}"));
+            return Err(format!(
+                "YAML aliases expand past the limit of {MAX_BYTES_IN_WORDS}"
+            ));
         }
         Ok(())
     }

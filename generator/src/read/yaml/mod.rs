@@ -28,13 +28,20 @@ pub(super) fn parse_documents(label: &str, text: &str) -> Result<Vec<Value>, Dia
 
 /// Names the causes that can't be seen. The parser may place them a line off.
 fn explain(label: &str, text: &str, span: Range<usize>, message: String) -> Diagnostic {
-    let line_end = text[span.start..].find('\n').map_or(text.len(), |length| span.start + length);
+    let line_end = text[span.start..]
+        .find('\n')
+        .map_or(text.len(), |length| span.start + length);
     let near = || text[..line_end].rsplit('\n').take(2);
     let fault = Diagnostic::at(label, text, span, message);
-    if fault.message().ends_with("found a tab") || near().any(|line| line.trim_start_matches(' ').starts_with('\t')) {
-        fault.with_help("YAML is indented with spaces: look for a tab on this line or one beside it")
+    if fault.message().ends_with("found a tab")
+        || near().any(|line| line.trim_start_matches(' ').starts_with('\t'))
+    {
+        fault
+            .with_help("YAML is indented with spaces: look for a tab on this line or one beside it")
     } else if near().any(|line| line.contains(NO_BREAK_SPACE)) {
-        fault.with_help("there is a no-break space (U+00A0) here or on the line above: make it a plain space")
+        fault.with_help(
+            "there is a no-break space (U+00A0) here or on the line above: make it a plain space",
+        )
     } else {
         fault
     }
@@ -57,9 +64,16 @@ pub(super) fn find_spans(text: &str) -> Spans {
 }
 
 fn events(text: &str) -> impl Iterator<Item = Result<(Event<'_>, Range<usize>), Refusal>> {
-    let mut cursor = Cursor { text, characters: 0, bytes: 0 };
+    let mut cursor = Cursor {
+        text,
+        characters: 0,
+        bytes: 0,
+    };
     Parser::new_from_str(text).map(move |event| match event {
-        Ok((event, span)) => Ok((event, cursor.seek(span.start.index())..cursor.seek(span.end.index()))),
+        Ok((event, span)) => Ok((
+            event,
+            cursor.seek(span.start.index())..cursor.seek(span.end.index()),
+        )),
         Err(error) => {
             let start = cursor.seek(error.marker().index());
             let message = match error.info() {

@@ -29,7 +29,10 @@ pub(super) fn check_tag(tag: Option<&Tag>) -> Result<(), String> {
     const JSON_TAGS: [&str; 7] = ["str", "int", "float", "bool", "null", "map", "seq"];
     match tag {
         Some(tag) if !(tag.is_yaml_core_schema() && JSON_TAGS.contains(&tag.suffix.as_str())) => {
-            Err(format!("the YAML tag {} has no meaning in JSON", quoted(&format!("!{}", tag.suffix))))
+            Err(format!(
+                "the YAML tag {} has no meaning in JSON",
+                quoted(&format!("!{}", tag.suffix))
+            ))
         }
         _ => Ok(()),
     }
@@ -44,7 +47,11 @@ pub(super) fn resolve(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Resu
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,
         "true" | "True" | "TRUE" => true.into(),
         "false" | "False" | "FALSE" => false.into(),
-        _ if [".inf", ".nan"].iter().any(|word| text.trim_start_matches(['+', '-']).eq_ignore_ascii_case(word)) => {
+        _ if [".inf", ".nan"].iter().any(|word| {
+            text.trim_start_matches(['+', '-'])
+                .eq_ignore_ascii_case(word)
+        }) =>
+        {
             return Err("JSON has no NaN or infinity".to_owned());
         }
         _ => number(text).map_or_else(|| text.into(), Value::Number),
@@ -54,8 +61,12 @@ pub(super) fn resolve(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Resu
 fn number(text: &str) -> Option<Number> {
     let digits = text.strip_prefix(['+', '-']).unwrap_or(text);
     match digits.as_bytes() {
-        [b'0', b'x', ..] => u64::from_str_radix(text.strip_prefix("0x")?, 16).ok().map(Number::from),
-        [b'0', b'o', ..] => u64::from_str_radix(text.strip_prefix("0o")?, 8).ok().map(Number::from),
+        [b'0', b'x', ..] => u64::from_str_radix(text.strip_prefix("0x")?, 16)
+            .ok()
+            .map(Number::from),
+        [b'0', b'o', ..] => u64::from_str_radix(text.strip_prefix("0o")?, 8)
+            .ok()
+            .map(Number::from),
         // YAML's versions disagree on `010`, and people mean a code such as a month's.
         [b'0', b'0'..=b'9', ..] => None,
         [b'0'..=b'9' | b'.', ..] => (text.parse::<u64>().ok().map(Number::from))
@@ -73,9 +84,14 @@ pub(super) fn mend_keywords(schema: &mut Object, is_alternative: bool) {
         match (key.as_str(), &mut *value) {
             ("type", Value::Null) if is_bare_alternative => *value = "null".into(),
             ("type", Value::Array(names)) => {
-                names.iter_mut().filter(|name| name.is_null()).for_each(|name| *name = "null".into());
+                names
+                    .iter_mut()
+                    .filter(|name| name.is_null())
+                    .for_each(|name| *name = "null".into());
             }
-            (key, Value::String(word)) if FLAGS.contains(&key) || (is_boolean && key == "default") => {
+            (key, Value::String(word))
+                if FLAGS.contains(&key) || (is_boolean && key == "default") =>
+            {
                 match word.to_ascii_lowercase().as_str() {
                     "yes" | "on" => *value = true.into(),
                     "no" | "off" => *value = false.into(),

@@ -15,7 +15,10 @@ pub fn read_string<'de, T: Copy, D: Deserializer<'de>>(
     variants: &[T],
 ) -> Result<T, D::Error> {
     let given = String::deserialize(deserializer)?;
-    let found = variants.iter().copied().find(|variant| spell(*variant) == given);
+    let found = variants
+        .iter()
+        .copied()
+        .find(|variant| spell(*variant) == given);
     found.ok_or_else(|| not_among(variants.iter().copied().map(spell).collect()))
 }
 
@@ -26,9 +29,17 @@ pub fn read_constant<'de, T: Copy + Serialize, D: Deserializer<'de>>(
 ) -> Result<T, D::Error> {
     let given = Value::deserialize(deserializer)?;
     let number = |value: &Value| Number::deserialize(value).ok();
-    let is_given = |value: &Value| *value == given || (value.is_number() && number(value) == number(&given));
-    let values: Vec<Value> = variants.iter().map(|variant| serde_json::to_value(variant).unwrap_or_default()).collect();
-    values.iter().position(is_given).map(|at| variants[at]).ok_or_else(|| not_among(values.into()))
+    let is_given =
+        |value: &Value| *value == given || (value.is_number() && number(value) == number(&given));
+    let values: Vec<Value> = variants
+        .iter()
+        .map(|variant| serde_json::to_value(variant).unwrap_or_default())
+        .collect();
+    values
+        .iter()
+        .position(is_given)
+        .map(|at| variants[at])
+        .ok_or_else(|| not_among(values.into()))
 }
 
 fn not_among<E: de::Error>(values: Value) -> E {
@@ -46,23 +57,43 @@ type Reader<T> = Box<dyn Fn(&Value) -> serde_json::Result<T>>;
 
 impl<T: 'static> Union<T> {
     pub fn new<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self { value: Value::deserialize(deserializer)?, variants: Vec::new() })
+        Ok(Self {
+            value: Value::deserialize(deserializer)?,
+            variants: Vec::new(),
+        })
     }
 
     pub fn add<M: DeserializeOwned + 'static>(&mut self, variant: fn(M) -> T) {
         self.push(0, variant);
     }
 
-    pub fn add_object<M: DeserializeOwned + 'static>(&mut self, variant: fn(M) -> T, keys: &[&str]) {
-        self.push(keys.iter().filter(|key| self.value.get(key).is_some()).count(), variant);
+    pub fn add_object<M: DeserializeOwned + 'static>(
+        &mut self,
+        variant: fn(M) -> T,
+        keys: &[&str],
+    ) {
+        self.push(
+            keys.iter()
+                .filter(|key| self.value.get(key).is_some())
+                .count(),
+            variant,
+        );
     }
 
-    pub fn add_tagged<M: DeserializeOwned + 'static>(&mut self, variant: fn(M) -> T, key: &str, tag: &str) {
+    pub fn add_tagged<M: DeserializeOwned + 'static>(
+        &mut self,
+        variant: fn(M) -> T,
+        key: &str,
+        tag: &str,
+    ) {
         self.push(usize::from(self.value[key] == tag), variant);
     }
 
     fn push<M: DeserializeOwned + 'static>(&mut self, score: usize, variant: fn(M) -> T) {
-        self.variants.push((score, Box::new(move |value| M::deserialize(value).map(variant))));
+        self.variants.push((
+            score,
+            Box::new(move |value| M::deserialize(value).map(variant)),
+        ));
     }
 
     pub fn best_fit<E: de::Error>(mut self) -> Result<T, E> {
@@ -72,10 +103,18 @@ impl<T: 'static> Union<T> {
         for (score, read) in &self.variants {
             match read(&self.value) {
                 Ok(found) => return Ok(found),
-                Err(cause) if *score == self.variants[0].0 && causes.len() < CAUSES_SHOWN => causes.push(cause),
+                Err(cause) if *score == self.variants[0].0 && causes.len() < CAUSES_SHOWN => {
+                    causes.push(cause)
+                }
                 Err(_) => {}
             }
         }
-        Err(E::custom(causes.iter().map(ToString::to_string).collect::<Vec<_>>().join("; or ")))
+        Err(E::custom(
+            causes
+                .iter()
+                .map(ToString::to_string)
+                .collect::<Vec<_>>()
+                .join("; or "),
+        ))
     }
 }

@@ -17,8 +17,14 @@ impl<E: de::Error> ElementReader<E> {
     ) -> Result<Self, E> {
         let values = Vec::<Value>::deserialize(deserializer)?;
         match most {
-            _ if values.len() < least => Err(E::invalid_length(values.len(), &&*format!("at least {least}"))),
-            Some(most) if values.len() > most => Err(E::invalid_length(values.len(), &&*format!("at most {most}"))),
+            _ if values.len() < least => Err(E::invalid_length(
+                values.len(),
+                &&*format!("at least {least}"),
+            )),
+            Some(most) if values.len() > most => Err(E::invalid_length(
+                values.len(),
+                &&*format!("at most {most}"),
+            )),
             _ => Ok(Self(values.into_iter(), PhantomData)),
         }
     }
@@ -43,13 +49,18 @@ pub struct ElementWriter<S: Serializer> {
 
 impl<S: Serializer> ElementWriter<S> {
     pub fn new(serializer: S) -> Result<Self, S::Error> {
-        Ok(Self { list: serializer.serialize_seq(None)?, has_ended: false })
+        Ok(Self {
+            list: serializer.serialize_seq(None)?,
+            has_ended: false,
+        })
     }
 
     pub fn push(&mut self, element: Option<&impl Serialize>) -> Result<(), S::Error> {
         self.has_ended |= element.is_none();
         match element {
-            Some(_) if self.has_ended => Err(ser::Error::custom("a tuple has an element after one that is left out")),
+            Some(_) if self.has_ended => Err(ser::Error::custom(
+                "a tuple has an element after one that is left out",
+            )),
             Some(element) => self.list.serialize_element(element),
             None => Ok(()),
         }

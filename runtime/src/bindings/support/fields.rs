@@ -19,7 +19,9 @@ impl<E: de::Error> FieldReader<E> {
     }
 
     pub fn constant(&mut self, key: &'static str, value: impl Copy + Serialize) -> Result<(), E> {
-        read_constant(self.required::<Value>(key)?, &[value]).map(drop).map_err(|cause| inside(key, cause))
+        read_constant(self.required::<Value>(key)?, &[value])
+            .map(drop)
+            .map_err(|cause| inside(key, cause))
     }
 
     pub fn required<T: DeserializeOwned>(&mut self, key: &'static str) -> Result<T, E> {
@@ -27,7 +29,11 @@ impl<E: de::Error> FieldReader<E> {
     }
 
     pub fn optional<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>, E> {
-        self.0.remove(key).map(T::deserialize).transpose().map_err(|cause| inside(key, cause))
+        self.0
+            .remove(key)
+            .map(T::deserialize)
+            .transpose()
+            .map_err(|cause| inside(key, cause))
     }
 
     pub fn maybe<T: DeserializeOwned>(&mut self, key: &str) -> Result<Maybe<T>, E> {
@@ -43,7 +49,9 @@ impl<E: de::Error> FieldReader<E> {
     }
 
     pub fn no_extra(self) -> Result<(), E> {
-        self.0.keys().next().map_or(Ok(()), |key| Err(E::custom(format_args!("unknown field `{key}`"))))
+        self.0.keys().next().map_or(Ok(()), |key| {
+            Err(E::custom(format_args!("unknown field `{key}`")))
+        })
     }
 }
 
@@ -63,15 +71,23 @@ impl<S: Serializer> FieldWriter<S> {
     }
 
     pub fn optional(&mut self, key: &str, value: &Option<impl Serialize>) -> Result<(), S::Error> {
-        value.as_ref().map_or(Ok(()), |value| self.required(key, value))
+        value
+            .as_ref()
+            .map_or(Ok(()), |value| self.required(key, value))
     }
 
     pub fn maybe(&mut self, key: &str, value: &Maybe<impl Serialize>) -> Result<(), S::Error> {
-        if value.is_absent() { Ok(()) } else { self.required(key, value) }
+        if value.is_absent() {
+            Ok(())
+        } else {
+            self.required(key, value)
+        }
     }
 
     pub fn extra(&mut self, fields: &BTreeMap<String, impl Serialize>) -> Result<(), S::Error> {
-        fields.iter().try_for_each(|(key, value)| self.required(key, value))
+        fields
+            .iter()
+            .try_for_each(|(key, value)| self.required(key, value))
     }
 
     pub fn finish(self) -> Result<S::Ok, S::Error> {

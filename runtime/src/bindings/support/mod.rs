@@ -21,7 +21,11 @@ use crate::{Client, Error, ErrorKind, Output};
 
 pub type Reply<'a> = Pin<Box<dyn Future<Output = Result<Output, Error>> + Send + 'a>>;
 
-pub fn call<R: DeserializeOwned>(client: &Client, tool: &str, arguments: &impl Serialize) -> Result<R, Error> {
+pub fn call<R: DeserializeOwned>(
+    client: &Client,
+    tool: &str,
+    arguments: &impl Serialize,
+) -> Result<R, Error> {
     typed_result(tool, client.call(tool, arguments)?.result)
 }
 
@@ -31,7 +35,11 @@ pub fn call_text(client: &Client, tool: &str, arguments: &impl Serialize) -> Res
 }
 
 fn typed_result<R: DeserializeOwned>(tool: &str, result: Value) -> Result<R, Error> {
-    let misfit = |cause| Error::tool(format!("{tool} ran, but its result doesn't fit these bindings: {cause}"));
+    let misfit = |cause| {
+        Error::tool(format!(
+            "{tool} ran, but its result doesn't fit these bindings: {cause}"
+        ))
+    };
     R::deserialize(result).map_err(misfit)
 }
 
@@ -44,7 +52,11 @@ where
     F: Future<Output = Result<R, Error>> + Send + 'a,
 {
     let started = start(handler, method, arguments);
-    Box::pin(async { serde_json::to_value(started?.await?).map(Output::from).map_err(Error::tool) })
+    Box::pin(async {
+        serde_json::to_value(started?.await?)
+            .map(Output::from)
+            .map_err(Error::tool)
+    })
 }
 
 pub fn serve_text<'a, H, A: DeserializeOwned, F>(
@@ -59,8 +71,13 @@ where
     Box::pin(async { started?.await.map(Output::from) })
 }
 
-fn start<H, A: DeserializeOwned, F>(handler: H, method: fn(H, A) -> F, arguments: Value) -> Result<F, Error> {
-    let arguments = A::deserialize(arguments).map_err(|cause| Error::new(ErrorKind::Arguments, cause))?;
+fn start<H, A: DeserializeOwned, F>(
+    handler: H,
+    method: fn(H, A) -> F,
+    arguments: Value,
+) -> Result<F, Error> {
+    let arguments =
+        A::deserialize(arguments).map_err(|cause| Error::new(ErrorKind::Arguments, cause))?;
     Ok(method(handler, arguments))
 }
 

@@ -76,17 +76,34 @@ enum Passed {
 
 impl<'a> Entry<'a> {
     pub(super) fn new(fields: &'a Value, variables: Variables) -> Self {
-        Self { fields, variables, env_file: None }
+        Self {
+            fields,
+            variables,
+            env_file: None,
+        }
     }
 
-    pub(super) fn into_server(mut self, name: &str, file: &Path, fault: impl Fn(String) -> Diagnostic) -> ServerConfig {
+    pub(super) fn into_server(
+        mut self,
+        name: &str,
+        file: &Path,
+        fault: impl Fn(String) -> Diagnostic,
+    ) -> ServerConfig {
         self.note_written_secrets();
-        let (disabled, filter, timeout) = (self.is_disabled(), self.filter(), self.startup_timeout());
-        let misread = disabled.as_ref().err().or(filter.as_ref().err()).or(timeout.as_ref().err());
+        let (disabled, filter, timeout) =
+            (self.is_disabled(), self.filter(), self.startup_timeout());
+        let misread = disabled
+            .as_ref()
+            .err()
+            .or(filter.as_ref().err())
+            .or(timeout.as_ref().err());
         ServerConfig {
             name: name.to_owned(),
             file: file.to_owned(),
-            launch: self.launch().and_then(|launch| misread.cloned().map_or(Ok(launch), Err)).map_err(fault),
+            launch: self
+                .launch()
+                .and_then(|launch| misread.cloned().map_or(Ok(launch), Err))
+                .map_err(fault),
             disabled: disabled.unwrap_or_default(),
             secrets: self.variables.secrets,
             env_file: self.env_file,
@@ -97,7 +114,9 @@ impl<'a> Entry<'a> {
 
     /// They are in the file even if a fault keeps the rest of the entry from being read.
     fn note_written_secrets(&mut self) {
-        let tables = ["env", "headers", "http_headers"].into_iter().filter_map(|key| self.fields[key].as_object());
+        let tables = ["env", "headers", "http_headers"]
+            .into_iter()
+            .filter_map(|key| self.fields[key].as_object());
         for (name, value) in tables.flatten() {
             if let Some(value) = value.as_str().filter(|value| !value.contains("${")) {
                 self.variables.secrets.consider(name, value);
@@ -106,7 +125,8 @@ impl<'a> Entry<'a> {
     }
 
     fn is_disabled(&self) -> Result<bool, String> {
-        Ok(self.get("disabled", "true or false")? == Some(true) || self.get("enabled", "true or false")? == Some(false))
+        Ok(self.get("disabled", "true or false")? == Some(true)
+            || self.get("enabled", "true or false")? == Some(false))
     }
 
     fn filter(&self) -> Result<ToolFilter, String> {
@@ -115,7 +135,10 @@ impl<'a> Entry<'a> {
             filter.only = filter.only.or(self.get(key, "a list of names")?);
         }
         for key in ["disabled_tools", "disabledTools", "excludeTools"] {
-            filter.except.extend(self.get::<Vec<String>>(key, "a list of names")?.unwrap_or_default());
+            filter.except.extend(
+                self.get::<Vec<String>>(key, "a list of names")?
+                    .unwrap_or_default(),
+            );
         }
         Ok(filter)
     }
@@ -142,13 +165,23 @@ impl<'a> Entry<'a> {
         let (command, args) = self.command_line()?;
         let env = self.environment()?;
         let cwd = self.path("cwd")?.or_else(|| self.variables.project());
-        Ok(Launch::Stdio { command, args, env, cwd })
+        Ok(Launch::Stdio {
+            command,
+            args,
+            env,
+            cwd,
+        })
     }
 
     fn command_line(&mut self) -> Result<(String, Vec<String>), String> {
         let command = self.text("command")?.unwrap_or_default();
-        let args = self.get::<Vec<Word>>("args", "a list of strings")?.unwrap_or_default();
-        let mut args: Vec<String> = args.into_iter().map(|word| self.expand(word)).collect::<Result<_, _>>()?;
+        let args = self
+            .get::<Vec<Word>>("args", "a list of strings")?
+            .unwrap_or_default();
+        let mut args: Vec<String> = args
+            .into_iter()
+            .map(|word| self.expand(word))
+            .collect::<Result<_, _>>()?;
         let mut words = command.split_whitespace();
         let first = words.next().ok_or("it needs a `command` or a `url`")?;
         // Cursor takes `npx -y server` as a command. A path, though, may have spaces of its own.
@@ -163,26 +196,41 @@ impl<'a> Entry<'a> {
     }
 
     fn environment(&mut self) -> Result<BTreeMap<String, String>, String> {
-        let passed = self.get::<Vec<Passed>>("env_vars", "a list of names")?.unwrap_or_default();
-        let passed = passed.iter().map(|(Passed::Name(name) | Passed::Table { name })| name.as_str());
+        let passed = self
+            .get::<Vec<Passed>>("env_vars", "a list of names")?
+            .unwrap_or_default();
+        let passed = passed
+            .iter()
+            .map(|(Passed::Name(name) | Passed::Table { name })| name.as_str());
         let inherit = |name: &str| Some((name.to_owned(), std::env::var(name).ok()?));
-        let mut env: BTreeMap<_, _> = INHERITED.iter().copied().chain(passed).filter_map(inherit).collect();
+        let mut env: BTreeMap<_, _> = INHERITED
+            .iter()
+            .copied()
+            .chain(passed)
+            .filter_map(inherit)
+            .collect();
         self.env_file = self.path("envFile")?;
         if let Some(path) = &self.env_file {
             env.extend(env_file::read(path)?);
         }
-        env.iter().for_each(|(name, value)| self.variables.secrets.consider(name, value));
+        env.iter()
+            .for_each(|(name, value)| self.variables.secrets.consider(name, value));
         env.extend(self.table("env")?);
         Ok(env)
     }
 
     fn http(&mut self, url: &str) -> Result<Launch, String> {
-        let url = reqwest::Url::parse(url).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+        let url = reqwest::Url::parse(url)
+            .ok()
+            .filter(|url| ["http", "https"].contains(&url.scheme()));
         let url = url.ok_or("its `url` must be an address that starts with http:// or https://")?;
         self.variables.secrets.consider_url(&url);
         let mut headers = self.table("headers")?;
         headers.extend(self.table("http_headers")?);
-        for (header, variable) in self.get("env_http_headers", "a table of names")?.unwrap_or_else(BTreeMap::new) {
+        for (header, variable) in self
+            .get("env_http_headers", "a table of names")?
+            .unwrap_or_else(BTreeMap::new)
+        {
             if let Ok(value) = std::env::var::<&String>(&variable) {
                 self.variables.secrets.consider(&variable, &value);
                 headers.insert(header, value);
@@ -190,10 +238,13 @@ impl<'a> Entry<'a> {
         }
         if let Some(variable) = self.text("bearer_token_env_var")? {
             // Not named, since people paste the token itself here.
-            let token = std::env::var(variable).map_err(|_| "the variable in `bearer_token_env_var` is not set")?;
+            let token = std::env::var(variable)
+                .map_err(|_| "the variable in `bearer_token_env_var` is not set")?;
             headers.insert("Authorization".to_owned(), format!("Bearer {token}"));
         }
-        headers.iter().for_each(|(name, value)| self.variables.secrets.consider(name, value));
+        headers
+            .iter()
+            .for_each(|(name, value)| self.variables.secrets.consider(name, value));
         Ok(Launch::Http { url, headers })
     }
 
@@ -202,16 +253,24 @@ impl<'a> Entry<'a> {
     }
 
     fn text(&mut self, key: &str) -> Result<Option<String>, String> {
-        self.get::<String>(key, "a string")?.map(|text| self.variables.expand(&text)).transpose()
+        self.get::<String>(key, "a string")?
+            .map(|text| self.variables.expand(&text))
+            .transpose()
     }
 
     fn path(&mut self, key: &str) -> Result<Option<PathBuf>, String> {
-        Ok(self.text(key)?.filter(|path| !path.is_empty()).map(|path| self.variables.workspace.join(in_home(&path))))
+        Ok(self
+            .text(key)?
+            .filter(|path| !path.is_empty())
+            .map(|path| self.variables.workspace.join(in_home(&path))))
     }
 
     fn table(&mut self, key: &str) -> Result<BTreeMap<String, String>, String> {
         let mut table = BTreeMap::new();
-        for (name, word) in self.get(key, "a table of strings")?.unwrap_or_else(BTreeMap::<String, Option<Word>>::new) {
+        for (name, word) in self
+            .get(key, "a table of strings")?
+            .unwrap_or_else(BTreeMap::<String, Option<Word>>::new)
+        {
             if let Some(word) = word {
                 let value = self.expand(word)?;
                 self.variables.secrets.consider(&name, &value);

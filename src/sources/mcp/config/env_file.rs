@@ -5,7 +5,8 @@ use std::path::Path;
 use protoagent_generator::internal::read_text;
 
 pub(super) fn read(path: &Path) -> Result<Vec<(String, String)>, String> {
-    let text = read_text(path).map_err(|fault| format!("its envFile is unusable: {}", fault.message()))?;
+    let text =
+        read_text(path).map_err(|fault| format!("its envFile is unusable: {}", fault.message()))?;
     let text = text.replace("\r\n", "\n");
     let (mut variables, mut rest) = (Vec::new(), text.trim_start());
     while !rest.is_empty() {
@@ -14,8 +15,8 @@ pub(super) fn read(path: &Path) -> Result<Vec<(String, String)>, String> {
         } else {
             // The line isn't quoted, since it may hold a secret.
             let line = || text[..text.len() - rest.len()].matches('\n').count() + 1;
-            let (name, value, after) =
-                assignment(rest).ok_or_else(|| format!("{}:{} is not NAME=value", path.display(), line()))?;
+            let (name, value, after) = assignment(rest)
+                .ok_or_else(|| format!("{}:{} is not NAME=value", path.display(), line()))?;
             variables.push((name.to_owned(), value));
             rest = after;
         }
@@ -26,8 +27,12 @@ pub(super) fn read(path: &Path) -> Result<Vec<(String, String)>, String> {
 
 /// The name and value that open `text`, and what follows them.
 fn assignment(text: &str) -> Option<(&str, String, &str)> {
-    let (name, value) = text.strip_prefix("export ").unwrap_or(text).split_once('=')?;
-    let name = Some(name.trim_matches([' ', '\t'])).filter(|name| !name.is_empty() && !name.contains([' ', '\n']))?;
+    let (name, value) = text
+        .strip_prefix("export ")
+        .unwrap_or(text)
+        .split_once('=')?;
+    let name = Some(name.trim_matches([' ', '\t']))
+        .filter(|name| !name.is_empty() && !name.contains([' ', '\n']))?;
     let mut characters = value.trim_start_matches([' ', '\t']).chars();
     let Some(quote @ ('"' | '\'')) = characters.next() else {
         let (line, rest) = split_line(value);

@@ -19,7 +19,9 @@ impl Variables {
     pub(super) fn new(file: &Path, expands: bool) -> Self {
         let mut workspace = std::path::absolute(file).unwrap_or_default();
         workspace.pop();
-        let in_editor_folder = [".vscode", ".cursor", ".codex"].iter().any(|folder| workspace.ends_with(folder));
+        let in_editor_folder = [".vscode", ".cursor", ".codex"]
+            .iter()
+            .any(|folder| workspace.ends_with(folder));
         if in_editor_folder {
             workspace.pop();
         }
@@ -28,7 +30,12 @@ impl Variables {
         if is_home {
             workspace = std::env::current_dir().unwrap_or(workspace);
         }
-        Self { workspace, in_project, expands, secrets: Secrets::default() }
+        Self {
+            workspace,
+            in_project,
+            expands,
+            secrets: Secrets::default(),
+        }
     }
 
     /// Where an editor would start this file's servers, if it is a project's.
@@ -52,25 +59,44 @@ impl Variables {
         let path = |path: &Path| Ok(path.to_string_lossy().into_owned());
         match variable {
             "workspaceFolder" | "workspaceRoot" => return path(&self.workspace),
-            "workspaceFolderBasename" => return path(self.workspace.file_name().unwrap_or_default().as_ref()),
+            "workspaceFolderBasename" => {
+                return path(self.workspace.file_name().unwrap_or_default().as_ref());
+            }
             "userHome" => return path(&std::env::home_dir().unwrap_or_default()),
             "pathSeparator" | "/" => return Ok(std::path::MAIN_SEPARATOR.into()),
             _ => {}
         }
-        let (name, default) =
-            variable.split_once(":-").map_or((variable, None), |(name, default)| (name, Some(default)));
+        let (name, default) = variable
+            .split_once(":-")
+            .map_or((variable, None), |(name, default)| (name, Some(default)));
         let name = name.strip_prefix("env:").unwrap_or(name);
         if name.contains(':') {
-            return Err(format!("only an editor can fill in ${{{name}}}: use ${{env:NAME}} instead"));
+            return Err(format!(
+                "only an editor can fill in ${{{name}}}: use ${{env:NAME}} instead"
+            ));
         }
-        let set = std::env::var(name).ok().filter(|value| !value.is_empty() || default.is_none());
+        let set = std::env::var(name)
+            .ok()
+            .filter(|value| !value.is_empty() || default.is_none());
         let value = match (set, default) {
             (Some(value), _) => value,
-            (None, Some(default)) if default.matches("${").count() < MAX_NESTING => self.expand(default)?,
-            (None, Some(_)) => return Err(format!("the default of {name} holds {MAX_NESTING} variables or more")),
+            (None, Some(default)) if default.matches("${").count() < MAX_NESTING => {
+                self.expand(default)?
+            }
+            (None, Some(_)) => {
+                return Err(format!(
+                    "the default of {name} holds {MAX_NESTING} variables or more"
+                ));
+            }
             // Claude Code sets these itself.
-            _ if ["CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT"].contains(&name) => return path(&self.workspace),
-            _ => return Err(format!("the variable {name} is not set: set it, or write ${{{name}:-DEFAULT}}")),
+            _ if ["CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT"].contains(&name) => {
+                return path(&self.workspace);
+            }
+            _ => {
+                return Err(format!(
+                    "the variable {name} is not set: set it, or write ${{{name}:-DEFAULT}}"
+                ));
+            }
         };
         self.secrets.consider(name, &value);
         Ok(value)

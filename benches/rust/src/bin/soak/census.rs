@@ -20,22 +20,43 @@ impl Census {
         let own_id = std::process::id().to_string();
         for process in entries("/proc") {
             let stat = fs::read_to_string(process.join("stat")).unwrap_or_default();
-            let Some((label, fields)) = stat.rsplit_once(") ") else { continue };
+            let Some((label, fields)) = stat.rsplit_once(") ") else {
+                continue;
+            };
             let mut fields = fields.split(' ');
             let (state, parent) = (fields.next(), fields.next());
-            let works_here = process.join("cwd").read_link().is_ok_and(|cwd| cwd.starts_with(folder));
+            let works_here = process
+                .join("cwd")
+                .read_link()
+                .is_ok_and(|cwd| cwd.starts_with(folder));
             if label.split(' ').next() != Some(&own_id) && (parent == Some(&own_id) || works_here) {
-                if state == Some("Z") { &mut zombies } else { &mut processes }.push(format!("{label})"));
+                if state == Some("Z") {
+                    &mut zombies
+                } else {
+                    &mut processes
+                }
+                .push(format!("{label})"));
             }
         }
         let shown = |path: PathBuf| path.display().to_string();
         Self {
             processes,
             zombies,
-            descriptors: entries("/proc/self/fd").iter().filter_map(|link| link.read_link().ok()).map(shown).collect(),
+            descriptors: entries("/proc/self/fd")
+                .iter()
+                .filter_map(|link| link.read_link().ok())
+                .map(shown)
+                .collect(),
             threads: entries("/proc/self/task")
                 .iter()
-                .filter_map(|task| Some(fs::read_to_string(task.join("comm")).ok()?.trim().to_owned()))
+                .filter_map(|task| {
+                    Some(
+                        fs::read_to_string(task.join("comm"))
+                            .ok()?
+                            .trim()
+                            .to_owned(),
+                    )
+                })
                 .collect(),
             temporary_files: entries(folder.join("tmp")).into_iter().map(shown).collect(),
         }
@@ -55,8 +76,14 @@ impl Census {
     }
 
     /// Each kind of thing with more of it than `before`, and all of that kind.
-    pub fn growth_since(&self, before: &Self) -> impl Iterator<Item = (&'static str, usize, &[String])> {
-        let pairs = self.kinds().into_iter().zip(before.kinds().map(|(_, all)| all.len()));
+    pub fn growth_since(
+        &self,
+        before: &Self,
+    ) -> impl Iterator<Item = (&'static str, usize, &[String])> {
+        let pairs = self
+            .kinds()
+            .into_iter()
+            .zip(before.kinds().map(|(_, all)| all.len()));
         pairs.map(|((kind, all), before)| (kind, all.len().saturating_sub(before), all))
     }
 
@@ -74,10 +101,20 @@ impl Census {
 /// Resident memory that no file backs, so that paging in more of the program doesn't count as growth.
 pub fn resident_bytes() -> f64 {
     let status = fs::read_to_string("/proc/self/status").expect("the soak needs Linux");
-    let size = status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.strip_suffix("kB")?.trim().parse().ok());
+    let size = status.lines().find_map(|line| {
+        line.strip_prefix("RssAnon:")?
+            .strip_suffix("kB")?
+            .trim()
+            .parse()
+            .ok()
+    });
     1024.0 * size.unwrap_or(f64::NAN)
 }
 
 fn entries(folder: impl AsRef<Path>) -> Vec<PathBuf> {
-    fs::read_dir(folder).expect("the soak needs Linux").flatten().map(|entry| entry.path()).collect()
+    fs::read_dir(folder)
+        .expect("the soak needs Linux")
+        .flatten()
+        .map(|entry| entry.path())
+        .collect()
 }

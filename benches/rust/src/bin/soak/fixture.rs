@@ -45,18 +45,28 @@ impl Drop for Hanging {
 }
 
 pub fn host(folder: &Path, python: &Path) -> Result<Host, Box<dyn Error>> {
-    let text = json!({"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]});
+    let text =
+        json!({"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]});
     let nothing = json!({"type": "object", "properties": {}});
     let listed = [("echo", &text), ("crash", &nothing), ("ignore", &nothing)]
         .map(|(name, schema)| json!({"name": name, "description": name, "inputSchema": schema}));
     let server = json!({"command": python, "args": ["-I", folder.join("stand_in.py"), folder.join("listed.json")]});
     fs::create_dir_all(folder.join("tools/user"))?;
     for (name, content) in [
-        ("stand_in.py", include_str!("../../../../suite/stand_in.py").to_owned()),
+        (
+            "stand_in.py",
+            include_str!("../../../../suite/stand_in.py").to_owned(),
+        ),
         ("listed.json", json!(listed).to_string()),
         // A crash fails every call to its server, so the calls that must succeed have another.
-        ("mcp.json", json!({"mcpServers": {"steady": server, "fragile": server}}).to_string()),
-        ("tools/user/tool.json", json!({"description": "Echoes or dies.", "parameters": text}).to_string()),
+        (
+            "mcp.json",
+            json!({"mcpServers": {"steady": server, "fragile": server}}).to_string(),
+        ),
+        (
+            "tools/user/tool.json",
+            json!({"description": "Echoes or dies.", "parameters": text}).to_string(),
+        ),
         ("tools/user/main.py", USER_TOOL.to_owned()),
         (AUDIT_FILE, String::new()),
     ] {
@@ -66,8 +76,16 @@ pub fn host(folder: &Path, python: &Path) -> Result<Host, Box<dyn Error>> {
     let mut settings = Settings::default();
     settings.mcp_config.push(folder.join("mcp.json"));
     settings.tools_dir.push(folder.join("tools"));
-    settings.allow =
-        ["echo", "hang", "panic", "python_tools:user", "mcp:steady", "mcp:fragile"].map(String::from).into();
+    settings.allow = [
+        "echo",
+        "hang",
+        "panic",
+        "python_tools:user",
+        "mcp:steady",
+        "mcp:fragile",
+    ]
+    .map(String::from)
+    .into();
     settings.audit = Some(folder.join(AUDIT_FILE));
     settings.python = Some(python.to_owned());
     settings.timeout = Some(RUN_TIMEOUT);
@@ -75,11 +93,17 @@ pub fn host(folder: &Path, python: &Path) -> Result<Host, Box<dyn Error>> {
     settings.prestart = Some(4);
 
     let host = Host::new(settings)?;
-    host.register(Tool::new("echo", "Echoes.", text, async |call: Call| Ok(call.arguments["text"].clone())))?;
+    host.register(Tool::new("echo", "Echoes.", text, async |call: Call| {
+        Ok(call.arguments["text"].clone())
+    }))?;
     host.register(Tool::new("hang", "Never answers.", nothing.clone(), hang))?;
     host.register(Tool::new("panic", "Panics.", nothing, panic))?;
     host.set_policy(|call| {
-        witness(&call).admitted.lock().unwrap().push(call.tool.clone());
+        witness(&call)
+            .admitted
+            .lock()
+            .unwrap()
+            .push(call.tool.clone());
         std::future::ready(Ok(()))
     });
     Ok(host)
@@ -97,5 +121,6 @@ async fn panic(_: Call) -> Result<Value, ToolError> {
 }
 
 fn witness(call: &Call) -> &Witness {
-    call.context::<Arc<Witness>>().expect("every run has a witness")
+    call.context::<Arc<Witness>>()
+        .expect("every run has a witness")
 }

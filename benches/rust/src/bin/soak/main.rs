@@ -61,7 +61,10 @@ struct Soak {
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
     let arguments = Arguments::parse();
-    let (folder, python) = (arguments.folder.canonicalize()?, std::path::absolute(&arguments.python)?);
+    let (folder, python) = (
+        arguments.folder.canonicalize()?,
+        std::path::absolute(&arguments.python)?,
+    );
     std::fs::create_dir(folder.join("tmp"))?;
     std::env::set_current_dir(&folder)?;
     // SAFETY: there is no other thread yet.
@@ -79,8 +82,16 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         .thread_keep_alive(Duration::from_millis(100))
         .build()?;
     let ledger = std::fs::File::create_new(folder.join("ledger.jsonl"))?;
-    let report = Report { at_once: AT_ONCE, ..Report::default() };
-    let soak = Soak { folder, random: fastrand::Rng::with_seed(arguments.seed), ledger, report };
+    let report = Report {
+        at_once: AT_ONCE,
+        ..Report::default()
+    };
+    let soak = Soak {
+        folder,
+        random: fastrand::Rng::with_seed(arguments.seed),
+        ledger,
+        report,
+    };
     let report = runtime.block_on(soak.run(arguments.runs as usize, &python))?;
     println!("{}", serde_json::to_string(&report)?);
     Ok(u8::from(!report.faults.is_empty()).into())
@@ -89,7 +100,10 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
 impl Soak {
     async fn run(mut self, runs: usize, python: &Path) -> Result<Report, Box<dyn Error>> {
         // Tokio opens some descriptors for good when it first starts a process.
-        tokio::process::Command::new(python).args(["-c", ""]).status().await?;
+        tokio::process::Command::new(python)
+            .args(["-c", ""])
+            .status()
+            .await?;
         let without_host = Census::at_rest(&self.folder).await;
         let host = fixture::host(&self.folder, python)?;
         host.prepare().await?;
@@ -97,7 +111,8 @@ impl Soak {
         let idle = Census::at_rest(&self.folder).await;
 
         let (plan, began) = (scenarios::deal(runs, &mut self.random), Instant::now());
-        plan.iter().for_each(|scenario| *self.report.runs.entry(scenario.name).or_default() += 1);
+        plan.iter()
+            .for_each(|scenario| *self.report.runs.entry(scenario.name).or_default() += 1);
         let resident = self.play(&host, "run", &plan).await?;
         self.report.seconds = began.elapsed().as_secs_f64();
         self.check_memory(&resident);
@@ -113,7 +128,12 @@ impl Soak {
     }
 
     /// Gives the resident size after each run.
-    async fn play(&mut self, host: &Host, prefix: &str, plan: &[Scenario]) -> Result<Vec<f64>, Box<dyn Error>> {
+    async fn play(
+        &mut self,
+        host: &Host,
+        prefix: &str,
+        plan: &[Scenario],
+    ) -> Result<Vec<f64>, Box<dyn Error>> {
         let tasks = plan.iter().enumerate().map(|(number, &scenario)| {
             let (host, mark) = (host.clone(), format!("{prefix}-{number}"));
             // From 0.1 ms to a second, so that every stage of a run is hit, on a fast machine or a slow one.
@@ -134,10 +154,15 @@ impl Soak {
 
     fn check_memory(&mut self, resident: &[f64]) {
         let mean = |quarter: &[f64]| quarter.iter().sum::<f64>() / quarter.len() as f64;
-        let quarters: Vec<_> = resident.chunks_exact(resident.len() / 4).map(mean).collect();
+        let quarters: Vec<_> = resident
+            .chunks_exact(resident.len() / 4)
+            .map(mean)
+            .collect();
         let (second, last) = (quarters[1], quarters[3]);
         let is_flat = last <= second * MEMORY_GROWTH + 1e6 * RUNS_TO_SETTLE / resident.len() as f64;
-        self.report.faults.extend((!is_flat).then(|| format!("memory grew from {second:.0} to {last:.0} bytes")));
+        self.report
+            .faults
+            .extend((!is_flat).then(|| format!("memory grew from {second:.0} to {last:.0} bytes")));
         self.report.resident_bytes_by_quarter = quarters;
     }
 
@@ -147,7 +172,9 @@ impl Soak {
         for (kind, extra, all) in now.growth_since(before).chain([handlers]) {
             let most = self.report.left.entry(kind).or_default();
             *most = extra.max(*most);
-            self.report.faults.extend((extra > 0).then(|| format!("{kind} left {when}: {extra}, among {all:?}")));
+            self.report
+                .faults
+                .extend((extra > 0).then(|| format!("{kind} left {when}: {extra}, among {all:?}")));
         }
     }
 
@@ -160,7 +187,8 @@ impl Soak {
         }
         let mut by_run = BTreeMap::<_, Vec<Row>>::new();
         for line in std::fs::read_to_string(self.folder.join(fixture::AUDIT_FILE))?.lines() {
-            let row: Row = serde_json::from_str(line).map_err(|error| format!("audit row {line:?}: {error}"))?;
+            let row: Row = serde_json::from_str(line)
+                .map_err(|error| format!("audit row {line:?}: {error}"))?;
             self.report.audit_rows += 1;
             by_run.entry(row.session_id.clone()).or_default().push(row);
         }
@@ -171,14 +199,21 @@ impl Soak {
             let (mark, calls): (String, Vec<Made>) = serde_json::from_str(line)?;
             let rows = by_run.remove(&mark).unwrap_or_default();
             let agree = |((tool, success), row): (&Made, &Row)| {
-                row.tool == format!("ptc:{tool}") && success.is_none_or(|success| success == row.success)
+                row.tool == format!("ptc:{tool}")
+                    && success.is_none_or(|success| success == row.success)
             };
             self.report.calls += calls.len();
             if calls.len() != rows.len() || !calls.iter().zip(&rows).all(agree) {
-                self.report.faults.push(format!("{mark} made the calls {calls:?}, but its audit has {rows:?}"));
+                self.report.faults.push(format!(
+                    "{mark} made the calls {calls:?}, but its audit has {rows:?}"
+                ));
             }
         }
-        self.report.faults.extend(by_run.values().map(|rows| format!("no run made the calls {rows:?}")));
+        self.report.faults.extend(
+            by_run
+                .values()
+                .map(|rows| format!("no run made the calls {rows:?}")),
+        );
         Ok(())
     }
 }

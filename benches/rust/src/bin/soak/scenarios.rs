@@ -66,29 +66,129 @@ pub struct Scenario {
 
 pub fn all() -> Vec<Scenario> {
     use {Ending::*, Moment::*};
-    let scenario =
-        |name, weight, script, prints, calls, ending| Scenario { name, weight, script, prints, calls, ending };
-    let failing = |name, weight, script, prints, calls| scenario(name, weight, script, prints, calls, Exit(0));
+    let scenario = |name, weight, script, prints, calls, ending| Scenario {
+        name,
+        weight,
+        script,
+        prints,
+        calls,
+        ending,
+    };
+    let failing = |name, weight, script, prints, calls| {
+        scenario(name, weight, script, prints, calls, Exit(0))
+    };
     vec![
-        scenario("plain", 24, "attempt(steady_echo, '{mark}')", "{mark}\n", &[("steady_echo", true)], Exit(0)),
-        scenario("threads", 10, THREADS, "{mark}.0 {mark}.1 {mark}.2 {mark}.3\n", &[("steady_echo", true); 4], Exit(0)),
-        scenario("user tool", 5, "attempt(user, '{mark}')", "{mark}\n", &[("user", true)], Exit(0)),
-        scenario("writes files", 4, "os.mkdir('d'); open('d/f', 'w').close(); os.chmod('d', 0)", "", &[], Exit(0)),
+        scenario(
+            "plain",
+            24,
+            "attempt(steady_echo, '{mark}')",
+            "{mark}\n",
+            &[("steady_echo", true)],
+            Exit(0),
+        ),
+        scenario(
+            "threads",
+            10,
+            THREADS,
+            "{mark}.0 {mark}.1 {mark}.2 {mark}.3\n",
+            &[("steady_echo", true); 4],
+            Exit(0),
+        ),
+        scenario(
+            "user tool",
+            5,
+            "attempt(user, '{mark}')",
+            "{mark}\n",
+            &[("user", true)],
+            Exit(0),
+        ),
+        scenario(
+            "writes files",
+            4,
+            "os.mkdir('d'); open('d/f', 'w').close(); os.chmod('d', 0)",
+            "",
+            &[],
+            Exit(0),
+        ),
         scenario("leaves children", 6, CHILDREN, "", &[], Exit(0)),
         scenario("raises", 5, "raise ValueError('planned')", "", &[], Exit(1)),
         scenario("exits", 4, "sys.exit(3)", "", &[], Exit(3)),
         scenario("aborts", 3, "os.abort()", "", &[], Signal),
         scenario("run times out", 1, "time.sleep(120)", "", &[], TimeOut),
-        scenario("cancelled in a call", 4, "hang()", "", &[("hang", false)], Cancel(InCall)),
-        scenario("dropped in a call", 4, "hang()", "", &[("hang", false)], Drop(InCall)),
-        scenario("cancelled at random", 5, "steady_ignore()", "", &[], Cancel(Random)),
-        scenario("dropped at random", 5, "while True: user('x')", "", &[], Drop(Random)),
-        failing("call times out", 1, "attempt(hang)", "ToolTimeoutError\n", &[("hang", false)]),
-        failing("invalid call", 4, "attempt(echo, 7)", "ToolArgumentError\n", &[("echo", false)]),
-        failing("refused call", 3, "attempt(tools, 'absent')", "ToolBlockedError\n", &[("absent", false)]),
-        failing("handler panics", 4, "attempt(panic)", "ToolError\n", &[("panic", false)]),
-        failing("server crashes", 4, "attempt(fragile_crash)", "ToolError\n", &[("fragile_crash", false)]),
-        failing("user tool dies", 4, "attempt(user, 'die')", "ToolError\n", &[("user", false)]),
+        scenario(
+            "cancelled in a call",
+            4,
+            "hang()",
+            "",
+            &[("hang", false)],
+            Cancel(InCall),
+        ),
+        scenario(
+            "dropped in a call",
+            4,
+            "hang()",
+            "",
+            &[("hang", false)],
+            Drop(InCall),
+        ),
+        scenario(
+            "cancelled at random",
+            5,
+            "steady_ignore()",
+            "",
+            &[],
+            Cancel(Random),
+        ),
+        scenario(
+            "dropped at random",
+            5,
+            "while True: user('x')",
+            "",
+            &[],
+            Drop(Random),
+        ),
+        failing(
+            "call times out",
+            1,
+            "attempt(hang)",
+            "ToolTimeoutError\n",
+            &[("hang", false)],
+        ),
+        failing(
+            "invalid call",
+            4,
+            "attempt(echo, 7)",
+            "ToolArgumentError\n",
+            &[("echo", false)],
+        ),
+        failing(
+            "refused call",
+            3,
+            "attempt(tools, 'absent')",
+            "ToolBlockedError\n",
+            &[("absent", false)],
+        ),
+        failing(
+            "handler panics",
+            4,
+            "attempt(panic)",
+            "ToolError\n",
+            &[("panic", false)],
+        ),
+        failing(
+            "server crashes",
+            4,
+            "attempt(fragile_crash)",
+            "ToolError\n",
+            &[("fragile_crash", false)],
+        ),
+        failing(
+            "user tool dies",
+            4,
+            "attempt(user, 'die')",
+            "ToolError\n",
+            &[("user", false)],
+        ),
     ]
 }
 
@@ -104,7 +204,10 @@ pub const RECOVERY: Scenario = Scenario {
 
 /// The mix, shuffled a deck at a time, so that each part of the soak has every kind of run.
 pub fn deal(runs: usize, random: &mut fastrand::Rng) -> Vec<Scenario> {
-    let mut deck: Vec<_> = all().into_iter().flat_map(|kind| std::iter::repeat_n(kind, kind.weight)).collect();
+    let mut deck: Vec<_> = all()
+        .into_iter()
+        .flat_map(|kind| std::iter::repeat_n(kind, kind.weight))
+        .collect();
     let shuffled = std::iter::repeat_with(|| {
         random.shuffle(&mut deck);
         deck.clone()
@@ -117,10 +220,17 @@ pub type Made = (String, Option<bool>);
 
 impl Scenario {
     /// Runs once, with `mark` as its session. Gives the calls that it made, and what was wrong if anything was.
-    pub async fn play(&self, host: &Host, mark: &str, delay: Duration) -> (Vec<Made>, Option<String>) {
+    pub async fn play(
+        &self,
+        host: &Host,
+        mark: &str,
+        delay: Duration,
+    ) -> (Vec<Made>, Option<String>) {
         let witness = Arc::<Witness>::default();
         let script = format!("{OPENING}{}\n", self.script).replace("{mark}", mark);
-        let mut options = RunOptions::default().session_id(mark).context(Arc::clone(&witness));
+        let mut options = RunOptions::default()
+            .session_id(mark)
+            .context(Arc::clone(&witness));
         if let Ending::Cancel(moment) = self.ending {
             options = options.cancel_on(moment.arrives(Arc::clone(&witness), delay));
         }
@@ -139,21 +249,40 @@ impl Scenario {
             () = tokio::time::sleep(RUN_TIMEOUT * 5) => Some("it never ended".to_owned()),
         };
         let calls = if self.ends_at_random() {
-            witness.admitted.lock().unwrap().drain(..).map(|tool| (tool, None)).collect()
+            witness
+                .admitted
+                .lock()
+                .unwrap()
+                .drain(..)
+                .map(|tool| (tool, None))
+                .collect()
         } else {
-            [("echo", true)].iter().chain(self.calls).map(|&(tool, ok)| (tool.to_owned(), Some(ok))).collect()
+            [("echo", true)]
+                .iter()
+                .chain(self.calls)
+                .map(|&(tool, ok)| (tool.to_owned(), Some(ok)))
+                .collect()
         };
-        (calls, fault.map(|fault| format!("{mark} ({}): {fault}", self.name)))
+        (
+            calls,
+            fault.map(|fault| format!("{mark} ({}): {fault}", self.name)),
+        )
     }
 
     fn ends_at_random(&self) -> bool {
-        matches!(self.ending, Ending::Cancel(Moment::Random) | Ending::Drop(Moment::Random))
+        matches!(
+            self.ending,
+            Ending::Cancel(Moment::Random) | Ending::Drop(Moment::Random)
+        )
     }
 
     fn is_right(&self, outcome: &Outcome, mark: &str) -> bool {
         let expected = format!("{mark}\n{}", self.prints.replace("{mark}", mark));
-        let printed_right =
-            if self.ends_at_random() { expected.starts_with(&outcome.stdout) } else { expected == outcome.stdout };
+        let printed_right = if self.ends_at_random() {
+            expected.starts_with(&outcome.stdout)
+        } else {
+            expected == outcome.stdout
+        };
         let ending = match self.ending {
             Ending::Exit(code) => (Some(code), false, false),
             Ending::Signal => (None, false, false),
