@@ -10,7 +10,7 @@ use unicode_width::UnicodeWidthStr;
 use super::terminal::{self, count, one_line};
 use crate::dispatch::validation::schema_faults;
 use crate::host::Need;
-use crate::sandbox::Cage;
+use crate::sandbox::SandboxPolicy;
 use crate::sources::Backend;
 use crate::text::shorten;
 use crate::toolbox::Refusal;
@@ -104,7 +104,7 @@ pub(super) async fn check(host: &Host, widened: bool) -> Result<bool, Error> {
     let settings = &host.0.settings;
     for grants in settings.grants.values().chain([&settings.script_grants]) {
         faults.extend(
-            Cage::new(Path::new(""), grants)
+            SandboxPolicy::new(Path::new(""), grants)
                 .err()
                 .into_iter()
                 .flat_map(|error| error.0),

@@ -8,9 +8,9 @@ use cap_std::fs::Dir;
 
 use crate::Error;
 
-pub(crate) struct Folder(PathBuf);
+pub(crate) struct TempFolder(PathBuf);
 
-impl Folder {
+impl TempFolder {
     pub(crate) fn new() -> Result<Self, Error> {
         let create = || {
             let mut builder = tempfile::Builder::new();
@@ -53,7 +53,7 @@ impl Folder {
     }
 }
 
-impl Drop for Folder {
+impl Drop for TempFolder {
     fn drop(&mut self) {
         // A process that was killed a moment ago may still be adding a file.
         for _ in 0..5 {

@@ -9,22 +9,22 @@ use std::process::ExitStatus;
 use tokio::process::{Child, Command};
 
 pub(crate) use capture::Capture;
-pub(crate) use folder::Folder;
+pub(crate) use folder::TempFolder;
 
-use crate::sandbox::{self, Cage, Guard, Inherited};
+use crate::sandbox::{self, Guard, Inherited, SandboxPolicy};
 
 /// A process and its descendants. Dropping it kills them all.
-pub(crate) struct Group {
+pub(crate) struct ProcessGroup {
     pub(crate) leader: Child,
     /// `None` once the group has been killed, since its number may then go to another.
     id: Option<u32>,
     _guard: Guard,
 }
 
-impl Group {
+impl ProcessGroup {
     pub(crate) fn spawn(
         mut command: Command,
-        cage: Option<Cage>,
+        cage: Option<SandboxPolicy>,
         inherit: Option<&Inherited>,
     ) -> io::Result<Self> {
         command.kill_on_drop(true);
@@ -73,7 +73,7 @@ impl Group {
     }
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         self.kill();
     }

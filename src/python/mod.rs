@@ -17,7 +17,7 @@ use tokio::process::Command;
 pub(crate) use cache::Cache;
 
 use crate::process::{describe_exit, locate};
-use crate::sandbox::{Cage, bare_command};
+use crate::sandbox::{SandboxPolicy, bare_command};
 use crate::{Error, Grants, Settings};
 
 const HELP: &str = "install Python 3.9 or later, or name an interpreter with `--python PATH` (the `python` setting)";
@@ -143,7 +143,7 @@ impl Interpreter {
         command
     }
 
-    pub(crate) fn admit_to(&self, cage: &mut Cage) {
+    pub(crate) fn admit_to(&self, cage: &mut SandboxPolicy) {
         cage.read.extend_from_slice(&self.read);
         cage.list.extend_from_slice(&self.list);
     }

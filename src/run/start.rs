@@ -12,15 +12,15 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 use crate::host::Shared;
-use crate::process::{Folder, Group, locate};
+use crate::process::{ProcessGroup, TempFolder, locate};
 use crate::python::Interpreter;
-use crate::sandbox::{Cage, Inherited, bare_command};
+use crate::sandbox::{Inherited, SandboxPolicy, bare_command};
 use crate::{Error, Grants, Sandbox, Transport};
 
 pub(super) struct Started {
-    pub(super) group: Group,
+    pub(super) group: ProcessGroup,
     pub(super) bridge: Bridge,
-    pub(super) folder: Folder,
+    pub(super) folder: TempFolder,
 }
 
 /// One that is started early has time to load what only some scripts need.
@@ -140,11 +140,11 @@ pub(super) async fn boot(
             .await?,
         &host.settings.script_grants,
     );
-    let folder = Folder::new()?;
+    let folder = TempFolder::new()?;
     let launcher = folder.write("launcher.pyc", launcher)?;
     let scratch = folder.subfolder("scratch")?;
 
-    let mut cage = Cage::new(&scratch, grants)?;
+    let mut cage = SandboxPolicy::new(&scratch, grants)?;
     python.admit_to(&mut cage);
     cage.read.push(folder.path().to_owned());
     let mut command = python.command(&scratch, grants);
@@ -174,11 +174,11 @@ pub(super) async fn program(host: &Shared, words: &[OsString]) -> Result<Started
             .with_help("give its path, or put it on PATH")
     };
     let mut program = locate(Path::new(program)).ok_or_else(missing)?;
-    let folder = Folder::new()?;
+    let folder = TempFolder::new()?;
     let (scratch, grants) = (folder.subfolder("scratch")?, &host.settings.script_grants);
-    let mut cage = Cage {
+    let mut cage = SandboxPolicy {
         reserves_addresses: true,
-        ..Cage::new(&scratch, grants)?
+        ..SandboxPolicy::new(&scratch, grants)?
     };
     let version = program
         .file_name()
@@ -203,8 +203,8 @@ pub(super) async fn program(host: &Shared, words: &[OsString]) -> Result<Started
 fn launch(
     host: &Shared,
     mut command: Command,
-    cage: Cage,
-    folder: Folder,
+    cage: SandboxPolicy,
+    folder: TempFolder,
 ) -> Result<Started, Error> {
     let (bridge, inherited) = bridge(host.settings.transport)
         .map_err(|cause| Error::new(format!("can't open the bridge: {cause}")))?;
@@ -213,7 +213,7 @@ fn launch(
         .env(BRIDGE_VARIABLE, bridge.address());
     command.stdout(Stdio::piped()).stderr(Stdio::piped());
     let program = PathBuf::from(command.as_std().get_program());
-    let group = Group::spawn(
+    let group = ProcessGroup::spawn(
         command,
         (host.settings.sandbox() != Sandbox::Off).then_some(cage),
         inherited.as_ref(),

@@ -4,12 +4,12 @@ use std::io;
 
 use tokio::process::{Child, Command};
 
-use super::{Cage, Gap, Inherited, PROTECTIONS};
+use super::{Inherited, MissingFeature, PROTECTIONS, SandboxPolicy};
 
 pub(crate) struct Guard;
 
-pub(super) fn gaps() -> Vec<Gap> {
-    vec![Gap {
+pub(super) fn gaps() -> Vec<MissingFeature> {
+    vec![MissingFeature {
         reason: "confinement needs Linux",
         loses: &PROTECTIONS,
     }]
@@ -17,7 +17,7 @@ pub(super) fn gaps() -> Vec<Gap> {
 
 pub(crate) fn spawn(
     mut command: Command,
-    _cage: Option<Cage>,
+    _cage: Option<SandboxPolicy>,
     _inherit: Option<&Inherited>,
 ) -> io::Result<(Child, Guard)> {
     #[cfg(unix)]

@@ -46,7 +46,7 @@ pub struct Confinement {
 }
 
 /// Something that the platform lacks, and the protections that depend on it.
-struct Gap {
+struct MissingFeature {
     reason: &'static str,
     loses: &'static [&'static str],
 }
@@ -55,7 +55,7 @@ impl Confinement {
     /// What `mode` gives on this machine, or the refusal that `required` calls for.
     pub(crate) fn under(mode: Sandbox) -> Result<Self, Error> {
         let gaps = match mode {
-            Sandbox::Off => vec![Gap {
+            Sandbox::Off => vec![MissingFeature {
                 reason: "the sandbox is off",
                 loses: &PROTECTIONS,
             }],
@@ -94,7 +94,7 @@ impl Confinement {
 /// What a confined process may reach, besides the system's programs and libraries.
 #[derive(Default)]
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
-pub(crate) struct Cage {
+pub(crate) struct SandboxPolicy {
     pub(crate) read: Vec<PathBuf>,
     /// Folders whose names it may list, though not read their files.
     pub(crate) list: Vec<PathBuf>,
@@ -104,7 +104,7 @@ pub(crate) struct Cage {
     pub(crate) reserves_addresses: bool,
 }
 
-impl Cage {
+impl SandboxPolicy {
     /// A scratch folder, and what the operator granted.
     pub(crate) fn new(scratch: &Path, grants: &Grants) -> Result<Self, Error> {
         for path in grants.read.iter().chain(&grants.write) {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::Position;
-use crate::process::{Folder, describe_exit, locate};
+use crate::process::{TempFolder, describe_exit, locate};
 use crate::python::Interpreter;
 use crate::sandbox::bare_command;
 use crate::{Error, Grants};
@@ -49,7 +49,7 @@ pub(super) async fn check(
     stub: &str,
     python: &Interpreter,
 ) -> Result<Vec<Doubt>, Error> {
-    let folder = Folder::new()?;
+    let folder = TempFolder::new()?;
     folder.write("script.py", script)?;
     folder.write("protoagent_tools.py", stub)?;
     // A file that is named takes the place of the project's and the user's.

@@ -8,7 +8,7 @@ use landlock::{
     path_beneath_rules,
 };
 
-use crate::sandbox::Cage;
+use crate::sandbox::SandboxPolicy;
 
 /// The newest version that this code was written against. Older kernels get the rights that they know.
 const VERSION: ABI = ABI::V6;
@@ -69,7 +69,7 @@ pub(super) fn landlock_version() -> i64 {
     .max(0)
 }
 
-pub(super) fn ruleset(cage: &Cage) -> io::Result<OwnedFd> {
+pub(super) fn ruleset(cage: &SandboxPolicy) -> io::Result<OwnedFd> {
     let read = AccessFs::from_read(VERSION);
     let write = AccessFs::from_all(VERSION)
         & !(AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::IoctlDev);

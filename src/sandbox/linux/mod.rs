@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 
 use tokio::process::{Child, Command};
 
-use super::{Cage, Gap, Inherited};
+use super::{Inherited, MissingFeature, SandboxPolicy};
 use lifeline::Lifeline;
 use supervisor::Supervisor;
 
@@ -42,12 +42,12 @@ static KERNEL: LazyLock<Kernel> = LazyLock::new(|| {
     }
 });
 
-pub(super) fn gaps() -> Vec<Gap> {
+pub(super) fn gaps() -> Vec<MissingFeature> {
     let mut gaps = Vec::new();
     if KERNEL.landlock == 0 {
         let reason =
             "Landlock is unavailable (it needs Linux 5.13 or later, with Landlock enabled)";
-        gaps.push(Gap {
+        gaps.push(MissingFeature {
             reason,
             loses: &["files", "host_process"],
         });
@@ -60,13 +60,13 @@ pub(super) fn gaps() -> Vec<Gap> {
             "descendants",
             "process_count",
         ];
-        gaps.push(Gap {
+        gaps.push(MissingFeature {
             reason: "seccomp filters are unavailable",
             loses,
         });
     } else if !KERNEL.supervises {
         let reason = "seccomp's user notification is unavailable, or another supervisor holds it";
-        gaps.push(Gap {
+        gaps.push(MissingFeature {
             reason,
             loses: &["files", "host_process", "process_count"],
         });
@@ -77,7 +77,7 @@ pub(super) fn gaps() -> Vec<Gap> {
 /// Starts `command` as a process group that dies with this process, confined if it has a cage.
 pub(crate) fn spawn(
     mut command: Command,
-    cage: Option<Cage>,
+    cage: Option<SandboxPolicy>,
     inherit: Option<&Inherited>,
 ) -> io::Result<(Child, Guard)> {
     let lifeline = Lifeline::new()?;
@@ -128,7 +128,7 @@ struct Restraints {
 }
 
 impl Restraints {
-    fn new(cage: &Cage, courier: Option<UnixStream>) -> io::Result<Self> {
+    fn new(cage: &SandboxPolicy, courier: Option<UnixStream>) -> io::Result<Self> {
         Ok(Self {
             ruleset: (KERNEL.landlock > 0)
                 .then(|| files::ruleset(cage))

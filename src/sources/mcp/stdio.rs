@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::lock;
-use crate::process::{Group, describe_exit};
+use crate::process::{ProcessGroup, describe_exit};
 
 /// Set for every server that we start, so that a `serve` among them knows not to go round again.
 pub(crate) const NESTING_MARK: &str = "PROTOAGENT_TOOLS_UPSTREAM";
@@ -56,7 +56,7 @@ impl ServerProcess {
                 .map_err(|cause| format!("can't start it in {}: {cause}", cwd.display()))?;
             command.current_dir(cwd);
         }
-        let mut group = Group::spawn(command, None, None).map_err(|cause| {
+        let mut group = ProcessGroup::spawn(command, None, None).map_err(|cause| {
             format!(
                 "can't run `{program}`: {cause}. Install it, or give its full path as `command`"
             )
@@ -142,7 +142,7 @@ impl ServerProcess {
 }
 
 async fn watch_over(
-    mut group: Group,
+    mut group: ProcessGroup,
     mut errors: ChildStderr,
     tail: Arc<Mutex<Vec<u8>>>,
     terminate: CancellationToken,

@@ -10,8 +10,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::{Frozen, UserTool};
 use crate::host::Shared;
-use crate::process::{Capture, Folder, Group, describe_exit};
-use crate::sandbox::Cage;
+use crate::process::{Capture, ProcessGroup, TempFolder, describe_exit};
+use crate::sandbox::SandboxPolicy;
 use crate::{Confinement, Error, Grants, Sandbox};
 
 const RESULT_LIMIT: usize = 8 << 20;
@@ -61,7 +61,7 @@ impl UserTool {
         self.interpret(&reply, status, host.settings.sandbox())
     }
 
-    async fn start(&self, host: &Shared) -> Result<(Folder, Group), Error> {
+    async fn start(&self, host: &Shared) -> Result<(TempFolder, ProcessGroup), Error> {
         let (name, mode) = (&self.definition.name, host.settings.sandbox());
         host.warn_once(Confinement::under(mode)?.warning(mode));
         let python = host.pythons.get(host.pythons.named_for_tool(name)).await?;
@@ -73,7 +73,7 @@ impl UserTool {
 
         let none = Grants::default();
         let grants = host.settings.grants.get(name).unwrap_or(&none);
-        let mut cage = Cage::new(&scratch, grants)?;
+        let mut cage = SandboxPolicy::new(&scratch, grants)?;
         python.admit_to(&mut cage);
         cage.read.push(source.clone());
         let mut command = python.command(&scratch, grants);
@@ -87,7 +87,7 @@ impl UserTool {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        let group = Group::spawn(command, (mode != Sandbox::Off).then_some(cage), None);
+        let group = ProcessGroup::spawn(command, (mode != Sandbox::Off).then_some(cage), None);
         Ok((
             folder,
             group.map_err(|cause| Error::io("can't start", &python.executable, &cause))?,
@@ -124,8 +124,8 @@ impl UserTool {
 
 impl Frozen {
     /// A copy for one call, so that no call can change what the next one runs.
-    fn unpack(&self) -> Result<Folder, Error> {
-        let folder = Folder::new()?;
+    fn unpack(&self) -> Result<TempFolder, Error> {
+        let folder = TempFolder::new()?;
         for (name, file) in &self.files {
             let _path = folder.write(std::path::Path::new("tool").join(name), &file.bytes)?;
             #[cfg(unix)]
