@@ -7,9 +7,10 @@ use protoagent_generator::internal::{Diagnostic, closest};
 
 /// Unusable settings or sources, or a run that couldn't start. It says where, why and what to do.
 ///
-/// A script or a call that fails is not this: see [`Outcome`](crate::Outcome) and [`ToolError`](crate::ToolError).
+/// A script or a call that fails is not this: see [`Outcome`](crate::Outcome) and
+/// [`ToolError`](crate::ToolError).
 #[derive(Clone)]
-pub struct Error(pub(crate) Vec<Diagnostic>);
+pub struct Error(Vec<Diagnostic>);
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
@@ -20,9 +21,27 @@ impl Error {
         Self::new(format!("{action} {}: {cause}", path.display()))
     }
 
+    pub(crate) fn from_faults(faults: Vec<Diagnostic>) -> Self {
+        Self(faults)
+    }
+
+    /// An error of all the faults, unless there are none.
+    pub(crate) fn if_any(faults: Vec<Diagnostic>) -> Result<(), Self> {
+        if faults.is_empty() {
+            Ok(())
+        } else {
+            Err(Self(faults))
+        }
+    }
+
+    pub(crate) fn into_faults(self) -> Vec<Diagnostic> {
+        self.0
+    }
+
     pub(crate) fn with_help(mut self, help: impl Into<String>) -> Self {
-        let last = self.0.pop().map(|last| last.with_help(help));
-        self.0.extend(last);
+        if let Some(last) = self.0.pop() {
+            self.0.push(last.with_help(help));
+        }
         self
     }
 
@@ -33,10 +52,10 @@ impl Error {
         candidates: impl IntoIterator<Item = &'a str>,
         help: &str,
     ) -> Self {
-        self.with_help(
-            closest(word, candidates)
-                .map_or_else(|| help.to_owned(), |near| format!("did you mean `{near}`?")),
-        )
+        match closest(word, candidates) {
+            Some(near) => self.with_help(format!("did you mean `{near}`?")),
+            None => self.with_help(help),
+        }
     }
 }
 
@@ -49,18 +68,12 @@ impl From<Diagnostic> for Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(
-            &self
-                .0
-                .iter()
-                .map(Diagnostic::to_string)
-                .collect::<Vec<_>>()
-                .join("\n"),
-        )
+        let reports: Vec<_> = self.0.iter().map(Diagnostic::to_string).collect();
+        formatter.write_str(&reports.join("\n"))
     }
 }
 
-/// As readable as [`Display`](fmt::Display), since this is what a `main` that returns the error prints.
+/// As readable as [`Display`](fmt::Display), since a `main` that returns the error prints this.
 impl fmt::Debug for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, formatter)

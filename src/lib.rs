@@ -26,40 +26,72 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! The default feature `cli` builds the command. A program that only embeds a host can leave it,
+//! and its dependencies, out with `default-features = false`.
+
+// Parts of the lower layers serve the command alone.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+// The layers, from the top. A module uses only those below it: see docs/architecture.md.
 
 #[doc(hidden)]
 pub mod binding;
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
-mod dispatch;
-mod error;
-mod host;
-mod observe;
-mod process;
-mod python;
-mod run;
-mod sandbox;
-mod search;
-mod secrets;
-mod selection;
+#[cfg(feature = "cli")]
 mod serve;
-mod settings;
+
+mod host;
+
+mod describe;
+mod run;
+
+mod dispatch;
+mod executor;
+mod typecheck;
+
+mod audit;
+mod registry;
+
+mod search;
 mod shapes;
 mod sources;
-mod text;
 mod tool;
-mod toolbox;
+mod validate;
+
+mod guest;
+mod interpreter;
+mod process;
+mod sandbox;
+
+mod blocking;
+mod call;
+mod digest;
+mod error;
+mod options;
+mod paths;
+mod secrets;
+mod selection;
+mod settings;
+mod text;
+mod warnings;
+mod watch;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use audit::{AuditRow, Sink, ToolStats};
+pub use call::{Call, CallRecord, Via};
+pub use describe::{ToolDefinition, ToolInfo};
 pub use error::Error;
-pub use host::{Host, RunOptions, ToolDefinition, ToolInfo};
-pub use observe::{AuditRow, Sink, ToolStats};
+pub use host::Host;
+pub use options::RunOptions;
 pub use protoagent_runtime::{Error as ToolError, ErrorKind, Output};
-pub use run::{CallRecord, Outcome};
+pub use run::Outcome;
 pub use sandbox::Confinement;
 pub use settings::{Detail, Grants, RateLimit, Sandbox, Settings, Transport};
-pub use tool::{Call, Tool, Via};
+pub use tool::Tool;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/host.md")]

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use bm25::{Embedder, EmbedderBuilder, Scorer, Tokenizer};
 use heck::ToSnakeCase;
-use protoagent_generator::internal::{Tool, closest};
+use protoagent_generator::internal::{PythonModule, Tool};
 use rust_stemmers::{Algorithm, Stemmer};
 
 /// Words that are read of one text, so that a huge description or query costs no more than a long one.
@@ -31,35 +31,33 @@ const SYNONYMS: [&str; 12] = [
 ];
 const SYNONYM_WEIGHT: f32 = 0.5;
 
-pub(crate) struct Index {
+pub(crate) struct SearchIndex {
     fields: [Field; 3],
-    /// The place of each tool, by each spelling of its name.
+    /// The position of each tool, by each spelling of its name.
     names: HashMap<String, Vec<usize>>,
 }
 
-impl Index {
-    pub(crate) fn new(tools: &[Tool]) -> Self {
-        let field = |weight, text: fn(&Tool) -> String| Field::new(weight, tools.iter().map(text));
+impl SearchIndex {
+    pub(crate) fn new(python: &PythonModule) -> Self {
+        let tools = python.catalog().tools();
         let mut names: HashMap<_, Vec<_>> = HashMap::new();
-        for (place, tool) in tools.iter().enumerate() {
-            let spellings = [
-                tool.python_name(),
-                &tool.definition().name,
-                &tool.definition().source_name,
-            ];
+        for (position, tool) in tools.iter().enumerate() {
+            let definition = tool.definition();
+            let spellings = [python.function_name(tool), &definition.name, &definition.source_name];
             for name in BTreeSet::from(spellings.map(str::to_snake_case)) {
-                names.entry(name).or_default().push(place);
+                names.entry(name).or_default().push(position);
             }
         }
+        let definitions = || tools.iter().map(Tool::definition);
         let fields = [
-            field(1.0, |tool| tool.definition().name.clone()),
-            field(1.0, |tool| tool.definition().description.clone()),
-            field(0.4, parameter_words),
+            Field::new(1.0, definitions().map(|tool| tool.name.clone())),
+            Field::new(1.0, definitions().map(|tool| tool.description.clone())),
+            Field::new(0.4, tools.iter().map(|tool| parameter_words(tool, python))),
         ];
         Self { fields, names }
     }
 
-    /// Places in the list that the index was made from, best first. A tool's own name always finds it first.
+    /// Positions in the catalog, best first. A tool's own name always finds it first.
     pub(crate) fn rank(&self, query: &str) -> Vec<usize> {
         let mut scores: HashMap<usize, f32> = HashMap::new();
         for (term, weight) in weighted_terms(query) {
@@ -69,31 +67,13 @@ impl Index {
                 }
             }
         }
-        scores.extend(
-            self.names
-                .get(&query.to_snake_case())
-                .into_iter()
-                .flatten()
-                .map(|&place| (place, f32::MAX)),
-        );
+        for &position in self.names.get(&query.to_snake_case()).into_iter().flatten() {
+            scores.insert(position, f32::MAX);
+        }
         let mut ranked: Vec<_> = scores.into_iter().collect();
         ranked.sort_by(|(a, a_score), (b, b_score)| b_score.total_cmp(a_score).then(a.cmp(b)));
-        ranked.into_iter().map(|(place, _)| place).collect()
+        ranked.into_iter().map(|(position, _)| position).collect()
     }
-}
-
-/// The function that `name` most likely stands for: misspelt, or without its server's prefix.
-pub(crate) fn nearest_function<'a>(
-    name: &str,
-    tools: impl Iterator<Item = &'a Tool> + Clone,
-) -> Option<&'a str> {
-    let wanted = name.to_snake_case();
-    let unprefixed = tools
-        .clone()
-        .find(|tool| tool.definition().source_name.to_snake_case() == wanted);
-    unprefixed
-        .map(Tool::python_name)
-        .or_else(|| closest(name, tools.map(Tool::python_name)))
 }
 
 /// One part of every tool, scored apart so that a long description doesn't drown a name.
@@ -112,8 +92,8 @@ impl Field {
         let embedder =
             EmbedderBuilder::with_tokenizer_and_fit_to_corpus(Spaces, &documents).build();
         let mut scorer = Scorer::new();
-        for (place, document) in documents.iter().enumerate() {
-            scorer.upsert(&place, embedder.embed(document));
+        for (position, document) in documents.iter().enumerate() {
+            scorer.upsert(&position, embedder.embed(document));
         }
         Self {
             weight,
@@ -133,38 +113,29 @@ impl Tokenizer for Spaces {
 }
 
 /// Parameters' names and choices. Some tools do many things, which only an enum names.
-fn parameter_words(tool: &Tool) -> String {
-    let schemas = tool.arguments_schema()["properties"]
-        .as_object()
-        .into_iter()
-        .flat_map(|schemas| schemas.values());
-    let choices = schemas
-        .filter_map(|schema| schema["enum"].as_array())
-        .flatten()
-        .filter_map(|choice| choice.as_str());
-    tool.python_parameters()
-        .iter()
-        .map(|(name, _)| name.as_str())
-        .chain(choices)
-        .collect::<Vec<_>>()
-        .join(" ")
+fn parameter_words(tool: &Tool, python: &PythonModule) -> String {
+    let parameters = python.parameters(tool).iter();
+    let mut words: Vec<&str> = parameters.map(|(name, _)| name.as_str()).collect();
+    if let Some(schemas) = tool.arguments_schema()["properties"].as_object() {
+        for choices in schemas.values().filter_map(|schema| schema["enum"].as_array()) {
+            words.extend(choices.iter().filter_map(|choice| choice.as_str()));
+        }
+    }
+    words.join(" ")
 }
 
+/// The query's own terms, and then their synonyms.
 fn weighted_terms(query: &str) -> Vec<(String, f32)> {
     let asked = BTreeSet::from_iter(terms(query, MAX_QUERY_WORDS));
-    let groups = SYNONYMS.iter().map(|group| terms(group, MAX_WORDS));
-    let related: BTreeSet<_> = groups
-        .filter(|group| group.iter().any(|term| asked.contains(term)))
-        .flatten()
-        .collect();
-    let related = related
-        .difference(&asked)
-        .map(|term| (term.clone(), SYNONYM_WEIGHT));
-    asked
-        .iter()
-        .map(|term| (term.clone(), 1.0))
-        .chain(related)
-        .collect()
+    let mut related = BTreeSet::new();
+    for group in SYNONYMS {
+        let group = terms(group, MAX_WORDS);
+        if group.iter().any(|term| asked.contains(term)) {
+            related.extend(group.into_iter().filter(|term| !asked.contains(term)));
+        }
+    }
+    let asked = asked.into_iter().map(|term| (term, 1.0));
+    asked.chain(related.into_iter().map(|term| (term, SYNONYM_WEIGHT))).collect()
 }
 
 /// The stems of the first `limit` words that mean something. `GitHub` gives `git`, `hub` and `github`.
@@ -198,4 +169,21 @@ fn parts(word: &str) -> Vec<String> {
         parts.push(parts.concat());
     }
     parts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn terms_are_stems_without_stop_words() {
+        assert_eq!(terms("listing the GitHub issues", 9), ["list", "git", "hub", "github", "issu"]);
+        assert_eq!(terms("天気予報", 9), ["天気", "気予", "予報"]);
+    }
+
+    #[test]
+    fn a_synonym_weighs_less_than_the_word_asked() {
+        let expected = [("save".to_owned(), 1.0), ("write".to_owned(), SYNONYM_WEIGHT)];
+        assert_eq!(weighted_terms("save"), expected);
+    }
 }

@@ -1,8 +1,13 @@
 //! The words that name tools in `tools`, `allow`, `deny` and a fence.
 
-use heck::ToSnakeCase;
-use protoagent_generator::internal::Definition;
+use std::fmt;
 
+use heck::ToSnakeCase;
+use protoagent_generator::internal::{Definition, SourceId};
+
+use crate::Settings;
+
+/// One word of such a list.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Selector {
     Name(String),
@@ -28,9 +33,10 @@ impl Selector {
     pub(crate) fn matches(&self, tool: &Definition) -> bool {
         match self {
             Self::Name(name) => tool.name == *name,
-            Self::UserTool(name) => tool.name == *name && tool.source == "python_tools",
+            Self::UserTool(name) => tool.name == *name && tool.source == SourceId::UserTools,
             Self::Server { name, read_only } => {
-                tool.source.strip_prefix("mcp:") == Some(name) && (tool.read_only || !read_only)
+                let is_of_server = matches!(&tool.source, SourceId::Mcp(server) if server == name);
+                is_of_server && (tool.read_only || !read_only)
             }
         }
     }
@@ -43,56 +49,59 @@ impl Selector {
         }
     }
 
-    /// Whether this could name a tool of `server`, judged without starting it. A name spelt as in Python counts,
-    /// so that the error can suggest the real one.
+    /// Whether this could name a tool of `server`, judged without starting it.
+    ///
+    /// A name spelt as in Python counts, so that the error can suggest the real one.
     pub(crate) fn may_concern(&self, server: &str) -> bool {
         match self {
             Self::Name(name) => {
+                let python_prefix = format!("{}_", server.to_snake_case());
                 name.starts_with(&format!("{server}_"))
-                    || name
-                        .to_snake_case()
-                        .starts_with(&(server.to_snake_case() + "_"))
+                    || name.to_snake_case().starts_with(&python_prefix)
             }
             Self::UserTool(_) => false,
             Self::Server { name, .. } => name == server,
         }
     }
+
+    pub(crate) fn has_wildcard(&self) -> bool {
+        let (Self::Name(name) | Self::UserTool(name) | Self::Server { name, .. }) = self;
+        name.contains(['*', '?'])
+    }
 }
 
-impl std::fmt::Display for Selector {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Selector {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Name(name) => formatter.write_str(name),
             Self::UserTool(name) => write!(formatter, "python_tools:{name}"),
             Self::Server { name, read_only } => {
-                write!(
-                    formatter,
-                    "mcp:{name}{}",
-                    if *read_only { ":read-only" } else { "" }
-                )
+                let suffix = if *read_only { ":read-only" } else { "" };
+                write!(formatter, "mcp:{name}{suffix}")
             }
         }
     }
 }
 
-/// A narrower list. `None` narrows nothing, and an empty one lets nothing through.
+fn parse_all(words: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<Selector> {
+    let words = words.into_iter();
+    words.map(|word| Selector::parse(word.as_ref())).collect()
+}
+
+/// A narrower list of tools. The default narrows nothing, and an empty one lets nothing through.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Fence(Option<Vec<Selector>>);
 
 impl Fence {
-    pub(crate) fn new<W: AsRef<str>>(words: Option<impl IntoIterator<Item = W>>) -> Self {
-        Self(words.map(|words| {
-            words
-                .into_iter()
-                .map(|word| Selector::parse(word.as_ref()))
-                .collect()
-        }))
+    pub(crate) fn new(words: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self(Some(parse_all(words)))
     }
 
     pub(crate) fn admits(&self, tool: &Definition) -> bool {
-        self.0
-            .as_ref()
-            .is_none_or(|selectors| selectors.iter().any(|selector| selector.matches(tool)))
+        match &self.0 {
+            Some(selectors) => selectors.iter().any(|selector| selector.matches(tool)),
+            None => true,
+        }
     }
 
     pub(crate) fn selectors(&self) -> &[Selector] {
@@ -111,18 +120,55 @@ pub(crate) struct Selection {
 }
 
 impl Selection {
-    pub(crate) fn new(settings: &crate::Settings) -> Self {
-        let allowed = settings.tools.iter().flatten().chain(&settings.allow);
+    pub(crate) fn new(settings: &Settings) -> Self {
         Self {
             uses_default_set: settings.tools.is_none(),
-            is_explicit: settings.tools.is_some() || !settings.allow.is_empty(),
-            allow: allowed.map(|word| Selector::parse(word)).collect(),
-            deny: settings
-                .deny
-                .iter()
-                .map(|word| Selector::parse(word))
-                .collect(),
-            fence: Fence::new(settings.fence.as_ref()),
+            is_explicit: settings.selects_explicitly(),
+            allow: parse_all(settings.tools.iter().flatten().chain(&settings.allow)),
+            deny: parse_all(&settings.deny),
+            fence: settings.fence.as_ref().map(Fence::new).unwrap_or_default(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn tool(name: &str, source: SourceId, read_only: bool) -> Definition {
+        let mut definition = Definition::new(name, source, "", json!({}));
+        definition.read_only = read_only;
+        definition
+    }
+
+    #[test]
+    fn a_selector_is_shown_as_it_was_written() {
+        for word in ["a", "python_tools:a", "mcp:git", "mcp:git:read-only"] {
+            assert_eq!(Selector::parse(word).to_string(), word);
+        }
+    }
+
+    #[test]
+    fn a_prefix_narrows_a_selector_to_its_source() {
+        let git = || SourceId::Mcp("git".to_owned());
+        let tools = [
+            tool("git_log", git(), true),
+            tool("git_push", git(), false),
+            tool("git_log", SourceId::UserTools, true),
+        ];
+        let matches = |word| tools.each_ref().map(|tool| Selector::parse(word).matches(tool));
+        assert_eq!(matches("git_log"), [true, false, true]);
+        assert_eq!(matches("python_tools:git_log"), [false, false, true]);
+        assert_eq!(matches("mcp:git"), [true, true, false]);
+        assert_eq!(matches("mcp:git:read-only"), [true, false, false]);
+    }
+
+    #[test]
+    fn an_empty_fence_admits_nothing_and_no_fence_everything() {
+        let tool = tool("a", SourceId::Host, false);
+        assert!(Fence::default().admits(&tool));
+        assert!(!Fence::new([""; 0]).admits(&tool));
     }
 }

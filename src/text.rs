@@ -1,8 +1,39 @@
 //! Fits other people's text into our messages.
 
+/// How much of a wrong value an error quotes.
+pub(crate) const QUOTED_CHARS: usize = 80;
+
+/// `text`, or its first `max_chars` characters and an ellipsis.
 pub(crate) fn shorten(text: &str, max_chars: usize) -> String {
-    text.char_indices().nth(max_chars).map_or_else(
-        || text.to_owned(),
-        |(end, _)| format!("{}...", &text[..end]),
-    )
+    match text.char_indices().nth(max_chars) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// The first `limit` items with commas between them, then "and N `more`" if there are others.
+pub(crate) fn list_some(items: &[String], limit: usize, more: &str) -> String {
+    let shown = items[..items.len().min(limit)].join(", ");
+    match items.len().saturating_sub(limit) {
+        0 => shown,
+        rest => format!("{shown}, and {rest} {more}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shortening_counts_characters() {
+        assert_eq!(shorten("語語語", 3), "語語語");
+        assert_eq!(shorten("語語語", 2), "語語...");
+    }
+
+    #[test]
+    fn a_long_list_says_how_much_is_left_out() {
+        let items = ["a", "b", "c"].map(str::to_owned);
+        assert_eq!(list_some(&items, 3, "more"), "a, b, c");
+        assert_eq!(list_some(&items, 1, "more"), "a, and 2 more");
+    }
 }

@@ -1,57 +1,21 @@
 //! Tools that the embedding program implements.
 
-use std::any::Any;
 use std::fmt::Display;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use protoagent_generator::internal::{Definition, read_stream};
+use protoagent_generator::internal::{Definition, SourceId, read_stream};
 use protoagent_runtime::ToolSet;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::{Error, ErrorKind, Output, ToolError};
+use crate::{Call, Error, ErrorKind, Output, ToolError};
 
 pub(crate) type Handler =
     Arc<dyn Fn(Call) -> BoxFuture<'static, Result<Output, ToolError>> + Send + Sync>;
-
-/// Which way a call came.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Via {
-    /// Over the bridge, from a script or a program: programmatic tool calling.
-    Ptc,
-    /// From [`Host::call`](crate::Host::call).
-    Direct,
-}
-
-/// One call, as a handler or the policy hook sees it. Its arguments have been validated.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Call {
-    /// The tool's name.
-    pub tool: String,
-    /// A JSON object.
-    pub arguments: Value,
-    /// Which way it came.
-    pub via: Via,
-    /// The run that made it. A direct call has an id of its own.
-    pub run_id: Arc<str>,
-    /// The session that the run was given, or else the host's own.
-    pub session_id: Arc<str>,
-    pub(crate) context: Option<Arc<dyn Any + Send + Sync>>,
-}
-
-impl Call {
-    /// The value that the run was given with [`RunOptions::context`](crate::RunOptions::context).
-    pub fn context<T: Any>(&self) -> Option<&T> {
-        self.context.as_ref()?.downcast_ref()
-    }
-}
 
 /// A tool to [register](crate::Host::register). Its future is dropped if the call is cancelled or times out.
 #[derive(Clone)]
@@ -78,7 +42,7 @@ impl Tool {
             Box::pin(async { result.await.map(Into::into) })
         });
         Self {
-            definition: Definition::new(name, "host", description, parameters),
+            definition: Definition::new(name, SourceId::Host, description, parameters),
             handler,
             needs_person: false,
         }
@@ -95,28 +59,11 @@ impl Tool {
         E: Display,
         F: Future<Output = Result<R, E>> + Send + 'static,
     {
-        let mut parameters = SchemaSettings::draft2020_12()
-            .into_generator()
-            .into_root_schema_for::<A>();
-        let description = parameters.remove("description");
-        if parameters.get("type").is_some_and(|kind| kind == "null") {
-            parameters = schemars::json_schema!({"type": "object", "properties": {}});
-        }
-        // schemars leaves this out of a struct with no fields, which would then take any arguments.
-        let is_bare = ["oneOf", "anyOf", "allOf", "$ref", "additionalProperties"]
-            .iter()
-            .all(|key| parameters.get(*key).is_none());
-        if is_bare && parameters.get("type").is_some() && parameters.get("properties").is_none() {
-            parameters.insert("properties".to_owned(), serde_json::json!({}));
-        }
+        let (description, parameters) = parameters_of::<A>();
         let returns = SchemaSettings::draft2020_12()
             .for_serialize()
             .into_generator()
             .into_root_schema_for::<R>();
-        let description = description
-            .as_ref()
-            .and_then(Value::as_str)
-            .unwrap_or_default();
         let handler = move |call: Call| {
             let started = typed_arguments(call).map(&function);
             async {
@@ -124,14 +71,14 @@ impl Tool {
                     .map_err(ToolError::tool)
             }
         };
-        Self::new(name, description, parameters.to_value(), handler).returns(returns.to_value())
+        Self::new(name, &description, parameters, handler).returns(returns.to_value())
     }
 
     /// The tools of a [`ToolSet`], such as the dispatcher of generated bindings.
     pub fn from_set(set: impl ToolSet) -> Result<Vec<Self>, Error> {
         let loaded = read_stream("the tool set's definitions", set.definitions().as_bytes())?;
         if !loaded.faults.is_empty() {
-            return Err(Error(loaded.faults));
+            return Err(Error::from_faults(loaded.faults));
         }
         let set = Arc::new(set);
         let handler: Handler = Arc::new(move |call| {
@@ -139,7 +86,7 @@ impl Tool {
             Box::pin(async move { set.call(&call.tool, call.arguments).await })
         });
         let tool = |mut definition: Definition| {
-            "host".clone_into(&mut definition.source);
+            definition.source = SourceId::Host;
             Self {
                 definition,
                 handler: Arc::clone(&handler),
@@ -183,6 +130,26 @@ impl std::fmt::Debug for Tool {
             .field("name", &self.name())
             .finish_non_exhaustive()
     }
+}
+
+/// The doc comment of `A`, and its schema as a tool's parameters.
+fn parameters_of<A: JsonSchema>() -> (String, Value) {
+    let generator = SchemaSettings::draft2020_12().into_generator();
+    let mut schema = generator.into_root_schema_for::<A>();
+    let description = match schema.remove("description") {
+        Some(Value::String(description)) => description,
+        _ => String::new(),
+    };
+    if schema.get("type").is_some_and(|kind| kind == "null") {
+        return (description, json!({"type": "object", "properties": {}}));
+    }
+    // schemars leaves `properties` out of a struct with no fields, which would then take anything.
+    let structure = ["properties", "oneOf", "anyOf", "allOf", "$ref", "additionalProperties"];
+    let has_structure = structure.iter().any(|key| schema.get(*key).is_some());
+    if !has_structure && schema.get("type").is_some() {
+        schema.insert("properties".to_owned(), json!({}));
+    }
+    (description, schema.to_value())
 }
 
 fn typed_arguments<A: DeserializeOwned>(mut call: Call) -> Result<A, ToolError> {

@@ -32,6 +32,7 @@ class RateLimit(TypedDict):
 class Settings(TypedDict, total=False):
     """The keys of a config file. `None` is the same as leaving one out."""
 
+    # Generated from src/settings/mod.rs by `INSTA_UPDATE=always cargo test`.
     mcp_config: Paths | None
     schemas: Paths | None
     tools_dir: Paths | None

@@ -2,11 +2,11 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::time::Duration;
 
-use clap::{Args, FromArgMatches, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::{Detail, Error, Sandbox, Settings, Transport};
+use crate::settings::SettingFlags;
+use crate::{Error, Sandbox, Settings};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,23 +27,6 @@ pub(super) struct Cli {
     pub(super) flags: Flags,
 }
 
-impl Cli {
-    pub(super) fn read(words: &[OsString]) -> Result<Self, clap::Error> {
-        Self::read_quickly(words).map_or_else(|| Self::try_parse_from(words), Ok)
-    }
-
-    /// clap copies every flag into every command before it parses, so it is first shown only the command named.
-    fn read_quickly(words: &[OsString]) -> Option<Self> {
-        let named = Command::augment_subcommands(clap::Command::default())
-            .find_subcommand(words.get(1)?)?
-            .clone();
-        let parser = Flags::augment_args(clap::Command::default())
-            .subcommand(named)
-            .disable_help_subcommand(true);
-        Self::from_arg_matches_mut(&mut parser.try_get_matches_from(words).ok()?).ok()
-    }
-}
-
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub(super) enum Command {
@@ -59,7 +42,7 @@ pub(super) enum Command {
         names: Vec<String>,
         /// The stub, the bindings, or the text for a model
         #[arg(long, value_enum, default_value = "python")]
-        lang: Preview,
+        lang: PreviewKind,
         /// Print it again whenever a source file changes
         #[arg(long)]
         watch: bool,
@@ -149,18 +132,13 @@ pub(super) enum Language {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub(super) enum Preview {
+pub(super) enum PreviewKind {
     Python,
     Rust,
     Prompt,
 }
 
-const SOURCES: &str = "Sources (with none, the current folder is the workspace, except for serve)";
-const SELECTION: &str = "Selection";
-const RUNS: &str = "Runs";
-const PROMPT: &str = "Text for the model";
-
-#[derive(Args, Clone)]
+#[derive(Args)]
 pub(super) struct Flags {
     /// A TOML file of these settings; flags win
     #[arg(
@@ -172,123 +150,27 @@ pub(super) struct Flags {
         display_order = 90
     )]
     config: Option<OsString>,
-
-    /// MCP servers, as Claude, Cursor, VS Code or Codex list them
-    #[arg(long, global = true, value_name = "FILE", help_heading = SOURCES)]
-    mcp_config: Vec<PathBuf>,
-    /// Saved definitions, which can't be called; - is standard input
-    #[arg(long, global = true, value_name = "FILE", help_heading = SOURCES)]
-    schemas: Vec<PathBuf>,
-    /// A folder of user tools
-    #[arg(long, global = true, value_name = "DIR", help_heading = SOURCES)]
-    tools_dir: Vec<PathBuf>,
-    /// The folder that the built-in tools read
-    #[arg(long, global = true, value_name = "DIR", help_heading = SOURCES)]
-    workspace: Vec<PathBuf>,
-
-    /// Add NAME, python_tools:NAME, mcp:SERVER or mcp:SERVER:read-only to the default read-only set
-    #[arg(long, global = true, value_name = "X", help_heading = SELECTION)]
-    allow: Vec<String>,
-    /// Refuse a tool, whatever allows it
-    #[arg(long, global = true, value_name = "NAME", help_heading = SELECTION)]
-    deny: Vec<String>,
-    /// Narrow the selection to these tools
-    #[arg(long, global = true, value_name = "NAME", help_heading = SELECTION)]
-    fence: Vec<String>,
-
-    /// The interpreter [default: python3]
-    #[arg(long, global = true, value_name = "PATH", help_heading = RUNS)]
-    python: Option<PathBuf>,
-    /// Seconds for a run [default: 30]
-    #[arg(long, global = true, value_name = "S", value_parser = seconds, help_heading = RUNS)]
-    timeout: Option<Duration>,
-    /// Seconds for one call [default: 60]
-    #[arg(long, global = true, value_name = "S", value_parser = seconds, help_heading = RUNS)]
-    call_timeout: Option<Duration>,
-    /// Characters kept of each output stream, from its head and tail [default: 6000]
-    #[arg(long, global = true, value_name = "CHARS", help_heading = RUNS)]
-    output_truncate: Option<usize>,
-    /// Calls that a run may make [default: 1000]
-    #[arg(long, global = true, value_name = "N", help_heading = RUNS)]
-    max_calls: Option<usize>,
-    /// Append a JSON line for every call
-    #[arg(long, global = true, value_name = "FILE", help_heading = RUNS)]
-    audit: Option<PathBuf>,
-    /// auto confines as far as it can; required refuses to run with less; off [default: auto; required for serve]
-    #[arg(long, global = true, value_enum, value_name = "MODE", hide_possible_values = true, help_heading = RUNS)]
-    sandbox: Option<Sandbox>,
-    /// How the script reaches the host: fd, or tcp with --sandbox off [default: fd]
-    #[arg(long, global = true, value_enum, value_name = "KIND", hide_possible_values = true, help_heading = RUNS)]
-    transport: Option<Transport>,
-    /// Check the script's tool calls with ty before anything runs
-    #[arg(long, global = true, help_heading = RUNS)]
-    typecheck: bool,
-    /// Learn the shapes of results in this file, and type later stubs with them
-    #[arg(long, global = true, value_name = "FILE", help_heading = RUNS)]
-    shapes: Option<PathBuf>,
-    /// Interpreters that serve keeps started ahead of need [default: 1]
-    #[arg(long, global = true, value_name = "N", help_heading = RUNS)]
-    prestart: Option<usize>,
-
-    /// How much to say of each tool: names, signatures or full [default: signatures]
-    #[arg(long, global = true, value_enum, value_name = "LEVEL", hide_possible_values = true, help_heading = PROMPT)]
-    detail: Option<Detail>,
-    /// Say less until it fits this many characters
-    #[arg(long, global = true, value_name = "CHARS", help_heading = PROMPT)]
-    budget: Option<usize>,
-}
-
-fn seconds(text: &str) -> Result<Duration, String> {
-    crate::settings::duration(text.parse().map_err(|_| "expected a number of seconds")?)
+    #[command(flatten)]
+    settings: SettingFlags,
 }
 
 impl Flags {
     pub(super) fn config_file(&self) -> Option<PathBuf> {
-        self.config
-            .as_ref()
-            .filter(|path| !path.is_empty())
-            .map(PathBuf::from)
+        let path = self.config.as_ref()?;
+        // An empty variable is as good as none.
+        if path.is_empty() { None } else { Some(path.into()) }
     }
 
-    /// The config file's settings under the flags. `--allow` and `--deny` add to its lists; the rest replace.
-    pub(super) fn into_settings(self) -> Result<Settings, Error> {
-        let file = self
-            .config_file()
-            .map(Settings::load)
-            .transpose()?
-            .unwrap_or_default();
-        let or =
-            |flags: Vec<PathBuf>, file: Vec<PathBuf>| if flags.is_empty() { file } else { flags };
-        Ok(Settings {
-            mcp_config: or(self.mcp_config, file.mcp_config),
-            schemas: or(self.schemas, file.schemas),
-            tools_dir: or(self.tools_dir, file.tools_dir),
-            workspace: or(self.workspace, file.workspace),
-            allow: [file.allow, self.allow].concat(),
-            deny: [file.deny, self.deny].concat(),
-            fence: Some(self.fence)
-                .filter(|fence| !fence.is_empty())
-                .or(file.fence),
-            python: self.python.or(file.python),
-            timeout: self.timeout.or(file.timeout),
-            call_timeout: self.call_timeout.or(file.call_timeout),
-            output_truncate: self.output_truncate.or(file.output_truncate),
-            max_calls: self.max_calls.or(file.max_calls),
-            audit: self.audit.or(file.audit),
-            sandbox: self.sandbox.or(file.sandbox),
-            transport: self.transport.or(file.transport),
-            typecheck: self.typecheck || file.typecheck,
-            shapes: self.shapes.or(file.shapes),
-            prestart: self.prestart.or(file.prestart),
-            detail: self.detail.or(file.detail),
-            budget: self.budget.or(file.budget),
-            ..file
-        })
+    /// The config file's settings under the flags.
+    pub(super) fn settings(&self) -> Result<Settings, Error> {
+        let mut settings = Settings::load_or_default(self.config_file().as_deref())?;
+        self.settings.clone().apply_to(&mut settings);
+        Ok(settings)
     }
 
     /// The same, with the defaults that suit a person running one command.
-    pub(super) fn one_shot_settings(&self) -> Result<Settings, Error> {
-        let mut settings = self.clone().into_settings()?;
+    pub(super) fn one_off_settings(&self) -> Result<Settings, Error> {
+        let mut settings = self.settings()?;
         settings.sandbox.get_or_insert(Sandbox::Auto);
         settings.prestart = Some(0);
         if !settings.names_a_source() {

@@ -1,110 +1,76 @@
 //! `preview`, `generate` and `pull`.
 
-use std::io::{IsTerminal, Write};
-use std::path::Path;
-use std::sync::Arc;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
 
-use protoagent_generator::internal::{Level, Tool, write_definitions};
+use protoagent_generator::internal::Level;
 
-use super::args::{Flags, Language, Preview};
+use super::args::{Flags, Language, PreviewKind};
+use super::hosting::with_host;
+use super::status::Status;
 use super::terminal::{self, count};
-use super::with_host;
-use crate::host::{Need, prompt_detail};
-use crate::sources::watch::Fingerprint;
-use crate::toolbox::Toolbox;
+use crate::describe::{GeneratedText, TextKind};
+use crate::watch::Fingerprint;
 use crate::{Error, Host};
 
-async fn load(host: &Host) -> Result<Arc<Toolbox>, Error> {
-    let toolbox = host.0.toolbox(Need::Text).await?;
-    terminal::show(
-        toolbox.faults.iter().map(|(_, fault)| fault),
-        Level::Warning,
-    );
-    Ok(toolbox)
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J\x1b[3J";
+
+async fn load(host: &Host) -> Result<GeneratedText, Error> {
+    let generated = host.generated_text().await?;
+    terminal::show(generated.faults(), Level::Warning);
+    Ok(generated)
 }
 
-pub(super) async fn preview(host: &Host, lang: Preview, names: &[String]) -> Result<bool, Error> {
-    let toolbox = load(host).await?;
-    let covered = || {
-        toolbox
-            .catalog
-            .tools()
-            .iter()
-            .filter(|tool| toolbox.covers(tool, &host.0.selection))
+pub(super) async fn preview(host: &Host, kind: PreviewKind, names: &[String]) -> Result<Status, Error> {
+    let generated = load(host).await?.only(names)?;
+    let (kind, extension) = match kind {
+        PreviewKind::Python => (TextKind::PythonStub, Some("py")),
+        PreviewKind::Rust => (TextKind::RustBindings, Some("rs")),
+        PreviewKind::Prompt => (TextKind::Prompt, None),
     };
-    let is_named =
-        |tool: &Tool, name: &String| tool.definition().name == *name || tool.python_name() == name;
-    if let Some(name) = names
-        .iter()
-        .find(|name| !covered().any(|tool| is_named(tool, name)))
+    let mut text = generated.render(kind);
+    if let Some(extension) = extension
+        && terminal::has_colour(&io::stdout())
     {
-        let cause = if toolbox.get(name).is_some() {
-            "is not selected, or is never bridged"
-        } else {
-            "is not a tool"
-        };
-        let known = covered().map(|tool| tool.definition().name.as_str());
-        let help = if Path::new(name).is_file() {
-            "name a file of definitions with --schemas"
-        } else {
-            "`protoagent-tools list` shows every tool"
-        };
-        return Err(Error::new(format!("`{name}` {cause}")).suggesting(name, known, help));
+        text = terminal::highlight(&text, extension);
     }
-    let shown = |tool: &Tool| {
-        toolbox.covers(tool, &host.0.selection)
-            && (names.is_empty() || names.iter().any(|name| is_named(tool, name)))
-    };
-    let (text, extension) = match lang {
-        Preview::Python => (toolbox.catalog.python(&shown), Some("py")),
-        Preview::Rust => (toolbox.catalog.rust(&shown), Some("rs")),
-        Preview::Prompt => (
-            toolbox
-                .catalog
-                .prompt(
-                    &shown,
-                    prompt_detail(&host.0.settings),
-                    host.0.settings.budget,
-                )
-                .text,
-            None,
-        ),
-    };
-    match extension.filter(|_| terminal::has_colour(&std::io::stdout())) {
-        Some(extension) => terminal::print(&terminal::highlight(&text, extension)),
-        None => terminal::print(&text),
-    }
+    terminal::print(&text)?;
+    Ok(Status::Success)
 }
 
-/// Runs until it is interrupted. A fault is shown, and the next edit tried.
-pub(super) async fn watch(flags: &Flags, lang: Preview, names: &[String]) -> Result<bool, Error> {
-    const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J\x1b[3J";
+/// Previews after every edit, until it is interrupted. A fault is shown, and the next edit tried.
+pub(super) async fn watch(flags: &Flags, kind: PreviewKind, names: &[String]) -> Result<Status, Error> {
     loop {
-        let settings = flags.one_shot_settings();
-        let sources = settings
-            .iter()
-            .flat_map(|settings| [&settings.schemas, &settings.tools_dir, &settings.mcp_config])
-            .flatten();
-        let paths: Vec<_> = sources.cloned().chain(flags.config_file()).collect();
-        if paths.is_empty() || paths.iter().any(|path| path == Path::new("-")) {
-            return Err(Error::new("--watch needs files to watch")
-                .with_help("name them with --schemas, --tools-dir or --mcp-config"));
-        }
-        let seen = Fingerprint::of(&paths);
-        if std::io::stdout().is_terminal() {
+        let paths = watched_paths(flags)?;
+        let seen = Fingerprint::of(&paths).await;
+        if io::stdout().is_terminal() {
             terminal::print(CLEAR_SCREEN)?;
         }
-        if let Err(error) =
-            async { with_host(settings?, async |host| preview(host, lang, names).await).await }
-                .await
-        {
-            terminal::show(&error.0, Level::Error);
+        if let Err(error) = preview_afresh(flags, kind, names).await {
+            terminal::show_error(error);
         }
         terminal::aside("Watching for changes. Ctrl-C stops.");
-        while Fingerprint::of(&paths) == seen {
+        while Fingerprint::of(&paths).await == seen {
             tokio::time::sleep(Fingerprint::INTERVAL).await;
         }
     }
+}
+
+async fn preview_afresh(flags: &Flags, kind: PreviewKind, names: &[String]) -> Result<Status, Error> {
+    let settings = flags.one_off_settings()?;
+    with_host(settings, async |host| preview(host, kind, names).await).await
+}
+
+fn watched_paths(flags: &Flags) -> Result<Vec<PathBuf>, Error> {
+    // While the config file is broken, it alone is watched.
+    let settings = flags.one_off_settings().unwrap_or_default();
+    let mut paths = [settings.schemas, settings.tools_dir, settings.mcp_config].concat();
+    paths.extend(flags.config_file());
+    if paths.is_empty() || paths.iter().any(|path| path == Path::new("-")) {
+        return Err(Error::new("--watch needs files to watch")
+            .with_help("name them with --schemas, --tools-dir or --mcp-config"));
+    }
+    Ok(paths)
 }
 
 pub(super) async fn files(
@@ -112,82 +78,69 @@ pub(super) async fn files(
     folder: &Path,
     only: Option<Language>,
     check: bool,
-) -> Result<bool, Error> {
-    let toolbox = load(host).await?;
-    // The process is about to end, and freeing the catalog piece by piece would take a tenth of its time.
-    std::mem::forget(Arc::clone(&toolbox.catalog));
-    let covered = |tool: &Tool| toolbox.covers(tool, &host.0.selection);
-    let mut is_fresh = true;
-    for language in only.map_or(vec![Language::Python, Language::Rust], |only| vec![only]) {
-        let (path, text) = match language {
-            Language::Python => (
-                folder.join("protoagent_tools.py"),
-                toolbox.catalog.python(&covered),
-            ),
-            Language::Rust => (
-                folder.join("protoagent_tools.rs"),
-                toolbox.catalog.rust(&covered),
-            ),
-        };
-        if holds(&path, &text) {
+) -> Result<Status, Error> {
+    let generated = load(host).await?;
+    let files = [
+        (Language::Python, TextKind::PythonStub, "protoagent_tools.py"),
+        (Language::Rust, TextKind::RustBindings, "protoagent_tools.rs"),
+    ];
+    let mut status = Status::Success;
+    for (language, kind, name) in files {
+        if only.is_some_and(|only| only != language) {
+            continue;
+        }
+        let path = folder.join(name);
+        let text = generated.render(kind);
+        if is_up_to_date(&path, &text) {
             terminal::note(&format!("{} is up to date", path.display()));
         } else if check {
-            terminal::note(&format!(
-                "{} is stale: run this again without --check",
-                path.display()
-            ));
-            is_fresh = false;
+            terminal::note(&format!("{} is stale: run this again without --check", path.display()));
+            status = Status::Failure;
         } else {
-            replace(&path, &text)?;
+            write_file(&path, &text)?;
             terminal::note(&format!("wrote {}", path.display()));
         }
     }
-    Ok(is_fresh)
+    Ok(status)
 }
 
-pub(super) async fn pull(host: &Host, path: &Path) -> Result<bool, Error> {
-    let toolbox = load(host).await?;
-    let covered = toolbox
-        .catalog
-        .tools()
-        .iter()
-        .filter(|tool| toolbox.covers(tool, &host.0.selection));
-    let definitions: Vec<_> = covered.map(Tool::definition).collect();
-    let text = write_definitions(&definitions);
+pub(super) async fn pull(host: &Host, path: &Path) -> Result<Status, Error> {
+    let generated = load(host).await?;
+    let text = generated.render(TextKind::Definitions);
     if path == Path::new("-") {
-        return terminal::print(&text);
+        terminal::print(&text)?;
+        return Ok(Status::Success);
     }
-    if !holds(path, &text) {
-        replace(path, &text)?;
+    if !is_up_to_date(path, &text) {
+        write_file(path, &text)?;
     }
-    terminal::note(&format!(
-        "{} holds {}",
-        path.display(),
-        count(definitions.len(), "tool")
-    ));
-    Ok(true)
+    let tools = count(generated.tool_count(), "tool");
+    terminal::note(&format!("{} holds {tools}", path.display()));
+    Ok(Status::Success)
 }
 
 /// A checkout with CRLF line ends is not stale.
-fn holds(path: &Path, text: &str) -> bool {
-    path.is_file()
-        && std::fs::read_to_string(path)
-            .is_ok_and(|old| old == text || old.replace("\r\n", "\n") == text)
+fn is_up_to_date(path: &Path, text: &str) -> bool {
+    // Reading anything but a file could wait for ever.
+    if !path.is_file() {
+        return false;
+    }
+    std::fs::read_to_string(path).is_ok_and(|old| old == text || old.replace("\r\n", "\n") == text)
 }
 
-/// A reader sees the old file or the new one, never a part.
-fn replace(path: &Path, text: &str) -> Result<(), Error> {
-    let write = || {
-        if path.exists() && !path.is_file() {
-            return std::fs::write(path, text);
-        }
-        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let folder = path.parent().unwrap_or(&path);
-        std::fs::create_dir_all(folder)?;
-        let mut file =
-            tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-        file.write_all(text.as_bytes())?;
-        file.persist(&path).map(drop).map_err(|error| error.error)
-    };
-    write().map_err(|cause| Error::io("can't write", path, &cause))
+fn write_file(path: &Path, text: &str) -> Result<(), Error> {
+    let is_device_or_pipe = path.exists() && !path.is_file();
+    let written = if is_device_or_pipe { std::fs::write(path, text) } else { replace_whole(path, text) };
+    written.map_err(|cause| Error::io("can't write", path, &cause))
+}
+
+/// A reader sees the old file or the new one, never a part. A link is followed.
+fn replace_whole(path: &Path, text: &str) -> io::Result<()> {
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().unwrap_or(&path);
+    std::fs::create_dir_all(folder)?;
+    let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+    file.write_all(text.as_bytes())?;
+    file.persist(&path)?;
+    Ok(())
 }

@@ -1,154 +1,95 @@
 //! `list`, `check`, `search` and `describe`.
 
 use std::io::IsTerminal;
-use std::path::Path;
 
-use protoagent_generator::internal::{Level, Part};
-use serde_json::{Value, json};
+use protoagent_generator::internal::Level;
 use unicode_width::UnicodeWidthStr;
 
+use super::status::Status;
 use super::terminal::{self, count, one_line};
-use crate::dispatch::validation::schema_faults;
-use crate::host::Need;
-use crate::sandbox::SandboxPolicy;
-use crate::sources::Backend;
 use crate::text::shorten;
-use crate::toolbox::Refusal;
 use crate::{Error, Host, RunOptions, ToolInfo};
 
-pub(super) async fn list(host: &Host, as_json: bool) -> Result<bool, Error> {
-    let toolbox = host.0.toolbox(Need::Survey).await?;
-    terminal::show(
-        toolbox.faults.iter().map(|(_, fault)| fault),
-        Level::Warning,
-    );
+const MAX_COLUMN_WIDTH: usize = 60;
+
+pub(super) async fn list(host: &Host, as_json: bool) -> Result<Status, Error> {
+    let survey = host.survey().await?;
+    terminal::show(&survey.skipped(), Level::Warning);
     if as_json {
-        let rust_arguments = toolbox.catalog.rust_arguments();
-        let rows = toolbox.all().map(|(tool, entry)| {
-            let mut row = json!(ToolInfo::new(tool, entry));
-            row["python_parameters"] = tool.python_parameters().iter().cloned().collect();
-            row["rust_arguments"] = json!(rust_arguments.get(&tool.definition().name));
-            row
-        });
-        return terminal::print(&format!("{:#}\n", rows.collect::<Value>()));
+        terminal::print(&format!("{:#}\n", survey.tools_as_json()))?;
+        return Ok(Status::Success);
     }
 
-    let tools: Vec<_> = toolbox
-        .all()
-        .map(|(tool, entry)| ToolInfo::new(tool, entry))
-        .collect();
-    let row = |tool: &ToolInfo| {
-        let bridged = tool.reason.map_or("yes".to_owned(), |reason| {
-            format!("no: {}", reason.split([':', ',']).next().unwrap_or(reason))
-        });
-        [
-            one_line(&tool.name),
-            one_line(&tool.source),
-            bridged,
-            shorten(&one_line(&tool.description), 60),
-        ]
-    };
-    let heading = ["TOOL", "SOURCE", "BRIDGED", "DESCRIPTION"].map(str::to_owned);
-    terminal::print(&table(
-        &std::iter::once(heading)
-            .chain(tools.iter().map(row))
-            .collect::<Vec<_>>(),
-    ))?;
-    if std::io::stderr().is_terminal()
-        && tools
-            .iter()
-            .any(|tool| tool.reason == Some(Refusal::NotAllowed.reason()))
-    {
-        terminal::aside(
-            "Allow a tool with --allow NAME, or a whole server with --allow mcp:SERVER.",
-        );
+    let tools = survey.tools();
+    let mut rows = vec![["TOOL", "SOURCE", "BRIDGED", "DESCRIPTION"].map(str::to_owned)];
+    rows.extend(tools.iter().map(row));
+    terminal::print(&table(&rows))?;
+    if std::io::stderr().is_terminal() && tools.iter().any(ToolInfo::needs_allowing) {
+        terminal::aside("Allow a tool with --allow NAME, or a whole server with --allow mcp:SERVER.");
     }
-    Ok(true)
+    Ok(Status::Success)
+}
+
+fn row(tool: &ToolInfo) -> [String; 4] {
+    let bridged = match tool.short_reason() {
+        Some(reason) => format!("no: {reason}"),
+        None => "yes".to_owned(),
+    };
+    let description = shorten(&one_line(&tool.description), MAX_COLUMN_WIDTH);
+    [one_line(&tool.name), one_line(&tool.source), bridged, description]
 }
 
 fn table(rows: &[[String; 4]]) -> String {
-    let widths = [0, 1, 2, 3].map(|column| {
-        rows.iter()
-            .map(|row| row[column].width())
-            .max()
-            .unwrap_or(0)
-            .min(60)
-    });
-    let line = |row: &[String; 4]| {
-        let cells = row.iter().zip(widths).map(|(cell, width)| {
-            format!("{cell}{}  ", " ".repeat(width.saturating_sub(cell.width())))
-        });
-        cells.collect::<String>().trim_end().to_owned() + "\n"
-    };
-    rows.iter().map(line).collect()
+    let mut widths = [0; 4];
+    for row in rows {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = cell.width().clamp(*width, MAX_COLUMN_WIDTH);
+        }
+    }
+    let mut text = String::new();
+    for row in rows {
+        let mut line = String::new();
+        for (cell, width) in row.iter().zip(widths) {
+            let padding = " ".repeat(width.saturating_sub(cell.width()));
+            line += &format!("{cell}{padding}  ");
+        }
+        text += line.trim_end();
+        text.push('\n');
+    }
+    text
 }
 
-pub(super) async fn check(host: &Host, widened: bool) -> Result<bool, Error> {
-    let toolbox = host.0.toolbox(Need::Survey).await?;
-    let mut faults: Vec<_> = toolbox
-        .faults
-        .iter()
-        .map(|(_, fault)| fault.clone())
-        .collect();
-    // A user tool has been through this already. For the rest it otherwise waits for their first call.
-    for (tool, _) in toolbox
-        .all()
-        .filter(|(_, entry)| !matches!(entry.backend, Backend::User(_)))
-    {
-        faults.extend(schema_faults(
-            tool.definition(),
-            Part::Input,
-            tool.arguments_schema(),
-        ));
-    }
-    let settings = &host.0.settings;
-    for grants in settings.grants.values().chain([&settings.script_grants]) {
-        faults.extend(
-            SandboxPolicy::new(Path::new(""), grants)
-                .err()
-                .into_iter()
-                .flat_map(|error| error.0),
-        );
-    }
-    if settings.python.is_some() || settings.script_grants.python.is_some() {
-        faults.extend(
-            host.0
-                .pythons
-                .get(host.0.script_python())
-                .await
-                .err()
-                .into_iter()
-                .flat_map(|error| error.0),
-        );
-    }
-    terminal::show(&toolbox.catalog.likely_typos(), Level::Warning);
+pub(super) async fn check(host: &Host, widened: bool) -> Result<Status, Error> {
+    let survey = host.survey().await?;
+    let mut faults = survey.skipped();
+    faults.extend(survey.invalid_schemas());
+    faults.extend(host.setting_faults().await);
+
+    terminal::show(&survey.likely_typos(), Level::Warning);
     if widened {
-        terminal::show(&toolbox.catalog.widenings(), Level::Note);
+        terminal::show(&survey.widenings(), Level::Note);
     }
     terminal::show(&faults, Level::Error);
-    terminal::print(&format!(
-        "{} read, {}\n",
-        count(toolbox.catalog.tools().len(), "tool"),
-        count(faults.len(), "fault")
-    ))?;
-    Ok(faults.is_empty())
+    let tools = count(survey.tools().len(), "tool");
+    terminal::print(&format!("{tools} read, {}\n", count(faults.len(), "fault")))?;
+    Ok(Status::success_if(faults.is_empty()))
 }
 
-pub(super) async fn search(host: &Host, query: &str, limit: usize) -> Result<bool, Error> {
+pub(super) async fn search(host: &Host, query: &str, limit: usize) -> Result<Status, Error> {
     if !host.tools().await?.iter().any(|tool| tool.bridged) {
         terminal::note(
-            "warning: no tool is bridged, so none can be found. Allow tools of a live source with --allow; for saved ones, use `list` or `preview`.",
+            "warning: no tool is bridged, so none can be found. Allow tools of a live source with \
+             --allow; for saved ones, use `list` or `preview`.",
         );
     }
-    terminal::print(&host.search(query, limit, &RunOptions::default()).await?)
+    terminal::print(&host.search(query, limit, &RunOptions::default()).await?)?;
+    Ok(Status::Success)
 }
 
-pub(super) async fn describe(host: &Host, names: &[String]) -> Result<bool, Error> {
+pub(super) async fn describe(host: &Host, names: &[String]) -> Result<Status, Error> {
     terminal::print(&host.describe(names, &RunOptions::default()).await?)?;
-    let tools = host.tools().await?;
-    Ok(names.iter().all(|name| {
-        tools
-            .iter()
-            .any(|tool| tool.bridged && [&tool.name, &tool.python_name].contains(&name))
-    }))
+    let mut bridged = host.tools().await?;
+    bridged.retain(|tool| tool.bridged);
+    let is_found = |name: &String| bridged.iter().any(|tool| tool.name == *name || tool.python_name == *name);
+    Ok(Status::success_if(names.iter().all(is_found)))
 }

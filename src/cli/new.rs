@@ -1,12 +1,13 @@
-//! `new`.
+//! `new`, which starts a user tool.
 
 use protoagent_generator::internal::{DEFAULT_SET, NEVER_BRIDGED};
 use protoagent_templates::host::{NEW_TOOL_DEFINITION, NEW_TOOL_SOURCE};
 
+use super::status::Status;
 use super::terminal;
 use crate::{Error, Settings};
 
-pub(super) fn tool(name: &str, settings: &Settings) -> Result<bool, Error> {
+pub(super) fn tool(name: &str, settings: &Settings) -> Result<Status, Error> {
     let [parent] = &settings.tools_dir[..] else {
         return Err(Error::new("`new` needs one folder to put the tool in")
             .with_help("add `--tools-dir DIR`"));
@@ -37,5 +38,5 @@ pub(super) fn tool(name: &str, settings: &Settings) -> Result<bool, Error> {
         r#"  protoagent-tools call {name} '{{"name": "world"}}' --tools-dir {}"#,
         parent.display()
     ));
-    Ok(true)
+    Ok(Status::Success)
 }

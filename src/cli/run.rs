@@ -7,148 +7,126 @@ use std::path::Path;
 use protoagent_generator::internal::decode_text;
 use protoagent_runtime::server::Request;
 
+use super::status::Status;
 use super::terminal::{self, count, one_line};
 use crate::run::SCRIPT_LIMIT;
 use crate::selection::Selector;
 use crate::text::shorten;
-use crate::{AuditRow, Error, Host, Outcome, RunOptions};
+use crate::{AuditRow, Error, Host, Outcome, Output, RunOptions};
 
 const FRAME_LIMIT: usize = 32 << 20;
 
-pub(super) async fn script(host: &Host, path: &Path, as_json: bool) -> Result<bool, Error> {
+pub(super) async fn script(host: &Host, path: &Path, as_json: bool) -> Result<Status, Error> {
     let script = read(path, SCRIPT_LIMIT, "a script")?;
-    let mut outcome = host.run_with(&script, &attended(host, as_json)).await?;
-    let settings = &host.0.settings;
+    let mut outcome = host.run_with(&script, &interactive_options(host, as_json)).await?;
+    let settings = host.settings();
     let has_more_tools = !settings.mcp_config.is_empty() || !settings.tools_dir.is_empty();
-    if !outcome.ok && has_more_tools && !host.0.selection.is_explicit {
-        outcome.warnings.push(
-            "no MCP or user tool was allowed: add --allow NAME or --allow mcp:SERVER".to_owned(),
-        );
+    if !outcome.ok && has_more_tools && !settings.selects_explicitly() {
+        let advice = "no MCP or user tool was allowed: add --allow NAME or --allow mcp:SERVER";
+        outcome.warnings.push(advice.to_owned());
     }
-    conclude(outcome, as_json)
+    print_outcome(&outcome, as_json)
 }
 
-pub(super) async fn program(
-    host: &Host,
-    words: Vec<OsString>,
-    as_json: bool,
-) -> Result<bool, Error> {
-    conclude(host.exec(words, &attended(host, as_json)).await?, as_json)
+pub(super) async fn program(host: &Host, words: &[OsString], as_json: bool) -> Result<Status, Error> {
+    let outcome = host.exec(words, &interactive_options(host, as_json)).await?;
+    print_outcome(&outcome, as_json)
 }
 
-pub(super) async fn call(host: &Host, name: &str, arguments: &str) -> Result<bool, Error> {
-    let text = if arguments == "-" {
-        read(Path::new("-"), FRAME_LIMIT, "a call's arguments")?
-    } else {
-        arguments.to_owned()
+pub(super) async fn call(host: &Host, name: &str, arguments: &str) -> Result<Status, Error> {
+    let text = match arguments {
+        "-" => read(Path::new("-"), FRAME_LIMIT, "a call's arguments")?,
+        _ => arguments.to_owned(),
     };
-    let unreadable = |cause| {
+    let arguments = Request::read_arguments(&text).map_err(|cause| {
         Error::new(format!("can't read the arguments: {cause}"))
             .with_help(r#"pass one object, such as '{"path": "a.txt"}'"#)
-    };
-    let arguments = Request::read_arguments(&text).map_err(unreadable)?;
+    })?;
     let selector = Selector::parse(name);
-    let name = selector
-        .tool_name()
-        .ok_or_else(|| Error::new(format!("`{name}` is a server, not a tool")))?;
-    match host
-        .try_call(
-            name,
-            arguments,
-            &RunOptions::default().cancel_on(interrupted()),
-        )
-        .await?
-    {
-        Ok(output) => {
-            let others = output
-                .blocks
-                .iter()
-                .filter(|block| block["type"] != "text")
-                .count();
-            if others > 0 {
-                terminal::note(&format!(
-                    "note: the result also has {}, which a script reads in `.blocks`",
-                    count(others, "image or resource block")
-                ));
-            }
-            terminal::print(&format!("{:#}\n", output.result))
-        }
+    let Some(name) = selector.tool_name() else {
+        return Err(Error::new(format!("`{name}` is a server, not a tool")));
+    };
+    let options = RunOptions::default().cancel_on(interrupted());
+    match host.try_call(name, arguments, &options).await? {
+        Ok(output) => print_output(&output),
         Err(error) => {
             terminal::note(&format!("error: {error}"));
-            Ok(false)
+            Ok(Status::Failure)
         }
     }
 }
 
+fn print_output(output: &Output) -> Result<Status, Error> {
+    let others = output.blocks.iter().filter(|block| block["type"] != "text").count();
+    if others > 0 {
+        let others = count(others, "image or resource block");
+        terminal::note(&format!("note: the result also has {others}, which a script reads in `.blocks`"));
+    }
+    terminal::print(&format!("{:#}\n", output.result))?;
+    Ok(Status::Success)
+}
+
+/// The text of a file, or of standard input for `-`. `what` names it if it is over `limit` bytes.
 fn read(path: &Path, limit: usize, what: &str) -> Result<String, Error> {
-    let (label, source): (_, std::io::Result<Box<dyn Read>>) = match path.to_str() {
-        Some("-") => (Path::new("<stdin>"), Ok(Box::new(std::io::stdin()))),
-        _ => (
-            path,
-            std::fs::File::open(path).map(|file| Box::new(file) as _),
-        ),
+    let is_stdin = path == Path::new("-");
+    let label = if is_stdin { Path::new("<stdin>") } else { path };
+    let unreadable = |cause| Error::io("can't read", label, &cause);
+    let source: Box<dyn Read> = if is_stdin {
+        Box::new(std::io::stdin())
+    } else {
+        Box::new(std::fs::File::open(path).map_err(unreadable)?)
     };
     let mut bytes = Vec::new();
-    source
-        .and_then(|source| source.take(limit as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|cause| Error::io("can't read", label, &cause))?;
+    source.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    let label = label.display().to_string();
     if bytes.len() > limit {
-        return Err(Error::new(format!(
-            "{} is over the limit of {} MiB for {what}",
-            label.display(),
-            limit >> 20
-        )));
+        let limit = limit >> 20;
+        return Err(Error::new(format!("{label} is over the limit of {limit} MiB for {what}")));
     }
-    Ok(decode_text(&label.display().to_string(), &bytes)?)
+    Ok(decode_text(&label, &bytes)?)
 }
 
 /// Shows a person the calls as they happen, and lets an interrupt end the run in order.
-fn attended(host: &Host, as_json: bool) -> RunOptions {
+fn interactive_options(host: &Host, as_json: bool) -> RunOptions {
     if !as_json && std::io::stderr().is_terminal() {
-        host.add_sink(|row: &AuditRow| {
-            let ending = if row.success {
-                "ok".to_owned()
-            } else {
-                shorten(&one_line(&row.result_summary), 100)
-            };
-            let (tool, arguments) = (
-                row.tool.trim_start_matches("ptc:"),
-                shorten(&row.args.to_string(), 80),
-            );
-            terminal::aside(&one_line(&format!(
-                "> {tool} {arguments} ({:.1} ms): {ending}",
-                row.duration_ms
-            )));
-        });
+        host.add_sink(show_call);
     }
     RunOptions::default().cancel_on(interrupted())
 }
 
-fn conclude(outcome: Outcome, as_json: bool) -> Result<bool, Error> {
+fn show_call(row: &AuditRow) {
+    let tool = row.tool.trim_start_matches("ptc:");
+    let arguments = shorten(&row.args.to_string(), 80);
+    let ending = if row.success { "ok".to_owned() } else { shorten(&one_line(&row.result_summary), 100) };
+    let line = format!("> {tool} {arguments} ({:.1} ms): {ending}", row.duration_ms);
+    terminal::aside(&one_line(&line));
+}
+
+fn print_outcome(outcome: &Outcome, as_json: bool) -> Result<Status, Error> {
     if as_json {
         terminal::print(&format!("{}\n", serde_json::json!(outcome)))?;
     } else {
         terminal::print(&outcome.stdout)?;
         _ = std::io::stderr().write_all(outcome.stderr.as_bytes());
-        if let Some(already_run) = outcome
-            .calls_already_run()
-            .filter(|_| !outcome.calls.is_empty())
-        {
-            terminal::note(&already_run);
+        if !outcome.ok && !outcome.calls.is_empty() {
+            terminal::note(&outcome.calls_already_run());
         }
         if std::io::stderr().is_terminal() {
-            let kept_out = outcome
-                .result_bytes
-                .saturating_sub((outcome.stdout.len() + outcome.stderr.len()) as u64);
-            let calls = count(outcome.calls.len(), "call");
-            terminal::aside(&format!(
-                "{calls} in {:.0} ms; {kept_out} bytes of results kept out of the model's context",
-                outcome.duration_ms
-            ));
+            terminal::aside(&summary(outcome));
         }
     }
-    terminal::warn(outcome.warnings);
-    Ok(outcome.ok)
+    terminal::warn(&outcome.warnings);
+    Ok(Status::success_if(outcome.ok))
+}
+
+fn summary(outcome: &Outcome) -> String {
+    let printed = (outcome.stdout.len() + outcome.stderr.len()) as u64;
+    format!(
+        "{} in {:.0} ms; {} bytes of results kept out of the model's context",
+        count(outcome.calls.len(), "call"),
+        outcome.duration_ms,
+        outcome.result_bytes.saturating_sub(printed)
+    )
 }
 
 /// Completes at Ctrl-C, or when the process is asked to end.

@@ -1,30 +1,27 @@
 //! Results go to stdout and everything else to stderr, in colour only for a person.
 
-use std::io::{ErrorKind, IsTerminal, Write};
+use std::io::{ErrorKind, Write};
 
+use anstream::stream::RawStream;
+use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use protoagent_generator::internal::{Diagnostic, Level};
 use synoptic::TokOpt;
 
 use crate::Error;
 
-pub(super) fn has_colour(stream: &impl IsTerminal) -> bool {
-    stream.is_terminal()
-        && std::env::var_os("NO_COLOR").is_none_or(|set| set.is_empty())
-        && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+pub(super) fn has_colour(stream: &impl RawStream) -> bool {
+    AutoStream::choice(stream) != ColorChoice::Never
 }
 
 /// Prints a command's result. A reader that has seen enough, as `head` has, is no error.
-pub(super) fn print(text: &str) -> Result<bool, Error> {
+pub(super) fn print(text: &str) -> Result<(), Error> {
     let mut stdout = std::io::stdout().lock();
-    match stdout
-        .write_all(text.as_bytes())
-        .and_then(|()| stdout.flush())
-    {
-        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(Error::new(format!(
-            "can't write to standard output: {cause}"
-        ))),
-        _ => Ok(true),
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::new(format!("can't write to standard output: {cause}")))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -32,6 +29,7 @@ pub(super) fn note(line: &str) {
     _ = writeln!(std::io::stderr(), "{line}");
 }
 
+/// A dimmed line on stderr.
 pub(super) fn aside(line: &str) {
     let style = if has_colour(&std::io::stderr()) {
         Style::new().dimmed()
@@ -43,15 +41,19 @@ pub(super) fn aside(line: &str) {
 
 pub(super) fn show<'a>(faults: impl IntoIterator<Item = &'a Diagnostic>, level: Level) {
     let colour = has_colour(&std::io::stderr());
-    faults
-        .into_iter()
-        .for_each(|fault| note(&fault.render(level, colour)));
+    for fault in faults {
+        note(&fault.render(level, colour));
+    }
 }
 
-pub(super) fn warn(warnings: Vec<String>) {
-    warnings
-        .iter()
-        .for_each(|warning| note(&format!("warning: {warning}")));
+pub(super) fn show_error(error: Error) {
+    show(&error.into_faults(), Level::Error);
+}
+
+pub(super) fn warn(warnings: &[String]) {
+    for warning in warnings {
+        note(&format!("warning: {warning}"));
+    }
 }
 
 pub(super) fn count(number: usize, noun: &str) -> String {
@@ -74,30 +76,30 @@ pub(super) fn highlight(source: &str, extension: &str) -> String {
     };
     let lines: Vec<String> = source.lines().map(str::to_owned).collect();
     highlighter.run(&lines);
-    let paint = |token| match token {
-        TokOpt::None(text) => text,
-        TokOpt::Some(text, kind) => {
-            let style = match kind.as_str() {
-                "comment" => Style::new().dimmed(),
-                "string" | "character" => AnsiColor::Green.on_default(),
-                "keyword" | "boolean" => AnsiColor::Magenta.on_default(),
-                "function" | "macro" => AnsiColor::Blue.on_default(),
-                "struct" | "type" | "namespace" => AnsiColor::Cyan.on_default(),
-                "digit" | "attribute" => AnsiColor::Yellow.on_default(),
-                _ => Style::new(),
-            };
-            format!("{style}{text}{style:#}")
+    let mut painted = String::new();
+    for (number, line) in lines.iter().enumerate() {
+        for token in highlighter.line(number, line) {
+            match token {
+                TokOpt::None(text) => painted += &text,
+                TokOpt::Some(text, kind) => {
+                    let style = style_of(&kind);
+                    painted += &format!("{style}{text}{style:#}");
+                }
+            }
         }
-    };
-    lines
-        .iter()
-        .enumerate()
-        .flat_map(|(number, line)| {
-            highlighter
-                .line(number, line)
-                .into_iter()
-                .map(paint)
-                .chain(["\n".to_owned()])
-        })
-        .collect()
+        painted.push('\n');
+    }
+    painted
+}
+
+fn style_of(token_kind: &str) -> Style {
+    match token_kind {
+        "comment" => Style::new().dimmed(),
+        "string" | "character" => AnsiColor::Green.on_default(),
+        "keyword" | "boolean" => AnsiColor::Magenta.on_default(),
+        "function" | "macro" => AnsiColor::Blue.on_default(),
+        "struct" | "type" | "namespace" => AnsiColor::Cyan.on_default(),
+        "digit" | "attribute" => AnsiColor::Yellow.on_default(),
+        _ => Style::new(),
+    }
 }

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use crate::{RateLimit, Via, lock};
 
-pub(crate) struct RateLimiter(Mutex<Vec<Window>>);
+pub(super) struct RateLimiter(Mutex<Vec<Window>>);
 
 struct Window {
     tool: String,
@@ -17,51 +17,53 @@ struct Window {
 }
 
 impl RateLimiter {
-    pub(crate) fn new(limits: &BTreeMap<String, RateLimit>) -> Self {
-        let window = |(name, limit): (&String, &RateLimit)| {
-            let bridged = name.strip_prefix("ptc:");
-            Window {
-                tool: bridged.unwrap_or(name).to_owned(),
-                scripts_only: bridged.is_some(),
-                limit: *limit,
-                calls: VecDeque::new(),
-            }
-        };
-        Self(Mutex::new(limits.iter().map(window).collect()))
+    pub(super) fn new(limits: &BTreeMap<String, RateLimit>) -> Self {
+        let windows = limits.iter().map(|(key, limit)| Window::new(key, *limit));
+        Self(Mutex::new(windows.collect()))
     }
 
     /// Counts the call in every window that applies, or in none.
     pub(super) fn admit(&self, tool: &str, via: Via) -> Result<(), String> {
         let mut windows = lock(&self.0);
         let now = Instant::now();
-        let mut windows: Vec<_> = windows
-            .iter_mut()
-            .filter(|window| window.tool == tool && (via == Via::Ptc || !window.scripts_only))
-            .collect();
-        for Window {
-            limit: RateLimit { max, window },
-            calls,
-            ..
-        } in windows.iter_mut().map(|window| &mut **window)
-        {
-            while calls.pop_front_if(|at| now - *at >= *window).is_some() {}
-            if calls.len() >= *max {
-                let wait = calls.front().map(|first| {
-                    format!(
-                        "; try again in {}s",
-                        (*window - (now - *first)).as_secs_f64().ceil()
-                    )
-                });
-                return Err(format!(
-                    "`{tool}` has a rate limit of {max} calls in {window:?}{}",
-                    wait.unwrap_or_default()
-                ));
-            }
+        for window in windows.iter_mut().filter(|window| window.applies(tool, via)) {
+            window.check(now)?;
         }
-        windows
-            .iter_mut()
-            .for_each(|window| window.calls.push_back(now));
+        for window in windows.iter_mut().filter(|window| window.applies(tool, via)) {
+            window.calls.push_back(now);
+        }
         Ok(())
+    }
+}
+
+impl Window {
+    fn new(key: &str, limit: RateLimit) -> Self {
+        let bridged = key.strip_prefix("ptc:");
+        Self {
+            tool: bridged.unwrap_or(key).to_owned(),
+            scripts_only: bridged.is_some(),
+            limit,
+            calls: VecDeque::new(),
+        }
+    }
+
+    fn applies(&self, tool: &str, via: Via) -> bool {
+        self.tool == tool && (via == Via::Ptc || !self.scripts_only)
+    }
+
+    /// Slides the window to `now`, and says why there is no room in it, if there is none.
+    fn check(&mut self, now: Instant) -> Result<(), String> {
+        let RateLimit { max, window } = self.limit;
+        while self.calls.pop_front_if(|at| now - *at >= window).is_some() {}
+        if self.calls.len() < max {
+            return Ok(());
+        }
+        let mut reason = format!("`{}` has a rate limit of {max} calls in {window:?}", self.tool);
+        if let Some(oldest) = self.calls.front() {
+            let wait = window - (now - *oldest);
+            reason += &format!("; try again in {}s", wait.as_secs_f64().ceil());
+        }
+        Err(reason)
     }
 }
 

@@ -1,73 +1,116 @@
-//! The host library's front door.
+//! The host: it builds the parts, and hands each request to the one whose job it is.
 
-mod describe;
-mod options;
-mod shared;
+#[cfg(feature = "cli")]
+mod front_ends;
+mod tools;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::sync::Arc;
 
-use protoagent_generator::internal::{Catalog, Part};
 use serde_json::Value;
 
-pub(crate) use describe::prompt_detail;
-pub use describe::{ToolDefinition, ToolInfo};
-pub use options::RunOptions;
-pub(crate) use shared::{Need, Shared};
-
+use crate::audit::AuditLog;
 use crate::dispatch::Dispatcher;
-use crate::dispatch::validation::schema_faults;
-use crate::{
-    Call, Error, Outcome, Output, Settings, Sink, Tool, ToolError, ToolStats, Via, lock, run,
-};
+use crate::executor::{Executor, LocalExecutor};
+use crate::interpreter::Interpreters;
+use crate::registry::{LoadPurpose, Registry};
+use crate::run::Runner;
+use crate::shapes::Shapes;
+use crate::sources::{self, RegisteredTools};
+use crate::typecheck::TypeChecker;
+use crate::warnings::Warnings;
+use crate::{Call, Error, Outcome, Output, RunOptions, Settings, Sink, Tool, ToolError, ToolStats};
 
-/// Holds tools and policy, and runs scripts against them. Clones share it, and any number of runs can overlap.
+/// Holds tools and policy, and runs scripts against them.
 ///
-/// Its connections and processes belong to the Tokio runtime that first uses it.
+/// Clones share it, and any number of runs can overlap. Its connections and processes belong to
+/// the Tokio runtime that first uses it.
 #[derive(Clone)]
-pub struct Host(pub(crate) Arc<Shared>);
+pub struct Host(Arc<Parts>);
+
+struct Parts {
+    settings: Arc<Settings>,
+    warnings: Warnings,
+    interpreters: Arc<Interpreters>,
+    registered: Arc<RegisteredTools>,
+    registry: Arc<Registry>,
+    audit: Arc<AuditLog>,
+    dispatcher: Arc<Dispatcher>,
+    executor: Arc<dyn Executor>,
+    runner: Runner,
+}
+
+impl Parts {
+    fn new(settings: Settings) -> Result<Self, Error> {
+        let settings = Arc::new(settings);
+        let warnings = Warnings::default();
+        let interpreters = Arc::new(Interpreters::new(settings.clone(), warnings.clone()));
+        let sources = sources::open(&settings, &interpreters, &warnings)?;
+        let shapes = match &settings.shapes {
+            Some(path) => Some(Arc::new(Shapes::open(path)?)),
+            None => None,
+        };
+        let registry = Registry::new(settings.clone(), sources.all, shapes.clone(), warnings.clone());
+        let registry = Arc::new(registry);
+        let audit = Arc::new(AuditLog::new(settings.audit.clone(), sources.secrets));
+        let dispatcher = Dispatcher::new(settings.clone(), audit.clone(), shapes, warnings.clone());
+        let dispatcher = Arc::new(dispatcher);
+        let executor = Arc::new(LocalExecutor::new(settings.clone(), interpreters.clone()));
+        let runner = Runner {
+            settings: settings.clone(),
+            registry: registry.clone(),
+            dispatcher: dispatcher.clone(),
+            executor: executor.clone(),
+            type_checker: TypeChecker::new(interpreters.clone()),
+        };
+        Ok(Self {
+            settings,
+            warnings,
+            interpreters,
+            registered: sources.registered,
+            registry,
+            audit,
+            dispatcher,
+            executor,
+            runner,
+        })
+    }
+}
 
 impl Host {
-    /// A host that has read its MCP configs. Servers start, and names in the settings are checked, on first use.
+    /// A host that has read its MCP configs.
+    ///
+    /// Servers start, and names in the settings are checked, on first use.
     pub fn new(settings: Settings) -> Result<Self, Error> {
-        Shared::new(settings).map(|shared| Self(Arc::new(shared)))
+        Ok(Self(Arc::new(Parts::new(settings)?)))
     }
 
-    /// Adds a tool for later runs, in place of any built-in of its name. Runs get it if the settings select it.
+    /// Adds a tool for later runs, in place of any built-in of its name.
+    ///
+    /// Runs get it if the settings select it.
     pub fn register(&self, tool: Tool) -> Result<(), Error> {
-        let alone = Catalog::new(vec![tool.definition.clone()]).map_err(Error)?;
-        let mut faults: Vec<_> = alone
-            .faults()
-            .iter()
-            .map(|(_, fault)| fault.clone())
-            .collect();
-        faults.extend(alone.tools().iter().flat_map(|usable| {
-            schema_faults(usable.definition(), Part::Input, usable.arguments_schema())
-        }));
-        if faults.is_empty() {
-            self.0.sources.register(tool)
-        } else {
-            Err(Error(faults))
-        }
+        self.0.registered.add(tool)
     }
 
     /// Sets the hook that allows each valid call, direct or bridged, or refuses it with a reason.
+    ///
+    /// A hook that takes longer than both `timeout` and `call_timeout` refuses the call.
     pub fn set_policy<F>(&self, hook: impl Fn(Call) -> F + Send + Sync + 'static)
     where
         F: Future<Output = Result<(), String>> + Send + 'static,
     {
-        *lock(&self.0.hook) = Some(Arc::new(move |call| Box::pin(hook(call))));
+        self.0.dispatcher.set_hook(Arc::new(move |call| Box::pin(hook(call))));
     }
 
     /// Adds a receiver of audit rows.
     pub fn add_sink(&self, sink: impl Sink) {
-        lock(&self.0.sinks).push(Arc::new(sink));
+        self.0.audit.add_sink(Arc::new(sink));
     }
 
-    /// Starts servers and an interpreter now, so that the first run is quick and bad settings show at once.
+    /// Starts servers and an interpreter now, so that the first run is quick and bad settings show.
     pub async fn prepare(&self) -> Result<(), Error> {
-        Box::pin(run::prepare(&self.0)).await
+        Box::pin(self.0.runner.prepare()).await
     }
 
     /// Runs a Python script. A script that fails is still an `Ok`: see [`Outcome::ok`].
@@ -77,17 +120,18 @@ impl Host {
 
     /// [`Host::run`], with a session id, a fence or a way to cancel.
     pub async fn run_with(&self, script: &str, options: &RunOptions) -> Result<Outcome, Error> {
-        Box::pin(run::script(&self.0, script, options)).await
+        Box::pin(self.0.runner.run_script(script, options)).await
     }
 
-    /// Runs a program, given with its arguments, under the same token, selection and confinement as a script.
+    /// Runs a program, given with its arguments, under the same token, selection and confinement
+    /// as a script.
     pub async fn exec(
         &self,
         command: impl IntoIterator<Item = impl Into<OsString>>,
         options: &RunOptions,
     ) -> Result<Outcome, Error> {
         let words: Vec<OsString> = command.into_iter().map(Into::into).collect();
-        Box::pin(run::program(&self.0, &words, options)).await
+        Box::pin(self.0.runner.run_program(&words, options)).await
     }
 
     /// Calls a selected tool directly, under the same policy and audit as a script's call.
@@ -97,9 +141,7 @@ impl Host {
         arguments: Value,
         options: &RunOptions,
     ) -> Result<Output, ToolError> {
-        self.try_call(tool, arguments, options)
-            .await
-            .map_err(ToolError::tool)?
+        self.try_call(tool, arguments, options).await.map_err(ToolError::tool)?
     }
 
     /// Tells a call that failed from one that couldn't be attempted.
@@ -109,56 +151,48 @@ impl Host {
         arguments: Value,
         options: &RunOptions,
     ) -> Result<Result<Output, ToolError>, Error> {
-        let call = Box::pin(async {
-            let toolbox = self.0.toolbox(Need::Run).await?;
-            let outcome = Dispatcher::new(&self.0, &toolbox, options, Via::Direct)?
-                .dispatch(tool.to_owned(), Ok(arguments))
-                .await;
-            self.0.save_shapes().await;
-            Ok(outcome)
-        });
-        options
-            .unless_cancelled(call)
-            .await
-            .unwrap_or_else(|| Ok(Err(ToolError::tool(format!("{tool}: cancelled")))))
+        let Parts { dispatcher, registry, .. } = &*self.0;
+        Box::pin(dispatcher.call_directly(registry, tool, arguments, options)).await
     }
 
-    /// Reads user tools and files of definitions again. Runs under way keep the versions that they started with.
+    /// Reads user tools and files of definitions again.
+    ///
+    /// Runs under way keep the versions that they started with.
     pub async fn reload(&self) -> Result<(), Error> {
-        self.0.sources.forget_files().await;
-        self.0.toolbox(Need::Run).await.map(drop)
+        self.0.registry.forget_files();
+        self.0.registry.toolbox(LoadPurpose::Call).await?;
+        Ok(())
     }
 
     /// Totals for each tool that has been called.
     pub fn stats(&self) -> BTreeMap<String, ToolStats> {
-        lock(&self.0.stats).clone()
+        self.0.audit.stats()
     }
 
-    /// Warnings that no [`Outcome`] has carried yet, such as those of direct calls. They also go to `tracing`.
+    /// Warnings that no [`Outcome`] has carried, such as those of direct calls.
+    ///
+    /// They also go to `tracing`.
     pub fn take_warnings(&self) -> Vec<String> {
-        self.0.take_warnings()
+        self.0.warnings.take_all()
     }
 
-    /// Lets servers shut down in order, and ends waiting interpreters. Dropping the last clone kills them instead.
+    /// Lets servers shut down in order, and ends waiting interpreters.
+    ///
+    /// Dropping the last clone kills them instead.
     pub async fn close(&self) {
-        let servers = futures_util::future::join_all(
-            self.0.sources.servers.iter().map(|server| server.close()),
+        let ((), (), saved) = tokio::join!(
+            self.0.registry.close(),
+            self.0.executor.close(),
+            self.0.dispatcher.save_shapes(),
         );
-        self.0.chores.close();
-        tokio::join!(
-            servers,
-            self.0.spares.close(),
-            self.0.save_shapes(),
-            self.0.chores.wait()
-        );
+        if let Err(error) = saved {
+            self.0.warnings.add(error.to_string());
+        }
     }
 }
 
 impl std::fmt::Debug for Host {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter
-            .debug_struct("Host")
-            .field("settings", &self.0.settings)
-            .finish_non_exhaustive()
+        formatter.debug_struct("Host").field("settings", &self.0.settings).finish_non_exhaustive()
     }
 }

@@ -1,225 +1,141 @@
-//! One run: a stub, a token, a confined process, and its calls served until it ends.
+//! One run: its tools, its clock, its calls and its outcome.
 
+mod active;
 mod outcome;
-mod spares;
-mod start;
-mod typecheck;
 
 use std::ffi::OsString;
 use std::sync::Arc;
-use std::time::Instant;
 
-use tracing::Instrument;
-
-pub use outcome::{CallRecord, Outcome};
-pub(crate) use spares::Spares;
-use start::{Recipe, Started, Timing};
-
+use self::active::ActiveRun;
+pub use self::outcome::Outcome;
 use crate::dispatch::Dispatcher;
-use crate::host::{Need, Shared};
-use crate::process::{Capture, describe_exit};
-use crate::{Confinement, Error, RunOptions, Sandbox, Transport, Via};
+use crate::executor::{Ending, Executor, Guest};
+use crate::registry::{LoadPurpose, Registry, Stub, Toolbox};
+use crate::typecheck::TypeChecker;
+use crate::{Confinement, Error, RunOptions, Settings, Via, validate};
 
 pub(crate) const SCRIPT_LIMIT: usize = 1 << 20;
 
-pub(crate) async fn script(
-    host: &Arc<Shared>,
-    script: &str,
-    options: &RunOptions,
-) -> Result<Outcome, Error> {
-    if script.len() > SCRIPT_LIMIT {
-        return Err(Error::new("the script is over the limit of 1 MiB"));
-    }
-    let script = script.strip_prefix('\u{feff}').unwrap_or(script);
-    let confinement = confinement(host)?;
-    let booting = async {
-        let python = host.pythons.get(host.script_python()).await?;
-        let booted = if host.spares.is_empty() {
-            Some(start::boot(host, &python, Timing::OnDemand).await?)
-        } else {
-            None
-        };
-        Ok((python, booted))
-    };
-    let loading = async { tokio::try_join!(biased; booting, host.toolbox(Need::Run)) };
-    let Some(((python, booted), toolbox)) = options.unless_cancelled(loading).await.transpose()?
-    else {
-        return Ok(Outcome::cancelled_early(confinement));
-    };
-    let dispatcher = Dispatcher::new(host, &toolbox, options, Via::Ptc)?;
-    let recipe = Recipe::new(host, toolbox.stub(&options.fence), python);
-    if host.settings.typecheck
-        && let Some(report) = typecheck::vet(script, &toolbox, &recipe.stub, &recipe.python).await?
-    {
-        return Ok(Outcome::refused(
-            report,
-            &dispatcher.journal.run_id,
-            confinement,
-            host.take_warnings(),
-        ));
-    }
-
-    let mut started = match booted {
-        Some(booted) => recipe.furnish(host, booted).await?,
-        None if let Some(spare) = host.spares.take(&recipe) => spare,
-        None => recipe.start(host, Timing::OnDemand).await?,
-    };
-    started.begin(script).await?;
-    let outcome = attend(host, started, dispatcher, options, confinement).await;
-    Spares::refill_soon(host, recipe);
-    outcome
+/// Runs scripts and programs on an executor.
+pub(crate) struct Runner {
+    pub(crate) settings: Arc<Settings>,
+    pub(crate) registry: Arc<Registry>,
+    pub(crate) dispatcher: Arc<Dispatcher>,
+    pub(crate) executor: Arc<dyn Executor>,
+    pub(crate) type_checker: TypeChecker,
 }
 
-pub(crate) async fn program(
-    host: &Shared,
-    words: &[OsString],
-    options: &RunOptions,
-) -> Result<Outcome, Error> {
-    let confinement = confinement(host)?;
-    let Some(toolbox) = options
-        .unless_cancelled(host.toolbox(Need::Run))
-        .await
-        .transpose()?
-    else {
-        return Ok(Outcome::cancelled_early(confinement));
-    };
-    let dispatcher = Dispatcher::new(host, &toolbox, options, Via::Ptc)?;
-    attend(
-        host,
-        start::program(host, words).await?,
-        dispatcher,
-        options,
-        confinement,
-    )
-    .await
-}
-
-/// Does ahead of time all that the first run would, and fails where it would.
-pub(crate) async fn prepare(host: &Shared) -> Result<(), Error> {
-    confinement(host)?;
-    let (toolbox, python) = tokio::try_join!(
-        host.toolbox(Need::Run),
-        host.pythons.get(host.script_python())
-    )?;
-    let options = RunOptions::default();
-    Dispatcher::new(host, &toolbox, &options, Via::Ptc)?;
-    host.spares
-        .refill(
-            host,
-            &Recipe::new(host, toolbox.stub(&options.fence), python),
-        )
-        .await
-}
-
-fn confinement(host: &Shared) -> Result<Confinement, Error> {
-    let settings = &host.settings;
-    let confinement = Confinement::under(settings.sandbox())?;
-    if settings.transport == Some(Transport::Tcp)
-        && settings.sandbox() != Sandbox::Off
-        && !settings.script_grants.network
-    {
-        return Err(Error::new("the sandbox would block a bridge over TCP")
-            .with_help("add `--sandbox off`, or leave `--transport` out"));
-    }
-    Ok(confinement)
-}
-
-/// Serves the process's calls until it ends, runs out of time or is cancelled.
-async fn attend(
-    host: &Shared,
-    started: Started,
-    mut dispatcher: Dispatcher<'_>,
-    options: &RunOptions,
-    sandbox: Confinement,
-) -> Result<Outcome, Error> {
-    // Bound in this order so that, if the future is dropped, the processes die before their folder goes.
-    let Started {
-        folder,
-        mut group,
-        bridge,
-    } = started;
-    let began = Instant::now();
-    dispatcher.journal.secrets.add(bridge.token());
-    let span = tracing::info_span!(
-        "run",
-        run_id = &*dispatcher.journal.run_id,
-        session_id = &*dispatcher.journal.session_id
-    );
-    let (Some(mut stdout), Some(mut stderr)) =
-        (group.leader.stdout.take(), group.leader.stderr.take())
-    else {
-        return Err(Error::new("the process's pipes are missing"));
-    };
-    let (limit, timeout) = (host.settings.output_truncate(), host.settings.timeout());
-    let (mut printed, mut logged) = (Capture::new(limit), Capture::new(limit));
-    let mut drain =
-        async || _ = tokio::join!(printed.drain(&mut stdout), logged.drain(&mut stderr));
-
-    let serving = async {
-        if let Err(error) = bridge
-            .serve(|request| dispatcher.dispatch(request.tool, request.arguments))
-            .await
-        {
-            tracing::debug!(%error, "the bridge closed");
+impl Runner {
+    pub(crate) async fn run_script(
+        &self,
+        script: &str,
+        options: &RunOptions,
+    ) -> Result<Outcome, Error> {
+        if script.len() > SCRIPT_LIMIT {
+            return Err(Error::new("the script is over the limit of 1 MiB"));
         }
-        std::future::pending::<()>().await;
-    };
-    let mut serving = Box::pin(serving.instrument(span));
-    // Killed before its bridge closes, however the run ends. Or it would see its call fail, and act on that.
-    let mut group = group;
-    let (mut status, mut timed_out, mut cancelled) = (None, false, false);
-    tokio::select! {
-        ended = group.wait_while(drain()) => status = ended.ok(),
-        () = &mut serving => {}
-        () = tokio::time::sleep(timeout) => timed_out = true,
-        () = options.cancelled() => cancelled = true,
-    }
-    group.kill();
-    drop(serving);
-    if timed_out || cancelled {
-        _ = group.wait_while(drain()).await;
-    }
-
-    host.chores.spawn_blocking(move || drop(folder));
-
-    let (printed, mut logged) = (printed.text(), logged.text());
-    let ending = match status {
-        _ if timed_out => Some(format!("Timed out after {timeout:?}.")),
-        _ if cancelled => Some("Cancelled.".to_owned()),
-        Some(status) if status.code().is_none() => {
-            Some(format!("The process {}.", describe_exit(status)))
-        }
-        _ => None,
-    };
-    if let Some(ending) = ending {
-        let separator = if logged.text.is_empty() || logged.text.ends_with('\n') {
-            ""
-        } else {
-            "\n"
+        let script = script.strip_prefix('\u{feff}').unwrap_or(script);
+        let confinement = self.executor.confinement()?;
+        let Some(ready) = options.unless_cancelled(self.ready_guest(options)).await else {
+            return Ok(Outcome::cancelled_early(confinement));
         };
-        logged.text += &format!("{separator}{ending}\n");
+        let (mut guest, toolbox, stub) = ready?;
+
+        let run = self.begin(&toolbox, options, confinement)?;
+        let outcome = self.check_and_run(run, &mut *guest, &toolbox, options, script).await;
+        self.prestart_later(stub);
+        outcome
     }
-    host.save_shapes().await;
-    let mut notes = dispatcher.journal.take_notes();
-    notes.warnings.extend(
-        sandbox
-            .warning(host.settings.sandbox())
-            .into_iter()
-            .chain(host.take_warnings()),
-    );
-    Ok(Outcome {
-        ok: status.is_some_and(|status| status.success()),
-        stdout: printed.text,
-        stderr: logged.text,
-        exit_code: status.and_then(|status| status.code()),
-        timed_out,
-        cancelled,
-        truncated: printed.truncated || logged.truncated,
-        sandbox,
-        calls: notes.calls,
-        result_bytes: notes.result_bytes,
-        duration_ms: began.elapsed().as_micros() as f64 / 1000.0,
-        run_id: dispatcher.journal.run_id.to_string(),
-        warnings: notes.warnings,
-    })
+
+    pub(crate) async fn run_program(
+        &self,
+        command: &[OsString],
+        options: &RunOptions,
+    ) -> Result<Outcome, Error> {
+        let confinement = self.executor.confinement()?;
+        let loading = self.registry.toolbox(LoadPurpose::Call);
+        let Some(toolbox) = options.unless_cancelled(loading).await.transpose()? else {
+            return Ok(Outcome::cancelled_early(confinement));
+        };
+        let calls = self.dispatcher.open(&toolbox, options, Via::Ptc)?;
+        let job = self.executor.start_program(command).await?;
+        let run = ActiveRun::begin(&self.settings, calls, options, confinement);
+        Ok(run.serve(job).await)
+    }
+
+    /// Does ahead of time all that the first run would, and fails where it would.
+    pub(crate) async fn prepare(&self) -> Result<(), Error> {
+        self.executor.confinement()?;
+        let options = RunOptions::default();
+        let toolbox = self.registry.toolbox(LoadPurpose::Call).await?;
+        // This opens the audit file.
+        self.dispatcher.open(&toolbox, &options, Via::Ptc)?;
+        self.executor.prestart(toolbox.stub(&options.fence).await?).await?;
+        validate::warm_up();
+        Ok(())
+    }
+
+    /// A guest that has the stub of the tools as they are now.
+    async fn ready_guest(
+        &self,
+        options: &RunOptions,
+    ) -> Result<(Box<dyn Guest>, Arc<Toolbox>, Arc<Stub>), Error> {
+        let (mut guest, toolbox) = tokio::try_join!(
+            biased;
+            self.executor.start_guest(&options.fence),
+            self.registry.toolbox(LoadPurpose::Call),
+        )?;
+        let stub = toolbox.stub(&options.fence).await?;
+        guest.load(Arc::clone(&stub)).await?;
+        // A new interpreter is still starting, so this costs the run nothing.
+        validate::warm_up();
+        Ok((guest, toolbox, stub))
+    }
+
+    fn begin<'a>(
+        &'a self,
+        toolbox: &'a Toolbox,
+        options: &'a RunOptions,
+        confinement: Confinement,
+    ) -> Result<ActiveRun<'a>, Error> {
+        let calls = self.dispatcher.open(toolbox, options, Via::Ptc)?;
+        Ok(ActiveRun::begin(&self.settings, calls, options, confinement))
+    }
+
+    async fn check_and_run(
+        &self,
+        run: ActiveRun<'_>,
+        guest: &mut dyn Guest,
+        toolbox: &Toolbox,
+        options: &RunOptions,
+        script: &str,
+    ) -> Result<Outcome, Error> {
+        if self.settings.typecheck {
+            let checking = self.type_checker.check(script, toolbox, &options.fence);
+            match run.unless_stopped(checking).await {
+                Err(reason) => return Ok(run.end(Ending::Stopped(reason)).await),
+                Ok(Err(error)) => return Err(error),
+                Ok(Ok(Some(report))) => return Ok(run.refuse(report)),
+                Ok(Ok(None)) => {}
+            }
+        }
+        Ok(run.serve(guest.run(script)?).await)
+    }
+
+    /// Gets the next guest ready in the background, on the guess that its run is like this one.
+    fn prestart_later(&self, stub: Arc<Stub>) {
+        if self.settings.prestart() == 0 {
+            return;
+        }
+        let executor = Arc::downgrade(&self.executor);
+        tokio::spawn(async move {
+            // Starting a process holds the thread, so tasks that are ready, such as the one that
+            // sends this run's answer, go first.
+            tokio::task::yield_now().await;
+            if let Some(executor) = executor.upgrade() {
+                // The next run will meet the same error, and report it.
+                _ = executor.prestart(stub).await;
+            }
+        });
+    }
 }

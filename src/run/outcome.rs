@@ -2,13 +2,16 @@
 
 use serde::Serialize;
 
-use crate::{Confinement, ErrorKind};
+use crate::text::list_some;
+use crate::{CallRecord, Confinement, ErrorKind};
+
+const MAX_KINDS_OF_CALL_SHOWN: usize = 20;
 
 /// How a run went. One that failed or timed out still has its output so far, and its calls.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Outcome {
-    /// Whether the process ended by itself with status 0.
+    /// Whether it ended by itself with status 0.
     pub ok: bool,
     /// What it printed: all of it, or its head and tail.
     pub stdout: String,
@@ -32,95 +35,53 @@ pub struct Outcome {
     pub duration_ms: f64,
     /// The id in its audit rows.
     pub run_id: String,
-    /// For the operator, not the model: a skipped tool, a failed audit write, a protection that didn't hold.
+    /// For the operator, not the model: a skipped tool, a failed audit write, a protection that
+    /// didn't hold.
     pub warnings: Vec<String>,
 }
 
-/// One call of a run.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct CallRecord {
-    /// The tool's name.
-    pub tool: String,
-    /// Whether the tool gave a result.
-    pub success: bool,
-    /// How long it took.
-    pub duration_ms: f64,
-    /// Why it failed. A call that was cut off has none.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub kind: Option<ErrorKind>,
-    /// Whether dispatch let it through. A tool can fail with any kind, even after it has had an effect.
-    #[serde(skip)]
-    pub(crate) was_admitted: bool,
-}
-
 impl Outcome {
-    /// A script that the type checker stopped.
-    pub(super) fn refused(
-        stderr: String,
-        run_id: &str,
-        sandbox: Confinement,
-        warnings: Vec<String>,
-    ) -> Self {
-        Self {
-            stderr,
-            run_id: run_id.to_owned(),
-            sandbox,
-            warnings,
-            ..Self::default()
-        }
-    }
-
     pub(super) fn cancelled_early(sandbox: Confinement) -> Self {
-        Self {
-            stderr: "Cancelled.\n".to_owned(),
-            cancelled: true,
-            sandbox,
-            ..Self::default()
-        }
+        Self { stderr: "Cancelled.\n".to_owned(), cancelled: true, sandbox, ..Self::default() }
     }
 
-    /// What the model should read: the output and, after a failure, the error and the calls that already ran.
+    /// What the model should read: the output and, after a failure, the error and the calls that
+    /// already ran.
     pub fn for_model(&self) -> String {
-        let (stdout, stderr) = (self.stdout.trim_end(), self.stderr.trim_end());
-        let mut parts = vec![stdout.to_owned()];
-        if !stderr.is_empty() {
-            parts.push(if self.ok {
-                format!("[stderr]\n{stderr}")
-            } else {
-                stderr.to_owned()
-            });
-        } else if let Some(code) = self.exit_code.filter(|code| *code != 0) {
-            parts.push(format!("Exited with status {code}."));
-        } else if stdout.is_empty() {
-            parts.push("The script printed nothing. Only what it prints is returned.".to_owned());
+        let stdout = self.stdout.trim_end();
+        let mut parts = Vec::new();
+        if !stdout.is_empty() {
+            parts.push(stdout.to_owned());
         }
-        // A script that printed nothing, or lost a thread, is as likely to be sent again as one that failed.
-        let fell_short = stdout.is_empty() || stderr.contains("Traceback (most recent call last)");
+        parts.extend(self.remark());
+        // A script that printed nothing, or lost a thread, is as likely to be sent again as one
+        // that failed.
+        let fell_short = stdout.is_empty() || self.stderr.contains("Traceback (most recent call last)");
         if !self.ok || (fell_short && !self.calls.is_empty()) {
-            parts.push(self.tally());
+            parts.push(self.calls_already_run());
         }
-        parts.retain(|part| !part.is_empty());
         parts.join("\n\n")
     }
 
-    /// After a failure, what a second attempt would repeat.
-    pub(crate) fn calls_already_run(&self) -> Option<String> {
-        (!self.ok).then(|| self.tally())
+    /// The error output, or what explains an outcome that has none.
+    fn remark(&self) -> Option<String> {
+        let stderr = self.stderr.trim_end();
+        match self.exit_code {
+            _ if !stderr.is_empty() && self.ok => Some(format!("[stderr]\n{stderr}")),
+            _ if !stderr.is_empty() => Some(stderr.to_owned()),
+            Some(code) if code != 0 => Some(format!("Exited with status {code}.")),
+            _ if self.stdout.trim_end().is_empty() => {
+                Some("The script printed nothing. Only what it prints is returned.".to_owned())
+            }
+            _ => None,
+        }
     }
 
-    fn tally(&self) -> String {
-        const MAX_SHOWN: usize = 20;
+    /// A sentence on what a second attempt would repeat.
+    pub(crate) fn calls_already_run(&self) -> String {
         let mut counts: Vec<(String, usize)> = Vec::new();
-        for call in &self.calls {
-            let label = match call.kind {
-                _ if call.success => call.tool.clone(),
-                _ if !call.was_admitted => continue,
-                Some(ErrorKind::Timeout) | None => {
-                    format!("{} (unfinished; it may have taken effect)", call.tool)
-                }
-                Some(_) => format!("{} (failed)", call.tool),
-            };
+        for call in self.calls.iter().filter(|call| call.was_admitted) {
+            let label = label(call);
             match counts.iter_mut().find(|(known, _)| *known == label) {
                 Some((_, count)) => *count += 1,
                 None => counts.push((label, 1)),
@@ -129,18 +90,58 @@ impl Outcome {
         if counts.is_empty() {
             return "No tool call ran.".to_owned();
         }
-        let mut shown: Vec<_> = counts
-            .iter()
-            .take(MAX_SHOWN)
-            .map(|(label, count)| format!("{count} x {label}"))
-            .collect();
-        shown.extend(
-            (counts.len() > MAX_SHOWN)
-                .then(|| format!("and {} more kinds", counts.len() - MAX_SHOWN)),
+        let kinds: Vec<_> = counts.iter().map(|(label, count)| format!("{count} x {label}")).collect();
+        let kinds = list_some(&kinds, MAX_KINDS_OF_CALL_SHOWN, "more kinds");
+        format!("Calls that already ran, and would run again: {kinds}.")
+    }
+}
+
+fn label(call: &CallRecord) -> String {
+    let tool = &call.tool;
+    match call.kind {
+        _ if call.success => tool.clone(),
+        Some(ErrorKind::Timeout) | None => format!("{tool} (unfinished; it may have taken effect)"),
+        Some(_) => format!("{tool} (failed)"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn call(tool: &str, kind: Option<ErrorKind>, was_admitted: bool) -> CallRecord {
+        let tool = tool.to_owned();
+        CallRecord { tool, success: kind.is_none(), duration_ms: 0.0, kind, was_admitted }
+    }
+
+    #[test]
+    fn a_failure_lists_only_the_calls_that_reached_a_tool() {
+        let outcome = Outcome {
+            exit_code: Some(3),
+            calls: vec![
+                call("a", None, true),
+                call("b", Some(ErrorKind::Blocked), false),
+                call("c", Some(ErrorKind::Timeout), true),
+                call("a", None, true),
+            ],
+            ..Outcome::default()
+        };
+        assert_eq!(
+            outcome.for_model(),
+            "Exited with status 3.\n\nCalls that already ran, and would run again: \
+             2 x a, 1 x c (unfinished; it may have taken effect)."
         );
-        format!(
-            "Calls that already ran, and would run again: {}.",
-            shown.join(", ")
-        )
+    }
+
+    #[test]
+    fn a_success_gives_its_output_with_stderr_marked() {
+        let outcome = Outcome {
+            ok: true,
+            stdout: "1\n".to_owned(),
+            stderr: "note\n".to_owned(),
+            calls: vec![call("a", None, true)],
+            ..Outcome::default()
+        };
+        assert_eq!(outcome.for_model(), "1\n\n[stderr]\nnote");
     }
 }

@@ -1,6 +1,7 @@
 //! The host as an MCP server on stdio.
 
 mod input;
+mod log;
 mod nesting;
 mod offer;
 mod server;
@@ -14,13 +15,16 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{Error, Host};
 use input::Input;
-use server::Server;
+use log::log;
+use server::McpServer;
 
-/// How long requests may go on once the client has closed stdin. It may have piped them in, and still be reading.
+/// How long requests may go on once the client has closed stdin. It may have piped them in, and
+/// still be reading.
 const LAST_ANSWERS: Duration = Duration::from_millis(500);
 
 pub(crate) async fn serve(host: &Host, interrupted: impl Future<Output = ()>) -> Result<(), Error> {
-    let (stop, input_ended) = (CancellationToken::new(), CancellationToken::new());
+    let stop = CancellationToken::new();
+let input_ended = CancellationToken::new();
     let stopping = async {
         let abandoned = async {
             input_ended.cancelled().await;
@@ -33,14 +37,11 @@ pub(crate) async fn serve(host: &Host, interrupted: impl Future<Output = ()>) ->
     };
     let serving = async {
         if nesting::is_nested() {
-            log(vec![
-                "`serve` was started as its own MCP server, so this copy offers no tools"
-                    .to_owned(),
-            ]);
-            return session(nesting::NoTools, &stop, &input_ended).await;
+            log(&["`serve` was started as its own MCP server, so this copy offers no tools"]);
+return session(nesting::NoTools, &stop, &input_ended).await;
         }
         let Some(server) = stop
-            .run_until_cancelled(Server::start(host, input_ended.clone()))
+            .run_until_cancelled(McpServer::start(host, input_ended.clone()))
             .await
         else {
             return Ok(());
@@ -81,11 +82,4 @@ async fn session(
         }
     }
     Ok(())
-}
-
-fn log(warnings: Vec<String>) {
-    use std::io::Write;
-    warnings
-        .iter()
-        .for_each(|warning| _ = writeln!(std::io::stderr(), "warning: {warning}"));
 }

@@ -3,7 +3,7 @@
 use rmcp::ServerHandler;
 use rmcp::model::ServerConfig;
 
-use crate::sources::mcp::NESTING_MARK;
+use crate::sources::NESTING_MARK;
 
 /// What a nested `serve` is. Failing instead would stop every command that reads all of a config's servers.
 pub(super) struct NoTools;

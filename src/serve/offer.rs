@@ -1,126 +1,103 @@
-//! The tools that `serve` offers, and their answers.
+//! The host's tools for a model, and their answers, in MCP's terms.
 
 use rmcp::ErrorData;
 use rmcp::model::{CallToolResult, ContentBlock, Tool};
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use crate::host::Need;
-use crate::selection::Fence;
-use crate::sources::Backend;
-use crate::{Error, Host, RunOptions, ToolDefinition, Via};
+use super::log::log;
+use crate::describe::{DEFAULT_SEARCH_LIMIT, ModelTool};
+use crate::{Error, Host, RunOptions, ToolDefinition};
 
-const OWN: [&str; 3] = ["execute_code", "search_tools", "describe_tools"];
+/// An error is text for the model.
+type Answer = Result<CallToolResult, String>;
 
-#[derive(Deserialize)]
-struct Execute {
-    code: String,
-}
-
-#[derive(Deserialize)]
-struct Search {
-    query: String,
-    limit: Option<usize>,
-}
-
-#[derive(Deserialize)]
-struct Describe {
-    names: Vec<String>,
-}
-
-pub(super) async fn tools(host: &Host) -> Result<Vec<Tool>, Error> {
-    let look_up = |name: &str, description: &str, properties: Value, required: &str| {
-        let schema = json!({"type": "object", "properties": properties, "required": [required]});
-        json!({"name": name, "description": description, "inputSchema": schema, "annotations": {"readOnlyHint": true}})
-    };
-    let mut tools = vec![
-        host.execute_code_definition(&RunOptions::default())
-            .await?
-            .to_mcp(),
-        look_up(
-            "search_tools",
-            "Finds functions for execute_code by what they do, and gives their signatures.",
-            json!({"query": {"type": "string"}, "limit": {"type": "integer", "minimum": 1, "default": 5}}),
-            "query",
-        ),
-        look_up(
-            "describe_tools",
-            "Gives the full description of functions for execute_code, with every parameter's.",
-            json!({"names": {"type": "array", "items": {"type": "string"}}}),
-            "names",
-        ),
-    ];
-    for (tool, entry) in host.0.toolbox(Need::Run).await?.all() {
-        let definition = tool.definition();
-        if matches!(entry.backend, Backend::User(_))
-            && entry
-                .refusal(definition, Via::Direct, &Fence::default())
-                .is_none()
-        {
-            if OWN.contains(&definition.name.as_str()) {
-                host.0.warn_once(Some(format!(
-                    "the user tool `{}` is for scripts alone, since `serve` has a tool of that name",
-                    definition.name
-                )));
-            } else {
-                tools.push(with_object_properties(ToolDefinition::new(tool).to_mcp()));
-            }
+pub(super) fn mcp_tool(definition: &ToolDefinition) -> Result<Tool, Error> {
+    let mut tool = definition.to_mcp();
+    if ModelTool::named(&definition.name).is_some_and(ModelTool::is_read_only) {
+        tool["annotations"] = json!({"readOnlyHint": true});
+    }
+    for pointer in ["/inputSchema/properties", "/outputSchema/properties"] {
+        if let Some(Value::Object(properties)) = tool.pointer_mut(pointer) {
+            properties.values_mut().for_each(spell_as_object);
         }
     }
-    serde_json::from_value(tools.into())
-        .map_err(|error| Error::new(format!("can't list the tools: {error}")))
+    serde_json::from_value(tool).map_err(|error| Error::new(format!("can't list the tools: {error}")))
 }
 
 /// The TypeScript client refuses a whole list in which one property's schema is `true` or `false`.
-fn with_object_properties(mut tool: Value) -> Value {
-    for pointer in ["/inputSchema/properties", "/outputSchema/properties"] {
-        for schema in tool
-            .pointer_mut(pointer)
-            .and_then(Value::as_object_mut)
-            .into_iter()
-            .flat_map(Map::values_mut)
-        {
-            if let Value::Bool(takes_anything) = *schema {
-                *schema = if takes_anything {
-                    json!({})
-                } else {
-                    json!({"not": {}})
-                };
-            }
-        }
+fn spell_as_object(schema: &mut Value) {
+    match schema {
+        Value::Bool(true) => *schema = json!({}),
+        Value::Bool(false) => *schema = json!({"not": {}}),
+        _ => {}
     }
-    tool
 }
 
-/// A failure is a result, so that the model reads it. Only a tool that isn't offered is a protocol error.
+/// Answers a call. A failure is a result, so that the model reads it.
+///
+/// Only a tool that isn't offered is a protocol error.
 pub(super) async fn call(
     host: &Host,
     name: &str,
     arguments: Value,
     options: &RunOptions,
 ) -> Result<CallToolResult, ErrorData> {
-    let answer = match name {
-        "execute_code" => execute(host, arguments, options).await,
-        "search_tools" => search(host, arguments, options).await,
-        "describe_tools" => describe(host, arguments, options).await,
-        _ => match host.0.toolbox(Need::Run).await {
-            Ok(toolbox)
-                if toolbox
-                    .get(name)
-                    .is_some_and(|(_, entry)| matches!(entry.backend, Backend::User(_))) =>
-            {
-                user_tool(host, name, arguments, options).await
-            }
-            Ok(_) => {
-                return Err(ErrorData::invalid_params(
-                    format!("there is no tool `{name}`; call functions through execute_code"),
-                    None,
-                ));
+    let answer = match ModelTool::named(name) {
+        Some(ModelTool::ExecuteCode) => execute(host, arguments, options).await,
+        Some(ModelTool::Search) => search(host, arguments, options).await,
+        Some(ModelTool::Describe) => describe(host, arguments, options).await,
+        None => match host.has_user_tool(name).await {
+            Ok(true) => user_tool(host, name, arguments, options).await,
+            Ok(false) => {
+                let message = format!("there is no tool `{name}`; call functions through execute_code");
+                return Err(ErrorData::invalid_params(message, None));
             }
             Err(error) => Err(error.to_string()),
         },
     };
     Ok(answer.unwrap_or_else(|message| CallToolResult::error(vec![ContentBlock::text(message)])))
+}
+
+async fn execute(host: &Host, arguments: Value, options: &RunOptions) -> Answer {
+    #[derive(Deserialize)]
+    struct Execute {
+        code: String,
+    }
+    let Execute { code } = parse(arguments)?;
+    let outcome = host.run_with(&code, options).await.map_err(|error| error.to_string())?;
+    log(&outcome.warnings);
+    if outcome.ok { Ok(text(outcome.for_model())) } else { Err(outcome.for_model()) }
+}
+
+async fn search(host: &Host, arguments: Value, options: &RunOptions) -> Answer {
+    #[derive(Deserialize)]
+    struct Search {
+        query: String,
+        limit: Option<usize>,
+    }
+    let Search { query, limit } = parse(arguments)?;
+    let found = host.search(&query, limit.unwrap_or(DEFAULT_SEARCH_LIMIT), options).await;
+    found.map(text).map_err(|error| error.to_string())
+}
+
+async fn describe(host: &Host, arguments: Value, options: &RunOptions) -> Answer {
+    #[derive(Deserialize)]
+    struct Describe {
+        names: Vec<String>,
+    }
+    let Describe { names } = parse(arguments)?;
+    let described = host.describe(&names, options).await;
+    described.map(text).map_err(|error| error.to_string())
+}
+
+async fn user_tool(host: &Host, name: &str, arguments: Value, options: &RunOptions) -> Answer {
+    let output = host.call(name, arguments, options).await.map_err(|error| error.to_string())?;
+    Ok(match output.result {
+        Value::String(result) => text(result),
+        result @ Value::Object(_) => CallToolResult::structured(result),
+        result => text(result.to_string()),
+    })
 }
 
 fn text(text: String) -> CallToolResult {
@@ -129,64 +106,4 @@ fn text(text: String) -> CallToolResult {
 
 fn parse<T: serde::de::DeserializeOwned>(arguments: Value) -> Result<T, String> {
     serde_json::from_value(arguments).map_err(|error| format!("invalid arguments: {error}"))
-}
-
-async fn execute(
-    host: &Host,
-    arguments: Value,
-    options: &RunOptions,
-) -> Result<CallToolResult, String> {
-    let mut outcome = host
-        .run_with(&parse::<Execute>(arguments)?.code, options)
-        .await
-        .map_err(|error| error.to_string())?;
-    super::log(std::mem::take(&mut outcome.warnings));
-    if outcome.ok {
-        Ok(text(outcome.for_model()))
-    } else {
-        Err(outcome.for_model())
-    }
-}
-
-async fn search(
-    host: &Host,
-    arguments: Value,
-    options: &RunOptions,
-) -> Result<CallToolResult, String> {
-    let Search { query, limit } = parse(arguments)?;
-    host.search(&query, limit.unwrap_or(5), options)
-        .await
-        .map(text)
-        .map_err(|error| error.to_string())
-}
-
-async fn describe(
-    host: &Host,
-    arguments: Value,
-    options: &RunOptions,
-) -> Result<CallToolResult, String> {
-    host.describe(&parse::<Describe>(arguments)?.names, options)
-        .await
-        .map(text)
-        .map_err(|error| error.to_string())
-}
-
-async fn user_tool(
-    host: &Host,
-    name: &str,
-    arguments: Value,
-    options: &RunOptions,
-) -> Result<CallToolResult, String> {
-    Ok(
-        match host
-            .call(name, arguments, options)
-            .await
-            .map_err(|error| error.to_string())?
-            .result
-        {
-            Value::String(result) => text(result),
-            result @ Value::Object(_) => CallToolResult::structured(result),
-            result => text(result.to_string()),
-        },
-    )
 }

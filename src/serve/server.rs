@@ -1,8 +1,7 @@
 //! Answers a client's requests, and keeps the list of tools current.
 
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use futures_util::stream::{FuturesUnordered, StreamExt};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
@@ -12,21 +11,23 @@ use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
-use super::{log, offer};
-use crate::host::Need;
-use crate::sources::watch::Fingerprint;
-use crate::toolbox::Toolbox;
+use super::log::log;
+use super::offer;
+use crate::describe::ModelTools;
+use crate::watch::Fingerprint;
 use crate::{Error, Host, RunOptions, lock};
 
-pub(super) struct Server {
+pub(super) struct McpServer {
     host: Host,
+    /// The tools' folders as they were last seen.
     seen: tokio::sync::Mutex<Fingerprint>,
+    model_tools: tokio::sync::Mutex<ModelTools>,
     /// The list as last made, which stands while a source is broken.
     offered: watch::Sender<Vec<Tool>>,
-    offered_from: tokio::sync::Mutex<Weak<Toolbox>>,
     may_have_changed: Notify,
     /// A client of the older protocol, which is told of changes without asking.
     older_client: OnceLock<Peer<RoleServer>>,
+    /// So that an error that lasts is logged once.
     last_error: Mutex<String>,
     input_ended: CancellationToken,
 }
@@ -41,90 +42,91 @@ pub(super) fn info() -> ServerConfig {
     info
 }
 
-impl Server {
+impl McpServer {
     pub(super) async fn start(host: &Host, input_ended: CancellationToken) -> Result<Self, Error> {
-        let seen = Fingerprint::of(&host.0.settings.tools_dir).into();
+        let seen = Fingerprint::of(&host.settings().tools_dir).await;
         host.prepare().await?;
-        let (offered, offered_from, may_have_changed, older_client, last_error) =
-            Default::default();
-        let host = host.clone();
         let server = Self {
-            host,
-            seen,
-            offered,
-            offered_from,
-            may_have_changed,
-            older_client,
-            last_error,
+            host: host.clone(),
+            seen: seen.into(),
+            model_tools: tokio::sync::Mutex::default(),
+            offered: watch::Sender::default(),
+            may_have_changed: Notify::new(),
+            older_client: OnceLock::new(),
+            last_error: Mutex::default(),
             input_ended,
         };
         server.update_offer().await?;
-        log(server.host.take_warnings());
+        log(&host.take_warnings());
         Ok(server)
     }
 
+    /// Follows servers' announcements and edits to files, for as long as it is polled.
     pub(super) async fn keep_current(&self) {
-        let watches_files = !self.host.0.settings.tools_dir.is_empty();
+        let watches_files = !self.host.settings().tools_dir.is_empty();
         loop {
-            let servers = self.host.0.sources.servers.iter();
-            let mut announcements: FuturesUnordered<_> =
-                servers.map(|server| server.announced_change()).collect();
             tokio::select! {
-                Some(()) = announcements.next() => self.may_have_changed.notify_one(),
+                () = self.host.announced_change() => self.may_have_changed.notify_one(),
                 () = self.may_have_changed.notified() => {
-                    // The answer that prompted this goes out first.
-                    tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+                    // Tasks that are ready, such as the one that sends an answer, go first.
+                    tokio::task::yield_now().await;
                     self.refresh_offer().await;
                 }
-                () = tokio::time::sleep(Fingerprint::INTERVAL), if watches_files => self.pick_up_edits().await,
+                () = tokio::time::sleep(Fingerprint::INTERVAL), if watches_files => {
+                    self.pick_up_edits().await;
+                }
             }
         }
     }
 
     async fn pick_up_edits(&self) {
         let mut seen = self.seen.lock().await;
-        let now = Fingerprint::of(&self.host.0.settings.tools_dir);
+        let now = Fingerprint::of(&self.host.settings().tools_dir).await;
         if now != *seen {
-            self.host.0.sources.forget_files().await;
+            self.host.forget_files();
             *seen = now;
             self.may_have_changed.notify_one();
         }
     }
 
-    /// Whether the list has changed.
+    /// Makes the list from the tools as they are now, and says whether it has changed.
     async fn update_offer(&self) -> Result<bool, Error> {
-        let mut offered_from = self.offered_from.lock().await;
-        let toolbox = Arc::downgrade(&self.host.0.toolbox(Need::Run).await?);
-        if toolbox.ptr_eq(&offered_from) {
+        let mut model_tools = self.model_tools.lock().await;
+        if !self.host.update_model_tools(&mut model_tools).await? {
             return Ok(false);
         }
-        let tools = offer::tools(&self.host).await?;
-        *offered_from = toolbox;
-        Ok(self
-            .offered
-            .send_if_modified(|offered| std::mem::replace(offered, tools) != *offered))
+        let tools = model_tools.definitions.iter().map(offer::mcp_tool);
+        let tools = tools.collect::<Result<Vec<_>, _>>()?;
+        let has_changed = *self.offered.borrow() != tools;
+        if has_changed {
+            self.offered.send_replace(tools);
+        }
+        Ok(has_changed)
     }
 
+    /// Updates the list, and tells the client of a change or the log of an error.
     async fn refresh_offer(&self) {
         match self.update_offer().await {
             Ok(has_changed) => {
                 lock(&self.last_error).clear();
-                if let Some(client) = self.older_client.get().filter(|_| has_changed) {
+                if has_changed && let Some(client) = self.older_client.get() {
                     _ = client.notify_tool_list_changed().await;
                 }
             }
             Err(error) => {
                 let error = error.to_string();
-                if std::mem::replace(&mut *lock(&self.last_error), error.clone()) != error {
-                    log(vec![error]);
+                let mut last_error = lock(&self.last_error);
+                if *last_error != error {
+                    log(&[&error]);
+                    *last_error = error;
                 }
             }
         }
-        log(self.host.take_warnings());
+        log(&self.host.take_warnings());
     }
 }
 
-impl ServerHandler for Server {
+impl ServerHandler for McpServer {
     fn get_info(&self) -> ServerConfig {
         info()
     }
@@ -172,13 +174,9 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         self.pick_up_edits().await;
         let options = RunOptions::default().cancel_on(context.ct.cancelled_owned());
-        let answer = offer::call(
-            &self.host,
-            &request.name,
-            request.arguments.unwrap_or_default().into(),
-            &options,
-        )
-        .await;
+        let arguments = request.arguments.unwrap_or_default().into();
+        let answer = offer::call(&self.host, &request.name, arguments, &options).await;
+        // The call may have taught us the shape of a result.
         self.may_have_changed.notify_one();
         answer.map(CallToolResponse::Complete)
     }

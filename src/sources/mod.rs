@@ -1,290 +1,204 @@
 //! Where tools come from, and what stands behind each.
+//!
+//! A [`Source`] gives a [`Listing`] of its tools as they are now. Each tool comes with the
+//! [`Backend`] that runs it. [`open`] makes the sources that the settings name.
 
 mod builtin;
-pub(crate) mod mcp;
-pub(crate) mod user;
-pub(crate) mod watch;
+mod in_process;
+mod mcp;
+mod mcp_source;
+mod saved;
+mod user;
 
-use std::collections::HashMap;
-use std::io::Read;
 use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
+use std::time::Duration;
 
-use protoagent_generator::internal::{Definition, Diagnostic, Loaded, read_file, read_stream};
+use futures_util::future::BoxFuture;
+use protoagent_generator::internal::{self as generator, Definition, Diagnostic, Loaded};
+use serde_json::Value;
+use tokio::sync::Semaphore;
 
-pub(crate) use builtin::NAMES as BUILT_IN;
-
-use crate::python::Pythons;
+pub(crate) use self::builtin::NAMES as BUILT_IN;
+use self::in_process::BuiltinTools;
+pub(crate) use self::in_process::RegisteredTools;
+pub(crate) use self::mcp::NESTING_MARK;
+use self::mcp_source::McpSource;
+use self::saved::SavedDefinitions;
+use self::user::UserToolFolders;
+use crate::interpreter::Interpreters;
 use crate::secrets::Secrets;
-use crate::tool::Handler;
-use crate::{Error, Settings, Tool, lock};
-use builtin::Workspace;
-use mcp::{Server, ToolList};
-use user::{UserTool, UserTools};
+use crate::warnings::Warnings;
+use crate::{Call, Error, Output, Settings, ToolError};
 
-/// What runs a tool. This, and never a definition's word, decides what kind of tool it is.
-#[derive(Clone)]
-pub(crate) enum Backend {
-    Builtin(Handler),
-    Host {
-        handler: Handler,
-        needs_person: bool,
-    },
-    Mcp(Arc<Server>),
-    User(Arc<UserTool>),
-    DefinitionOnly,
-}
+/// Somewhere that tools come from.
+pub(crate) trait Source: Send + Sync {
+    /// Its tools as they are now. It is the same `Arc` for as long as they are the same.
+    fn listing(&self) -> BoxFuture<'_, Result<Arc<dyn Listing>, Error>>;
 
-pub(crate) struct Sources {
-    settings: Arc<Settings>,
-    pub(crate) servers: Vec<Arc<Server>>,
-    pub(crate) secrets: Secrets,
-    builtins: Vec<Tool>,
-    registered: Mutex<Arc<Vec<Tool>>>,
-    user_tools: tokio::sync::Mutex<Option<Arc<UserTools>>>,
-    stdin: OnceLock<Vec<u8>>,
-}
-
-/// The sources as they are at one moment. Equal states hold the same tools.
-pub(crate) struct State {
-    registered: Arc<Vec<Tool>>,
-    user_tools: Arc<UserTools>,
-    pub(crate) lists: Vec<(Arc<Server>, Arc<ToolList>)>,
-    pub(crate) failed_servers: Vec<Diagnostic>,
-}
-
-impl PartialEq for State {
-    fn eq(&self, other: &Self) -> bool {
-        let lists = |state: &Self| {
-            state
-                .lists
-                .iter()
-                .map(|(_, list)| Arc::as_ptr(list))
-                .collect::<Vec<_>>()
-        };
-        Arc::ptr_eq(&self.registered, &other.registered)
-            && Arc::ptr_eq(&self.user_tools, &other.user_tools)
-            && lists(self) == lists(other)
-            && self.failed_servers.len() == other.failed_servers.len()
+    /// What is known without starting it, if it is a server. A server is started only if it is wanted.
+    fn server(&self) -> Option<ServerInfo<'_>> {
+        None
     }
+
+    /// Has the next listing read its files again.
+    fn forget_files(&self) {}
+
+    /// Completes when it has learned by itself that its tools may have changed.
+    fn announced_change(&self) -> BoxFuture<'_, ()> {
+        Box::pin(std::future::pending())
+    }
+
+    /// Shuts down in order. Dropping it must be safe too.
+    fn close(&self) -> BoxFuture<'_, ()> {
+        Box::pin(std::future::ready(()))
+    }
+}
+
+/// A server as its config describes it.
+pub(crate) struct ServerInfo<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) config_file: &'a Path,
+    pub(crate) is_disabled: bool,
+    pub(crate) can_start: bool,
+}
+
+/// A source's tools at one moment.
+pub(crate) trait Listing: Send + Sync {
+    /// Reads the definitions. It is called off the async thread, so it may be slow.
+    fn tools(&self) -> Result<ListedTools, Error>;
 }
 
 #[derive(Default)]
-pub(crate) struct Gathered {
-    pub(crate) definitions: Vec<Definition>,
-    pub(crate) backends: HashMap<String, Backend>,
-    /// What was skipped, with the tool's name where it is known.
-    pub(crate) faults: Vec<(String, Diagnostic)>,
-    pub(crate) unusable_files: Vec<Diagnostic>,
+pub(crate) struct ListedTools {
+    pub(crate) tools: Vec<ListedTool>,
+    pub(crate) skipped: Vec<SkippedTool>,
+    pub(crate) if_name_is_taken: IfNameIsTaken,
 }
 
-impl Gathered {
-    fn add(&mut self, definition: Definition, backend: Backend) {
-        self.backends.insert(definition.name.clone(), backend);
-        self.definitions.push(definition);
-    }
-
-    fn add_all(&mut self, loaded: Loaded, backend: &Backend) {
-        loaded
-            .definitions
-            .into_iter()
-            .for_each(|definition| self.add(definition, backend.clone()));
-        self.faults.extend(
-            loaded
-                .faults
-                .into_iter()
-                .map(|fault| (String::new(), fault)),
-        );
-    }
+pub(crate) struct ListedTool {
+    pub(crate) definition: Definition,
+    /// This, and never a word in the definition, makes a tool callable.
+    pub(crate) backend: Option<Arc<dyn Backend>>,
 }
 
-impl Sources {
-    pub(crate) fn new(settings: Arc<Settings>) -> Result<Self, Error> {
-        let servers = read_servers(&settings)?;
-        let mut secrets = Secrets::default();
-        servers
-            .iter()
-            .for_each(|server| secrets.extend(&server.config.secrets));
-        let mut builtins = Vec::new();
-        if !settings.workspace.is_empty() {
-            let env_files = servers
-                .iter()
-                .filter_map(|server| server.config.env_file.as_ref());
-            let in_use = settings
-                .mcp_config
-                .iter()
-                .chain(&settings.audit)
-                .chain(&settings.file)
-                .chain(env_files);
-            builtins = builtin::tools(Workspace::open(
-                &settings.workspace,
-                &in_use.cloned().collect::<Vec<_>>(),
-            )?);
-        }
-        let (registered, user_tools, stdin) = Default::default();
-        Ok(Self {
-            settings,
-            servers,
-            secrets,
-            builtins,
-            registered,
-            user_tools,
-            stdin,
-        })
-    }
+/// A tool that was left out, and why.
+#[derive(Clone)]
+pub(crate) struct SkippedTool {
+    pub(crate) name: Option<String>,
+    pub(crate) fault: Diagnostic,
+}
 
-    pub(crate) fn register(&self, tool: Tool) -> Result<(), Error> {
-        let mut registered = lock(&self.registered);
-        if registered.iter().any(|other| other.name() == tool.name()) {
-            return Err(Error::new(format!(
-                "the host has registered a tool named `{}` already",
-                tool.name()
-            )));
-        }
-        Arc::make_mut(&mut registered).push(tool);
+/// What becomes of a tool whose name an earlier source has.
+#[derive(Clone, Copy, Default)]
+pub(crate) enum IfNameIsTaken {
+    /// The whole catalog is refused.
+    #[default]
+    Fail,
+    /// It is skipped, with a fault.
+    Skip,
+    /// The earlier tool replaces it.
+    GiveWay,
+}
+
+/// What runs a tool. Dispatch has admitted a call before it gets here.
+pub(crate) trait Backend: Send + Sync {
+    /// Makes the call. The future is dropped if the call is cancelled or runs out of time.
+    fn call<'a>(
+        &'a self,
+        tool: &'a generator::Tool,
+        call: Call,
+    ) -> BoxFuture<'a, Result<Output, ToolError>>;
+
+    /// Refuses arguments that are too large for it.
+    fn check_size(&self, _arguments: &Value) -> Result<(), String> {
         Ok(())
     }
 
-    /// Has user tools and files of definitions read again.
-    pub(crate) async fn forget_files(&self) {
-        *self.user_tools.lock().await = None;
+    /// The tool's own limit on a call.
+    fn time_limit(&self) -> Option<Duration> {
+        None
     }
 
-    /// Starts the servers that are wanted, side by side.
-    pub(crate) async fn state(
-        &self,
-        wants: impl Fn(&str) -> bool,
-        pythons: &Pythons,
-    ) -> Result<State, Error> {
-        let wanted = self
-            .servers
-            .iter()
-            .filter(|server| server.config.is_usable() && wants(&server.config.name));
-        let lists = futures_util::future::join_all(
-            wanted.map(|server| async { (Arc::clone(server), server.tools().await) }),
-        );
-        let (lists, user_tools) = tokio::join!(lists, self.user_tools(pythons));
-        let registered = Arc::clone(&lock(&self.registered));
-        let mut state = State {
-            registered,
-            user_tools: user_tools?,
-            lists: Vec::new(),
-            failed_servers: Vec::new(),
-        };
-        for (server, list) in lists {
-            match list {
-                Ok(list) => state.lists.push((server, list)),
-                Err(fault) => state.failed_servers.push(fault),
-            }
-        }
-        Ok(state)
+    /// If only so many calls can run at once, what each holds a permit of.
+    fn permits(&self) -> Option<&Semaphore> {
+        None
     }
 
-    async fn user_tools(&self, pythons: &Pythons) -> Result<Arc<UserTools>, Error> {
-        let mut slot = self.user_tools.lock().await;
-        if let Some(loaded) = &*slot {
-            return Ok(Arc::clone(loaded));
-        }
-        Ok(Arc::clone(slot.insert(Arc::new(
-            user::load(&self.settings.tools_dir, pythons).await?,
-        ))))
+    /// Whether dispatch is to check results against the tool's schema.
+    fn needs_result_checked(&self) -> bool {
+        false
     }
 
-    pub(crate) fn gather(&self, state: &State) -> Gathered {
-        let mut gathered = Gathered {
-            faults: state.user_tools.faults.clone(),
-            ..Gathered::default()
-        };
-        for Tool {
-            definition,
-            handler,
-            needs_person,
-        } in state.registered.iter().cloned()
-        {
-            gathered.add(
-                definition,
-                Backend::Host {
-                    handler,
-                    needs_person,
-                },
-            );
-        }
-        for tool in &state.user_tools.tools {
-            let name = &tool.definition.name;
-            if gathered.backends.contains_key(name) {
-                let fault = tool
-                    .definition
-                    .name_fault("the host has a tool of this name")
-                    .with_help("rename the user tool");
-                gathered.faults.push((name.clone(), fault));
-            } else {
-                gathered.add(tool.definition.clone(), Backend::User(Arc::clone(tool)));
-            }
-        }
-        for tool in &self.builtins {
-            if !gathered.backends.contains_key(tool.name()) {
-                gathered.add(
-                    tool.definition.clone(),
-                    Backend::Builtin(Arc::clone(&tool.handler)),
-                );
-            }
-        }
-        for (server, list) in &state.lists {
-            gathered.add_all(server.definitions(list), &Backend::Mcp(Arc::clone(server)));
-        }
-        for path in &self.settings.schemas {
-            match self.read_definitions(path) {
-                Ok(loaded) => gathered.add_all(loaded, &Backend::DefinitionOnly),
-                Err(fault) => gathered.unusable_files.push(fault),
-            }
-        }
-        gathered
+    /// Whether the tool waits for a person, and so is never bridged.
+    fn needs_person(&self) -> bool {
+        false
     }
 
-    fn read_definitions(&self, path: &Path) -> Result<Loaded, Diagnostic> {
-        if path != Path::new("-") {
-            return read_file(path);
-        }
-        let bytes = self.stdin.get_or_init(|| {
-            let mut bytes = Vec::new();
-            // The reader refuses what is over its limit, or cut short.
-            _ = std::io::stdin()
-                .take((64 << 20) + 1)
-                .read_to_end(&mut bytes);
-            bytes
-        });
-        read_stream("<stdin>", &bytes[..])
+    /// The version of the tool's code, for audit rows.
+    fn hash(&self) -> Option<&str> {
+        None
     }
 }
 
-fn read_servers(settings: &Settings) -> Result<Vec<Arc<Server>>, Error> {
-    let (mut configs, mut faults) = (Vec::<mcp::config::ServerConfig>::new(), Vec::new());
-    for path in &settings.mcp_config {
-        for config in mcp::config::read(path)
-            .map_err(|fault| faults.push(fault))
-            .unwrap_or_default()
-        {
-            configs.retain(|other| other.name != config.name || !other.disabled);
-            match configs.iter().find(|other| other.name == config.name) {
-                None => configs.push(config),
-                Some(other) if config.disabled || other.starts_the_same_as(&config) => {}
-                Some(other) => {
-                    let (name, first) = (&config.name, other.file.display());
-                    let message = format!(
-                        "{first} and {} define the MCP server `{name}` differently",
-                        path.display()
-                    );
-                    faults.push(Diagnostic::new(message).with_help("rename or disable one"));
-                }
-            }
+impl ListedTools {
+    /// Definitions that were read from one place, all with the same backend.
+    fn from_loaded(loaded: Loaded, backend: Option<&Arc<dyn Backend>>) -> Self {
+        let mut listed = Self::default();
+        for definition in loaded.definitions {
+            let backend = backend.cloned();
+            listed.tools.push(ListedTool { definition, backend });
         }
+        for fault in loaded.faults {
+            listed.skipped.push(SkippedTool { name: None, fault });
+        }
+        listed
     }
-    if faults.is_empty() {
-        Ok(configs
-            .into_iter()
-            .map(|config| Arc::new(Server::new(config)))
-            .collect())
-    } else {
-        Err(Error(faults))
+}
+
+impl From<(String, Diagnostic)> for SkippedTool {
+    fn from((name, fault): (String, Diagnostic)) -> Self {
+        Self { name: Some(name), fault }
     }
+}
+
+/// A host's sources.
+pub(crate) struct OpenSources {
+    /// In the order in which they claim names.
+    pub(crate) all: Vec<Arc<dyn Source>>,
+    /// The first of them, for the embedding program's own tools.
+    pub(crate) registered: Arc<RegisteredTools>,
+    /// The secrets in their configs.
+    pub(crate) secrets: Secrets,
+}
+
+/// Reads the configs of the sources that the settings name, and starts nothing.
+pub(crate) fn open(
+    settings: &Arc<Settings>,
+    interpreters: &Arc<Interpreters>,
+    warnings: &Warnings,
+) -> Result<OpenSources, Error> {
+    let configs = mcp_source::read_configs(&settings.mcp_config)?;
+    let registered = Arc::new(RegisteredTools::default());
+    let mut all: Vec<Arc<dyn Source>> = vec![registered.clone()];
+    let mut secrets = Secrets::default();
+
+    if !settings.tools_dir.is_empty() {
+        all.push(Arc::new(UserToolFolders::new(settings, interpreters, warnings)));
+    }
+    if !settings.workspace.is_empty() {
+        let mut private_files = settings.mcp_config.clone();
+        private_files.extend(settings.audit.clone());
+        private_files.extend(settings.file.clone());
+        private_files.extend(configs.iter().filter_map(|config| config.env_file.clone()));
+        all.push(Arc::new(BuiltinTools::open(&settings.workspace, &private_files)?));
+    }
+    for config in configs {
+        secrets.extend(&config.secrets);
+        all.push(Arc::new(McpSource::new(config, warnings.clone())));
+    }
+    for path in &settings.schemas {
+        all.push(Arc::new(SavedDefinitions::new(path)));
+    }
+    Ok(OpenSources { all, registered, secrets })
 }

@@ -1,4 +1,4 @@
-//! The templates and Python sources that protoagent-tools embeds. It decides nothing, and its items are
+//! The templates that protoagent-tools embeds, and the client that every stub carries. Its items are
 //! not a stable interface: use `protoagent-generator` or `protoagent-tools`.
 
 #[doc(hidden)]

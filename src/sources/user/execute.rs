@@ -3,99 +3,158 @@
 use std::io::Write;
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
+use std::time::Duration;
 
-use protoagent_templates::host::RUN_TOOL;
+use futures_util::future::BoxFuture;
+use protoagent_generator::internal as generator;
 use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::sync::Semaphore;
 
-use super::{Frozen, UserTool};
-use crate::host::Shared;
+use super::tool::{FrozenFolder, FrozenTool};
+use crate::guest::RUN_TOOL;
+use crate::interpreter::Interpreters;
 use crate::process::{Capture, ProcessGroup, TempFolder, describe_exit};
 use crate::sandbox::SandboxPolicy;
-use crate::{Confinement, Error, Grants, Sandbox};
+use crate::sources::Backend;
+use crate::warnings::Warnings;
+use crate::{Call, Confinement, Error, Grants, Output, Sandbox, Settings, ToolError};
 
+/// Each is a Python process.
+const MAX_CALLS_AT_ONCE: usize = 32;
+const ARGUMENTS_LIMIT: usize = 64 << 10;
 const RESULT_LIMIT: usize = 8 << 20;
-const ENVELOPE: usize = r#"{"result":}"#.len() + 1;
+/// A result, with the line of JSON around it.
+const REPLY_LIMIT: usize = RESULT_LIMIT + "{\"result\":}\n".len();
+const LOG_CHARS: usize = 64 << 10;
 
-/// What the tool printed, which goes to the host's stderr however the call ends.
-struct Log(Capture);
+pub(super) struct UserToolBackend {
+    pub(super) tool: Arc<FrozenTool>,
+    pub(super) runner: Arc<UserToolRunner>,
+}
 
-impl Drop for Log {
+impl Backend for UserToolBackend {
+    fn call<'a>(
+        &'a self,
+        _tool: &'a generator::Tool,
+        call: Call,
+    ) -> BoxFuture<'a, Result<Output, ToolError>> {
+        Box::pin(async move {
+            match self.runner.call(&self.tool, &call.arguments).await {
+                Ok(result) => Ok(result.into()),
+                Err(cause) => Err(ToolError::tool(format!("{} {cause}", call.tool))),
+            }
+        })
+    }
+
+    fn check_size(&self, arguments: &Value) -> Result<(), String> {
+        if arguments.to_string().len() > ARGUMENTS_LIMIT {
+            return Err("the arguments are over a user tool's limit of 64 KiB".to_owned());
+        }
+        Ok(())
+    }
+
+    fn time_limit(&self) -> Option<Duration> {
+        Some(self.tool.timeout)
+    }
+
+    fn permits(&self) -> Option<&Semaphore> {
+        Some(&self.runner.permits)
+    }
+
+    fn needs_result_checked(&self) -> bool {
+        true
+    }
+
+    fn hash(&self) -> Option<&str> {
+        Some(&self.tool.folder.hash)
+    }
+}
+
+/// What the calls of all of a host's user tools share.
+pub(super) struct UserToolRunner {
+    settings: Arc<Settings>,
+    interpreters: Arc<Interpreters>,
+    warnings: Warnings,
+    permits: Semaphore,
+}
+
+/// What a tool printed, which goes to the host's stderr however the call ends.
+struct ToolLog(Capture);
+
+impl Drop for ToolLog {
     fn drop(&mut self) {
         _ = std::io::stderr().write_all(self.0.text().text.as_bytes());
     }
 }
 
-impl UserTool {
+impl UserToolRunner {
+    pub(super) fn new(
+        settings: Arc<Settings>,
+        interpreters: Arc<Interpreters>,
+        warnings: Warnings,
+    ) -> Self {
+        Self {
+            settings,
+            interpreters,
+            warnings,
+            permits: Semaphore::new(MAX_CALLS_AT_ONCE),
+        }
+    }
+
     /// The result, or what went wrong in words that follow the tool's name.
-    pub(crate) async fn call(&self, arguments: &Value, host: &Shared) -> Result<Value, String> {
-        let _turn = host.user_tool_turns.acquire().await;
-        let (_folder, mut group) = self
-            .start(host)
-            .await
-            .map_err(|error| format!("couldn't start: {error}"))?;
+    async fn call(&self, tool: &FrozenTool, arguments: &Value) -> Result<Value, String> {
+        let started = self.start(tool).await;
+        let (_folder, mut group) = started.map_err(|error| format!("couldn't start: {error}"))?;
         let leader = &mut group.leader;
-        let (Some(mut stdin), Some(stdout), Some(mut stderr)) = (
-            leader.stdin.take(),
-            leader.stdout.take(),
-            leader.stderr.take(),
-        ) else {
+        let (Some(mut stdin), Some(stdout), Some(mut stderr)) =
+            (leader.stdin.take(), leader.stdout.take(), leader.stderr.take())
+        else {
             return Err("couldn't start: its pipes are missing".to_owned());
         };
-        let (mut reply, mut log) = (Vec::new(), Log(Capture::new(64 << 10)));
-        let converse = async {
+
+        let mut reply = Vec::new();
+        let mut log = ToolLog(Capture::new(LOG_CHARS));
+        let communicate = async {
             let feed = async move { _ = stdin.write_all(arguments.to_string().as_bytes()).await };
             // Past the limit the pipe closes, which ends the tool's write.
-            let collect = async {
-                _ = stdout
-                    .take((RESULT_LIMIT + ENVELOPE) as u64 + 1)
-                    .read_to_end(&mut reply)
-                    .await
-            };
+            let collect = async { _ = stdout.take(REPLY_LIMIT as u64 + 1).read_to_end(&mut reply).await };
             tokio::join!(feed, collect, log.0.drain(&mut stderr));
         };
-        let status = group
-            .wait_while(converse)
-            .await
-            .map_err(|error| error.to_string())?;
-        self.interpret(&reply, status, host.settings.sandbox())
+        let status = group.wait_while(communicate).await;
+        self.read_reply(tool, &reply, status.map_err(|error| error.to_string())?)
     }
 
-    async fn start(&self, host: &Shared) -> Result<(TempFolder, ProcessGroup), Error> {
-        let (name, mode) = (&self.definition.name, host.settings.sandbox());
-        host.warn_once(Confinement::under(mode)?.warning(mode));
-        let python = host.pythons.get(host.pythons.named_for_tool(name)).await?;
-        let frozen = Arc::clone(&self.folder);
-        let folder = tokio::task::spawn_blocking(move || frozen.unpack())
-            .await
-            .map_err(|error| Error::new(error.to_string()))??;
-        let (source, scratch) = (folder.path().join("tool"), folder.subfolder("scratch")?);
+    async fn start(&self, tool: &FrozenTool) -> Result<(TempFolder, ProcessGroup), Error> {
+        let name = &tool.definition.name;
+        let mode = self.settings.sandbox();
+        if let Some(warning) = Confinement::under(mode)?.warning(mode) {
+            self.warnings.add_once(warning);
+        }
+        let python = self.interpreters.get(self.interpreters.named_for_tool(name)).await?;
+        let frozen = Arc::clone(&tool.folder);
+        let copying = tokio::task::spawn_blocking(move || frozen.copy());
+        let folder = copying.await.map_err(|error| Error::new(error.to_string()))??;
+        let source = folder.path().join(FrozenFolder::COPY);
+        let scratch = folder.subfolder("scratch")?;
 
-        let none = Grants::default();
-        let grants = host.settings.grants.get(name).unwrap_or(&none);
-        let mut cage = SandboxPolicy::new(&scratch, grants)?;
-        python.admit_to(&mut cage);
-        cage.read.push(source.clone());
+        let no_grants = Grants::default();
+        let grants = self.settings.grants.get(name).unwrap_or(&no_grants);
+        let mut policy = SandboxPolicy::new(&scratch, grants)?;
+        python.allow_in(&mut policy);
+        policy.read.push(source.clone());
+
         let mut command = python.command(&scratch, grants);
-        command
-            .args(["-c", RUN_TOOL])
-            .arg(&source)
-            .arg(&self.folder.path)
-            .arg(&self.function)
-            .current_dir(&source);
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        let group = ProcessGroup::spawn(command, (mode != Sandbox::Off).then_some(cage), None);
-        Ok((
-            folder,
-            group.map_err(|cause| Error::io("can't start", &python.executable, &cause))?,
-        ))
+        command.args(["-c", RUN_TOOL]).current_dir(&source);
+        command.arg(&source).arg(&tool.folder.path).arg(&tool.function);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let group = ProcessGroup::spawn(command, (mode != Sandbox::Off).then_some(policy), None)
+            .map_err(|cause| Error::io("can't start", python.executable(), &cause))?;
+        Ok((folder, group))
     }
 
-    fn interpret(&self, reply: &[u8], status: ExitStatus, mode: Sandbox) -> Result<Value, String> {
-        if reply.len() > RESULT_LIMIT + ENVELOPE {
+    fn read_reply(&self, tool: &FrozenTool, reply: &[u8], status: ExitStatus) -> Result<Value, String> {
+        if reply.len() > REPLY_LIMIT {
             return Err("returned a result over the 8 MiB limit".to_owned());
         }
         if reply.is_empty() {
@@ -106,35 +165,19 @@ impl UserTool {
         if let Some(result) = reply.get_mut("result") {
             return Ok(result.take());
         }
+        let error = reply["error"].as_str().unwrap_or("gave no result");
         let grant = match reply["needs"].as_str() {
-            Some("variable") => Some("a variable that is set for the host, with `env = [...]`"),
-            Some("file") => Some("a file or folder, with `read = [...]` or `write = [...]`"),
-            Some("network") if mode != Sandbox::Off => Some("the network, with `network = true`"),
-            _ => None,
-        };
-        let name = &self.definition.name;
-        let advice = grant.map(|grant| format!("\nIt may be missing a grant. The operator can give it {grant} under [grants.{name}] in the config file."));
-        Err(reply["error"]
-            .as_str()
-            .unwrap_or("gave no result")
-            .to_owned()
-            + &advice.unwrap_or_default())
-    }
-}
-
-impl Frozen {
-    /// A copy for one call, so that no call can change what the next one runs.
-    fn unpack(&self) -> Result<TempFolder, Error> {
-        let folder = TempFolder::new()?;
-        for (name, file) in &self.files {
-            let _path = folder.write(std::path::Path::new("tool").join(name), &file.bytes)?;
-            #[cfg(unix)]
-            if file.executable {
-                let executable = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-                std::fs::set_permissions(&_path, executable)
-                    .map_err(|cause| Error::io("can't write", &_path, &cause))?;
+            Some("variable") => "a variable that is set for the host, with `env = [...]`",
+            Some("file") => "a file or folder, with `read = [...]` or `write = [...]`",
+            Some("network") if self.settings.sandbox() != Sandbox::Off => {
+                "the network, with `network = true`"
             }
-        }
-        Ok(folder)
+            _ => return Err(error.to_owned()),
+        };
+        Err(format!(
+            "{error}\nIt may be missing a grant. The operator can give it {grant} under \
+             [grants.{}] in the config file.",
+            tool.definition.name
+        ))
     }
 }

@@ -1,0 +1,111 @@
+//! What may be written down of a call.
+
+use serde_json::{Map, Value};
+
+use crate::secrets::{MASK, Secrets, is_secret_name, mask_lookalikes};
+use crate::text::{QUOTED_CHARS, shorten};
+
+const MAX_CHARS: usize = 500;
+const MAX_ITEMS: usize = 50;
+/// Across a whole value, so that nesting can't multiply the other limits.
+const MAX_VALUES: usize = 300;
+
+/// Longer than any credential, so that one that straddles the cut is still recognised.
+const LOOKAHEAD_CHARS: usize = 4096;
+
+/// Text with its secrets masked, cut to length.
+pub(super) fn text(text: &str, secrets: &Secrets) -> String {
+    let start = shorten(text, MAX_CHARS + LOOKAHEAD_CHARS);
+    shorten(&mask_lookalikes(&secrets.hide(start)), MAX_CHARS)
+}
+
+/// A copy that is fit to log.
+///
+/// What it masks by name joins `secrets`, since results and errors quote arguments.
+pub(super) fn value(value: &Value, secrets: &mut Secrets) -> Value {
+    Masker { secrets, room: MAX_VALUES }.mask(value)
+}
+
+struct Masker<'a> {
+    secrets: &'a mut Secrets,
+    /// How many more values may be shown.
+    room: usize,
+}
+
+impl Masker<'_> {
+    fn mask(&mut self, value: &Value) -> Value {
+        let shown = self.room.min(MAX_ITEMS);
+        self.room = self.room.saturating_sub(1);
+        match value {
+            Value::String(string) => text(string, self.secrets).into(),
+            Value::Array(items) => self.mask_items(items, shown).into(),
+            Value::Object(fields) => self.mask_fields(fields, shown).into(),
+            _ => value.clone(),
+        }
+    }
+
+    fn mask_items(&mut self, items: &[Value], shown: usize) -> Vec<Value> {
+        let mut masked: Vec<_> = items.iter().take(shown).map(|item| self.mask(item)).collect();
+        if items.len() > shown {
+            masked.push(more(items.len() - shown));
+        }
+        masked
+    }
+
+    fn mask_fields(&mut self, fields: &Map<String, Value>, shown: usize) -> Map<String, Value> {
+        // Headers and variables often come as {"name": "API_KEY", "value": "..."}.
+        let label = ["name", "key"].iter().find_map(|key| fields.get(*key)?.as_str());
+        let mut masked = Map::new();
+        for (key, field) in fields.iter().take(shown) {
+            let name = match label {
+                Some(label) if key == "value" => label,
+                _ => key,
+            };
+            let shown_key = text(key, self.secrets);
+            if is_secret_name(&shorten(name, MAX_CHARS)) {
+                self.remember_secret(field);
+                masked.insert(shown_key, MASK.into());
+            } else {
+                masked.insert(shown_key, self.mask(field));
+            }
+        }
+        if fields.len() > shown {
+            masked.insert("...".to_owned(), more(fields.len() - shown));
+        }
+        masked
+    }
+
+    fn remember_secret(&mut self, value: &Value) {
+        let Some(secret) = value.as_str() else { return };
+        // An error shows only the start of a long value, after its opening quote.
+        for length in [LOOKAHEAD_CHARS, QUOTED_CHARS - 1] {
+            self.secrets.add(&secret.chars().take(length).collect::<String>());
+        }
+    }
+}
+
+fn more(count: usize) -> Value {
+    format!("... {count} more").into()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_secret_found_by_its_name_is_masked_in_later_text_too() {
+        let mut secrets = Secrets::default();
+        let arguments = json!({"password": "dummy-one", "h": {"name": "API_KEY", "value": "dummy-two"}});
+        let masked = value(&arguments, &mut secrets);
+        assert_eq!(masked, json!({"password": MASK, "h": {"name": "API_KEY", "value": MASK}}));
+        assert_eq!(text("not dummy-two", &secrets), format!("not {MASK}"));
+    }
+
+    #[test]
+    fn a_long_list_says_how_much_is_left_out() {
+        let masked = value(&json!(vec![0; MAX_ITEMS + 7]), &mut Secrets::default());
+        assert_eq!(masked[MAX_ITEMS], "... 7 more");
+    }
+}

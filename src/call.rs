@@ -1,0 +1,67 @@
+//! A call, as handlers, the policy hook and an outcome see it.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::ErrorKind;
+
+/// Which way a call came.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Via {
+    /// Over the bridge, from a script or a program: programmatic tool calling.
+    Ptc,
+    /// From [`Host::call`](crate::Host::call).
+    Direct,
+}
+
+/// One call, as a handler or the policy hook sees it. Its arguments have been validated.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Call {
+    /// The tool's name.
+    pub tool: String,
+    /// A JSON object.
+    pub arguments: Value,
+    /// Which way it came.
+    pub via: Via,
+    /// The run that made it. A direct call has an id of its own.
+    pub run_id: Arc<str>,
+    /// The session that the run was given, or else the host's own.
+    pub session_id: Arc<str>,
+    pub(crate) context: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Call {
+    /// The value that the run was given with [`RunOptions::context`](crate::RunOptions::context).
+    pub fn context<T: Any>(&self) -> Option<&T> {
+        self.context.as_ref()?.downcast_ref()
+    }
+}
+
+/// One call of a run.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct CallRecord {
+    /// The tool's name.
+    pub tool: String,
+    /// Whether the tool gave a result.
+    pub success: bool,
+    /// How long it took.
+    pub duration_ms: f64,
+    /// Why it failed. A call that was cut off has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<ErrorKind>,
+    /// Whether dispatch let it through. A tool can fail with any kind, even after it has had an effect.
+    #[serde(skip)]
+    pub(crate) was_admitted: bool,
+}
+
+/// A random id for a run or a session.
+pub(crate) fn new_id() -> Arc<str> {
+    uuid::Uuid::new_v4().simple().to_string().into()
+}

@@ -1,0 +1,90 @@
+//! The files that `preview`, `generate` and `pull` make.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use protoagent_generator::internal::{Diagnostic, RustBindings, write_definitions};
+
+use super::model_text::prompt;
+use crate::registry::{ToolEntry, Toolbox, one_of};
+use crate::{Error, Settings};
+
+#[derive(Clone, Copy)]
+pub(crate) enum TextKind {
+    PythonStub,
+    RustBindings,
+    Prompt,
+    /// The file that `pull` saves.
+    Definitions,
+}
+
+/// Text made from the selected tools, whether or not they could be called.
+pub(crate) struct GeneratedText {
+    toolbox: Arc<Toolbox>,
+    settings: Arc<Settings>,
+    /// If there are any, only these tools.
+    names: Vec<String>,
+}
+
+impl GeneratedText {
+    pub(crate) fn new(toolbox: Arc<Toolbox>, settings: Arc<Settings>) -> Self {
+        Self { toolbox, settings, names: Vec::new() }
+    }
+
+    /// Why tools were left out.
+    pub(crate) fn faults(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.toolbox.skipped().iter().map(|skipped| &skipped.fault)
+    }
+
+    /// Narrows the text to the tools or functions named, unless none is.
+    pub(crate) fn only(mut self, names: &[String]) -> Result<Self, Error> {
+        let tools = self.tools();
+        for name in names {
+            if !tools.iter().any(|entry| entry.is_called(name)) {
+                return Err(self.not_generated(name));
+            }
+        }
+        self.names = names.to_vec();
+        Ok(self)
+    }
+
+    pub(crate) fn tool_count(&self) -> usize {
+        self.tools().len()
+    }
+
+    pub(crate) fn render(&self, kind: TextKind) -> String {
+        let tools = self.tools();
+        match kind {
+            TextKind::PythonStub => self.toolbox.python().stub(&one_of(&tools)),
+            TextKind::RustBindings => RustBindings::new(self.toolbox.catalog()).source(&one_of(&tools)),
+            TextKind::Prompt => prompt(&self.toolbox, &tools, &self.settings),
+            TextKind::Definitions => {
+                let definitions: Vec<_> = tools.iter().map(|entry| entry.definition()).collect();
+                write_definitions(&definitions)
+            }
+        }
+    }
+
+    fn tools(&self) -> Vec<&ToolEntry> {
+        let mut tools: Vec<_> = self.toolbox.entries().iter().collect();
+        tools.retain(|entry| entry.is_generated());
+        if !self.names.is_empty() {
+            tools.retain(|entry| self.names.iter().any(|name| entry.is_called(name)));
+        }
+        tools
+    }
+
+    fn not_generated(&self, name: &str) -> Error {
+        let cause = match self.toolbox.get(name) {
+            Some(_) => "is not selected, or is never bridged",
+            None => "is not a tool",
+        };
+        let help = if Path::new(name).is_file() {
+            "name a file of definitions with --schemas"
+        } else {
+            "`protoagent-tools list` shows every tool"
+        };
+        let known = self.tools().into_iter().map(ToolEntry::name);
+        Error::new(format!("`{name}` {cause}")).suggesting(name, known, help)
+    }
+}

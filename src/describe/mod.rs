@@ -1,0 +1,15 @@
+//! What a host says about its tools: to a model, to an operator, and as generated code.
+
+mod definition;
+mod generated;
+mod info;
+mod model_text;
+mod model_tools;
+mod survey;
+
+pub use self::definition::ToolDefinition;
+pub(crate) use self::generated::{GeneratedText, TextKind};
+pub use self::info::ToolInfo;
+pub(crate) use self::model_text::{describe_functions, execute_code_tool, prompt, search_functions};
+pub(crate) use self::model_tools::{DEFAULT_SEARCH_LIMIT, ModelTool, ModelTools};
+pub(crate) use self::survey::{Survey, setting_faults};

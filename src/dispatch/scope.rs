@@ -1,0 +1,187 @@
+//! Decides on each call of one run, makes it and records it.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use futures_util::FutureExt;
+use protoagent_generator::internal::{NEVER_BRIDGED, closest};
+use serde_json::Value;
+use tracing::Instrument;
+
+use super::Dispatcher;
+use crate::audit::{Attempt, Journal};
+use crate::registry::{Refusal, ToolEntry, Toolbox};
+use crate::sources::Backend;
+use crate::{Call, ErrorKind, Output, RunOptions, ToolError, Via, lock};
+
+/// What the calls of one run share. A direct call has one of its own.
+pub(crate) struct CallScope<'a> {
+    dispatcher: &'a Dispatcher,
+    toolbox: &'a Toolbox,
+    options: &'a RunOptions,
+    pub(crate) journal: Journal<'a>,
+    calls_made: AtomicUsize,
+}
+
+impl<'a> CallScope<'a> {
+    pub(super) fn new(
+        dispatcher: &'a Dispatcher,
+        toolbox: &'a Toolbox,
+        options: &'a RunOptions,
+        journal: Journal<'a>,
+    ) -> Self {
+        Self {
+            dispatcher,
+            toolbox,
+            options,
+            journal,
+            calls_made: AtomicUsize::new(0),
+        }
+    }
+
+    /// Decides on a call, makes it and records it. Dropping the future records it as cut off.
+    ///
+    /// `arguments` is an error if they couldn't be read.
+    pub(crate) async fn dispatch(
+        &self,
+        name: String,
+        arguments: Result<Value, String>,
+    ) -> Result<Output, ToolError> {
+        let entry = self.toolbox.get(&name);
+        let mut attempt = match entry {
+            Some(entry) => self.journal.begin(name, arguments.as_ref().ok(), entry.hash()),
+            None => self.journal.begin_unknown(&name, arguments.as_ref().ok()),
+        };
+        let run_id = &*self.journal.run_id;
+        let span = tracing::info_span!("tool_call", tool = attempt.tool(), run_id);
+        let calling = async {
+            let entry = entry.ok_or_else(|| self.unknown_tool(attempt.tool()))?;
+            let (backend, call) = self.admit(entry, arguments).await?;
+            self.invoke(entry, backend, call, &mut attempt).await
+        };
+        let outcome = calling.instrument(span).await;
+        attempt.end(outcome.as_ref());
+        outcome
+    }
+
+    pub(crate) async fn save_shapes(&self) {
+        if let Err(error) = self.dispatcher.save_shapes().await {
+            self.journal.warn(error.to_string());
+        }
+    }
+
+    /// Every check of docs/security.md, in its order.
+    async fn admit<'t>(
+        &self,
+        entry: &'t ToolEntry,
+        arguments: Result<Value, String>,
+    ) -> Result<(&'t dyn Backend, Call), ToolError> {
+        let name = entry.name();
+        let via = self.journal.via;
+        let backend = entry
+            .backend_for(via, &self.options.fence)
+            .map_err(|refusal| refused(name, refusal))?;
+
+        let invalid = |cause| ToolError::new(ErrorKind::Arguments, format!("{name}: {cause}"));
+        let arguments = arguments.map_err(invalid)?;
+        backend.check_size(&arguments).map_err(invalid)?;
+        entry.check_arguments(&arguments)?;
+
+        let budget = self.dispatcher.settings.max_calls();
+        if via == Via::Ptc && self.calls_made.fetch_add(1, Ordering::Relaxed) >= budget {
+            return Err(blocked(format!("this run has used its budget of {budget} calls")));
+        }
+        let call = Call {
+            tool: name.to_owned(),
+            arguments,
+            via,
+            run_id: Arc::clone(&self.journal.run_id),
+            session_id: Arc::clone(&self.journal.session_id),
+            context: self.options.context.clone(),
+        };
+        self.ask_hook(&call).await.map_err(blocked)?;
+        // Last, so that only calls that go ahead use up the window.
+        self.dispatcher.rate_limiter.admit(name, via).map_err(blocked)?;
+        Ok((backend, call))
+    }
+
+    async fn ask_hook(&self, call: &Call) -> Result<(), String> {
+        let Some(hook) = lock(&self.dispatcher.hook).clone() else {
+            return Ok(());
+        };
+        // A direct call has no run whose end would cut the hook off. It gets no less time than a script's.
+        let settings = &self.dispatcher.settings;
+        let limit = settings.timeout().max(settings.call_timeout());
+        let asking = AssertUnwindSafe(async { hook(call.clone()).await }).catch_unwind();
+        match tokio::time::timeout(limit, asking).await {
+            Ok(Ok(verdict)) => verdict,
+            Ok(Err(_panic)) => Err("the policy hook panicked".to_owned()),
+            Err(_) => Err(format!("the policy hook didn't answer within {limit:?}")),
+        }
+    }
+
+    async fn invoke(
+        &self,
+        entry: &ToolEntry,
+        backend: &dyn Backend,
+        call: Call,
+        attempt: &mut Attempt<'_>,
+    ) -> Result<Output, ToolError> {
+        let settings = &self.dispatcher.settings;
+        let limit = match (backend.time_limit(), settings.call_timeout) {
+            (Some(own), Some(set)) => own.min(set),
+            (Some(own), None) => own,
+            (None, _) => settings.call_timeout(),
+        };
+        // A call that waits for its turn hasn't begun, and its time isn't running.
+        let _permit = match backend.permits() {
+            Some(permits) => permits.acquire().await.ok(),
+            None => None,
+        };
+        attempt.admit();
+
+        let Ok(outcome) = tokio::time::timeout(limit, backend.call(entry.tool(), call)).await else {
+            let name = entry.name();
+            let message =
+                format!("{name} timed out after {limit:?}; it may have done part of its work");
+            return Err(ToolError::new(ErrorKind::Timeout, message));
+        };
+        let output = outcome?;
+        if backend.needs_result_checked() {
+            entry.check_result(&output.result)?;
+        }
+        if let Some(shapes) = &self.dispatcher.shapes {
+            shapes.observe(entry.tool(), &output.result);
+        }
+        Ok(output)
+    }
+
+    /// The error for a name that is no tool's. It suggests only what the caller could call.
+    fn unknown_tool(&self, name: &str) -> ToolError {
+        let via = self.journal.via;
+        if via == Via::Ptc && NEVER_BRIDGED.contains(&name) {
+            return refused(name, Refusal::NeverBridged);
+        }
+        let callable = || {
+            let entries = self.toolbox.entries().iter();
+            entries.filter(|entry| entry.refusal(via, &self.options.fence).is_none())
+        };
+        let near = match callable().find(|entry| entry.definition().source_name == name) {
+            Some(unprefixed) => Some(unprefixed.name()),
+            None => closest(name, callable().map(ToolEntry::name)),
+        };
+        blocked(match near {
+            Some(near) => format!("`{name}` is not an available tool. Did you mean `{near}`?"),
+            None => format!("`{name}` is not an available tool"),
+        })
+    }
+}
+
+fn refused(name: &str, refusal: Refusal) -> ToolError {
+    blocked(format!("`{name}` is {}", refusal.reason()))
+}
+
+fn blocked(reason: String) -> ToolError {
+    ToolError::new(ErrorKind::Blocked, format!("Blocked by policy: {reason}"))
+}

@@ -1,0 +1,87 @@
+//! Runs each script in a fresh, confined interpreter on this machine.
+
+mod channel;
+mod guest;
+mod prestart;
+mod process;
+mod program;
+
+use std::ffi::OsString;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+use self::guest::LocalGuest;
+use self::prestart::PrestartPool;
+use self::process::Spawner;
+use super::{Executor, Guest, Job};
+use crate::interpreter::Interpreters;
+use crate::registry::Stub;
+use crate::selection::Fence;
+use crate::{Confinement, Error, Settings};
+
+pub(crate) struct LocalExecutor {
+    spawner: Spawner,
+    interpreters: Arc<Interpreters>,
+    pool: PrestartPool,
+}
+
+impl LocalExecutor {
+    pub(crate) fn new(settings: Arc<Settings>, interpreters: Arc<Interpreters>) -> Self {
+        Self {
+            pool: PrestartPool::new(settings.prestart()),
+            spawner: Spawner::new(settings),
+            interpreters,
+        }
+    }
+}
+
+impl Executor for LocalExecutor {
+    fn confinement(&self) -> Result<Confinement, Error> {
+        self.spawner.confinement()
+    }
+
+    fn start_guest<'a>(&'a self, fence: &'a Fence) -> BoxFuture<'a, Result<Box<dyn Guest>, Error>> {
+        Box::pin(async move {
+            let python = self.interpreters.for_scripts().await?;
+            let is_usable = |guest: &mut LocalGuest| guest.is_usable(&self.spawner, &python);
+            let guest = match self.pool.take(fence, is_usable) {
+                Some(guest) => guest,
+                None => LocalGuest::start(&self.spawner, python).await?,
+            };
+            Ok(Box::new(guest) as Box<dyn Guest>)
+        })
+    }
+
+    fn start_program<'a>(
+        &'a self,
+        command: &'a [OsString],
+    ) -> BoxFuture<'a, Result<Box<dyn Job>, Error>> {
+        Box::pin(async move {
+            let process = program::start(&self.spawner, &self.interpreters, command).await?;
+            Ok(Box::new(process) as Box<dyn Job>)
+        })
+    }
+
+    fn prestart(&self, stub: Arc<Stub>) -> BoxFuture<'_, Result<(), Error>> {
+        Box::pin(async move {
+            let python = self.interpreters.for_scripts().await?;
+            let is_usable = |guest: &mut LocalGuest| guest.is_usable(&self.spawner, &python);
+            let start = || async {
+                let mut guest = LocalGuest::start(&self.spawner, Arc::clone(&python)).await?;
+                guest.load(Arc::clone(&stub)).await?;
+                Ok(guest)
+            };
+            self.pool.refill(&stub.fence, is_usable, start).await
+        })
+    }
+
+    fn close(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            for guest in self.pool.close().await {
+                guest.end().await;
+            }
+            self.spawner.finish_cleanup().await;
+        })
+    }
+}

@@ -1,0 +1,72 @@
+//! Any program, run under the same token and confinement as a script.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use futures_util::future::BoxFuture;
+use protoagent_runtime::TOKEN_VARIABLE;
+
+use super::process::{BridgedProcess, Spawner};
+use crate::Error;
+use crate::executor::{Ending, Job, JobHandler};
+use crate::interpreter::Interpreters;
+use crate::process::{TempFolder, locate};
+use crate::sandbox::{SandboxPolicy, bare_command};
+
+pub(super) struct ProgramJob(BridgedProcess);
+
+/// The program keeps the operator's working folder, and may read the files that `words` name.
+pub(super) async fn start(
+    spawner: &Spawner,
+    interpreters: &Interpreters,
+    words: &[OsString],
+) -> Result<ProgramJob, Error> {
+    let Some((name, arguments)) = words.split_first() else {
+        return Err(Error::new("no program was named"));
+    };
+    let Some(mut program) = locate(Path::new(name)) else {
+        return Err(Error::new(format!("there is no program `{}`", name.display()))
+            .with_help("give its path, or put it on PATH"));
+    };
+    let folder = TempFolder::new()?;
+    let scratch = folder.subfolder("scratch")?;
+    let mut policy = SandboxPolicy::new(&scratch, spawner.grants())?;
+    policy.reserves_addresses = true;
+    if is_python(&program) {
+        let python = interpreters.get(Some(&program)).await?;
+        python.allow_in(&mut policy);
+        python.executable().clone_into(&mut program);
+    }
+    let named_files = arguments.iter().map(PathBuf::from).filter(|path| path.is_file());
+    policy.read.extend(named_files);
+    policy.read.push(program.clone());
+
+    let command_for = |token: &str| {
+        let mut command = bare_command(&program, &scratch, spawner.grants());
+        command.args(arguments).env(TOKEN_VARIABLE, token).stdin(Stdio::null());
+        command
+    };
+    spawner.spawn_with(command_for, policy, folder).map(ProgramJob)
+}
+
+/// Whether the file is named like `python` or `python3.12`.
+fn is_python(program: &Path) -> bool {
+    let name = program.file_name().unwrap_or_default().to_string_lossy();
+    name.strip_prefix("python")
+        .is_some_and(|version| version.chars().all(|c| c.is_ascii_digit() || c == '.'))
+}
+
+impl Job for ProgramJob {
+    fn token(&self) -> &str {
+        self.0.token()
+    }
+
+    fn finish<'a>(self: Box<Self>, handler: &'a dyn JobHandler) -> BoxFuture<'a, Ending>
+    where
+        Self: 'a,
+    {
+        // It has no control channel, so only its exit says that it is done.
+        Box::pin(self.0.serve(handler, std::future::pending()))
+    }
+}

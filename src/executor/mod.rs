@@ -1,0 +1,94 @@
+//! Where a script runs.
+//!
+//! An [`Executor`] starts a [`Guest`], which is our Python package in an interpreter. The guest is
+//! given a stub and then a script, which makes a [`Job`]. The job hands calls and output to its
+//! [`JobHandler`] until it has an [`Ending`]. Nothing here says that the guest is on this machine,
+//! shares a folder with the host, or ends when its script does.
+
+mod local;
+
+use std::ffi::OsString;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use protoagent_runtime::server::Request;
+
+pub(crate) use self::local::LocalExecutor;
+use crate::registry::Stub;
+use crate::selection::Fence;
+use crate::{Confinement, Error, Output, ToolError};
+
+pub(crate) trait Executor: Send + Sync {
+    /// The protections that its jobs get, or why it can't start any under the settings.
+    fn confinement(&self) -> Result<Confinement, Error>;
+
+    /// A guest that has run no script, and has seen no stub but those of `fence`.
+    ///
+    /// It needs no stub yet, so the tools can be gathered while it starts.
+    fn start_guest<'a>(&'a self, fence: &'a Fence) -> BoxFuture<'a, Result<Box<dyn Guest>, Error>>;
+
+    /// Starts any program, given with its arguments, with a bridge and a token.
+    fn start_program<'a>(
+        &'a self,
+        command: &'a [OsString],
+    ) -> BoxFuture<'a, Result<Box<dyn Job>, Error>>;
+
+    /// Gets guests ready for later runs that may have this stub.
+    fn prestart(&self, stub: Arc<Stub>) -> BoxFuture<'_, Result<(), Error>>;
+
+    /// Ends the guests that are waiting, and finishes cleaning up after earlier jobs.
+    fn close(&self) -> BoxFuture<'_, ()>;
+}
+
+/// An interpreter that waits for work. Dropping it ends it.
+pub(crate) trait Guest: Send {
+    /// Makes `stub` the one that scripts import.
+    fn load(&mut self, stub: Arc<Stub>) -> BoxFuture<'_, Result<(), Error>>;
+
+    /// Starts a script. A guest that serves only one run refuses a second.
+    fn run(&mut self, script: &str) -> Result<Box<dyn Job + '_>, Error>;
+}
+
+/// A script or a program under way. Dropping it ends its processes first, and then its calls.
+pub(crate) trait Job: Send {
+    /// The token that its calls carry, and no other job's.
+    fn token(&self) -> &str;
+
+    /// Serves it until it ends or is stopped. By then all its output has been handed over, and
+    /// nothing of it can make a call.
+    fn finish<'a>(self: Box<Self>, handler: &'a dyn JobHandler) -> BoxFuture<'a, Ending>
+    where
+        Self: 'a;
+}
+
+/// What a job needs of its run.
+pub(crate) trait JobHandler: Sync {
+    fn call(&self, request: Request) -> BoxFuture<'_, Result<Output, ToolError>>;
+
+    fn output(&self, stream: Stream, bytes: &[u8]);
+
+    /// Completes when the job must be stopped.
+    fn stop_signal(&self) -> BoxFuture<'_, StopReason>;
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Stream {
+    Stdout,
+    Stderr,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum StopReason {
+    TimedOut,
+    Cancelled,
+}
+
+/// How a job ended.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Ending {
+    /// By itself, with this exit status.
+    Finished(i32),
+    /// Its process went away without a status. The words follow "The process".
+    Died(String),
+    Stopped(StopReason),
+}

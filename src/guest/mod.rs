@@ -1,0 +1,86 @@
+//! The Python that we ship: the guest package, and programs that run alone.
+
+mod protocol;
+
+pub(crate) use protocol::{Attachment, GuestMessage, HostMessage, VERSION};
+
+/// A file of the guest package: its path from the folder that holds the package, and its text.
+pub(crate) type SourceFile = (&'static str, &'static str);
+
+macro_rules! package_files {
+    ($($name:literal),* $(,)?) => {
+        &[$((
+            concat!("protoagent_guest/", $name),
+            include_str!(concat!("protoagent_guest/", $name)),
+        )),*]
+    };
+}
+
+/// Receives a [`Program`] over the control channel and starts it. It is run with `-c`.
+pub(crate) const BOOT: &str = include_str!("protoagent_guest/boot.py");
+
+/// Reports what an interpreter is and which files it needs.
+pub(crate) const PROBE: &str = include_str!("protoagent_guest/programs/probe.py");
+/// Turns source into bytecode.
+pub(crate) const COMPILE: &str = include_str!("protoagent_guest/programs/compile.py");
+/// Checks user tools' source without running it.
+pub(crate) const INSPECT_TOOLS: &str = include_str!("protoagent_guest/programs/inspect_tools.py");
+/// Runs one call of a user tool.
+pub(crate) const RUN_TOOL: &str = include_str!("protoagent_guest/programs/run_tool.py");
+
+/// A module for [`BOOT`] to start, with all the files that it may import.
+pub(crate) struct Program {
+    pub(crate) module: &'static str,
+    pub(crate) files: &'static [SourceFile],
+}
+
+/// Loads a stub and runs a script.
+pub(crate) const SESSION: Program = Program {
+    module: "protoagent_guest.session",
+    files: package_files![
+        "__init__.py",
+        "channel.py",
+        "execution.py",
+        "explain/__init__.py",
+        "explain/call_hints.py",
+        "explain/code_hints.py",
+        "explain/context.py",
+        "explain/environment_hints.py",
+        "explain/result_hints.py",
+        "explain/tracebacks.py",
+        "explain/wording.py",
+        "names.py",
+        "session.py",
+        "shutdown.py",
+        "source.py",
+    ],
+};
+
+/// Restates a script for the type checker.
+pub(crate) const RESTATE: Program = Program {
+    module: "protoagent_guest.restate",
+    files: package_files!["__init__.py", "names.py", "restate.py", "source.py"],
+};
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+    use std::path::Path;
+
+    use super::*;
+
+    #[test]
+    fn every_module_of_the_package_is_shipped() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/guest");
+        let mut found = BTreeSet::new();
+        for entry in ignore::Walk::new(folder.join("protoagent_guest")).flatten() {
+            let path = entry.path().strip_prefix(&folder).unwrap().to_str().unwrap();
+            let runs_alone = path.ends_with("/boot.py") || path.contains("/programs/");
+            if path.ends_with(".py") && !runs_alone {
+                found.insert(path.to_owned());
+            }
+        }
+        let shipped = SESSION.files.iter().chain(RESTATE.files);
+        assert_eq!(found, shipped.map(|(path, _)| (*path).to_owned()).collect());
+    }
+}

@@ -1,0 +1,31 @@
+"""Receives the rest of this package and hands over to it: `python -c THIS FOLDER MODULE`.
+
+It is the one file that travels on the command line, so it imports nothing of the package.
+"""
+
+import json
+import os
+import sys
+
+VERSION = 1
+
+
+def main() -> None:
+    folder, module = sys.argv[1:]
+    # Not `sys.stdin`, which will be the script's.
+    stream = open(os.dup(0), "rb")  # noqa: SIM115
+    message = json.loads(stream.readline())
+    if message["version"] != VERSION:
+        sys.exit(f"the host speaks version {message['version']}, and this guest version {VERSION}")
+    for name, size in message["files"]:
+        path = os.path.join(folder, name)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(stream.read(size))
+    sys.path.insert(0, folder)
+    __import__(module)
+    sys.modules[module].main(stream, folder)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+"""The guest's end of the control channel, which docs/architecture.md describes."""
+
+from __future__ import annotations
+
+import json
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, BinaryIO
+
+
+class Channel:
+    """Messages in both directions over one stream. Files that come with them go in `folder`."""
+
+    def __init__(self, stream: BinaryIO, folder: str) -> None:
+        self.stream = stream
+        self.folder = folder
+
+    def receive(self) -> dict[str, Any] | None:
+        """The next message, with its files written, or `None` once the host has gone."""
+        line = self.stream.readline()
+        if not line.endswith(b"\n"):
+            return None
+        message: dict[str, Any] = json.loads(line)
+        for name, size in message.get("files", ()):
+            content = self.stream.read(size)
+            if len(content) < size:
+                return None  # Half a script must not run.
+            path = os.path.join(self.folder, name)
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            with open(path, "wb") as file:
+                file.write(content)
+        return message
+
+    def send(self, message: dict[str, Any]) -> None:
+        unsent = json.dumps(message).encode() + b"\n"
+        while unsent:
+            unsent = unsent[os.write(self.stream.fileno(), unsent) :]

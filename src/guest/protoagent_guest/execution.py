@@ -1,0 +1,125 @@
+"""Runs a script as a notebook would run a cell, and reports its errors."""
+
+from __future__ import annotations
+
+import ast
+import threading
+
+from .source import SCRIPT, parse, runnable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType, ModuleType
+    from typing import Any
+
+RESULT = "__result__"
+# `inspect.CO_COROUTINE`, without the cost of importing `inspect`.
+CO_COROUTINE = 0x80
+WITHOUT_EFFECT = ("dict", "dumps", "join", "json", "len", "max", "min", "sorted", "str", "sum")
+
+
+def run_script(source: str, scope: dict[str, Any], stub: ModuleType) -> int:
+    """Returns 0, or 1 once the script's error has been reported. `SystemExit` passes through."""
+    try:
+        source = runnable(source)
+        report_errors_of_threads(source, stub)
+        report_errors_of_tasks(source, stub)
+        execute(source, scope, stub)
+    except SystemExit:
+        raise
+    except BaseException as error:  # noqa: BLE001
+        report(error, source, stub)
+        return 1
+    return 0
+
+
+def execute(source: str, scope: dict[str, Any], stub: ModuleType) -> None:
+    tree = parse(source)
+    if "await" in source:
+        from .names import strip_tool_awaits
+
+        strip_tool_awaits(tree, stub.__all__)
+    final_expression = keep_final_value(tree)
+    code = compile(tree, SCRIPT, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+
+    started = eval(code, scope)
+    if code.co_flags & CO_COROUTINE:
+        run_coroutine(started)
+    value = scope.get(RESULT)
+    if type(value).__name__ == "coroutine":  # A final `main()` that lacks its `await`.
+        value = run_coroutine(value)
+    if final_expression and value is not None and is_answer(final_expression, code):
+        print(value)
+
+
+def keep_final_value(tree: ast.Module) -> ast.expr | None:
+    """Has the expression that ends the script, if one does, assigned to `RESULT`."""
+    last = tree.body[-1] if tree.body else None
+    if not isinstance(last, ast.Expr):
+        return None
+    target = ast.copy_location(ast.Name(RESULT, ast.Store()), last)
+    tree.body[-1] = ast.copy_location(ast.Assign([target], last.value), last)
+    return last.value
+
+
+def run_coroutine(coroutine: Any) -> Any:
+    import asyncio
+
+    return asyncio.run(coroutine)
+
+
+def is_answer(final_expression: ast.expr, code: CodeType) -> bool:
+    """Whether to print the final value.
+
+    In a script that prints, most final calls are there for their effect, and their results would
+    only crowd the model's context.
+    """
+    if isinstance(final_expression, ast.Await):
+        return not prints(code)
+    if isinstance(final_expression, ast.Call):
+        function = final_expression.func
+        name = getattr(function, "id", None) or getattr(function, "attr", None)
+        return name in WITHOUT_EFFECT or not prints(code)
+    return True
+
+
+def prints(code: CodeType) -> bool:
+    if not {"print", "pprint", "stdout"}.isdisjoint(code.co_names):
+        return True
+    return any(prints(inner) for inner in code.co_consts if isinstance(inner, type(code)))
+
+
+def report(error: BaseException, source: str, stub: ModuleType, heading: str = "") -> None:
+    from .explain import explain
+
+    text = heading + explain(error, source, stub)
+    # Not `sys.stderr`, which the script may have redirected.
+    with open(2, "w", encoding="utf-8", errors="backslashreplace", closefd=False) as stderr:
+        stderr.write(text)
+
+
+def report_errors_of_threads(source: str, stub: ModuleType) -> None:
+    def hook(failure: threading.ExceptHookArgs) -> None:
+        error = failure.exc_value
+        if error is not None and not isinstance(error, SystemExit):
+            report(error, source, stub, "In a thread:\n")
+
+    threading.excepthook = hook
+
+
+def report_errors_of_tasks(source: str, stub: ModuleType) -> None:
+    # Importing asyncio is slow, but a script that makes tasks does so anyway.
+    makes_tasks = "create_task(" in source or "ensure_future(" in source
+    if "asyncio" not in source or not makes_tasks:
+        return
+    import asyncio
+
+    usual_handler = asyncio.BaseEventLoop.default_exception_handler
+
+    def handler(self: asyncio.BaseEventLoop, context: dict[str, Any]) -> None:
+        if error := context.get("exception"):
+            report(error, source, stub, "In a task that nothing awaited:\n")
+        else:
+            usual_handler(self, context)
+
+    asyncio.BaseEventLoop.default_exception_handler = handler  # type: ignore[method-assign]

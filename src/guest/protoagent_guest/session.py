@@ -1,0 +1,67 @@
+"""The guest's life: it loads the stubs that the host sends, and then runs its script."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from .channel import Channel
+from .execution import run_script
+from .shutdown import Shutdown
+from .source import SCRIPT, STUB
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+    from typing import BinaryIO, NoReturn
+
+
+def main(stream: BinaryIO, folder: str) -> None:
+    channel = Channel(stream, folder)
+    empty_standard_input()
+    while message := channel.receive():
+        if message["type"] == "load":
+            load_stub(folder)
+        elif message["type"] == "run":
+            os.environ["PROTOAGENT_TOKEN"] = message["token"]
+            run_and_exit(channel, os.path.join(folder, SCRIPT))
+        else:
+            sys.exit(f"the host sent a message of the unknown type {message['type']!r}")
+
+
+def empty_standard_input() -> None:
+    """Keeps the channel from the script and its children, which find no input."""
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+
+
+def load_stub(folder: str) -> None:
+    """Imports the stub that has just been written, in place of any earlier one."""
+    sys.modules.pop(STUB, None)
+    # Python remembers what the folder held before.
+    sys.path_importer_cache.pop(folder, None)
+    __import__(STUB)
+
+
+def run_and_exit(channel: Channel, path: str) -> NoReturn:
+    with open(path, "rb") as file:
+        source = file.read().decode()
+    shutdown = Shutdown(channel)
+    stub = sys.modules[STUB]
+    try:
+        exit_code: object = run_script(source, vars(become_script(path, stub)), stub)
+    except SystemExit as request:
+        exit_code = request.code
+    shutdown.exit(exit_code)
+
+
+def become_script(path: str, stub: ModuleType) -> ModuleType:
+    """A new `__main__` that has the stub's names, in a process that looks like the script's own."""
+    script = type(sys)("__main__")
+    script.__file__ = path
+    for name in stub.__all__:
+        setattr(script, name, getattr(stub, name))
+    sys.modules["__main__"] = script
+    sys.argv = [SCRIPT]
+    sys.path.append(os.getcwd())
+    return script

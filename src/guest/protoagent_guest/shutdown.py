@@ -1,0 +1,69 @@
+"""Ends the interpreter in Python's own way, and tells the host as soon as the script is done.
+
+Python joins the script's threads, calls its exit handlers, and then takes every object apart, which
+is slower than most scripts. That last step matters only if it can run a finalizer, such as the one
+that flushes a file. Where it can't, the host is told "done" before it. Otherwise the host is told
+nothing, and takes the exit of the process as the end.
+"""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import io
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+    from .channel import Channel
+
+
+class Shutdown:
+    """Made just before a script starts, so that it can tell what is the script's."""
+
+    def __init__(self, channel: Channel) -> None:
+        self.channel = channel
+        self.process = os.getpid()
+        self.modules = set(sys.modules)
+        self.streams = (sys.stdout, sys.stderr)
+        self.status: int | None = None
+        # From here on, `gc.get_objects` lists only what the script made.
+        gc.freeze()
+        # Handlers run in reverse, so this one follows all of the script's.
+        atexit.register(self.report_done)
+
+    def exit(self, code: Any) -> NoReturn:
+        """Exits as `sys.exit(code)` does."""
+        if code is None:
+            self.status = 0
+        elif isinstance(code, int) and 0 <= code <= 255:
+            self.status = int(code)
+        sys.exit(code)
+
+    def report_done(self) -> None:
+        try:
+            # A forked child has this handler too.
+            is_ours = os.getpid() == self.process
+            if is_ours and self.status is not None and not self.needs_teardown():
+                for stream in self.streams:
+                    stream.flush()
+                self.channel.send({"type": "done", "status": self.status})
+        except (OSError, ValueError, MemoryError):
+            pass  # The script closed a stream, or used up the memory. The exit will tell the host.
+        finally:
+            gc.unfreeze()
+
+    def needs_teardown(self) -> bool:
+        """Whether the script left anything that could still write."""
+        if sys.stdout is not self.streams[0] or sys.stderr is not self.streams[1]:
+            return True
+        # Native code has buffers and exit handlers that we can't see.
+        if not self.modules.issuperset(sys.modules):
+            return True
+        kinds = set(map(type, gc.get_objects()))
+        # An unbuffered file, such as the stub's connection, holds nothing back.
+        kinds.discard(io.FileIO)
+        return any(hasattr(kind, "__del__") for kind in kinds)

@@ -1,0 +1,84 @@
+//! The messages of the control channel, whatever carries it. docs/architecture.md describes them.
+
+use serde::{Deserialize, Serialize};
+
+/// `boot.py` refuses any other.
+pub(crate) const VERSION: u32 = 1;
+
+/// What the host tells a guest.
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(crate) enum HostMessage<'a> {
+    /// The first message. It brings the guest's own modules.
+    Boot { version: u32 },
+    /// Brings a stub, in place of any earlier one.
+    Load,
+    /// Brings a script, and the token for its calls.
+    Run { token: &'a str },
+}
+
+/// A file that goes with a message. The guest writes it in a folder of its own.
+pub(crate) struct Attachment<'a> {
+    pub(crate) name: String,
+    pub(crate) content: &'a [u8],
+}
+
+impl<'a> Attachment<'a> {
+    pub(crate) fn new(name: impl Into<String>, content: &'a [u8]) -> Self {
+        let name = name.into();
+        Self { name, content }
+    }
+}
+
+impl HostMessage<'_> {
+    /// A line of JSON that lists the files with their sizes, and then their bytes.
+    pub(crate) fn encode(&self, files: &[Attachment]) -> Vec<u8> {
+        let mut header = serde_json::json!(self);
+        let sizes = files.iter().map(|file| serde_json::json!([file.name, file.content.len()]));
+        header["files"] = sizes.collect();
+        let mut bytes = format!("{header}\n").into_bytes();
+        for file in files {
+            bytes.extend_from_slice(file.content);
+        }
+        bytes
+    }
+}
+
+/// What a guest tells the host. Once a script has run, it is only the script's word.
+#[derive(Debug, PartialEq, Eq, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(crate) enum GuestMessage {
+    /// The script has ended with this exit status, and all of its output has been written.
+    Done { status: u8 },
+}
+
+impl GuestMessage {
+    /// The longest line that is read.
+    pub(crate) const LIMIT: u64 = 4096;
+
+    pub(crate) fn decode(line: &[u8]) -> Option<Self> {
+        serde_json::from_slice(line).ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files_follow_the_line_that_lists_them() {
+        let files = [Attachment::new("a", b"1\n"), Attachment::new("b", b"2")];
+        let bytes = HostMessage::Run { token: "t" }.encode(&files);
+        let header = r#"{"type":"run","token":"t","files":[["a",2],["b",1]]}"#;
+        assert_eq!(bytes, format!("{header}\n1\n2").as_bytes());
+    }
+
+    #[test]
+    fn only_a_whole_known_message_is_read() {
+        let done = GuestMessage::decode(br#"{"type": "done", "status": 3}"#);
+        assert_eq!(done, Some(GuestMessage::Done { status: 3 }));
+        for line in ["", "{", r#"{"type":"other"}"#, r#"{"type":"done","status":-1}"#] {
+            assert_eq!(GuestMessage::decode(line.as_bytes()), None, "{line}");
+        }
+    }
+}

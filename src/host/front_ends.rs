@@ -1,0 +1,50 @@
+//! The methods that the command and `serve` need, and that aren't part of the public API.
+
+use protoagent_generator::internal::Diagnostic;
+
+use super::Host;
+use crate::describe::{self, GeneratedText, ModelTools, Survey};
+use crate::registry::{LoadPurpose, ToolEntry};
+use crate::{Error, Settings};
+
+impl Host {
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.0.settings
+    }
+
+    /// Starts every server, and reports on every tool.
+    pub(crate) async fn survey(&self) -> Result<Survey, Error> {
+        self.0.registry.toolbox(LoadPurpose::Inspect).await.map(Survey)
+    }
+
+    /// What is wrong with the settings, that would otherwise show only when something is run.
+    pub(crate) async fn setting_faults(&self) -> Vec<Diagnostic> {
+        describe::setting_faults(&self.0.settings, &self.0.interpreters).await
+    }
+
+    pub(crate) async fn generated_text(&self) -> Result<GeneratedText, Error> {
+        let toolbox = self.0.registry.toolbox(LoadPurpose::Generate).await?;
+        Ok(GeneratedText::new(toolbox, self.0.settings.clone()))
+    }
+
+    /// Brings `tools` up to date, and says whether they had to be made anew.
+    pub(crate) async fn update_model_tools(&self, tools: &mut ModelTools) -> Result<bool, Error> {
+        let toolbox = self.callable_tools().await?;
+        Ok(tools.update(&toolbox, &self.0.settings, &self.0.warnings))
+    }
+
+    pub(crate) async fn has_user_tool(&self, name: &str) -> Result<bool, Error> {
+        let toolbox = self.callable_tools().await?;
+        Ok(toolbox.get(name).is_some_and(ToolEntry::is_user_tool))
+    }
+
+    /// Has user tools and files of definitions read again when they are next needed.
+    pub(crate) fn forget_files(&self) {
+        self.0.registry.forget_files();
+    }
+
+    /// Completes when a server has said that its tools changed.
+    pub(crate) async fn announced_change(&self) {
+        self.0.registry.announced_change().await;
+    }
+}

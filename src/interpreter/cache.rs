@@ -1,0 +1,149 @@
+//! Bytecode and facts about interpreters, kept between processes. Losing it costs only time.
+
+use std::collections::VecDeque;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use etcetera::BaseStrategy;
+
+use crate::warnings::Warnings;
+use crate::{Settings, lock};
+
+const MAX_FILES: usize = 128;
+const MAX_IN_MEMORY: usize = 32;
+
+pub(super) struct Cache {
+    settings: Arc<Settings>,
+    warnings: Warnings,
+    folder: OnceLock<Result<PathBuf, String>>,
+    /// What couldn't be stored in the folder, oldest first.
+    in_memory: Mutex<VecDeque<(String, Vec<u8>)>>,
+}
+
+impl Cache {
+    pub(super) fn new(settings: Arc<Settings>, warnings: Warnings) -> Self {
+        Self {
+            settings,
+            warnings,
+            folder: OnceLock::new(),
+            in_memory: Mutex::default(),
+        }
+    }
+
+    pub(super) fn get(&self, key: &str) -> Option<Vec<u8>> {
+        if let Some((_, content)) = lock(&self.in_memory).iter().find(|(known, _)| known == key) {
+            return Some(content.clone());
+        }
+        read_entry(&self.folder().ok()?.join(key))
+    }
+
+    pub(super) fn put(&self, key: &str, content: &[u8]) {
+        let stored = self.folder().and_then(|folder| {
+            write_entry(folder, key, content)
+                .map_err(|cause| format!("can't write in {}: {}", folder.display(), cause.kind()))
+        });
+        let Err(cause) = stored else { return };
+        self.warnings.add_once(format!(
+            "nothing is cached between processes, so the first run of each is slow: {cause}"
+        ));
+        let mut in_memory = lock(&self.in_memory);
+        if in_memory.len() == MAX_IN_MEMORY {
+            in_memory.pop_front();
+        }
+        in_memory.push_back((key.to_owned(), content.to_owned()));
+    }
+
+    fn folder(&self) -> Result<&Path, String> {
+        let chosen = self.folder.get_or_init(|| choose_folder(&self.settings));
+        chosen.as_deref().map_err(String::clone)
+    }
+}
+
+/// The user's cache, unless a script, a tool or another user could write to it.
+fn choose_folder(settings: &Settings) -> Result<PathBuf, String> {
+    let base = etcetera::base_strategy::Xdg::new().map_err(|cause| cause.to_string())?;
+    let folder = base.cache_dir().join("protoagent-tools");
+    let unusable = |cause: &dyn std::fmt::Display| format!("can't use {}: {cause}", folder.display());
+    let real = create_private(&folder).map_err(|cause| unusable(&cause))?;
+    for granted in settings.all_grants().flat_map(|grants| &grants.write) {
+        if granted.canonicalize().is_ok_and(|root| real.starts_with(root)) {
+            return Err(unusable(&"a grant allows writing there"));
+        }
+    }
+    Ok(real)
+}
+
+#[cfg(unix)]
+fn create_private(folder: &Path) -> io::Result<PathBuf> {
+    use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let metadata = folder.metadata()?;
+    let is_ours = metadata.uid() == rustix::process::geteuid().as_raw();
+    if !is_ours || metadata.mode() & 0o022 != 0 {
+        return Err(io::Error::other("another user can write there"));
+    }
+    folder.canonicalize()
+}
+
+#[cfg(not(unix))]
+fn create_private(folder: &Path) -> io::Result<PathBuf> {
+    std::fs::create_dir_all(folder)?;
+    folder.canonicalize()
+}
+
+/// An entry ends with its own length, since a power cut can leave a renamed file short.
+fn read_entry(path: &Path) -> Option<Vec<u8>> {
+    let mut content = std::fs::read(path).ok()?;
+    let length = content.split_off(content.len().checked_sub(8)?);
+    let is_whole = !content.is_empty() && length == (content.len() as u64).to_le_bytes();
+    is_whole.then_some(content)
+}
+
+fn write_entry(folder: &Path, key: &str, content: &[u8]) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(content)?;
+    file.write_all(&(content.len() as u64).to_le_bytes())?;
+    file.persist(folder.join(key))?;
+    remove_oldest(folder)
+}
+
+fn remove_oldest(folder: &Path) -> io::Result<()> {
+    let mut entries = Vec::new();
+    for entry in std::fs::read_dir(folder)?.flatten() {
+        if let Ok(modified) = entry.metadata().and_then(|metadata| metadata.modified()) {
+            entries.push((modified, entry.path()));
+        }
+    }
+    entries.sort();
+    for (_, path) in entries.iter().rev().skip(MAX_FILES) {
+        // Another host may have removed it first.
+        _ = std::fs::remove_file(path);
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_folder_keeps_a_bounded_number_of_entries() {
+        let folder = tempfile::tempdir().unwrap();
+        for number in 0..MAX_FILES + 10 {
+            write_entry(folder.path(), &number.to_string(), b"content").unwrap();
+        }
+        assert_eq!(folder.path().read_dir().unwrap().count(), MAX_FILES);
+    }
+
+    #[test]
+    fn an_entry_that_was_cut_short_is_missing() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("key");
+        write_entry(folder.path(), "key", b"some content").unwrap();
+        assert_eq!(read_entry(&path).unwrap(), b"some content");
+        std::fs::write(&path, &std::fs::read(&path).unwrap()[..10]).unwrap();
+        assert_eq!(read_entry(&path), None);
+    }
+}

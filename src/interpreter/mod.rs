@@ -1,0 +1,158 @@
+//! A real CPython: finding it, learning what it needs, and compiling for it.
+
+mod cache;
+mod facts;
+mod helper;
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+use tokio::process::Command;
+
+use self::cache::Cache;
+use self::facts::Facts;
+pub(crate) use self::helper::last_line;
+use crate::digest::digest;
+use crate::guest::{Attachment, COMPILE, HostMessage, Program, VERSION};
+use crate::sandbox::{SandboxPolicy, bare_command};
+use crate::warnings::Warnings;
+use crate::{Error, Grants, Settings};
+
+/// A host's interpreters, each found when first needed.
+pub(crate) struct Interpreters {
+    settings: Arc<Settings>,
+    cache: Arc<Cache>,
+    found: tokio::sync::Mutex<HashMap<Option<PathBuf>, Arc<Interpreter>>>,
+}
+
+impl Interpreters {
+    pub(crate) fn new(settings: Arc<Settings>, warnings: Warnings) -> Self {
+        Self {
+            cache: Arc::new(Cache::new(Arc::clone(&settings), warnings)),
+            settings,
+            found: tokio::sync::Mutex::default(),
+        }
+    }
+
+    pub(crate) async fn for_scripts(&self) -> Result<Arc<Interpreter>, Error> {
+        self.get(self.settings.script_grants.python.as_deref()).await
+    }
+
+    /// The interpreter that a user tool's grants name, if they do.
+    pub(crate) fn named_for_tool(&self, tool: &str) -> Option<&Path> {
+        self.settings.grants.get(tool)?.python.as_deref()
+    }
+
+    /// The interpreter named, or else the host's. It is the same `Arc` until its files change.
+    pub(crate) async fn get(&self, named: Option<&Path>) -> Result<Arc<Interpreter>, Error> {
+        let named = named.or(self.settings.python.as_deref()).map(Path::to_owned);
+        let mut found = self.found.lock().await;
+        if let Some(known) = found.get(&named)
+            && known.facts.are_current()
+        {
+            return Ok(Arc::clone(known));
+        }
+        let interpreter = Arc::new(Interpreter {
+            facts: Facts::find(named.as_deref(), &self.cache).await?,
+            cache: Arc::clone(&self.cache),
+        });
+        found.insert(named, Arc::clone(&interpreter));
+        Ok(interpreter)
+    }
+}
+
+pub(crate) struct Interpreter {
+    facts: Facts,
+    cache: Arc<Cache>,
+}
+
+impl Interpreter {
+    pub(crate) fn executable(&self) -> &Path {
+        &self.facts.executable
+    }
+
+    /// The 11 of Python 3.11.
+    pub(crate) fn minor_version(&self) -> u32 {
+        self.facts.version.1
+    }
+
+    /// Where it looks for the bytecode of a top-level module, from the folder of the source.
+    pub(crate) fn bytecode_path(&self, module: &str) -> String {
+        format!("__pycache__/{module}.{}.pyc", self.facts.cache_tag)
+    }
+
+    /// This interpreter, isolated from the user's settings, and unbuffered so that a kill loses no output.
+    pub(crate) fn command(&self, scratch: &Path, grants: &Grants) -> Command {
+        let mut command = bare_command(self.executable(), scratch, grants);
+        command.args(["-I", "-B", "-u", "-X", "utf8"]);
+        command
+    }
+
+    /// Lets a confined process read this interpreter and its packages.
+    pub(crate) fn allow_in(&self, policy: &mut SandboxPolicy) {
+        policy.read.extend_from_slice(&self.facts.read);
+        policy.list.extend_from_slice(&self.facts.list);
+    }
+
+    /// A `.pyc` file for each name and source. No process that runs a script has a hand in them.
+    pub(crate) async fn compile(&self, files: &[(&str, &str)]) -> Result<Vec<Vec<u8>>, Error> {
+        let texts = files.iter().flat_map(|(name, source)| [*name, *source]);
+        let texts = [self.facts.magic.as_str(), COMPILE].into_iter().chain(texts);
+        let key = digest(texts.map(str::as_bytes));
+        if let Some(compiled) = self.cache.get(&key).as_deref().and_then(split_files) {
+            return Ok(compiled);
+        }
+
+        let mut request = Map::new();
+        for (name, source) in files {
+            request.insert((*name).to_owned(), (*source).into());
+        }
+        let request = Value::Object(request).to_string();
+        let answer = self.run_helper(COMPILE, &[], request.as_bytes()).await?;
+        let compiled = split_files(&answer).ok_or_else(|| self.failure("its bytecode was cut off"))?;
+        self.cache.put(&key, &answer);
+        Ok(compiled)
+    }
+
+    /// The first message of a control channel, with `program` compiled for this interpreter.
+    pub(crate) async fn boot_message(&self, program: &Program) -> Result<Vec<u8>, Error> {
+        let compiled = self.compile(program.files).await?;
+        let mut files = Vec::new();
+        for ((path, _), bytecode) in program.files.iter().zip(&compiled) {
+            files.push(Attachment::new(format!("{path}c"), bytecode));
+        }
+        Ok(HostMessage::Boot { version: VERSION }.encode(&files))
+    }
+
+    /// Runs one of our own programs, unconfined and without packages, and returns its output.
+    pub(crate) async fn run_helper(
+        &self,
+        source: &str,
+        arguments: &[&OsStr],
+        input: &[u8],
+    ) -> Result<Vec<u8>, Error> {
+        let mut command = self.command(&std::env::temp_dir(), &Grants::default());
+        command.args(["-S", "-c", source]).args(arguments);
+        let output = helper::communicate(command, input).await;
+        output.map_err(|cause| self.failure(&cause))
+    }
+
+    fn failure(&self, cause: &str) -> Error {
+        Error::new(format!("`{}` failed: {cause}", self.executable().display()))
+    }
+}
+
+/// The files in the answer of `compile.py`, where each follows its length.
+fn split_files(mut answer: &[u8]) -> Option<Vec<Vec<u8>>> {
+    let mut files = Vec::new();
+    while !answer.is_empty() {
+        let (length, rest) = answer.split_first_chunk()?;
+        let (file, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+        files.push(file.to_owned());
+        answer = rest;
+    }
+    Some(files)
+}

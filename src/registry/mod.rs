@@ -1,0 +1,187 @@
+//! A host's tools as they are now, gathered from its sources.
+
+mod entry;
+mod purpose;
+mod selectors;
+mod toolbox;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use futures_util::stream::{FuturesUnordered, StreamExt};
+use protoagent_generator::internal::Diagnostic;
+
+pub(crate) use self::entry::{Refusal, ToolEntry};
+pub(crate) use self::purpose::LoadPurpose;
+use self::selectors::SelectorCheck;
+pub(crate) use self::toolbox::{Stub, Toolbox, one_of};
+use crate::blocking::off_thread;
+use crate::selection::{Selection, Selector};
+use crate::shapes::{Known, Shapes};
+use crate::sources::{Listing, Source};
+use crate::warnings::{MAX_WAITING, Warnings};
+use crate::{Error, Settings};
+
+pub(crate) struct Registry {
+    settings: Arc<Settings>,
+    selection: Arc<Selection>,
+    sources: Vec<Arc<dyn Source>>,
+    shapes: Option<Arc<Shapes>>,
+    warnings: Warnings,
+    /// Held while building, so that runs that come together share one toolbox.
+    state: tokio::sync::Mutex<RegistryState>,
+}
+
+#[derive(Default)]
+struct RegistryState {
+    latest: Option<(Snapshot, Arc<Toolbox>)>,
+    /// Selectors that once meant something. A server that drops a tool shouldn't stop every run.
+    resolved: HashSet<Selector>,
+}
+
+/// All that a toolbox is built from.
+#[derive(Clone)]
+struct Snapshot {
+    purpose: LoadPurpose,
+    listings: Vec<Arc<dyn Listing>>,
+    listed_servers: Vec<String>,
+    failed_servers: Vec<Diagnostic>,
+    shapes: Option<Arc<Known>>,
+}
+
+impl Snapshot {
+    fn is_same_as(&self, other: &Self) -> bool {
+        let mut pairs = self.listings.iter().zip(&other.listings);
+        self.purpose == other.purpose
+            && self.listings.len() == other.listings.len()
+            && pairs.all(|(one, other)| Arc::ptr_eq(one, other))
+            && self.shapes.as_ref().map(Arc::as_ptr) == other.shapes.as_ref().map(Arc::as_ptr)
+    }
+}
+
+impl Registry {
+    pub(crate) fn new(
+        settings: Arc<Settings>,
+        sources: Vec<Arc<dyn Source>>,
+        shapes: Option<Arc<Shapes>>,
+        warnings: Warnings,
+    ) -> Self {
+        Self {
+            selection: Arc::new(Selection::new(&settings)),
+            settings,
+            sources,
+            shapes,
+            warnings,
+            state: tokio::sync::Mutex::default(),
+        }
+    }
+
+    /// The tools as they are now. It is the same `Arc` until a source changes.
+    pub(crate) async fn toolbox(&self, purpose: LoadPurpose) -> Result<Arc<Toolbox>, Error> {
+        let snapshot = self.snapshot(purpose).await?;
+        let mut state = self.state.lock().await;
+        if let Some((built_from, toolbox)) = &state.latest
+            && built_from.is_same_as(&snapshot)
+        {
+            return Ok(Arc::clone(toolbox));
+        }
+        let toolbox = Arc::new(self.build(snapshot.clone()).await?);
+        self.check(&toolbox, &snapshot, &mut state.resolved)?;
+        state.latest = Some((snapshot, Arc::clone(&toolbox)));
+        Ok(toolbox)
+    }
+
+    /// Has the next toolbox read its files again.
+    pub(crate) fn forget_files(&self) {
+        for source in &self.sources {
+            source.forget_files();
+        }
+    }
+
+    /// Completes when a source has learned by itself that its tools may have changed.
+    pub(crate) async fn announced_change(&self) {
+        let announcements = self.sources.iter().map(|source| source.announced_change());
+        announcements.collect::<FuturesUnordered<_>>().next().await;
+    }
+
+    pub(crate) async fn close(&self) {
+        join_all(self.sources.iter().map(|source| source.close())).await;
+    }
+
+    /// Asks the sources that are wanted for their listings, side by side.
+    async fn snapshot(&self, purpose: LoadPurpose) -> Result<Snapshot, Error> {
+        let mut wanted: Vec<&dyn Source> = self.sources.iter().map(Arc::as_ref).collect();
+        wanted.retain(|source| self.is_wanted(*source, purpose));
+        let answers = join_all(wanted.iter().map(|source| source.listing())).await;
+
+        let mut snapshot = Snapshot {
+            purpose,
+            listings: Vec::new(),
+            listed_servers: Vec::new(),
+            failed_servers: Vec::new(),
+            shapes: self.shapes.as_deref().map(Shapes::known),
+        };
+        for (source, answer) in wanted.iter().zip(answers) {
+            match (answer, source.server()) {
+                (Ok(listing), server) => {
+                    snapshot.listings.push(listing);
+                    snapshot.listed_servers.extend(server.map(|server| server.name.to_owned()));
+                }
+                (Err(error), Some(_)) => snapshot.failed_servers.extend(error.into_faults()),
+                (Err(error), None) => return Err(error),
+            }
+        }
+        if purpose != LoadPurpose::Inspect {
+            Error::if_any(std::mem::take(&mut snapshot.failed_servers))?;
+        }
+        Ok(snapshot)
+    }
+
+    fn is_wanted(&self, source: &dyn Source, purpose: LoadPurpose) -> bool {
+        let Some(server) = source.server() else {
+            return true;
+        };
+        let wants_every_server = match purpose {
+            LoadPurpose::Call => false,
+            LoadPurpose::Generate => !self.selection.is_explicit,
+            LoadPurpose::Inspect => true,
+        };
+        let mut allowed = self.selection.allow.iter();
+        server.can_start
+            && (wants_every_server || allowed.any(|selector| selector.may_concern(server.name)))
+    }
+
+    async fn build(&self, snapshot: Snapshot) -> Result<Toolbox, Error> {
+        let selection = Arc::clone(&self.selection);
+        off_thread(move || {
+            let shapes = snapshot.shapes.unwrap_or_default();
+            Toolbox::build(&snapshot.listings, snapshot.failed_servers, &selection, &shapes)
+        })
+        .await?
+    }
+
+    /// Fails for names in the settings that mean nothing, and warns of what was skipped.
+    fn check(
+        &self,
+        toolbox: &Toolbox,
+        snapshot: &Snapshot,
+        resolved: &mut HashSet<Selector>,
+    ) -> Result<(), Error> {
+        let check = SelectorCheck {
+            toolbox,
+            purpose: snapshot.purpose,
+            servers: self.sources.iter().filter_map(|source| source.server()).collect(),
+            listed_servers: &snapshot.listed_servers,
+        };
+        for warning in check.run(&self.selection, &self.settings, resolved)? {
+            self.warnings.add_once(warning);
+        }
+        if snapshot.purpose == LoadPurpose::Call {
+            for skipped in toolbox.skipped().iter().take(MAX_WAITING) {
+                self.warnings.add_once(format!("skipped {}", skipped.fault));
+            }
+        }
+        Ok(())
+    }
+}

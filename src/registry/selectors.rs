@@ -1,0 +1,195 @@
+//! Checks that every name in the settings means something, since a typo in a policy fails silently.
+
+use std::collections::HashSet;
+
+use protoagent_generator::internal::{Diagnostic, NEVER_BRIDGED};
+
+use super::entry::Refusal;
+use super::purpose::LoadPurpose;
+use super::toolbox::{Toolbox, is_reserved};
+use crate::selection::{Fence, Selection, Selector};
+use crate::sources::{BUILT_IN, ServerInfo};
+use crate::{Error, Settings, Via};
+
+pub(super) struct SelectorCheck<'a> {
+    pub(super) toolbox: &'a Toolbox,
+    pub(super) purpose: LoadPurpose,
+    pub(super) servers: Vec<ServerInfo<'a>>,
+    /// The servers whose tools the toolbox has.
+    pub(super) listed_servers: &'a [String],
+}
+
+#[derive(Default)]
+struct Findings {
+    warnings: Vec<String>,
+    faults: Vec<Diagnostic>,
+}
+
+impl SelectorCheck<'_> {
+    /// Warnings, or every usage error. `resolved` holds the selectors that ever meant something.
+    pub(super) fn run(
+        &self,
+        selection: &Selection,
+        settings: &Settings,
+        resolved: &mut HashSet<Selector>,
+    ) -> Result<Vec<String>, Error> {
+        let mut findings = Findings::default();
+        for selector in &selection.allow {
+            self.check_allowed(selector, resolved, &mut findings);
+        }
+        let narrowing = [("deny", &selection.deny[..]), ("fence", selection.fence.selectors())];
+        for (list, selectors) in narrowing {
+            for selector in selectors {
+                if self.is_known(selector) {
+                    resolved.insert(selector.clone());
+                } else if !resolved.contains(selector) {
+                    findings.faults.extend(self.unknown(selector, list).into_faults());
+                }
+            }
+        }
+        self.check_tables(settings, &mut findings);
+        Error::if_any(findings.faults)?;
+        Ok(findings.warnings)
+    }
+
+    fn check_allowed(
+        &self,
+        selector: &Selector,
+        resolved: &mut HashSet<Selector>,
+        findings: &mut Findings,
+    ) {
+        let faults = self.faults_of(selector);
+        let is_replaced = matches!(selector, Selector::Name(_)) && self.toolbox.has_match(selector);
+        if !faults.is_empty() && !is_replaced {
+            // A report shows them anyway.
+            if self.purpose != LoadPurpose::Inspect {
+                findings.faults.extend(faults);
+            }
+        } else if let Some(refusal) = self.refusal_despite_allow(selector) {
+            findings.warnings.push(format!("`{selector}` is {}", refusal.reason()));
+        } else if self.resolves(selector) {
+            resolved.insert(selector.clone());
+        } else if resolved.contains(selector) {
+            findings.warnings.push(format!("`{selector}` is allowed, but no longer exists"));
+        } else {
+            findings.faults.extend(self.unknown(selector, "allow").into_faults());
+        }
+    }
+
+    fn check_tables(&self, settings: &Settings, findings: &mut Findings) {
+        for key in settings.rate_limits.keys() {
+            let name = key.strip_prefix("ptc:").unwrap_or(key);
+            if !self.is_known(&Selector::Name(name.to_owned())) {
+                findings.warnings.push(format!("[rate_limits] names `{name}`, which is not a tool"));
+            }
+        }
+        if settings.tools_dir.is_empty() {
+            return;
+        }
+        for name in settings.grants.keys() {
+            if !self.is_known(&Selector::UserTool(name.clone())) {
+                findings.warnings.push(format!("[grants.{name}] names no user tool"));
+            }
+        }
+    }
+
+    /// Why the tool that it names was skipped, if it was.
+    fn faults_of(&self, selector: &Selector) -> Vec<Diagnostic> {
+        let Some(name) = selector.tool_name() else {
+            return Vec::new();
+        };
+        let skipped = self.toolbox.skipped().iter();
+        let named = skipped.filter(|skipped| skipped.name.as_deref() == Some(name));
+        named.map(|skipped| skipped.fault.clone()).collect()
+    }
+
+    /// Why a script can't call the tool that it names, where no other setting is the cause.
+    fn refusal_despite_allow(&self, selector: &Selector) -> Option<Refusal> {
+        let name = selector.tool_name()?;
+        let Some(entry) = self.toolbox.get(name) else {
+            return NEVER_BRIDGED.contains(&name).then_some(Refusal::NeverBridged);
+        };
+        if !selector.matches(entry.definition()) {
+            return None;
+        }
+        match entry.refusal(Via::Ptc, &Fence::default())? {
+            Refusal::NeverBridged => Some(Refusal::NeverBridged),
+            Refusal::DefinitionOnly if self.purpose == LoadPurpose::Call => Some(Refusal::DefinitionOnly),
+            _ => None,
+        }
+    }
+
+    /// Whether it names a tool or an enabled server, or could name a tool of one that isn't running.
+    fn resolves(&self, selector: &Selector) -> bool {
+        for server in &self.servers {
+            if server.is_disabled || !selector.may_concern(server.name) {
+                continue;
+            }
+            let is_listed = self.listed_servers.iter().any(|name| name == server.name);
+            if selector.tool_name().is_none() || !is_listed {
+                return true;
+            }
+        }
+        self.toolbox.has_match(selector)
+    }
+
+    /// For lists that only take away, which may name what this host happens to lack.
+    fn is_known(&self, selector: &Selector) -> bool {
+        if selector.has_wildcard() {
+            return false;
+        }
+        self.resolves(selector)
+            || self.disabled_server(selector).is_some()
+            || selector.tool_name().is_some_and(is_reserved)
+            || !self.faults_of(selector).is_empty()
+    }
+
+    fn disabled_server(&self, selector: &Selector) -> Option<&ServerInfo<'_>> {
+        let mut servers = self.servers.iter();
+        servers.find(|server| server.is_disabled && selector.may_concern(server.name))
+    }
+
+    /// The error for a selector of `list` that means nothing.
+    fn unknown(&self, selector: &Selector, list: &str) -> Error {
+        let word = selector.to_string();
+        let error = |cause: &str| Error::new(format!("can't {list} `{word}`: {cause}"));
+        if selector.has_wildcard() {
+            return error("wildcards aren't allowed")
+                .with_help("name each tool, or a whole server with `mcp:SERVER`");
+        }
+        if let Some(server) = self.disabled_server(selector) {
+            let file = server.config_file.display();
+            return error(&format!("the server `{}` is disabled in {file}", server.name));
+        }
+        if BUILT_IN.contains(&word.as_str()) {
+            return error("the built-in tools need a workspace")
+                .with_help("name a folder with `--workspace DIR` (the `workspace` setting)");
+        }
+        let cause = match selector {
+            Selector::Server { .. } => "no MCP config has that server",
+            _ if word.contains(['/', '\\']) => "that is a path, not a tool's name",
+            Selector::UserTool(_) => "no tools folder has that tool",
+            Selector::Name(_) => "no tool has that name",
+        };
+        let candidates = self.candidates_for(selector);
+        let as_server = format!("mcp:{word}");
+        let meant = if candidates.contains(&as_server) { &as_server } else { &word };
+        let help = "`protoagent-tools list` shows every tool";
+        error(cause).suggesting(meant, candidates.iter().map(String::as_str), help)
+    }
+
+    /// Every server and tool, spelt as this kind of selector would spell it.
+    fn candidates_for(&self, selector: &Selector) -> Vec<String> {
+        let servers = self.servers.iter().map(|server| format!("mcp:{}", server.name));
+        let mut candidates: Vec<String> = servers.collect();
+        for entry in self.toolbox.entries() {
+            let name = entry.name().to_owned();
+            if matches!(selector, Selector::UserTool(_)) && entry.is_user_tool() {
+                candidates.push(Selector::UserTool(name).to_string());
+            } else {
+                candidates.push(name);
+            }
+        }
+        candidates
+    }
+}

@@ -1,0 +1,276 @@
+//! What an operator can set, in a config file, on the command line or in code.
+//!
+//! Each setting is declared once, below. Its field, its key, its flag, how it merges and its
+//! keyword's type in the Python package all come from that declaration.
+
+#[macro_use]
+mod declare;
+mod faults;
+#[cfg(test)]
+mod python_keywords;
+mod values;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use protoagent_generator::internal::read_text;
+use serde::Deserialize;
+
+use self::declare::{extend, replace};
+pub(crate) use self::faults::{keyword_fault, toml_fault};
+pub use self::values::{Detail, Grants, RateLimit, Sandbox, Transport};
+use self::values::{one_or_many, optional_seconds, resolve_paths, resolve_program};
+use crate::Error;
+
+const SOURCES: &str = "Sources (with none, the current folder is the workspace, except for serve)";
+const SELECTION: &str = "Selection";
+const RUNS: &str = "Runs";
+const PROMPT: &str = "Text for the model";
+
+declare_settings! {
+    /// Files that list MCP servers, in the form of Claude, Cursor, VS Code or Codex.
+    #[serde(deserialize_with = "one_or_many")]
+    mcp_config: Vec<PathBuf> {
+        merge: replace,
+        resolve: resolve_paths,
+        flag: (SOURCES, "MCP servers, as Claude, Cursor, VS Code or Codex list them",
+            value_name = "FILE"),
+    }
+    /// Files of definitions. Their tools can be previewed and generated, but not called.
+    #[serde(deserialize_with = "one_or_many")]
+    schemas: Vec<PathBuf> {
+        merge: replace,
+        resolve: resolve_paths,
+        flag: (SOURCES, "Saved definitions, which can't be called; - is standard input",
+            value_name = "FILE"),
+    }
+    /// Folders that hold user tools, one subfolder each.
+    #[serde(deserialize_with = "one_or_many")]
+    tools_dir: Vec<PathBuf> {
+        merge: replace,
+        resolve: resolve_paths,
+        flag: (SOURCES, "A folder of user tools", value_name = "DIR"),
+    }
+    /// Folders that the built-in tools can read. Relative paths in calls start from the first.
+    #[serde(deserialize_with = "one_or_many")]
+    workspace: Vec<PathBuf> {
+        merge: replace,
+        resolve: resolve_paths,
+        flag: (SOURCES, "The folder that the built-in tools read", value_name = "DIR"),
+    }
+
+    /// Replaces the default set of read-only tools. An empty list allows nothing.
+    tools: Option<Vec<String>> {
+        merge: replace,
+    }
+    /// Adds a name, `python_tools:NAME`, `mcp:SERVER` or `mcp:SERVER:read-only`.
+    #[serde(deserialize_with = "one_or_many")]
+    allow: Vec<String> {
+        merge: extend,
+        flag: (SELECTION,
+            "Add NAME, python_tools:NAME, mcp:SERVER or mcp:SERVER:read-only to the default \
+             read-only set",
+            value_name = "X"),
+    }
+    /// Tools that no call reaches, whatever allows them.
+    #[serde(deserialize_with = "one_or_many")]
+    deny: Vec<String> {
+        merge: extend,
+        flag: (SELECTION, "Refuse a tool, whatever allows it", value_name = "NAME"),
+    }
+    /// A narrower list for every run. [`RunOptions::fence`](crate::RunOptions::fence) narrows one
+    /// run further.
+    fence: Option<Vec<String>> {
+        merge: replace,
+        flag: (SELECTION, "Narrow the selection to these tools", value_name = "NAME"),
+    }
+
+    /// The interpreter. By default, `python3` or `python` on `PATH`.
+    python: Option<PathBuf> {
+        merge: replace,
+        resolve: resolve_program,
+        flag: (RUNS, "The interpreter [default: python3]", value_name = "PATH"),
+    }
+    /// How long a run may take, its type check included. By default, 30 seconds.
+    #[serde(deserialize_with = "optional_seconds")]
+    timeout: Option<Duration> {
+        merge: replace,
+        flag: (RUNS, "Seconds for a run [default: 30]",
+            value_name = "S", value_parser = values::parse_seconds),
+    }
+    /// How long one call may take. By default, 60 seconds, or a user tool's own `timeout_seconds`.
+    #[serde(deserialize_with = "optional_seconds")]
+    call_timeout: Option<Duration> {
+        merge: replace,
+        flag: (RUNS, "Seconds for one call [default: 60]",
+            value_name = "S", value_parser = values::parse_seconds),
+    }
+    /// How many characters of each output stream are kept. By default, 6000.
+    output_truncate: Option<usize> {
+        merge: replace,
+        flag: (RUNS, "Characters kept of each output stream, from its head and tail [default: 6000]",
+            value_name = "CHARS"),
+    }
+    /// How many calls a run may make. By default, 1000.
+    max_calls: Option<usize> {
+        merge: replace,
+        flag: (RUNS, "Calls that a run may make [default: 1000]", value_name = "N"),
+    }
+    /// A file that gets one JSON line for every call.
+    audit: Option<PathBuf> {
+        merge: replace,
+        resolve: resolve_paths,
+        flag: (RUNS, "Append a JSON line for every call", value_name = "FILE"),
+    }
+    /// Whether scripts and user tools are confined. By default, [`Sandbox::Required`].
+    sandbox: Option<Sandbox> {
+        merge: replace,
+        flag: (RUNS,
+            "auto confines as far as it can; required refuses to run with less; off \
+             [default: auto; required for serve]",
+            value_name = "MODE", hide_possible_values = true),
+    }
+    /// How a script reaches the host. By default, [`Transport::Fd`] on Unix.
+    transport: Option<Transport> {
+        merge: replace,
+        flag: (RUNS, "How the script reaches the host: fd, or tcp with --sandbox off [default: fd]",
+            value_name = "KIND", hide_possible_values = true),
+    }
+    /// Whether a type checker looks at a script's tool calls before it runs.
+    typecheck: bool {
+        merge: replace,
+        flag: (RUNS, "Check the script's tool calls with ty before anything runs",
+            action = clap::ArgAction::SetTrue),
+    }
+    /// A file in which the shapes of results are learned.
+    shapes: Option<PathBuf> {
+        merge: replace,
+        resolve: resolve_paths,
+        flag: (RUNS, "Learn the shapes of results in this file, and type later stubs with them",
+            value_name = "FILE"),
+    }
+    /// How many interpreters are kept started ahead of need, for each fence in use. By default, 1.
+    prestart: Option<usize> {
+        merge: replace,
+        flag: (RUNS, "Interpreters that serve keeps started ahead of need [default: 1]",
+            value_name = "N"),
+    }
+
+    /// How much the text for the model says about each tool. By default, [`Detail::Signatures`].
+    detail: Option<Detail> {
+        merge: replace,
+        flag: (PROMPT,
+            "How much to say of each tool: names, signatures or full [default: signatures]",
+            value_name = "LEVEL", hide_possible_values = true),
+    }
+    /// The most characters that the text for the model may take.
+    budget: Option<usize> {
+        merge: replace,
+        flag: (PROMPT, "Say less until it fits this many characters", value_name = "CHARS"),
+    }
+
+    /// Limits by tool name. `ptc:NAME` limits scripts alone.
+    rate_limits: BTreeMap<String, RateLimit> {
+        merge: extend,
+    }
+    /// What each user tool may reach.
+    grants: BTreeMap<String, Grants> {
+        merge: extend,
+        resolve: Grants::resolve_each,
+    }
+    /// What scripts may reach.
+    script_grants: Grants {
+        merge: replace,
+        resolve: Grants::resolve,
+    }
+}
+
+impl Settings {
+    /// Reads a TOML config file. Its paths are relative to the file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let text = read_text(path)?;
+        let mut settings: Self =
+            toml::from_str(&text).map_err(|error| toml_fault(path, &text, &error))?;
+        settings.resolve_against(path.parent().unwrap_or(path));
+        settings.file = Some(path.to_owned());
+        Ok(settings)
+    }
+
+    /// The settings of the file, if one is named.
+    pub(crate) fn load_or_default(path: Option<&Path>) -> Result<Self, Error> {
+        path.map_or_else(|| Ok(Self::default()), Self::load)
+    }
+
+    pub(crate) fn names_a_source(&self) -> bool {
+        let sources = [&self.mcp_config, &self.schemas, &self.tools_dir, &self.workspace];
+        sources.iter().any(|paths| !paths.is_empty())
+    }
+
+    /// Whether `tools` or `allow` was given.
+    pub(crate) fn selects_explicitly(&self) -> bool {
+        self.tools.is_some() || !self.allow.is_empty()
+    }
+
+    /// The grants of scripts and of every user tool.
+    pub(crate) fn all_grants(&self) -> impl Iterator<Item = &Grants> {
+        self.grants.values().chain([&self.script_grants])
+    }
+
+    pub(crate) fn timeout(&self) -> Duration {
+        self.timeout.unwrap_or(Duration::from_secs(30))
+    }
+
+    pub(crate) fn call_timeout(&self) -> Duration {
+        self.call_timeout.unwrap_or(Duration::from_secs(60))
+    }
+
+    pub(crate) fn output_truncate(&self) -> usize {
+        self.output_truncate.unwrap_or(6000)
+    }
+
+    pub(crate) fn max_calls(&self) -> usize {
+        self.max_calls.unwrap_or(1000)
+    }
+
+    pub(crate) fn sandbox(&self) -> Sandbox {
+        self.sandbox.unwrap_or(Sandbox::Required)
+    }
+
+    pub(crate) fn prestart(&self) -> usize {
+        self.prestart.unwrap_or(1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Settings {
+        toml::from_str(text).unwrap()
+    }
+
+    #[test]
+    fn lists_of_names_add_to_a_files_and_the_rest_replace() {
+        let mut settings = parse("allow = 'a'\nworkspace = 'old'\nmax_calls = 1\ntypecheck = true");
+        let given = parse("allow = 'b'\nworkspace = 'new'\nmax_calls = 2");
+        settings.merge(given, |name| name != "max_calls");
+        assert_eq!(settings.allow, ["a", "b"]);
+        assert_eq!(settings.workspace, [Path::new("new")]);
+        assert_eq!(settings.max_calls, Some(1));
+        assert!(!settings.typecheck);
+    }
+
+    #[test]
+    fn paths_start_from_the_files_folder_but_a_bare_program_is_left_to_path() {
+        let mut settings =
+            parse("audit = 'log'\npython = 'python3'\n[grants.a]\npython = 'v/python'\nread = '/r'");
+        settings.resolve_against(Path::new("etc"));
+        assert_eq!(settings.audit.unwrap(), Path::new("etc/log"));
+        assert_eq!(settings.python.unwrap(), Path::new("python3"));
+        let grants = &settings.grants["a"];
+        assert_eq!(grants.python.as_ref().unwrap(), Path::new("etc/v/python"));
+        assert_eq!(grants.read, [Path::new("/r")]);
+    }
+}

@@ -1,0 +1,147 @@
+//! The sources whose tools are functions in this process: the embedding program's, and the built-ins.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use futures_util::future::BoxFuture;
+use protoagent_generator::internal::{self as generator, Catalog, Part};
+use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
+
+use super::builtin::{self, Workspace};
+use super::{Backend, IfNameIsTaken, ListedTool, ListedTools, Listing, Source};
+use crate::tool::Handler;
+use crate::validate::schema_faults;
+use crate::{Call, Error, Output, Tool, ToolError, lock};
+
+/// The tools that the embedding program has registered.
+#[derive(Default)]
+pub(crate) struct RegisteredTools(Mutex<Arc<RegisteredListing>>);
+
+#[derive(Default)]
+struct RegisteredListing(Vec<Tool>);
+
+impl RegisteredTools {
+    /// Adds a tool, unless its name is taken or its schemas are unusable.
+    pub(crate) fn add(&self, tool: Tool) -> Result<(), Error> {
+        check_schemas(&tool)?;
+        let mut listing = lock(&self.0);
+        let name = tool.name();
+        if listing.0.iter().any(|other| other.name() == name) {
+            return Err(Error::new(format!("the host has registered a tool named `{name}` already")));
+        }
+        // A listing that nothing else holds can't be mistaken for its earlier self.
+        match Arc::get_mut(&mut listing) {
+            Some(unshared) => unshared.0.push(tool),
+            None => *listing = Arc::new(RegisteredListing([&listing.0[..], &[tool]].concat())),
+        }
+        Ok(())
+    }
+}
+
+fn check_schemas(tool: &Tool) -> Result<(), Error> {
+    let alone = Catalog::new(vec![tool.definition.clone()]).map_err(Error::from_faults)?;
+    let mut faults: Vec<_> = alone.faults().iter().map(|(_, fault)| fault.clone()).collect();
+    for usable in alone.tools() {
+        faults.extend(schema_faults(usable.definition(), Part::Input, usable.arguments_schema()));
+    }
+    Error::if_any(faults)
+}
+
+impl Source for RegisteredTools {
+    fn listing(&self) -> BoxFuture<'_, Result<Arc<dyn Listing>, Error>> {
+        Box::pin(async { Ok(lock(&self.0).clone() as Arc<dyn Listing>) })
+    }
+}
+
+impl Listing for RegisteredListing {
+    fn tools(&self) -> Result<ListedTools, Error> {
+        let mut listed = ListedTools::default();
+        for tool in &self.0 {
+            let backend = RegisteredBackend {
+                handler: Arc::clone(&tool.handler),
+                needs_person: tool.needs_person,
+            };
+            listed.tools.push(ListedTool {
+                definition: tool.definition.clone(),
+                backend: Some(Arc::new(backend)),
+            });
+        }
+        Ok(listed)
+    }
+}
+
+struct RegisteredBackend {
+    handler: Handler,
+    needs_person: bool,
+}
+
+impl Backend for RegisteredBackend {
+    fn call<'a>(
+        &'a self,
+        tool: &'a generator::Tool,
+        call: Call,
+    ) -> BoxFuture<'a, Result<Output, ToolError>> {
+        let handler = Arc::clone(&self.handler);
+        // On a task of its own, so that a handler that panics or blocks takes only its own call with it.
+        let task = tokio::spawn(async move { handler(call).await }.in_current_span());
+        let task = AbortOnDropHandle::new(task);
+        Box::pin(async move {
+            let name = &tool.definition().name;
+            let panicked = |_| Err(ToolError::tool(format!("{name}: the tool panicked")));
+            task.await.unwrap_or_else(panicked)
+        })
+    }
+
+    fn needs_person(&self) -> bool {
+        self.needs_person
+    }
+}
+
+/// The built-in tools on one workspace.
+pub(super) struct BuiltinTools(Arc<BuiltinListing>);
+
+struct BuiltinListing(Vec<Tool>);
+
+impl BuiltinTools {
+    pub(super) fn open(folders: &[PathBuf], private_files: &[PathBuf]) -> Result<Self, Error> {
+        let tools = builtin::tools(Workspace::open(folders, private_files)?);
+        Ok(Self(Arc::new(BuiltinListing(tools))))
+    }
+}
+
+impl Source for BuiltinTools {
+    fn listing(&self) -> BoxFuture<'_, Result<Arc<dyn Listing>, Error>> {
+        Box::pin(async { Ok(self.0.clone() as Arc<dyn Listing>) })
+    }
+}
+
+impl Listing for BuiltinListing {
+    fn tools(&self) -> Result<ListedTools, Error> {
+        let listed = |tool: &Tool| ListedTool {
+            definition: tool.definition.clone(),
+            backend: Some(Arc::new(BuiltinBackend(Arc::clone(&tool.handler)))),
+        };
+        Ok(ListedTools {
+            tools: self.0.iter().map(listed).collect(),
+            skipped: Vec::new(),
+            if_name_is_taken: IfNameIsTaken::GiveWay,
+        })
+    }
+}
+
+struct BuiltinBackend(Handler);
+
+impl Backend for BuiltinBackend {
+    fn call<'a>(
+        &'a self,
+        tool: &'a generator::Tool,
+        call: Call,
+    ) -> BoxFuture<'a, Result<Output, ToolError>> {
+        Box::pin(async move {
+            let name = &tool.definition().name;
+            let outcome = (self.0)(call).await;
+            outcome.map_err(|error| ToolError::new(error.kind(), format!("{name}: {error}")))
+        })
+    }
+}

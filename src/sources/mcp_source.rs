@@ -1,0 +1,131 @@
+//! An MCP server as a source.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use futures_util::future::BoxFuture;
+use protoagent_generator::internal::{self as generator, Diagnostic};
+
+use super::mcp::config::{self, ServerConfig};
+use super::mcp::{Server, ToolList};
+use super::{Backend, ListedTools, Listing, ServerInfo, Source};
+use crate::warnings::Warnings;
+use crate::{Call, Error, Output, ToolError, lock};
+
+pub(super) struct McpSource {
+    server: Arc<Server>,
+    warnings: Warnings,
+    latest: Mutex<Option<Arc<McpListing>>>,
+}
+
+struct McpListing {
+    server: Arc<Server>,
+    list: Arc<ToolList>,
+}
+
+impl McpSource {
+    pub(super) fn new(config: ServerConfig, warnings: Warnings) -> Self {
+        Self {
+            server: Arc::new(Server::new(config)),
+            warnings,
+            latest: Mutex::default(),
+        }
+    }
+
+    fn listing_of(&self, list: Arc<ToolList>) -> Arc<McpListing> {
+        let mut latest = lock(&self.latest);
+        if let Some(listing) = latest.as_ref()
+            && Arc::ptr_eq(&listing.list, &list)
+        {
+            return Arc::clone(listing);
+        }
+        let server = Arc::clone(&self.server);
+        Arc::clone(latest.insert(Arc::new(McpListing { server, list })))
+    }
+}
+
+impl Source for McpSource {
+    fn listing(&self) -> BoxFuture<'_, Result<Arc<dyn Listing>, Error>> {
+        Box::pin(async {
+            let list = self.server.tools().await;
+            for warning in self.server.take_warnings() {
+                self.warnings.add(warning);
+            }
+            Ok(self.listing_of(list?) as Arc<dyn Listing>)
+        })
+    }
+
+    fn server(&self) -> Option<ServerInfo<'_>> {
+        let config = &self.server.config;
+        Some(ServerInfo {
+            name: &config.name,
+            config_file: &config.file,
+            is_disabled: config.disabled,
+            can_start: config.is_usable(),
+        })
+    }
+
+    fn announced_change(&self) -> BoxFuture<'_, ()> {
+        Box::pin(self.server.announced_change())
+    }
+
+    fn close(&self) -> BoxFuture<'_, ()> {
+        Box::pin(self.server.close())
+    }
+}
+
+impl Listing for McpListing {
+    fn tools(&self) -> Result<ListedTools, Error> {
+        let backend: Arc<dyn Backend> = Arc::new(McpBackend(Arc::clone(&self.server)));
+        let loaded = self.server.definitions(&self.list);
+        Ok(ListedTools::from_loaded(loaded, Some(&backend)))
+    }
+}
+
+struct McpBackend(Arc<Server>);
+
+impl Backend for McpBackend {
+    fn call<'a>(
+        &'a self,
+        tool: &'a generator::Tool,
+        call: Call,
+    ) -> BoxFuture<'a, Result<Output, ToolError>> {
+        Box::pin(self.0.call(tool, call.arguments))
+    }
+}
+
+/// The servers of all the files. A name may come twice only if the entries agree, or one is disabled.
+pub(super) fn read_configs(files: &[PathBuf]) -> Result<Vec<ServerConfig>, Error> {
+    let mut configs = Vec::new();
+    let mut faults = Vec::new();
+    for file in files {
+        match config::read(file) {
+            Ok(found) => {
+                for config in found {
+                    faults.extend(add_config(&mut configs, config).err());
+                }
+            }
+            Err(fault) => faults.push(fault),
+        }
+    }
+    Error::if_any(faults)?;
+    Ok(configs)
+}
+
+fn add_config(configs: &mut Vec<ServerConfig>, config: ServerConfig) -> Result<(), Diagnostic> {
+    configs.retain(|other| other.name != config.name || !other.disabled);
+    let Some(other) = configs.iter().find(|other| other.name == config.name) else {
+        configs.push(config);
+        return Ok(());
+    };
+    if config.disabled || other.starts_the_same_as(&config) {
+        return Ok(());
+    }
+    let message = format!(
+        "{} and {} define the MCP server `{}` differently",
+        other.file.display(),
+        config.file.display(),
+        config.name
+    );
+    Err(Diagnostic::new(message).with_help("rename or disable one"))
+}

@@ -1,0 +1,90 @@
+//! Checks a script's tool calls with a real type checker before anything runs.
+//!
+//! A diagnostic of ty's stops the run only if the call is sure to fail, since dispatch validates
+//! every call anyway.
+
+mod calls;
+mod certainty;
+mod rewrite;
+mod ty;
+
+use std::sync::Arc;
+
+use self::calls::CallChecker;
+use self::rewrite::rewrite_for_checker;
+use self::ty::TyFinder;
+use crate::Error;
+use crate::interpreter::Interpreters;
+use crate::registry::{Toolbox, one_of};
+use crate::selection::Fence;
+use crate::text::shorten;
+
+const MAX_FAULTS: usize = 10;
+
+pub(crate) struct TypeChecker {
+    interpreters: Arc<Interpreters>,
+    ty: TyFinder,
+}
+
+impl TypeChecker {
+    pub(crate) fn new(interpreters: Arc<Interpreters>) -> Self {
+        let ty = TyFinder::default();
+        Self { interpreters, ty }
+    }
+
+    /// What to tell the model, if the script must not run. Dropping the future ends the check.
+    pub(crate) async fn check(
+        &self,
+        script: &str,
+        toolbox: &Toolbox,
+        fence: &Fence,
+    ) -> Result<Option<String>, Error> {
+        let python = self.interpreters.for_scripts().await?;
+        let ty = self.ty.find(&python).await?;
+        let tools = toolbox.bridged(fence);
+        let Some(rewritten) = rewrite_for_checker(script, &tools, &python).await? else {
+            return Ok(None);
+        };
+        // A shape is only what was seen before, so no type that follows from one may count
+        // against a call.
+        let stub = toolbox.python().declared_stub(&one_of(&tools));
+        let diagnostics = ty.check(&rewritten.text, &stub, &python).await?;
+
+        let checker = CallChecker {
+            toolbox,
+            fence,
+            exports: toolbox.python().exports(&one_of(&tools)),
+            tools,
+            sites: &rewritten.sites,
+            diagnostics: &diagnostics,
+        };
+        let mut faults = Vec::new();
+        for site in &rewritten.sites {
+            if let Some(fault) = checker.fault(site) {
+                faults.push((site.line, fault));
+            }
+        }
+        if faults.is_empty() {
+            return Ok(None);
+        }
+        faults.sort();
+        faults.dedup();
+        Ok(Some(report(script, &faults)))
+    }
+}
+
+/// Each fault under its line of the script.
+fn report(script: &str, faults: &[(usize, String)]) -> String {
+    let script = script.replace("\r\n", "\n");
+    let lines: Vec<_> = script.split(['\n', '\r']).collect();
+    let mut text = "The script was not run, since type checking found wrong tool calls:\n".to_owned();
+    for (line, fault) in faults.iter().take(MAX_FAULTS) {
+        let code = lines.get(line.saturating_sub(1)).unwrap_or(&"");
+        let code = shorten(code.trim(), 200);
+        text += &format!("  File \"script.py\", line {line}\n    {code}\n{fault}\n");
+    }
+    if faults.len() > MAX_FAULTS {
+        text += &format!("And {} more.\n", faults.len() - MAX_FAULTS);
+    }
+    text
+}

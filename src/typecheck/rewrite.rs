@@ -1,0 +1,99 @@
+//! Has Python rewrite a script for the type checker, and list the places that may call a tool.
+
+use std::ffi::OsStr;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::Error;
+use crate::guest::{BOOT, RESTATE};
+use crate::interpreter::{Interpreter, last_line};
+use crate::process::TempFolder;
+use crate::registry::ToolEntry;
+
+/// Stands for a value that only running the script would give.
+pub(super) const COMPUTED: &str = "\0computed";
+
+/// A line and a column, from 1.
+pub(super) type Position = (usize, usize);
+
+#[derive(Deserialize)]
+pub(super) struct RewrittenScript {
+    pub(super) text: String,
+    pub(super) sites: Vec<CallSite>,
+}
+
+/// A call or an import that may be of a tool.
+#[derive(Deserialize)]
+pub(super) struct CallSite {
+    /// In the script as it was written.
+    pub(super) line: usize,
+    /// In the rewritten script.
+    pub(super) span: Span,
+    pub(super) name: String,
+    pub(super) form: CallForm,
+    pub(super) arguments: Vec<Argument>,
+    /// Whether `*` or `**` adds more arguments.
+    pub(super) unpacks: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum CallForm {
+    /// A name that the script doesn't define: the stub's, Python's, or nobody's.
+    Bare,
+    /// A name that is sought in the stub.
+    Member,
+    /// `tools.NAME(...)` of no tool.
+    Unknown,
+    /// `tools.NAME(...)` with a positional argument.
+    Positional,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Argument {
+    pub(super) span: Span,
+    pub(super) keyword: Option<String>,
+    /// With [`COMPUTED`] for each part that isn't written out.
+    pub(super) value: Value,
+}
+
+/// Python sends it as a pair.
+#[derive(Clone, Copy, Deserialize)]
+pub(super) struct Span {
+    pub(super) start: Position,
+    pub(super) end: Position,
+}
+
+impl Span {
+    pub(super) fn contains(self, position: Position) -> bool {
+        (self.start..self.end).contains(&position)
+    }
+}
+
+/// `None` for a script that Python can't read. That fails before its first line, with a better
+/// message than ours.
+pub(super) async fn rewrite_for_checker(
+    script: &str,
+    tools: &[&ToolEntry],
+    python: &Interpreter,
+) -> Result<Option<RewrittenScript>, Error> {
+    let about = |tool: &&ToolEntry| {
+        json!({"name": tool.name(), "function": tool.function_name(), "parameters": tool.parameters()})
+    };
+    let tools: Vec<_> = tools.iter().map(about).collect();
+    let request = json!({"script": script, "tools": tools, "hole": COMPUTED});
+    let mut input = python.boot_message(&RESTATE).await?;
+    input.extend(format!("{request}\n").as_bytes());
+
+    let folder = TempFolder::new()?;
+    let arguments = [folder.path().as_os_str(), OsStr::new(RESTATE.module)];
+    let answer = python.run_helper(BOOT, &arguments, &input).await;
+    match answer.and_then(|answer| last_line(&answer).map_err(Error::new)) {
+        Ok(rewritten) => Ok(Some(rewritten)),
+        Err(cause) => {
+            tracing::debug!(%cause, "the script was not type checked");
+            Ok(None)
+        }
+    }
+}
