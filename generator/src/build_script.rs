@@ -1,12 +1,15 @@
 //! The API for build scripts.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{env, fmt, fs};
 
 use crate::catalog::{Catalog, Tool};
 use crate::definition::Definition;
 use crate::diagnostic::{Diagnostic, Level, quoted};
+use crate::python::PythonModule;
 use crate::read::{find_user_tools, read_file};
+use crate::rust::RustBindings;
 
 /// Writes the Rust bindings of one file of definitions to `OUT_DIR`, for `protoagent_runtime::include_tools!()`.
 ///
@@ -110,13 +113,11 @@ impl Builder {
         let catalog = Catalog::new(self.read()?).map_err(Error)?;
         catalog.faults().iter().for_each(|(_, fault)| warn(fault));
         let is_bridged = |tool: &Tool| !tool.definition().is_never_bridged();
-        write_on_change(&out_dir, &format!("{name}.rs"), &catalog.rust(&is_bridged))?;
+        let bindings = RustBindings::new(&catalog).source(&is_bridged);
+        write_on_change(&out_dir, &format!("{name}.rs"), &bindings)?;
         if self.python_stub {
-            write_on_change(
-                &out_dir,
-                &format!("{name}.py"),
-                &catalog.python(&is_bridged),
-            )?;
+            let stub = PythonModule::new(Arc::new(catalog)).stub(&is_bridged);
+            write_on_change(&out_dir, &format!("{name}.py"), &stub)?;
         }
         Ok(())
     }

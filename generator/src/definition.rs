@@ -3,35 +3,16 @@
 use serde_json::Value;
 
 use crate::diagnostic::{Diagnostic, Place};
-
-/// Tools that wait for a person or start another agent. A script never gets them.
-pub const NEVER_BRIDGED: [&str; 5] = [
-    "ask_human",
-    "request_user_input",
-    "task",
-    "task_batch",
-    "execute_code",
-];
-
-/// The read-only tools that a run gets unless told otherwise.
-pub const DEFAULT_SET: [&str; 8] = [
-    "read_file",
-    "list_dir",
-    "find_files",
-    "search_files",
-    "fetch_url",
-    "web_search",
-    "memory_recall",
-    "current_time",
-];
+use crate::reserved_names::NEVER_BRIDGED;
+use crate::source_id::SourceId;
 
 /// A tool as its source describes it, with its schemas as written.
 #[derive(Clone, Debug)]
 pub struct Definition {
     /// The name in the catalog and on the wire.
     pub name: String,
-    /// `builtin`, `host`, `python_tools`, `mcp:SERVER` or `file:PATH`.
-    pub source: String,
+    /// Where it comes from.
+    pub source: SourceId,
     /// The name as its source spells it.
     pub source_name: String,
     /// What it does; empty when its source doesn't say.
@@ -57,7 +38,7 @@ pub(crate) struct Origin {
 }
 
 /// One of a definition's two schemas.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {
     /// The schema of the arguments.
     Input,
@@ -67,10 +48,10 @@ pub enum Part {
 
 impl Definition {
     /// A tool with no output schema, whose result is any JSON value.
-    pub fn new(name: &str, source: &str, description: &str, input_schema: Value) -> Self {
+    pub fn new(name: &str, source: SourceId, description: &str, input_schema: Value) -> Self {
         Self {
             name: name.to_owned(),
-            source: source.to_owned(),
+            source,
             source_name: name.to_owned(),
             description: description.to_owned(),
             input_schema,
@@ -113,16 +94,25 @@ impl Definition {
     }
 
     /// The file or server that it was read from.
-    pub(crate) fn place(&self) -> &str {
-        self.origin
-            .as_ref()
-            .map_or(&self.source, |origin| origin.entry.label())
+    pub(crate) fn read_from(&self) -> String {
+        match &self.origin {
+            Some(origin) => origin.entry.label().to_owned(),
+            None => self.source.to_string(),
+        }
+    }
+
+    /// One of its schemas, as written.
+    pub(crate) fn schema(&self, part: Part) -> Option<&Value> {
+        match part {
+            Part::Input => Some(&self.input_schema),
+            Part::Output => self.output_schema.as_ref(),
+        }
     }
 
     fn fault_inside(&self, pointer: &str, message: impl Into<String>) -> Diagnostic {
         let place = match &self.origin {
             Some(origin) => origin.entry.join(pointer),
-            None => Place::without_file(&self.source).join(pointer),
+            None => Place::without_file(&self.source.to_string()).join(pointer),
         };
         place.fault(message).about_tool(&self.name)
     }

@@ -17,16 +17,28 @@ mod diagnostic;
 mod lookup;
 mod model;
 mod names;
-mod prompt;
 mod python;
 mod read;
+mod reserved_names;
 mod rust;
 mod schema;
+mod source_id;
+mod text;
 
 pub use build_script::{Builder, Error, generate};
 
 /// What the host crate builds on. It changes without notice.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::{catalog::*, definition::*, diagnostic::*, read::*};
+    pub use crate::catalog::{Catalog, ResultKind, Tool};
+    pub use crate::definition::{Definition, Part};
+    pub use crate::diagnostic::{Diagnostic, Level, closest};
+    pub use crate::python::{Detail, Prompt, PythonModule};
+    pub use crate::read::{
+        FrozenFile, Loaded, ToolFolder, UserTool, UserTools, decode_text, find_user_tools,
+        parse_json, read_file, read_mcp_tools, read_stream, read_text, write_definitions,
+    };
+    pub use crate::reserved_names::{DEFAULT_SET, NEVER_BRIDGED};
+    pub use crate::rust::RustBindings;
+    pub use crate::source_id::SourceId;
 }

@@ -1,19 +1,18 @@
-//! A set of tools, read once: their schemas, their types, their names, and the text made from them.
+//! A set of tools with their schemas and types. It is data: each back end is a view over it.
 
 mod tool;
 mod widenings;
 
-use std::collections::BTreeMap;
-use std::sync::OnceLock;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 pub use self::tool::{ResultKind, Tool};
+pub(crate) use self::widenings::Widening;
 use crate::definition::{Definition, Part};
 use crate::diagnostic::Diagnostic;
-use crate::model::{Builder, Model, Root};
-pub use crate::prompt::{Detail, Prompt};
-use crate::{prompt, python, schema};
+use crate::model::{Model, ModelBuilder, ToolTypes};
+use crate::schema;
 
 /// The usable tools among some definitions, and the faults of the others.
 #[derive(Debug)]
@@ -23,7 +22,6 @@ pub struct Catalog {
     model: Model,
     /// Observed results have a model of their own, so that they can't move a declared type or its name.
     observed_model: Model,
-    python_types: OnceLock<python::Types>,
 }
 
 impl Catalog {
@@ -40,49 +38,40 @@ impl Catalog {
         shapes: &BTreeMap<String, Value>,
     ) -> Result<Self, Vec<Diagnostic>> {
         definitions.sort_by(|a, b| (&a.name, &a.source).cmp(&(&b.name, &b.source)));
-        let clashes: Vec<_> = definitions
-            .windows(2)
-            .filter(|pair| pair[0].name == pair[1].name)
-            .map(clash)
-            .collect();
-        if !clashes.is_empty() {
-            return Err(clashes);
-        }
+        check_names_differ(&definitions)?;
 
-        let (mut declared, mut observed) = (Builder::default(), Builder::default());
-        let (mut tools, mut faults) = (Vec::with_capacity(definitions.len()), Vec::new());
+        let mut declared = ModelBuilder::default();
+        let mut observed = ModelBuilder::default();
+        let mut tools = Vec::with_capacity(definitions.len());
+        let mut faults = Vec::new();
         for definition in definitions {
+            let name = definition.name.clone();
             match Tool::new(definition, &mut declared) {
-                Ok(tool) => tools.push(tool),
-                Err(found) => faults.extend(found),
-            }
-        }
-        let function_names = python::function_names(tools.iter().map(Tool::name));
-        for (tool, python_name) in tools.iter_mut().zip(function_names) {
-            tool.python_name = python_name;
-            if let Some(shape) = shapes.get(tool.name()) {
-                tool.observe(shape, &mut observed);
+                Ok(mut tool) => {
+                    if let Some(shape) = shapes.get(&name) {
+                        tool.observe(shape, &mut observed);
+                    }
+                    tools.push(tool);
+                }
+                Err(found) => faults.extend(found.into_iter().map(|fault| (name.clone(), fault))),
             }
         }
 
-        let roots = tools.iter().map(|tool| Root {
+        let declared_types = tools.iter().map(|tool| ToolTypes {
             tool: tool.name(),
             arguments: Some(tool.arguments()),
             result: tool.result(),
         });
-        let model = declared.finish(&roots.collect::<Vec<_>>());
-        let roots = tools.iter().map(|tool| Root {
+        let observed_types = tools.iter().map(|tool| ToolTypes {
             tool: tool.name(),
             arguments: None,
             result: tool.observed(),
         });
-        let observed_model = observed.finish(&roots.collect::<Vec<_>>());
         Ok(Self {
+            model: declared.finish(&declared_types.collect::<Vec<_>>()),
+            observed_model: observed.finish(&observed_types.collect::<Vec<_>>()),
             tools,
             faults,
-            model,
-            observed_model,
-            python_types: OnceLock::new(),
         })
     }
 
@@ -93,10 +82,7 @@ impl Catalog {
 
     /// The usable tool with this name.
     pub fn get(&self, name: &str) -> Option<&Tool> {
-        self.tools
-            .binary_search_by(|tool| tool.name().cmp(name))
-            .ok()
-            .map(|at| &self.tools[at])
+        Some(&self.tools[self.index_of(name)?])
     }
 
     /// Every fault of the tools that were left out, each after its tool's name.
@@ -104,48 +90,27 @@ impl Catalog {
         &self.faults
     }
 
-    /// Where a type is wider than its schema's structure, and why.
-    pub fn widenings(&self) -> Vec<Diagnostic> {
-        widenings::report(self)
-    }
-
     /// Keywords and required names that are valid, but look misspelt.
     pub fn likely_typos(&self) -> Vec<Diagnostic> {
         let mut found = Vec::new();
-        for tool in self.tools.iter().map(Tool::definition) {
-            for (part, written) in [
-                (Part::Input, Some(&tool.input_schema)),
-                (Part::Output, tool.output_schema.as_ref()),
-            ] {
-                let typos = written.into_iter().flat_map(schema::likely_typos);
-                found.extend(typos.map(|typo| {
-                    tool.fault(part, &typo.pointer, typo.message)
-                        .with_help(typo.help)
-                }));
+        for definition in self.tools.iter().map(Tool::definition) {
+            for part in [Part::Input, Part::Output] {
+                let Some(written) = definition.schema(part) else {
+                    continue;
+                };
+                for typo in schema::likely_typos(written) {
+                    let fault = definition.fault(part, &typo.pointer, typo.message);
+                    found.push(fault.with_help(typo.help));
+                }
             }
         }
         found
     }
 
-    /// The Python stub of the selected tools.
-    pub fn python(&self, selected: &dyn Fn(&Tool) -> bool) -> String {
-        python::stub(self.python_types(), &self.select(selected))
-    }
-
-    /// A tool's signature on one line, for an error message.
-    pub fn signature(&self, name: &str) -> Option<String> {
-        self.get(name)
-            .map(|tool| prompt::signature(self.python_types(), tool))
-    }
-
-    /// The selected tools as a model reads them, in at most `budget` characters.
-    pub fn prompt(
-        &self,
-        selected: &dyn Fn(&Tool) -> bool,
-        detail: Detail,
-        budget: Option<usize>,
-    ) -> Prompt {
-        prompt::write(self.python_types(), &self.select(selected), detail, budget)
+    /// The index in [`Catalog::tools`] of the tool with this name.
+    pub(crate) fn index_of(&self, name: &str) -> Option<usize> {
+        let found = self.tools.binary_search_by(|tool| tool.name().cmp(name));
+        found.ok()
     }
 
     /// The declared types of all the tools.
@@ -153,28 +118,40 @@ impl Catalog {
         &self.model
     }
 
-    fn python_types(&self) -> &python::Types {
-        self.python_types
-            .get_or_init(|| python::Types::new(self.model(), &self.observed_model, &self.tools))
+    /// The types that were observed in results.
+    pub(crate) fn observed_model(&self) -> &Model {
+        &self.observed_model
     }
 
-    fn select(&self, selected: &dyn Fn(&Tool) -> bool) -> Vec<&Tool> {
-        self.tools.iter().filter(|tool| selected(tool)).collect()
+    /// Where the model is wider than a schema's structure. A back end may widen it further.
+    pub(crate) fn widenings(&self) -> BTreeSet<Widening> {
+        widenings::find(&self.tools)
     }
 }
 
-fn clash(pair: &[Definition]) -> Diagnostic {
-    // A pulled file keeps its tools' sources, so there only the places tell the two apart.
-    let [one, other] = [&pair[0], &pair[1]].map(|tool| {
-        if pair[0].source == pair[1].source {
-            tool.place()
-        } else {
-            &tool.source
+/// Reports each pair of neighbours, among sorted definitions, that have one name.
+fn check_names_differ(definitions: &[Definition]) -> Result<(), Vec<Diagnostic>> {
+    let mut clashes = Vec::new();
+    for pair in definitions.windows(2) {
+        if pair[0].name == pair[1].name {
+            clashes.push(name_clash(&pair[0], &pair[1]));
         }
-    });
-    let message = format!(
-        "two tools are named {:?}: one from {one} and one from {other}",
-        pair[0].name
-    );
+    }
+    if clashes.is_empty() {
+        Ok(())
+    } else {
+        Err(clashes)
+    }
+}
+
+fn name_clash(first: &Definition, second: &Definition) -> Diagnostic {
+    // A pulled file keeps its tools' sources, so there only the files tell the two apart.
+    let (one, other) = if first.source == second.source {
+        (first.read_from(), second.read_from())
+    } else {
+        (first.source.to_string(), second.source.to_string())
+    };
+    let name = &first.name;
+    let message = format!("two tools are named {name:?}: one from {one} and one from {other}");
     Diagnostic::new(message).with_help("rename one of them, or leave one source out")
 }

@@ -1,15 +1,14 @@
 //! One usable tool.
 
 use std::collections::BTreeSet;
-use std::sync::OnceLock;
 
 use serde_json::Value;
 
 use crate::definition::{Definition, Part};
 use crate::diagnostic::Diagnostic;
-use crate::model::{Builder, Object, Type, TypeId, lower_arguments, lower_result};
-use crate::python;
-use crate::schema::{Fault, Reading, Schema, normalise};
+use crate::model::{ModelBuilder, Object, Type, TypeId, lower_arguments, lower_result};
+use crate::schema::{Reading, Schema, normalise};
+use crate::source_id::SourceId;
 
 /// What a call returns. Both the annotations and the host's unwrapping follow this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,120 +23,87 @@ pub enum ResultKind {
     Json,
 }
 
+impl ResultKind {
+    fn of(definition: &Definition) -> Self {
+        match &definition.output_schema {
+            Some(schema) if schema["x-fastmcp-wrap-result"] == true => Self::Boxed,
+            Some(_) => Self::Structured,
+            None if definition.returns_text => Self::Text,
+            None => Self::Json,
+        }
+    }
+}
+
 /// A tool whose schemas are usable.
 #[derive(Debug)]
 pub struct Tool {
     definition: Definition,
-    pub(super) python_name: String,
-    python_parameters: Vec<(String, String)>,
-    // Only a tool that is called needs these three.
-    input: OnceLock<Value>,
-    output: OnceLock<Value>,
-    declared_arguments: OnceLock<BTreeSet<String>>,
+    input: Schema,
+    output: Option<Schema>,
     arguments: Object,
+    argument_names: BTreeSet<String>,
     result: Option<TypeId>,
-    is_loose: bool,
+    has_loose_result: bool,
     observed: Option<TypeId>,
 }
 
 impl Tool {
+    /// Normalises the definition's schemas and adds their types to `types`.
     pub(super) fn new(
         definition: Definition,
-        types: &mut Builder,
-    ) -> Result<Self, Vec<(String, Diagnostic)>> {
+        types: &mut ModelBuilder,
+    ) -> Result<Self, Vec<Diagnostic>> {
         let mut faults = Vec::new();
-        let mut report = |part,
-                          Fault {
-                              pointer,
-                              message,
-                              help,
-                          }| {
-            faults.push((
-                definition.name.clone(),
-                definition.fault(part, &pointer, message).with_help(help),
-            ));
-        };
-        let mut read = |part, written| {
-            Schema::read(written, reading(&definition, part))
-                .map_err(|found| found.into_iter().for_each(|fault| report(part, fault)))
-                .ok()
-        };
-        let input = read(Part::Input, &definition.input_schema);
-        let output = definition
-            .output_schema
-            .as_ref()
-            .and_then(|written| read(Part::Output, written));
-        let lowered = input.as_ref().and_then(lower_arguments);
-        if input.is_some() && lowered.is_none() {
-            let pointer = if definition.input_schema.get("type").is_some() {
-                "/type"
-            } else {
-                ""
-            };
-            let message =
-                "a tool's arguments are an object, and this schema allows none".to_owned();
-            let help =
-                r#"write {"type": "object", "properties": {...}}, with this schema as a property"#
-                    .to_owned();
-            report(
-                Part::Input,
-                Fault {
-                    pointer: pointer.to_owned(),
-                    message,
-                    help,
-                },
-            );
-        }
-        let arguments = lowered
-            .filter(|_| faults.is_empty())
-            .map(|lowered| types.add_arguments(lowered));
-        let Some(arguments) = arguments else {
+        let input = read_schema(&definition, Part::Input, &mut faults);
+        let output = read_schema(&definition, Part::Output, &mut faults);
+        let Some(input) = input else {
             return Err(faults);
         };
-
-        let names = arguments.fields.iter().map(|field| field.name.clone());
-        let mut tool = Self {
-            python_name: String::new(),
-            python_parameters: names
-                .zip(python::parameter_names(&arguments.fields))
-                .collect(),
-            declared_arguments: OnceLock::new(),
-            result: output
-                .as_ref()
-                .map(|schema| types.add_result(lower_result(schema))),
-            is_loose: true,
-            observed: None,
-            definition,
-            input: OnceLock::new(),
-            output: OnceLock::new(),
-            arguments,
+        let Some(lowered) = lower_arguments(&input) else {
+            faults.push(allows_no_object(&definition));
+            return Err(faults);
         };
-        if tool.result_kind() == ResultKind::Boxed {
-            tool.result = tool.result.map(|boxed| match &types.node(boxed).ty {
-                Type::Object(object) => {
-                    object.field("result").map_or(TypeId::ANY, |field| field.ty)
-                }
-                _ => TypeId::ANY,
+        if !faults.is_empty() {
+            return Err(faults);
+        }
+
+        let arguments = types.add_arguments(lowered);
+        let mut result = None;
+        if let Some(schema) = &output {
+            let sent = types.add_result(lower_result(schema));
+            result = Some(match ResultKind::of(&definition) {
+                ResultKind::Boxed => unboxed(types, sent),
+                _ => sent,
             });
         }
-        tool.is_loose = tool
-            .result
-            .is_none_or(|ty| ty == TypeId::STRING || names_no_field(types, ty));
-        Ok(tool)
+        let names = arguments.fields.iter().map(|field| field.name.clone());
+        Ok(Self {
+            argument_names: names.collect(),
+            has_loose_result: result.is_none_or(|ty| is_loose(types, ty)),
+            observed: None,
+            definition,
+            input,
+            output,
+            arguments,
+            result,
+        })
     }
 
-    pub(super) fn observe(&mut self, shape: &Value, types: &mut Builder) {
-        if self.is_loose
-            && let Ok(schema) = normalise(
-                shape,
-                Reading {
-                    strict: false,
-                    arguments: false,
-                },
-            )
-        {
-            let ty = types.add_result(lower_result(&schema));
-            self.observed = Some(ty).filter(|ty| ![TypeId::ANY, TypeId::NEVER].contains(ty));
+    /// Takes the type of an observed shape, if it says more than the declared result does.
+    pub(super) fn observe(&mut self, shape: &Value, types: &mut ModelBuilder) {
+        if !self.has_loose_result {
+            return;
+        }
+        let reading = Reading {
+            strict: false,
+            arguments: false,
+        };
+        let Ok(schema) = normalise(shape, reading) else {
+            return;
+        };
+        let ty = types.add_result(lower_result(&schema));
+        if ty != TypeId::ANY && ty != TypeId::NEVER {
+            self.observed = Some(ty);
         }
     }
 
@@ -146,63 +112,27 @@ impl Tool {
         &self.definition
     }
 
-    /// The name of its function in the stub.
-    pub fn python_name(&self) -> &str {
-        &self.python_name
-    }
-
-    /// Each parameter's name in the schema and in Python, in the signature's order.
-    pub fn python_parameters(&self) -> &[(String, String)] {
-        &self.python_parameters
-    }
-
     /// The input schema in draft 2020-12, with no `$schema`. Each `$ref` is `#` or `#/$defs/KEY`.
     pub fn arguments_schema(&self) -> &Value {
-        self.input.get_or_init(|| self.normal_form(Part::Input))
+        &self.input.value
     }
 
     /// The output schema in the same form. It describes the value as the tool sends it, before unboxing.
     pub fn result_schema(&self) -> Option<&Value> {
-        self.definition
-            .output_schema
-            .as_ref()
-            .map(|_| self.output.get_or_init(|| self.normal_form(Part::Output)))
-    }
-
-    /// Reading has succeeded once, or there would be no tool. Were it to fail now, the schema would admit nothing.
-    fn normal_form(&self, part: Part) -> Value {
-        self.schema(part)
-            .map_or(Value::Bool(false), |schema| schema.value.into_owned())
-    }
-
-    pub(super) fn schema(&self, part: Part) -> Option<Schema<'static>> {
-        let definition = &self.definition;
-        let written = if part == Part::Input {
-            &definition.input_schema
-        } else {
-            definition.output_schema.as_ref()?
-        };
-        normalise(written, reading(definition, part)).ok()
+        Some(&self.output.as_ref()?.value)
     }
 
     /// The arguments that a call may have, or `None` if the tool takes others too.
     pub fn declared_arguments(&self) -> Option<&BTreeSet<String>> {
-        let names = || {
-            self.arguments
-                .fields
-                .iter()
-                .map(|field| field.name.clone())
-                .collect()
-        };
-        self.arguments
-            .extras_type()
-            .is_none()
-            .then(|| self.declared_arguments.get_or_init(names))
+        match self.arguments.extras_type() {
+            Some(_) => None,
+            None => Some(&self.argument_names),
+        }
     }
 
-    /// Whether its result's type, if it has one, says no more than text, `dict` or `list`.
+    /// Whether its result's type, if it has one, says no more than text, any object or any list.
     pub fn has_loose_result(&self) -> bool {
-        self.is_loose
+        self.has_loose_result
     }
 
     /// Whether every result is a string.
@@ -212,19 +142,22 @@ impl Tool {
 
     /// What a call returns.
     pub fn result_kind(&self) -> ResultKind {
-        match &self.definition.output_schema {
-            Some(schema) if schema["x-fastmcp-wrap-result"] == true => ResultKind::Boxed,
-            Some(_) => ResultKind::Structured,
-            None if self.definition.returns_text => ResultKind::Text,
-            None => ResultKind::Json,
-        }
+        ResultKind::of(&self.definition)
     }
 
     pub(crate) fn name(&self) -> &str {
         &self.definition.name
     }
 
-    /// Its arguments, with types in [`Catalog::model`](super::Catalog::model). Here `Extras::Unstated` means none.
+    pub(super) fn input(&self) -> &Schema {
+        &self.input
+    }
+
+    pub(super) fn output(&self) -> Option<&Schema> {
+        self.output.as_ref()
+    }
+
+    /// Its arguments, with types in the catalog's model. Here `Extras::Unstated` means none.
     pub(crate) fn arguments(&self) -> &Object {
         &self.arguments
     }
@@ -240,18 +173,52 @@ impl Tool {
     }
 }
 
-fn reading(definition: &Definition, part: Part) -> Reading {
-    Reading {
-        strict: definition.source == "python_tools",
+/// The normal form of one of a definition's schemas. `None` if it is absent, or added to `faults`.
+fn read_schema(
+    definition: &Definition,
+    part: Part,
+    faults: &mut Vec<Diagnostic>,
+) -> Option<Schema> {
+    let reading = Reading {
+        strict: definition.source == SourceId::UserTools,
         arguments: part == Part::Input,
+    };
+    match normalise(definition.schema(part)?, reading) {
+        Ok(schema) => Some(schema),
+        Err(found) => {
+            for fault in found {
+                let diagnostic = definition.fault(part, &fault.pointer, fault.message);
+                faults.push(diagnostic.with_help(fault.help));
+            }
+            None
+        }
     }
 }
 
-fn names_no_field(types: &Builder, ty: TypeId) -> bool {
-    let element = if let Type::List(element) = types.node(ty).ty {
-        element
-    } else {
-        ty
+fn allows_no_object(definition: &Definition) -> Diagnostic {
+    let pointer = match definition.input_schema.get("type") {
+        Some(_) => "/type",
+        None => "",
     };
-    matches!(types.node(element).ty, Type::Any | Type::Map(TypeId::ANY))
+    let message = "a tool's arguments are an object, and this schema allows none";
+    let help = r#"write {"type": "object", "properties": {...}}, with this schema as a property"#;
+    definition
+        .fault(Part::Input, pointer, message)
+        .with_help(help)
+}
+
+/// The type of the `result` field of a boxed result.
+fn unboxed(types: &ModelBuilder, boxed: TypeId) -> TypeId {
+    match &types.node(boxed).ty {
+        Type::Object(object) => object.field("result").map_or(TypeId::ANY, |field| field.ty),
+        _ => TypeId::ANY,
+    }
+}
+
+fn is_loose(types: &ModelBuilder, ty: TypeId) -> bool {
+    let element = match types.node(ty).ty {
+        Type::List(element) => element,
+        _ => ty,
+    };
+    ty == TypeId::STRING || matches!(types.node(element).ty, Type::Any | Type::Map(TypeId::ANY))
 }

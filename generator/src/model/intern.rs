@@ -2,17 +2,17 @@
 
 use foldhash::HashMap;
 
-use super::{Lowered, Model, Node, Object, Root, Type, TypeId};
+use super::{Lowered, Model, Node, Object, ToolTypes, Type, TypeId};
 use super::{components, distinct, is_cyclic, naming, primitives, reachable, unions};
 
-pub struct Builder {
+pub struct ModelBuilder {
     nodes: Vec<Node>,
     plain: HashMap<Node, TypeId>,
     /// Types that refer to each other, linked by [`placeholder`]s, and the id of the first.
     cycles: HashMap<Vec<Node>, TypeId>,
 }
 
-impl Default for Builder {
+impl Default for ModelBuilder {
     fn default() -> Self {
         let nodes = primitives();
         let plain = nodes.iter().cloned().zip((0..).map(TypeId)).collect();
@@ -29,7 +29,7 @@ fn placeholder(position: usize) -> TypeId {
     TypeId(usize::MAX - position)
 }
 
-impl Builder {
+impl ModelBuilder {
     pub fn add_arguments(&mut self, lowered: Lowered<'_, Object>) -> Object {
         let mut arguments = lowered.root;
         let ids = self.add(lowered.nodes, &arguments.children());
@@ -45,7 +45,7 @@ impl Builder {
         &self.nodes[id.0]
     }
 
-    pub fn finish(self, roots: &[Root]) -> Model {
+    pub fn finish(self, roots: &[ToolTypes]) -> Model {
         let mut model = Model {
             nodes: self.nodes,
             namings: Vec::new(),

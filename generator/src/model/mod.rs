@@ -19,10 +19,11 @@ use std::ops::Index;
 use serde_json::Value;
 
 pub(crate) use self::graph::{components, is_cyclic, reachable};
-pub(crate) use self::intern::Builder;
+pub(crate) use self::intern::ModelBuilder;
 pub(crate) use self::lower::{Lowered, lower_arguments, lower_result};
-pub(crate) use self::naming::{Naming, Root, Site};
+pub(crate) use self::naming::{Naming, ToolTypes, UsageSite};
 pub(crate) use self::notes::Notes;
+use crate::names::Scope;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct TypeId(pub usize);
@@ -255,6 +256,30 @@ impl Model {
 
     pub fn naming(&self, id: TypeId) -> &Naming {
         &self.namings[id.0]
+    }
+
+    /// A name in `scope` for each of `ids`. `spell` turns a candidate's words into an identifier, and
+    /// `fallback` is for a type with no candidates.
+    pub fn allocate_names(
+        &self,
+        ids: &[TypeId],
+        scope: &mut Scope,
+        spell: fn(&str) -> String,
+        fallback: &str,
+    ) -> Vec<(TypeId, String)> {
+        let candidates = |id: &TypeId| match &self.naming(*id).candidates[..] {
+            [] => vec![fallback.to_owned()],
+            candidates => candidates.iter().map(|words| spell(words)).collect(),
+        };
+        // Names that authors chose go first.
+        let (authored, derived): (Vec<TypeId>, Vec<TypeId>) =
+            ids.iter().partition(|id| self.node(**id).name.is_some());
+        let mut named = Vec::new();
+        for group in [authored, derived] {
+            let names = scope.distinctive(&group.iter().map(candidates).collect::<Vec<_>>());
+            named.extend(group.into_iter().zip(names));
+        }
+        named
     }
 
     pub fn admits_null(&self, id: TypeId) -> bool {

@@ -41,7 +41,7 @@ const VAGUE: [&str; 25] = [
 ];
 
 /// A tool's way into the model.
-pub struct Root<'a> {
+pub struct ToolTypes<'a> {
     pub tool: &'a str,
     pub arguments: Option<&'a Object>,
     pub result: Option<TypeId>,
@@ -52,11 +52,11 @@ pub struct Naming {
     /// From short to specific, as words to put in a language's case. Empty only if no tool uses the type.
     pub candidates: Vec<String>,
     /// Where it is first used.
-    pub site: Site,
+    pub site: UsageSite,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Site {
+pub struct UsageSite {
     /// A position among the roots.
     pub tool: usize,
     pub part: Option<Part>,
@@ -79,7 +79,7 @@ struct Path<'a> {
     said: &'a str,
 }
 
-pub fn offer_names(model: &mut Model, roots: &[Root]) {
+pub fn offer_names(model: &mut Model, roots: &[ToolTypes]) {
     let mut pending = VecDeque::new();
     for (tool, root) in roots.iter().enumerate() {
         let path = |part, parameter, key, said| Path {
@@ -152,7 +152,7 @@ pub fn offer_names(model: &mut Model, roots: &[Root]) {
                     roots[first.tool].tool,
                     has_twin(id),
                 ),
-                site: Site {
+                site: UsageSite {
                     tool: first.tool,
                     part: Some(first.part),
                     parameter: first.parameter.map(str::to_owned),

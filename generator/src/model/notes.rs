@@ -118,7 +118,7 @@ impl Notes {
                     text.trim().clone_into(&mut self.description);
                 }
                 ("default", _) if !source.of_items => {
-                    drop(self.default.get_or_insert_with(|| value.clone()))
+                    _ = (self.default.get_or_insert_with(|| value.clone()))
                 }
                 ("deprecated", Value::Bool(true)) if !source.of_items => self.deprecated = true,
                 ("type" | "description", _) => {}

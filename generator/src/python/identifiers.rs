@@ -167,17 +167,12 @@ pub fn parameter_names(fields: &[Field]) -> Vec<String> {
 }
 
 /// `name`, with underscores after it until no parameter is called that.
-pub fn beside(parameters: &[(String, String)], name: &str) -> String {
+pub fn unique_parameter_name(parameters: &[(String, String)], name: &str) -> String {
     let mut name = name.to_owned();
     while parameters.iter().any(|(_, parameter)| *parameter == name) {
         name.push('_');
     }
     name
-}
-
-/// What a function calls its `**kwargs`.
-pub fn extras_name(parameters: &[(String, String)]) -> String {
-    beside(parameters, "kwargs")
 }
 
 /// The scope of type names, in a module with these functions.

@@ -1,13 +1,16 @@
-//! The Python back end: names, annotations, and the stub that holds them.
+//! The Python back end: names, annotations, the stub that holds them, and the text for a model.
 
+mod annotation;
+mod docstring;
 mod fit;
+mod function;
 mod identifiers;
+mod literal;
+mod module;
+mod prompt;
 mod stub;
 mod templates;
-pub(crate) mod text;
 mod types;
 
-pub(crate) use self::identifiers::{extras_name, function_names, parameter_names};
-pub(crate) use self::stub::stub;
-pub(crate) use self::templates::render;
-pub(crate) use self::types::{Returns, Table, Types};
+pub use self::module::PythonModule;
+pub use self::prompt::{Detail, Prompt};

@@ -9,6 +9,7 @@ use super::{
 use crate::{
     definition::{Definition, Origin},
     diagnostic::{Diagnostic, Place, closest, quoted},
+    source_id::SourceId,
 };
 
 const MCP_INPUT: &str = "inputSchema";
@@ -109,7 +110,7 @@ fn stray_input(fields: &Object) -> Option<(&str, &'static str)> {
 pub(super) fn read_written(
     fields: Object,
     place: &Place,
-    source: &str,
+    source: &SourceId,
 ) -> Result<Definition, Vec<Diagnostic>> {
     let faults = typos(&fields, place);
     Entry {
@@ -125,7 +126,7 @@ pub(super) fn read_written(
 pub(super) fn read_mcp(
     fields: Object,
     place: &Place,
-    source: &str,
+    source: &SourceId,
 ) -> Result<Definition, Vec<Diagnostic>> {
     Entry {
         fields,
@@ -176,7 +177,7 @@ struct Entry<'a> {
 }
 
 impl Entry<'_> {
-    fn read(mut self, source: &str) -> Result<Definition, Vec<Diagnostic>> {
+    fn read(mut self, source: &SourceId) -> Result<Definition, Vec<Diagnostic>> {
         let name = self.name();
         let description = self.text("description").unwrap_or_default();
         let input = self.schema(if self.is_mcp {
@@ -209,7 +210,7 @@ impl Entry<'_> {
         };
         let (input_path, input_schema) = input.unwrap_or_else(|| (absent_path, no_arguments()));
         let (output_path, output_schema) = output.unzip();
-        let mut definition = Definition::new(&name, source, &description, input_schema);
+        let mut definition = Definition::new(&name, source.clone(), &description, input_schema);
         definition.output_schema = output_schema;
         definition.returns_text = input_path == MCP_INPUT;
         definition.read_only = self.fields.get("annotations").is_some_and(|hints| {

@@ -21,6 +21,7 @@ pub use user_tools::{FrozenFile, ToolFolder, UserTool, UserTools, find_user_tool
 use crate::{
     definition::Definition,
     diagnostic::{Diagnostic, Place, SourceFile},
+    source_id::SourceId,
 };
 
 /// The most bytes in a file, or in a user tool's folder.
@@ -50,8 +51,8 @@ pub fn read_stream(label: &str, reader: impl Read) -> Result<Loaded, Diagnostic>
 
 /// Reads the entries of a server's `tools/list` replies.
 pub fn read_mcp_tools(server: &str, tools: Vec<Value>) -> Loaded {
-    let source = format!("mcp:{server}");
-    let list = Place::without_file(&source).key("tools");
+    let source = SourceId::Mcp(server.to_owned());
+    let list = Place::without_file(&source.to_string()).key("tools");
     let mut loaded = Loaded::default();
     for (index, tool) in tools.into_iter().enumerate() {
         let place = list.item(index);

@@ -10,6 +10,7 @@ use super::{
 use crate::{
     definition::Definition,
     diagnostic::{Diagnostic, Place},
+    source_id::SourceId,
 };
 
 const VERSION: u64 = 1;
@@ -64,7 +65,7 @@ pub(super) fn restore(
     kept: &Value,
     place: &Place,
 ) -> Result<Definition, Vec<Diagnostic>> {
-    let mut definition = entry::read_mcp(fields, place, "")?;
+    let mut definition = entry::read_mcp(fields, place, &SourceId::Host)?;
     let kept = Kept::deserialize(kept).map_err(|error| {
         let fault = place.key("_meta").key(META_KEY).fault(error.to_string());
         vec![
@@ -73,7 +74,7 @@ pub(super) fn restore(
                 .with_help("`pull` the file again"),
         ]
     })?;
-    definition.source = kept.source;
+    definition.source = SourceId::from(kept.source.as_str());
     definition.source_name = kept.source_name;
     definition.returns_text = kept.result == ResultKind::Text;
     Ok(definition)
@@ -132,7 +133,7 @@ enum ResultKind {
 impl<'a> Tool<'a> {
     fn new(definition: &'a Definition) -> Self {
         let kept = Kept {
-            source: definition.source.clone(),
+            source: definition.source.to_string(),
             source_name: definition.source_name.clone(),
             result: if definition.returns_text {
                 ResultKind::Text

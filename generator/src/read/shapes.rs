@@ -9,6 +9,7 @@ use super::{
     values::{Object, did_you_mean, given, must_be, sorted, take},
 };
 use crate::diagnostic::{Diagnostic, Place, SourceFile, closest, quoted};
+use crate::source_id::SourceId;
 
 pub(super) const EXPECTED: &str = "expected a list of tools, an object with `tools`, or one tool with a `name` and \
                                    `parameters`, `inputSchema` or `input_schema`";
@@ -42,8 +43,13 @@ pub(super) fn find_definitions(
     label: &str,
 ) -> Result<Loaded, Diagnostic> {
     let mut finder = Finder {
-        source: format!("file:{label}"),
-        ..Finder::default()
+        source: SourceId::File(label.to_owned()),
+        loaded: Loaded::default(),
+        is_pulled: false,
+        holds_tools: false,
+        likely_cause: None,
+        namespace: None,
+        namespaces: Vec::new(),
     };
     for (index, document) in documents.into_iter().enumerate() {
         let place = file.document(index);
@@ -71,9 +77,8 @@ enum Setting {
     List,
 }
 
-#[derive(Default)]
 struct Finder {
-    source: String,
+    source: SourceId,
     loaded: Loaded,
     is_pulled: bool,
     /// Whether anything was a tool or a list of tools, usable or not.

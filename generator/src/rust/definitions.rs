@@ -2,16 +2,17 @@
 
 use std::fmt::Write;
 
-use super::docs::is_invisible;
 use crate::catalog::Tool;
 use crate::definition::Definition;
 use crate::read::write_definitions;
+use crate::source_id::SourceId;
+use crate::text::is_invisible;
 
 pub fn constant<'a>(tools: impl Iterator<Item = &'a Tool>) -> String {
     // A file's path is no part of its tools, and would make the bindings depend on where they were generated.
     let hosted = |tool: &Tool| {
         let mut definition = tool.definition().clone();
-        "host".clone_into(&mut definition.source);
+        definition.source = SourceId::Host;
         definition
     };
     let definitions: Vec<Definition> = tools.map(hosted).collect();

@@ -6,8 +6,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use serde_json::Value;
 
-pub use crate::python::text::is_invisible;
-use crate::python::text::tidy_lines;
+use crate::text::{is_invisible, tidy_lines};
 
 /// The longest line, where there is a choice, without its indentation and slashes.
 const WIDTH: usize = 88;

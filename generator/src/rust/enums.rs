@@ -4,11 +4,11 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, quote};
 use serde_json::Value;
 
-use super::types::Types;
+use super::types::RustTypes;
 use super::{docs, identifiers, source};
 use crate::model::{TypeId, Variant};
 
-pub fn definition(types: &Types, id: TypeId, variants: &[Variant]) -> TokenStream {
+pub fn definition(types: &RustTypes, id: TypeId, variants: &[Variant]) -> TokenStream {
     let spelling = |variant: &Variant| {
         variant
             .value

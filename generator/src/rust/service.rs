@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::docs;
-use super::types::{Binding, Types};
+use super::types::{Binding, RustTypes};
 
 pub fn imports() -> TokenStream {
     quote! {
@@ -16,7 +16,7 @@ pub fn imports() -> TokenStream {
     }
 }
 
-pub fn client(types: &Types, bindings: &[&Binding]) -> TokenStream {
+pub fn client(types: &RustTypes, bindings: &[&Binding]) -> TokenStream {
     let methods = bindings.iter().map(|binding| {
         let Binding {
             tool,
@@ -61,7 +61,7 @@ pub fn client(types: &Types, bindings: &[&Binding]) -> TokenStream {
     }
 }
 
-pub fn handler(types: &Types, bindings: &[&Binding]) -> TokenStream {
+pub fn handler(types: &RustTypes, bindings: &[&Binding]) -> TokenStream {
     let methods = bindings.iter().map(|binding| {
         let Binding { method, arguments, .. } = binding;
         let (summary, result) = (format!(" Answers {}.", binding.link()), result(types, binding));
@@ -114,7 +114,7 @@ pub fn dispatcher(bindings: &[&Binding]) -> TokenStream {
     }
 }
 
-fn result(types: &Types, binding: &Binding) -> TokenStream {
+fn result(types: &RustTypes, binding: &Binding) -> TokenStream {
     binding
         .result()
         .map_or_else(|| quote!(Text), |id| types.written(id))

@@ -20,7 +20,7 @@ mod protoagent_bindings {
 const INDENT: &str = "    ";
 
 /// Some items, with the blank lines between items and between methods that prettyplease leaves out.
-pub fn print(items: TokenStream) -> String {
+fn print(items: TokenStream) -> String {
     let file = syn::parse2(items).expect("a schema's text is only ever an identifier or a literal");
     let (mut text, mut follows_item) = (String::new(), false);
     for line in prettyplease::unparse(&file).lines() {
@@ -38,9 +38,10 @@ pub fn print(items: TokenStream) -> String {
     text + "\n"
 }
 
-pub fn file(items: impl Iterator<Item = String>, last_item: &str) -> String {
+/// The whole file. `last_item` is source text already.
+pub fn file(items: Vec<TokenStream>, last_item: &str) -> String {
     let mut text = OPENING.to_owned();
-    text.extend(items);
+    text.extend(items.into_iter().map(print));
     text.extend([INDENT, last_item, "\n}\n"]);
     text
 }

@@ -4,11 +4,11 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
 use super::identifiers::{member, member_words};
-use super::types::{Binding, Types};
+use super::types::{Binding, RustTypes};
 use super::{docs, enums, source};
 use crate::model::{Extras, Field, Object, Type, TypeId};
 
-pub fn arguments(types: &Types, binding: &Binding) -> TokenStream {
+pub fn arguments(types: &RustTypes, binding: &Binding) -> TokenStream {
     let object = binding.tool.arguments();
     let summary = format!(" The arguments of {}.", binding.link());
     let name = &binding.arguments;
@@ -16,14 +16,14 @@ pub fn arguments(types: &Types, binding: &Binding) -> TokenStream {
         .definition(quote!(#[doc = #summary]), &quote!(#name))
 }
 
-pub fn object(types: &Types, id: TypeId, object: &Object) -> TokenStream {
+pub fn object(types: &RustTypes, id: TypeId, object: &Object) -> TokenStream {
     let extras =
         (object.extras != Extras::Forbidden).then(|| object.extras_type().unwrap_or(TypeId::ANY));
     Struct::new(types, Some(id), object, extras).definition(types.docs(id), &types.written(id))
 }
 
 /// A list, map or tuple that has a name. An alias couldn't mention itself.
-pub fn newtype(types: &Types, id: TypeId) -> TokenStream {
+pub fn newtype(types: &RustTypes, id: TypeId) -> TokenStream {
     let (docs, name, inner) = (types.docs(id), types.written(id), types.spelt_out(id));
     quote! {
         #docs
@@ -34,7 +34,7 @@ pub fn newtype(types: &Types, id: TypeId) -> TokenStream {
 }
 
 struct Struct<'a> {
-    types: &'a Types<'a>,
+    types: &'a RustTypes<'a>,
     /// `None` for a tool's arguments.
     id: Option<TypeId>,
     object: &'a Object,
@@ -51,7 +51,7 @@ struct Member<'a> {
 
 impl<'a> Struct<'a> {
     fn new(
-        types: &'a Types,
+        types: &'a RustTypes,
         id: Option<TypeId>,
         object: &'a Object,
         extras: Option<TypeId>,

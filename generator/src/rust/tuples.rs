@@ -5,19 +5,10 @@ use quote::quote;
 use syn::Index;
 
 use super::source;
-use super::types::Types;
+use super::types::RustTypes;
 use crate::model::{Tuple, TypeId};
 
-/// The standard traits stop at tuples of this length.
-const LONGEST_PLAIN: usize = 12;
-
-pub fn is_plain(tuple: &Tuple) -> bool {
-    tuple.rest.is_none()
-        && tuple.required == tuple.items.len()
-        && (1..=LONGEST_PLAIN).contains(&tuple.required)
-}
-
-pub fn definition(types: &Types, id: TypeId, tuple: &Tuple) -> TokenStream {
+pub fn definition(types: &RustTypes, id: TypeId, tuple: &Tuple) -> TokenStream {
     let (mut fields, mut reads, mut writes) = (Vec::new(), Vec::new(), Vec::new());
     for (position, item) in tuple.items.iter().enumerate() {
         let (ty, index) = (types.held(Some(id), *item), Index::from(position));

@@ -7,14 +7,17 @@ use serde_json::Value;
 use syn::ext::IdentExt;
 
 use super::identifiers::{identifier, member, member_words, type_name, type_scope};
-use super::{boxes, docs, tuples};
+use super::{boxes, docs};
 use crate::catalog::{ResultKind, Tool};
-use crate::model::{Field, Model, Object, Type, TypeId, components, is_cyclic, reachable};
+use crate::model::{Field, Model, Object, Tuple, Type, TypeId, components, is_cyclic, reachable};
 use crate::names::Scope;
 
 /// How many types one expression may mention before it gets a name. This bounds the recursion that writes it, and
 /// stops shared tuples from doubling at each level.
 const INLINE_LIMIT: usize = 16;
+
+/// The standard traits stop at tuples of this length.
+const LONGEST_PLAIN_TUPLE: usize = 12;
 
 /// The client's own methods, and those of its traits that a tool's would hide or be hidden by.
 const CLIENT_METHODS: [&str; 7] = [
@@ -28,7 +31,7 @@ const CLIENT_METHODS: [&str; 7] = [
 ];
 
 /// The Rust types of a whole catalog.
-pub struct Types<'a> {
+pub struct RustTypes<'a> {
     pub model: &'a Model,
     pub bindings: Vec<Binding<'a>>,
     names: HashMap<TypeId, Ident>,
@@ -87,7 +90,7 @@ impl<'a> Binding<'a> {
     }
 }
 
-impl<'a> Types<'a> {
+impl<'a> RustTypes<'a> {
     pub fn new(model: &'a Model, tools: &'a [Tool]) -> Self {
         let mut scope = type_scope();
         let bindings = Binding::all(tools, &mut scope);
@@ -98,23 +101,13 @@ impl<'a> Types<'a> {
             names: HashMap::default(),
             boxes: HashSet::default(),
         };
-        let used = reachable(roots, |id| types.parts(id));
+        let mut used = reachable(roots, |id| types.parts(id));
         types.boxes = boxes::find(model, &used);
 
         let needs_name = needs_name(model, &used);
-        // Names that authors chose go first.
-        for is_declared in [true, false] {
-            let ids = used.iter().filter(|id| {
-                needs_name.contains(id) && model.node(**id).name.is_some() == is_declared
-            });
-            let candidates = |id: &TypeId| match &model.naming(*id).candidates[..] {
-                [] => vec!["Unnamed".to_owned()],
-                candidates => candidates.iter().map(|words| type_name(words)).collect(),
-            };
-            let chosen = scope.distinctive(&ids.clone().map(candidates).collect::<Vec<_>>());
-            types
-                .names
-                .extend(ids.zip(chosen).map(|(id, name)| (*id, identifier(&name))));
+        used.retain(|id| needs_name.contains(id));
+        for (id, name) in model.allocate_names(&used, &mut scope, type_name, "Unnamed") {
+            types.names.insert(id, identifier(&name));
         }
         types
     }
@@ -214,7 +207,7 @@ impl<'a> Types<'a> {
 fn needs_name(model: &Model, used: &[TypeId]) -> HashSet<TypeId> {
     let is_defined = |id: &TypeId| match &model[*id] {
         Type::Object(_) | Type::Enum(_) | Type::Union(_) => true,
-        Type::Tuple(tuple) => !tuples::is_plain(tuple),
+        Type::Tuple(tuple) => !is_plain_tuple(tuple),
         _ => false,
     };
     let mut named: HashSet<TypeId> = used.iter().copied().filter(is_defined).collect();
@@ -241,4 +234,11 @@ fn needs_name(model: &Model, used: &[TypeId]) -> HashSet<TypeId> {
         }
     }
     named
+}
+
+/// Whether one of Rust's own tuples can hold it.
+pub fn is_plain_tuple(tuple: &Tuple) -> bool {
+    tuple.rest.is_none()
+        && tuple.required == tuple.items.len()
+        && (1..=LONGEST_PLAIN_TUPLE).contains(&tuple.required)
 }

@@ -9,14 +9,14 @@ use foldhash::HashSet;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
-use super::types::Types;
+use super::types::RustTypes;
 use super::{identifiers, source};
 use crate::model::{Type, TypeId};
 
 /// How many of an object's keys are compared, which keeps the output linear where it is in many unions.
 const KEYS_LIMIT: usize = 64;
 
-pub fn definition(types: &Types, id: TypeId, members: &[TypeId]) -> TokenStream {
+pub fn definition(types: &RustTypes, id: TypeId, members: &[TypeId]) -> TokenStream {
     let model = types.model;
     let mut seen = HashSet::default();
     let is_first_of_its_type = |member: &TypeId| seen.insert(types.written(*member).to_string());
@@ -99,7 +99,7 @@ fn precedence(ty: &Type) -> (u8, Reverse<usize>) {
     }
 }
 
-fn conversions(types: &Types, id: TypeId, member: TypeId, variant: &Ident) -> TokenStream {
+fn conversions(types: &RustTypes, id: TypeId, member: TypeId, variant: &Ident) -> TokenStream {
     let name = types.written(id);
     let from = |source: TokenStream, value: TokenStream| {
         quote! {

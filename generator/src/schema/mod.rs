@@ -3,13 +3,11 @@
 mod dialect;
 mod keywords;
 mod normalise;
-mod plain;
 mod references;
 mod resolve;
 mod typos;
 mod uri;
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
@@ -18,12 +16,12 @@ pub(crate) use self::normalise::normalise;
 pub(crate) use self::typos::likely_typos;
 use crate::lookup::Lookup;
 
-/// A schema in draft 2020-12 whose every keyword is well formed. Unless it is borrowed, its keys are sorted.
+/// A schema in draft 2020-12 whose every keyword is well formed. Its keys are sorted.
 ///
 /// It has no identifiers, anchors or unused definitions: each `$ref` is `#` or `#/$defs/KEY`.
 #[derive(Clone, Debug)]
-pub(crate) struct Schema<'a> {
-    pub value: Cow<'a, Value>,
+pub(crate) struct Schema {
+    pub value: Value,
     /// By key in `$defs`.
     pub origins: BTreeMap<String, Origin>,
     /// The size of the schema as written: 1 a value, and 1 more for each [`TEXT_UNIT`] bytes of a string.
@@ -59,23 +57,7 @@ pub(crate) const TEXT_UNIT: usize = 256;
 
 const DEFINITIONS: &str = "#/$defs/";
 
-impl<'a> Schema<'a> {
-    /// As [`normalise`], but with no copy of a schema that is in that form already.
-    pub fn read(written: &'a Value, reading: Reading) -> Result<Self, Vec<Fault>> {
-        let Some(size) = plain::size(written) else {
-            return normalise(written, reading);
-        };
-        debug_assert!(
-            normalise(written, reading)
-                .is_ok_and(|copy| *copy.value == *written && copy.size == size)
-        );
-        Ok(Self {
-            value: Cow::Borrowed(written),
-            origins: BTreeMap::new(),
-            size,
-        })
-    }
-
+impl Schema {
     /// What the `$ref` of one of this schema's parts points to.
     pub fn target(&self, part: &Value) -> Option<&Value> {
         match part.find("$ref")?.as_str()?.strip_prefix(DEFINITIONS) {

@@ -1,7 +1,5 @@
 //! Rewrites a schema, keyword by keyword, and collects its faults.
 
-use std::borrow::Cow;
-
 use serde_json::{Map, Value, json};
 
 use super::dialect::{self, Draft, TYPE_NAMES};
@@ -15,7 +13,7 @@ use crate::lookup::Lookup;
 const NESTING_LIMIT: usize = 128;
 
 /// A schema in its plain form, or every fault in the parts of it that are in use.
-pub fn normalise(written: &Value, reading: Reading) -> Result<Schema<'static>, Vec<Fault>> {
+pub fn normalise(written: &Value, reading: Reading) -> Result<Schema, Vec<Fault>> {
     let mut survey = Survey::default();
     if !survey.visit(written, 1) {
         let message =
@@ -60,7 +58,7 @@ pub fn normalise(written: &Value, reading: Reading) -> Result<Schema<'static>, V
     }
 
     let schema = Schema {
-        value: Cow::Owned(value),
+        value,
         origins: writer.references.origins,
         size: survey.size,
     };

@@ -211,7 +211,7 @@ pub fn bare_cycles(schema: &Schema) -> Vec<Fault> {
     let starts = schema
         .definitions()
         .map(|(part, origin)| (part, origin.pointer.as_str()));
-    let starts: Vec<_> = starts.chain([(&*schema.value, "")]).collect();
+    let starts: Vec<_> = starts.chain([(&schema.value, "")]).collect();
     let pointers: HashMap<_, _> = starts
         .iter()
         .map(|(part, pointer)| (address(part), *pointer))

@@ -3,9 +3,10 @@
 //! It speaks the protocol of benches/suite/peers/__init__.py.
 
 use std::error::Error;
+use std::sync::Arc;
 use std::time::Instant;
 
-use protoagent_generator::internal::{Catalog, read_stream};
+use protoagent_generator::internal::{Catalog, PythonModule, RustBindings, read_stream};
 use serde_json::{Value, json};
 
 /// The source, and how many tools it covers.
@@ -21,8 +22,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         let request: Value = serde_json::from_str(&line?)?;
         let began = Instant::now();
         let (source, covered) = match request["case"].as_str() {
-            Some("python") => ours(&tools, |catalog| catalog.python(&|_| true)),
-            Some("rust") => ours(&tools, |catalog| catalog.rust(&|_| true)),
+            Some("python") => ours(&tools, |catalog| PythonModule::new(catalog).stub(&|_| true)),
+            Some("rust") => ours(&tools, |catalog| {
+                RustBindings::new(&catalog).source(&|_| true)
+            }),
             #[cfg(feature = "typify")]
             Some("typify") => typify(&tools),
             _ => Err(format!("no such case: {request}").into()),
@@ -34,10 +37,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-fn ours(tools: &[u8], write: impl Fn(&Catalog) -> String) -> Generated {
+fn ours(tools: &[u8], write: impl Fn(Arc<Catalog>) -> String) -> Generated {
     let loaded = read_stream("the tool list", tools).map_err(|fault| fault.to_string())?;
     let catalog = Catalog::new(loaded.definitions).map_err(|_| "two tools have one name")?;
-    Ok((write(&catalog), catalog.tools().len()))
+    let covered = catalog.tools().len();
+    Ok((write(Arc::new(catalog)), covered))
 }
 
 /// The build.rs recipe of typify's README for each schema, since two tools' definitions may share a name.

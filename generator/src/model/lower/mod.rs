@@ -39,12 +39,12 @@ pub fn lower_arguments<'a>(schema: &'a Schema) -> Option<Lowered<'a, Object>> {
 
 pub fn lower_result<'a>(schema: &'a Schema) -> Lowered<'a, TypeId> {
     let mut lowering = Lowering::new(schema, true);
-    let root = lowering.request_all([&*schema.value]);
+    let root = lowering.request_all([&schema.value]);
     lowering.finish(root)
 }
 
 struct Lowering<'a> {
-    schema: &'a Schema<'a>,
+    schema: &'a Schema,
     /// Whether `properties` or `items` with no `type` means an object or a list. To the letter it doesn't,
     /// and a caller may rely on that, but a result typed as "this object or anything else" is no use.
     infers_types: bool,

@@ -1,32 +1,31 @@
-//! The named types: classes and aliases.
+//! The named types, as finished strings: classes and aliases.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use serde::Serialize;
 
-use super::functions::{Function, bracketed};
-use super::names_in;
-use crate::model::{Object, Type, TypeId, reachable};
-use crate::python::Table;
+use super::layout::Brackets;
+use crate::model::{Object, Type, TypeId};
+use crate::python::annotation::{Annotation, References};
+use crate::python::docstring::{Docstring, WIDTH};
 use crate::python::identifiers::is_identifier;
-use crate::python::text::{self, Docstring, WIDTH};
+use crate::python::literal;
+use crate::python::types::TypeTable;
 
 #[derive(Serialize)]
-pub struct Definition<'a> {
-    name: &'a str,
-    form: Form,
+pub struct TypeSource<'a> {
+    pub name: &'a str,
+    syntax: Syntax,
     docstring: String,
     /// What an alias stands for.
     value: String,
-    keys: Vec<Key>,
+    keys: Vec<KeySource>,
     /// Whether a linter might take a `Call` for a class written the long way round.
     looks_like_class: bool,
-    #[serde(skip)]
-    pub annotations: Vec<String>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Form {
+enum Syntax {
     Alias,
     Class,
     /// `TypedDict("Name", {...})`, for keys that a class can't have.
@@ -34,205 +33,168 @@ enum Form {
 }
 
 #[derive(Serialize)]
-struct Key {
+struct KeySource {
     name: String,
     annotation: String,
     docstring: String,
 }
 
-/// The named types that `roots` lead to, by name.
-pub fn all(
-    table: &Table,
-    roots: impl Iterator<Item = TypeId>,
-    is_observed: bool,
-) -> Vec<Definition<'_>> {
-    let define = |id: TypeId| {
-        let (name, object) = (table.name(id)?, table.model.object(id));
-        let mut docstring =
-            Docstring::new(if object.is_some_and(|object| fits_class(table, object)) {
-                8
-            } else {
-                4
-            });
-        docstring.paragraph(&table.model.node(id).description);
-        if is_observed {
-            docstring.paragraph("Observed in earlier results.");
-        }
-        Some(match object {
-            Some(object) => typed_dict(table, name, object, docstring),
-            None => alias(table, name, id, docstring),
-        })
+/// Defines the types in `references` and those that they lead to, sorted by name.
+///
+/// What the definitions refer to is added to `references`. `remark` ends each one's docstring.
+pub fn define_all<'a>(
+    table: &'a TypeTable,
+    references: &mut References,
+    remark: &str,
+) -> Vec<TypeSource<'a>> {
+    let mut definer = Definer {
+        table,
+        references,
+        remark,
     };
-    let mut definitions: Vec<_> = reachable(roots, |id| table.mentioned(id))
-        .into_iter()
-        .filter_map(define)
-        .collect();
-    definitions.sort_by_key(|definition| definition.name);
-    definitions
-}
-
-/// Leaves out an alias that a result's annotation has spelt out, or that `Any` has absorbed.
-pub fn only_mentioned<'a>(
-    mut definitions: Vec<Definition<'a>>,
-    functions: &[Function],
-) -> Vec<Definition<'a>> {
-    let mut unmentioned: HashMap<&str, &Definition> = definitions
-        .iter()
-        .map(|definition| (definition.name, definition))
-        .collect();
-    let mut pending: Vec<&String> = functions
-        .iter()
-        .flat_map(|function| &function.annotations)
-        .collect();
-    while let Some(annotation) = pending.pop() {
-        pending.extend(
-            names_in(annotation)
-                .filter_map(|name| unmentioned.remove(name))
-                .flat_map(|found| &found.annotations),
-        );
+    let mut defined = HashSet::default();
+    let mut sources = Vec::new();
+    while let Some(id) = definer.references.types.pop() {
+        if let Some(name) = table.name(id)
+            && defined.insert(id)
+        {
+            sources.push(match table.model.object(id) {
+                Some(object) => definer.typed_dict(name, id, object),
+                None => definer.alias(name, id),
+            });
+        }
     }
-    let unmentioned: HashSet<&str> = unmentioned
-        .into_values()
-        .map(|definition| definition.name)
-        .collect();
-    definitions.retain(|definition| !unmentioned.contains(definition.name));
-    definitions
+    sources.sort_by_key(|source| source.name);
+    sources
 }
 
+struct Definer<'a> {
+    table: &'a TypeTable,
+    references: &'a mut References,
+    remark: &'a str,
+}
+
+impl Definer<'_> {
+    fn docstring(&self, id: TypeId, indent: usize) -> Docstring {
+        let mut docstring = Docstring::new(indent);
+        docstring.paragraph(&self.table.model.node(id).description);
+        docstring.paragraph(self.remark);
+        docstring
+    }
+
+    fn typed_dict<'n>(&mut self, name: &'n str, id: TypeId, object: &Object) -> TypeSource<'n> {
+        let fields = &object.fields;
+        let mut annotations = Vec::new();
+        self.references.fixed_names.push("TypedDict");
+        for field in fields {
+            let annotation = Annotation::of(self.table, field.ty);
+            self.references.extend(&annotation.references);
+            annotations.push(annotation);
+        }
+        let is_class = self.fits_class(object, &annotations);
+
+        let mut keys = Vec::new();
+        for (field, annotation) in fields.iter().zip(annotations) {
+            let mut key = if is_class {
+                let mut docstring = Docstring::new(8);
+                docstring.paragraph(&field.notes.text(literal::value));
+                KeySource {
+                    name: field.name.clone(),
+                    annotation: annotation.text(),
+                    docstring: docstring.finish(),
+                }
+            } else {
+                KeySource {
+                    name: literal::string(&field.name),
+                    annotation: annotation.deferred(),
+                    docstring: String::new(),
+                }
+            };
+            if !field.required {
+                self.references.fixed_names.push("NotRequired");
+                key.annotation = format!("NotRequired[{}]", key.annotation);
+            }
+            keys.push(key);
+        }
+
+        let (syntax, docstring) = if is_class {
+            (Syntax::Class, self.docstring(id, 8))
+        } else {
+            let mut docstring = self.docstring(id, 4);
+            let notes = fields
+                .iter()
+                .map(|field| (&field.name, field.notes.text(literal::value)));
+            docstring.section("Keys:", notes);
+            (Syntax::Call, docstring)
+        };
+        TypeSource {
+            name,
+            syntax,
+            docstring: docstring.finish(),
+            value: String::new(),
+            keys,
+            looks_like_class: fields
+                .iter()
+                .all(|field| is_class_key(&field.name) || !field.name.is_ascii()),
+        }
+    }
+
+    /// Whether a class can have these keys. One called `list` would hide the builtin from the others.
+    fn fits_class(&self, object: &Object, annotations: &[Annotation]) -> bool {
+        let mut used = HashSet::from_iter(["NotRequired"]);
+        for Annotation { references, .. } in annotations {
+            let types = references.types.iter();
+            used.extend(types.filter_map(|id| self.table.name(*id)));
+            used.extend(references.fixed_names.iter().copied());
+        }
+        let mut keys = object.fields.iter().map(|field| field.name.as_str());
+        keys.all(|key| is_class_key(key) && !used.contains(key))
+    }
+
+    fn alias<'n>(&mut self, name: &'n str, id: TypeId) -> TypeSource<'n> {
+        let annotation = Annotation::of_alias(self.table, id);
+        self.references.fixed_names.push("TypeAlias");
+        self.references.extend(&annotation.references);
+        let mut docstring = self.docstring(id, 4);
+        let taken = "    : TypeAlias = ".len() + name.len();
+        let value = if let Type::Enum(variants) = &self.table.model[id] {
+            let values = variants.iter().map(|variant| &variant.value);
+            let literals: Vec<_> = values.map(literal::value).collect();
+            let descriptions = variants.iter().map(|variant| variant.description.clone());
+            docstring.section("Values:", literals.iter().zip(descriptions));
+            let brackets = Brackets {
+                taken: taken + "Literal[]".len(),
+                indent: 4,
+                may_share_line: true,
+            };
+            format!("Literal[{}]", brackets.fill(&literals))
+        } else {
+            alias_value(&annotation, taken)
+        };
+        TypeSource {
+            name,
+            syntax: Syntax::Alias,
+            docstring: docstring.finish(),
+            value,
+            keys: Vec::new(),
+            looks_like_class: false,
+        }
+    }
+}
+
+/// An annotation after `taken` characters, with a line for each alternative if it is too long.
+fn alias_value(annotation: &Annotation, taken: usize) -> String {
+    let text = annotation.text();
+    let is_too_long = taken + text.len() + "\"\"".len() > WIDTH;
+    if is_too_long && annotation.alternatives.len() > 1 && !text.contains("\"\"\"") {
+        let lines = annotation.alternatives.join("\n        | ");
+        format!("\"\"\"\n        {lines}\n    \"\"\"")
+    } else {
+        annotation.deferred()
+    }
+}
+
+/// A class mangles a name with two leading underscores.
 fn is_class_key(name: &str) -> bool {
     is_identifier(name) && !name.starts_with("__")
-}
-
-/// In a class, a key called `list` would hide the builtin from the annotations beside it.
-fn fits_class(table: &Table, object: &Object) -> bool {
-    let annotations: Vec<String> = object
-        .fields
-        .iter()
-        .map(|field| table.annotation(field.ty))
-        .collect();
-    let used: HashSet<&str> = annotations
-        .iter()
-        .flat_map(|annotation| names_in(annotation))
-        .chain(["NotRequired"])
-        .collect();
-    object
-        .fields
-        .iter()
-        .all(|field| is_class_key(&field.name) && !used.contains(field.name.as_str()))
-}
-
-fn typed_dict<'a>(
-    table: &Table,
-    name: &'a str,
-    object: &Object,
-    mut docstring: Docstring,
-) -> Definition<'a> {
-    let is_class = fits_class(table, object);
-    let mut annotations = vec!["TypedDict".to_owned()];
-    let mut keys = Vec::new();
-    for field in &object.fields {
-        let plain = table.annotation(field.ty);
-        let written = if is_class {
-            plain.clone()
-        } else {
-            deferred(&plain)
-        };
-        annotations.extend(
-            [plain]
-                .into_iter()
-                .chain((!field.required).then(|| "NotRequired".to_owned())),
-        );
-        let mut own = Docstring::new(8);
-        if is_class {
-            own.paragraph(&field.notes.text(text::literal));
-        }
-        keys.push(Key {
-            name: if is_class {
-                field.name.clone()
-            } else {
-                text::string(&field.name)
-            },
-            annotation: if field.required {
-                written
-            } else {
-                format!("NotRequired[{written}]")
-            },
-            docstring: own.finish(),
-        });
-    }
-    if !is_class {
-        docstring.section(
-            "Keys:",
-            object
-                .fields
-                .iter()
-                .map(|field| (field.name.clone(), field.notes.text(text::literal))),
-        );
-    }
-    Definition {
-        name,
-        form: if is_class { Form::Class } else { Form::Call },
-        docstring: docstring.finish(),
-        value: String::new(),
-        looks_like_class: object
-            .fields
-            .iter()
-            .all(|field| is_class_key(&field.name) || !field.name.is_ascii()),
-        keys,
-        annotations,
-    }
-}
-
-fn alias<'a>(table: &Table, name: &'a str, id: TypeId, mut docstring: Docstring) -> Definition<'a> {
-    let parts = table.alias_parts(id);
-    let taken = "    : TypeAlias = ".len() + name.len();
-    let plain = parts.join(" | ");
-    let value = match &table.model[id] {
-        Type::Enum(variants) => {
-            docstring.section(
-                "Values:",
-                variants
-                    .iter()
-                    .map(|variant| (text::literal(&variant.value), variant.description.clone())),
-            );
-            let literals: Vec<_> = variants
-                .iter()
-                .map(|variant| text::literal(&variant.value))
-                .collect();
-            format!(
-                "Literal[{}]",
-                bracketed(&literals, taken + "Literal[]".len(), 4, true)
-            )
-        }
-        _ if taken + plain.len() + 2 > WIDTH && parts.len() > 1 && !plain.contains("\"\"\"") => {
-            format!("\"\"\"\n        {}\n    \"\"\"", parts.join("\n        | "))
-        }
-        _ => deferred(&plain),
-    };
-    let annotations = vec!["TypeAlias".to_owned(), plain];
-    Definition {
-        name,
-        form: Form::Alias,
-        docstring: docstring.finish(),
-        value,
-        keys: Vec::new(),
-        looks_like_class: false,
-        annotations,
-    }
-}
-
-/// An annotation for where Python would evaluate it: in quotes, if it has `|` or names a type that may come later.
-fn deferred(annotation: &str) -> String {
-    const AT_HAND: [&str; 10] = [
-        "Any", "Literal", "Never", "None", "bool", "dict", "float", "int", "list", "str",
-    ];
-    match annotation {
-        _ if !annotation.contains('|')
-            && names_in(annotation).all(|name| AT_HAND.contains(&name)) =>
-        {
-            annotation.to_owned()
-        }
-        _ if annotation.contains('"') => format!("'{annotation}'"),
-        _ => format!("\"{annotation}\""),
-    }
 }

@@ -1,154 +1,181 @@
-//! A tool's function.
+//! A tool's function, as finished strings.
 
 use serde::Serialize;
 
-use crate::catalog::Tool;
+use super::layout::Brackets;
 use crate::model::TypeId;
-use crate::python::identifiers::{beside, extras_name};
-use crate::python::text::{self, Docstring, WIDTH};
-use crate::python::{Returns, Types};
+use crate::python::annotation::{Annotation, References};
+use crate::python::docstring::Docstring;
+use crate::python::function::{Function, Returns};
+use crate::python::identifiers::unique_parameter_name;
+use crate::python::literal;
+use crate::python::types::{PythonTypes, TypeTable};
 
-/// Most parameters have one of these types, which need no import and no definition.
-const BUILT_IN: [TypeId; 4] = [
-    TypeId::BOOLEAN,
-    TypeId::INTEGER,
-    TypeId::NUMBER,
-    TypeId::STRING,
-];
+/// The client's function that carries a call.
+pub const CALL: &str = "_call";
+
+/// What the functions' annotations refer to, in each of the two tables.
+#[derive(Default)]
+pub struct StubReferences {
+    pub declared: References,
+    pub observed: References,
+}
 
 #[derive(Serialize)]
-pub struct Function<'a> {
-    name: &'a str,
+pub struct FunctionSource<'a> {
+    pub name: &'a str,
     /// The tool's name, as a literal.
     tool: String,
     /// What stands between the brackets, on lines of its own if it is long.
     parameters: String,
     returns: String,
     docstring: String,
+    /// [`CALL`], or another name for it where a parameter has that one.
     pub call: String,
     call_arguments: String,
     /// A literal dict from Python's parameter names to the schema's, where they differ.
     pub respelt: Option<String>,
-    #[serde(skip)]
-    pub annotations: Vec<String>,
 }
 
-impl<'a> Function<'a> {
-    pub fn new(types: &Types, tool: &'a Tool) -> Self {
-        let (table, arguments, names) =
-            (&types.declared, tool.arguments(), tool.python_parameters());
-        let mut annotations = Vec::new();
-        let mut parameters = Vec::new();
-        let mut entries = Vec::new();
-        for (position, (field, (_, name))) in arguments.fields.iter().zip(names).enumerate() {
-            if !field.required && (position == 0 || arguments.fields[position - 1].required) {
-                parameters.push("*".to_owned());
-            }
-            let (annotation, default) = match table.annotation(field.ty) {
-                annotation if field.required => (annotation, ""),
-                annotation if table.model.admits_null(field.ty) => (annotation, " = _OMITTED"),
-                _ if field.ty == TypeId::NEVER => ("None".to_owned(), " = None"),
-                annotation => (annotation + " | None", " = None"),
-            };
-            parameters.push([name, ": ", &annotation, default].concat());
-            entries.push([&text::string(&field.name), ": ", name].concat());
-            if !BUILT_IN.contains(&field.ty) {
-                annotations.push(annotation);
-            }
-        }
-        if let Some(ty) = arguments.extras_type() {
-            let (name, annotation) = (extras_name(names), table.annotation(ty));
-            parameters.push(format!("**{name}: {annotation}"));
-            entries.push(format!("**{name}"));
-            annotations.push(annotation);
-        }
-        let returns = match Returns::of(tool) {
-            Returns::Declared(ty) => table.result_annotation(ty),
-            Returns::Text => "Text".to_owned(),
-            Returns::ObservedText(ty) => format!("Text[{}]", types.observed.annotation(ty)),
-            Returns::Observed(ty) => types.observed.result_annotation(ty),
+impl<'a> FunctionSource<'a> {
+    pub fn new(
+        types: &PythonTypes,
+        function: &Function<'a>,
+        references: &mut StubReferences,
+    ) -> Self {
+        let tool = literal::string(function.tool.name());
+        let call = unique_parameter_name(function.parameters, CALL);
+        let parameters = parameters(&types.declared, function, &mut references.declared);
+        let returns = return_annotation(types, function, references);
+        let signature = Brackets {
+            taken: "def () -> :".len() + function.name.len() + returns.len(),
+            indent: 0,
+            may_share_line: false,
         };
-        annotations.push(returns.clone());
-
-        let (name, literal, call) = (
-            tool.python_name(),
-            text::string(tool.name()),
-            beside(names, "_call"),
-        );
-        let dict = match &entries[..] {
-            [only] if arguments.fields.is_empty() => only.trim_start_matches('*').to_owned(),
-            _ => format!("{{{}}}", bracketed(&entries, "        {},".len(), 8, false)),
+        let body = Brackets {
+            taken: "    return ()".len() + call.len(),
+            indent: 4,
+            may_share_line: true,
         };
-        let respelt = names.iter().filter(|(wire, name)| wire != name);
-        let respelt: Vec<_> = respelt
-            .map(|(wire, name)| format!("\"{name}\": {}", text::string(wire)))
-            .collect();
         Self {
-            parameters: bracketed(
-                &parameters,
-                "def () -> :".len() + name.len() + returns.len(),
-                0,
-                false,
-            ),
-            call_arguments: bracketed(
-                &[literal.clone(), dict],
-                "    return ()".len() + call.len(),
-                4,
-                true,
-            ),
-            respelt: (!respelt.is_empty())
-                .then(|| format!("{{{}}}", bracketed(&respelt, literal.len() + 9, 4, false))),
-            docstring: docstring(tool),
-            tool: literal,
-            name,
+            name: function.name,
+            parameters: signature.fill(&parameters),
+            docstring: docstring(function),
+            call_arguments: body.fill(&[tool.clone(), arguments_dict(function)]),
+            respelt: respelt(function, &tool),
+            tool,
             returns,
             call,
-            annotations,
         }
     }
 }
 
-fn docstring(tool: &Tool) -> String {
+/// The required parameters, then the optional ones after a `*`, then any `**kwargs`.
+fn parameters(table: &TypeTable, function: &Function, references: &mut References) -> Vec<String> {
+    let mut annotate = |ty| {
+        let annotation = Annotation::of(table, ty);
+        references.extend(&annotation.references);
+        annotation.text()
+    };
+    let mut parameters = Vec::new();
+    let mut is_keyword_only = false;
+    for (field, name) in function.fields() {
+        if !field.required && !is_keyword_only {
+            is_keyword_only = true;
+            parameters.push("*".to_owned());
+        }
+        parameters.push(if field.required {
+            format!("{name}: {}", annotate(field.ty))
+        } else if table.model.admits_null(field.ty) {
+            format!("{name}: {} = _OMITTED", annotate(field.ty))
+        } else if field.ty == TypeId::NEVER {
+            format!("{name}: None = None")
+        } else {
+            format!("{name}: {} | None = None", annotate(field.ty))
+        });
+    }
+    if let Some((name, ty)) = function.extras() {
+        parameters.push(format!("**{name}: {}", annotate(ty)));
+    }
+    parameters
+}
+
+fn return_annotation(
+    types: &PythonTypes,
+    function: &Function,
+    references: &mut StubReferences,
+) -> String {
+    match function.returns() {
+        Returns::Text => "Text".to_owned(),
+        Returns::Declared(ty) => {
+            let annotation = Annotation::of_result(&types.declared, ty);
+            references.declared.extend(&annotation.references);
+            annotation.text()
+        }
+        Returns::Observed(ty) => {
+            let annotation = Annotation::of_result(&types.observed, ty);
+            references.observed.extend(&annotation.references);
+            annotation.text()
+        }
+        Returns::ObservedText(ty) => {
+            let annotation = Annotation::of(&types.observed, ty);
+            references.observed.extend(&annotation.references);
+            format!("Text[{}]", annotation.text())
+        }
+    }
+}
+
+/// The expression for the call's arguments, under the schema's names.
+fn arguments_dict(function: &Function) -> String {
+    let mut entries = Vec::new();
+    for (field, name) in function.fields() {
+        entries.push(format!("{}: {name}", literal::string(&field.name)));
+    }
+    match function.extras() {
+        Some((name, _)) if entries.is_empty() => return name,
+        Some((name, _)) => entries.push(format!("**{name}")),
+        None => {}
+    }
+    let dict = Brackets {
+        taken: "        {},".len(),
+        indent: 8,
+        may_share_line: false,
+    };
+    format!("{{{}}}", dict.fill(&entries))
+}
+
+fn respelt(function: &Function, tool_literal: &str) -> Option<String> {
+    let mut entries = Vec::new();
+    for (in_schema, in_python) in function.parameters {
+        if in_schema != in_python {
+            entries.push(format!("\"{in_python}\": {}", literal::string(in_schema)));
+        }
+    }
+    if entries.is_empty() {
+        return None;
+    }
+    let dict = Brackets {
+        taken: "    : {},".len() + tool_literal.len(),
+        indent: 4,
+        may_share_line: false,
+    };
+    Some(format!("{{{}}}", dict.fill(&entries)))
+}
+
+fn docstring(function: &Function) -> String {
     let mut docstring = Docstring::new(4);
-    match tool.definition().description.trim() {
-        "" => docstring.paragraph(&format!("Calls the tool `{}`.", tool.name())),
+    match function.tool.definition().description.trim() {
+        "" => docstring.paragraph(&format!("Calls the tool `{}`.", function.tool.name())),
         description => docstring.paragraph(description),
     }
-    let parameters = tool.arguments().fields.iter().zip(tool.python_parameters());
-    docstring.section(
-        "Args:",
-        parameters.map(|(field, (_, name))| (name.clone(), field.notes.text(text::literal))),
-    );
-    if tool.observed().is_some() {
+    let notes = function
+        .fields()
+        .map(|(field, name)| (name, field.notes.text(literal::value)));
+    docstring.section("Args:", notes);
+    if function.observed.is_some() {
         docstring.paragraph(
             "The result's type was observed in earlier calls. The tool doesn't promise it.",
         );
     }
     docstring.finish()
-}
-
-/// Items for the inside of brackets: on their line if they fit beside `taken` characters, or else below it.
-pub fn bracketed(items: &[String], taken: usize, indent: usize, may_share_line: bool) -> String {
-    let joined = items.join(", ");
-    let width = if joined.contains('\n') {
-        WIDTH + 1
-    } else {
-        joined.chars().count()
-    };
-    if items.is_empty() || taken + width <= WIDTH {
-        return joined;
-    }
-    let margin = " ".repeat(indent);
-    if may_share_line && indent + 4 + width <= WIDTH {
-        return ["\n", &margin, "    ", &joined, "\n", &margin].concat();
-    }
-    [
-        "\n",
-        &margin,
-        "    ",
-        &items.join(&[",\n", &margin, "    "].concat()),
-        ",\n",
-        &margin,
-    ]
-    .concat()
 }

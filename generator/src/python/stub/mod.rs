@@ -1,93 +1,87 @@
-//! The stub: a view of finished strings, and the template that lays them out.
+//! The stub: a view of finished strings, which its template lays out.
 
 mod definitions;
 mod functions;
+mod layout;
 
+use protoagent_templates::stub::{CLIENT, CLIENT_START};
 use serde::Serialize;
 
-use self::definitions::Definition;
-use self::functions::Function;
-use super::{Types, render};
-use crate::catalog::Tool;
+use self::definitions::{TypeSource, define_all};
+use self::functions::{CALL, FunctionSource, StubReferences};
+use super::function::Function;
+use super::templates;
+use super::types::PythonTypes;
 use crate::model::distinct;
-use protoagent_templates::stub::{CLIENT, CLIENT_START};
+
+/// What a stub may import for type checkers, in the order that a linter wants.
+const TYPING: [&str; 3] = ["Any", "Generic", "Literal"];
+const TYPING_EXTENSIONS: [&str; 5] = ["Never", "NotRequired", "TypeAlias", "TypedDict", "TypeVar"];
+/// Those that the client uses.
+const CLIENT_IMPORTS: [&str; 3] = ["Any", "Generic", "TypeVar"];
+const CLIENT_EXPORTS: [&str; 6] = [
+    "tools",
+    "Text",
+    "ToolError",
+    "ToolArgumentError",
+    "ToolBlockedError",
+    "ToolTimeoutError",
+];
 
 #[derive(Serialize)]
-struct Stub<'a> {
+pub struct Stub<'a> {
     typing: Vec<&'static str>,
     typing_extensions: Vec<&'static str>,
-    functions: Vec<Function<'a>>,
+    functions: Vec<FunctionSource<'a>>,
     has_spellings: bool,
-    types: Vec<Definition<'a>>,
+    types: Vec<TypeSource<'a>>,
     /// Other names for `_call`, for functions with a parameter of that name.
     call_aliases: Vec<String>,
     client: &'static str,
+    /// The names in `__all__`.
+    pub exports: Vec<&'a str>,
 }
 
-pub fn stub(types: &Types, tools: &[&Tool]) -> String {
-    let functions: Vec<_> = tools
-        .iter()
-        .map(|tool| Function::new(types, tool))
-        .collect();
-    let declared = tools
-        .iter()
-        .flat_map(|tool| tool.arguments().children().into_iter().chain(tool.result()));
-    let mut definitions = definitions::all(&types.declared, declared, false);
-    definitions.extend(definitions::all(
-        &types.observed,
-        tools.iter().filter_map(|tool| tool.observed()),
-        true,
-    ));
-    let definitions = definitions::only_mentioned(definitions, &functions);
-
-    let annotations = functions.iter().flat_map(|function| &function.annotations);
-    let annotations = annotations.chain(
-        definitions
+impl<'a> Stub<'a> {
+    pub fn new(types: &'a PythonTypes, functions: &[Function<'a>]) -> Self {
+        let mut references = StubReferences::default();
+        let functions: Vec<_> = functions
             .iter()
-            .flat_map(|definition| &definition.annotations),
-    );
-    let words: foldhash::HashSet<&str> = annotations
-        .flat_map(|annotation| names_in(annotation))
-        .collect();
-    let imports = |names: &[&'static str], always: &[&str]| {
-        names
-            .iter()
-            .copied()
-            .filter(|name| always.contains(name) || words.contains(name))
-            .collect()
-    };
-    let stub = Stub {
-        typing: imports(&["Any", "Generic", "Literal"], &["Any", "Generic"]),
-        typing_extensions: imports(
-            &["Never", "NotRequired", "TypeAlias", "TypedDict", "TypeVar"],
-            &["TypeVar"],
-        ),
-        call_aliases: distinct(
-            functions
-                .iter()
-                .map(|function| function.call.clone())
-                .filter(|call| call != "_call"),
-        ),
-        client: CLIENT
-            .split_once(CLIENT_START)
-            .map_or(CLIENT, |(_imports, client)| client)
-            .trim(),
-        has_spellings: functions.iter().any(|function| function.respelt.is_some()),
-        types: definitions,
-        functions,
-    };
-    render("stub", &stub)
-}
+            .map(|function| FunctionSource::new(types, function, &mut references))
+            .collect();
+        let StubReferences {
+            mut declared,
+            mut observed,
+        } = references;
+        let mut definitions = define_all(&types.declared, &mut declared, "");
+        let remark = "Observed in earlier results.";
+        definitions.extend(define_all(&types.observed, &mut observed, remark));
 
-/// The names in an annotation, apart from text in its literals.
-fn names_in(annotation: &str) -> impl Iterator<Item = &str> {
-    let (mut is_quoted, mut is_escaped) = (false, false);
-    let is_outside_names = move |c: char| {
-        is_quoted ^= c == '"' && !is_escaped;
-        is_escaped = c == '\\' && !is_escaped;
-        is_quoted || matches!(c, '"' | '[' | ']' | ',' | '|' | ' ')
-    };
-    annotation
-        .split(is_outside_names)
-        .filter(|name| !name.is_empty())
+        let is_used = |name: &&str| {
+            CLIENT_IMPORTS.contains(name)
+                || declared.fixed_names.contains(name)
+                || observed.fixed_names.contains(name)
+        };
+        let calls = functions.iter().map(|function| function.call.clone());
+        let mut exports: Vec<_> = functions.iter().map(|function| function.name).collect();
+        exports.extend(definitions.iter().map(|definition| definition.name));
+        exports.extend(CLIENT_EXPORTS);
+        Self {
+            typing: TYPING.into_iter().filter(is_used).collect(),
+            typing_extensions: TYPING_EXTENSIONS.into_iter().filter(is_used).collect(),
+            has_spellings: functions.iter().any(|function| function.respelt.is_some()),
+            call_aliases: distinct(calls.filter(|call| call != CALL)),
+            client: CLIENT
+                .split_once(CLIENT_START)
+                .map_or(CLIENT, |(_, client)| client)
+                .trim(),
+            types: definitions,
+            functions,
+            exports,
+        }
+    }
+
+    pub fn render(&self) -> String {
+        templates::STUB.render(self)
+    }
 }

@@ -6,15 +6,16 @@ use serde_json::Value;
 
 use super::{TOOL_LIST, UserTool};
 use crate::{
-    definition::{DEFAULT_SET, Definition, NEVER_BRIDGED, Origin},
+    definition::{Definition, Origin},
     diagnostic::{Diagnostic, Place, SourceFile, closest, quoted},
     read::{
         decode_text, entry, json,
         values::{Object, did_you_mean, must_be, sorted},
     },
+    reserved_names::{DEFAULT_SET, NEVER_BRIDGED},
+    source_id::SourceId,
 };
 
-const SOURCE: &str = "python_tools";
 const KEYS: [&str; 6] = [
     "$schema",
     "name",
@@ -132,7 +133,8 @@ impl Manifest {
                     output: "returns",
                 };
                 let mut definition =
-                    Definition::new(&name, SOURCE, &description, parameters).written_at(origin);
+                    Definition::new(&name, SourceId::UserTools, &description, parameters)
+                        .written_at(origin);
                 definition.output_schema = returns;
                 let function = if is_listed {
                     name.replace('-', "_")

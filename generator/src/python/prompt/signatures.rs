@@ -1,0 +1,113 @@
+//! Functions in the prompt's notation: `name(a: str, b?: int) -> Text`.
+
+use super::notation::{DEPTH_LIMIT, NotationWriter, NotedLine};
+use super::prose::{self, Prose};
+use crate::model::{Type, TypeId};
+use crate::python::function::{Function, Returns};
+use crate::python::types::{PythonTypes, TypeTable};
+
+/// The most bytes of a line in an error message, unless its outermost level alone is longer.
+const LINE_LIMIT: usize = 700;
+/// More named types than this can't be spelt out in such a line.
+const NAMED_TYPE_LIMIT: usize = LINE_LIMIT / 8;
+
+/// Some functions' signatures, and the types that they use more than once.
+pub struct Listing {
+    pub functions: Vec<NotedLine>,
+    pub types: Vec<NotedLine>,
+}
+
+impl Listing {
+    pub fn new(types: &PythonTypes, functions: &[Function], prose: Prose) -> Self {
+        let mut declared_roots = Vec::new();
+        let mut observed_roots = Vec::new();
+        for function in functions {
+            declared_roots.extend(function.tool.arguments().children());
+            declared_roots.extend(function.tool.result());
+            observed_roots.extend(function.observed);
+        }
+        let mut declared = NotationWriter::sharing(&types.declared, declared_roots, prose);
+        let mut observed = NotationWriter::sharing(&types.observed, observed_roots, prose);
+
+        let mut lines = Vec::new();
+        for function in functions {
+            let line = write_function(function, &mut declared, &mut observed);
+            let description = &function.tool.definition().description;
+            let mut notes = match prose {
+                Prose::None => Vec::new(),
+                Prose::Summary => Vec::from_iter(prose::summary(description)),
+                Prose::All => prose::lines(description).collect(),
+            };
+            notes.append(&mut declared.notes);
+            lines.push(NotedLine { line, notes });
+        }
+        let mut definitions = declared.definitions();
+        definitions.extend(observed.definitions());
+        Self {
+            functions: lines,
+            types: definitions,
+        }
+    }
+}
+
+/// Whether a function's signature has `Text` for its result, or for one of its alternatives.
+pub fn may_return_text(types: &PythonTypes, function: &Function) -> bool {
+    let alternatives = match function.returns() {
+        Returns::Text | Returns::ObservedText(_) => return true,
+        Returns::Declared(ty) => types.declared.result_alternatives(ty),
+        Returns::Observed(ty) => types.observed.result_alternatives(ty),
+    };
+    alternatives.contains(&TypeId::STRING)
+}
+
+/// A signature on one line, with nested types spelt out as deep as fits.
+pub fn signature(types: &PythonTypes, function: &Function) -> String {
+    deepest_that_fits(0, |depth| {
+        let mut declared = NotationWriter::bounded(&types.declared, depth, NAMED_TYPE_LIMIT);
+        let mut observed = NotationWriter::bounded(&types.observed, depth, NAMED_TYPE_LIMIT);
+        write_function(function, &mut declared, &mut observed)
+    })
+}
+
+/// An object's fields on one line, with nested types spelt out as deep as fits.
+pub fn fields(table: &TypeTable, object: TypeId) -> String {
+    // An object that is an argument too may have been widened to a union of itself and a plain dict.
+    let object = match &table.model[object] {
+        Type::Union(union) => union.members[0],
+        _ => object,
+    };
+    deepest_that_fits(1, |depth| {
+        NotationWriter::bounded(table, depth, NAMED_TYPE_LIMIT).spell(object, "")
+    })
+}
+
+fn deepest_that_fits(least_depth: usize, write: impl Fn(usize) -> String) -> String {
+    for depth in (least_depth + 1..=DEPTH_LIMIT).rev() {
+        let line = write(depth);
+        if line.len() <= LINE_LIMIT {
+            return line;
+        }
+    }
+    prose::shortened(&write(least_depth), 2 * LINE_LIMIT)
+}
+
+fn write_function(
+    function: &Function,
+    declared: &mut NotationWriter,
+    observed: &mut NotationWriter,
+) -> String {
+    let mut parameters = Vec::new();
+    for (field, name) in function.fields() {
+        parameters.push(declared.field(field, name, ""));
+    }
+    if let Some((name, ty)) = function.extras() {
+        parameters.push(format!("**{name}: {}", declared.spell(ty, "")));
+    }
+    let returns = match function.returns() {
+        Returns::Declared(ty) => declared.result(ty),
+        Returns::Text => "Text".to_owned(),
+        Returns::ObservedText(ty) => format!("Text[{}] (observed)", observed.spell(ty, "")),
+        Returns::Observed(ty) => format!("{} (observed)", observed.result(ty)),
+    };
+    format!("{}({}) -> {returns}", function.name, parameters.join(", "))
+}

@@ -1,0 +1,53 @@
+//! Prose from a schema, before any back end escapes it.
+
+/// Whether a character would end a line, reorder one, or not show in it.
+pub fn is_invisible(c: char) -> bool {
+    c.is_control()
+        || matches!(
+            c,
+            '\u{ad}'
+                | '\u{61c}'
+                | '\u{200b}'..='\u{200f}'
+                | '\u{2028}'..='\u{202e}'
+                | '\u{2060}'..='\u{206f}'
+                | '\u{feff}'
+                | '\u{fff9}'..='\u{fffb}'
+                | '\u{e0000}'..='\u{e007f}'
+        )
+}
+
+/// A description's lines, without runs of blank lines or the indentation of its author's source.
+pub fn tidy_lines(text: &str) -> Vec<&str> {
+    let mut lines: Vec<&str> = text.trim().lines().map(str::trim_end).collect();
+    lines.dedup_by(|next, line| next.is_empty() && line.is_empty());
+    // As in a Python docstring, the first line has no part in the margin.
+    let later_lines = lines.iter().skip(1).filter(|line| !line.is_empty());
+    let margin = later_lines.map(|line| indentation(line)).min().unwrap_or(0);
+    for line in &mut lines {
+        *line = &line[margin.min(indentation(line))..];
+    }
+    lines
+}
+
+fn indentation(line: &str) -> usize {
+    line.len() - line.trim_start_matches([' ', '\t']).len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{is_invisible, tidy_lines};
+
+    #[test]
+    fn the_margin_goes_and_deeper_indentation_stays() {
+        let text = "Finds things.\n\n\n    Args:\n        name: what  \r\n    ";
+        let tidy = ["Finds things.", "", "Args:", "    name: what"];
+        assert_eq!(tidy_lines(text), tidy);
+        assert!(tidy_lines(" \n ").is_empty());
+    }
+
+    #[test]
+    fn controls_and_direction_marks_are_invisible() {
+        assert!("\0\n\x7f\u{85}\u{202e}\u{feff}".chars().all(is_invisible));
+        assert!(!"a é名\u{a0}".chars().any(is_invisible));
+    }
+}
