@@ -1,6 +1,6 @@
 """Restates a script for the type checker, and lists its tool calls. Nothing of the script runs.
 
-The restated script is what the launcher would run, less whatever could make the checker sure of a
+The restated script is what a run would execute, less whatever could make the checker sure of a
 type that the value won't have: annotations, and what it infers of things that can change.
 """
 
@@ -9,10 +9,11 @@ from __future__ import annotations
 import ast
 import json
 import math
-import sys
-from typing import Any
+from typing import Any, BinaryIO
 
-STUB = "protoagent_tools"
+from .names import Names, strip_tool_awaits
+from .source import STUB, parse, runnable
+
 PRELUDE = f"""
 import typing as _typing, {STUB} as _stub
 from {STUB} import *
@@ -42,7 +43,7 @@ def expression(text: str) -> ast.expr:
 
 
 class Restater(ast.NodeTransformer):
-    def __init__(self, tree: ast.AST, names: Any, tools: list[dict[str, Any]]) -> None:
+    def __init__(self, tree: ast.AST, names: Names, tools: list[dict[str, Any]]) -> None:
         self.names = names
         self.tools = {tool[key]: tool for key in ("function", "name") for tool in tools}
         self.functions = {tool["function"] for tool in tools}
@@ -179,18 +180,14 @@ def locate(tree: ast.AST, text: str, sites: dict[ast.AST, dict[str, Any]], hole:
         sites[before]["unpacks"] = len(arguments) < len(node.args) + len(node.keywords)
 
 
-def main() -> None:
-    request = json.load(sys.stdin)
-    launcher: dict[str, Any] = {"__name__": "launcher"}
-    exec(request["launcher"], launcher)  # noqa: S102
-    tree = launcher["parse"](launcher["runnable"](request["script"]))
-    launcher["forgive_await"](tree, {"tools", *(tool["function"] for tool in request["tools"])})
-    restater = Restater(tree, launcher["Names"](tree), request["tools"])
+def main(stream: BinaryIO, folder: str) -> None:
+    """Reads a request as one line of `stream`, and prints the answer. `folder` isn't needed."""
+    request = json.loads(stream.readline())
+    tree = parse(runnable(request["script"]))
+    strip_tool_awaits(tree, {"tools", *(tool["function"] for tool in request["tools"])})
+    restater = Restater(tree, Names(tree), request["tools"])
     restater.visit(tree)
     tree.body[:0] = ast.parse(PRELUDE).body
     text = ast.unparse(ast.fix_missing_locations(tree))
     locate(tree, text, restater.sites, request["hole"])
     print(json.dumps({"text": text, "sites": list(restater.sites.values())}))
-
-
-main()

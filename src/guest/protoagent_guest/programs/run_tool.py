@@ -97,5 +97,6 @@ def main() -> None:
             replies.write(json.dumps(reply).encode() + b"\n")
 
 
-with contextlib.suppress(BrokenPipeError):  # The host stops reading at its limit, and says so.
-    main()
+if __name__ == "__main__":
+    with contextlib.suppress(BrokenPipeError):  # The host stops reading at its limit, and says so.
+        main()

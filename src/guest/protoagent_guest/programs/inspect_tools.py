@@ -57,4 +57,11 @@ def inspect(source: str, function: str) -> dict[str, Any] | None:
     return None
 
 
-print("\n" + json.dumps([inspect(**tool) for tool in json.load(sys.stdin.buffer)]))
+def main() -> None:
+    faults = [inspect(**tool) for tool in json.load(sys.stdin.buffer)]
+    # On a line of its own, after whatever a `sitecustomize` printed.
+    print("\n" + json.dumps(faults))
+
+
+if __name__ == "__main__":
+    main()

@@ -65,4 +65,5 @@ def main() -> None:
     print("\n" + json.dumps(facts))
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,86 @@
+"""Hints for what a script doesn't have: a person, the host's variables, files and a network."""
+
+from __future__ import annotations
+
+import errno
+import os
+import re
+
+from .context import FailureContext
+from .tracebacks import causes, frame_files, script_frames
+
+
+def missing_input(failure: FailureContext) -> str | None:
+    if isinstance(failure.error, EOFError) and failure.raised_in_script:
+        return "nobody can answer a script: put the values in its text."
+    raised_in_os = re.search(r"\bos(\.py|>)$", failure.innermost_file)  # Or in `<frozen os>`.
+    if isinstance(failure.error, KeyError) and raised_in_os:
+        return "a script doesn't get the host's variables. Tools need no credentials from it."
+    return None
+
+
+def sandbox_denial(failure: FailureContext) -> str | None:
+    # A library may have wrapped the denial. One that the script caught is not what ended it.
+    errors = [failure.error]
+    for cause in causes(failure.error):
+        if script_frames(cause):
+            break
+        errors.append(cause)
+    for error in errors:
+        if hint := describe_denial(error, failure.tools):
+            return hint
+    return None
+
+
+def describe_denial(error: BaseException, tools: list[str]) -> str | None:
+    """Says what was refused. It blames the sandbox only after seeing that there is one."""
+    code = getattr(error, "errno", None)
+    path = getattr(error, "filename", None)
+    files = frame_files(error)
+
+    in_socket = any(file.endswith("socket.py") for file in files)
+    if in_socket and isinstance(error, OSError) and sockets_are_refused():
+        return f"the sandbox gives a script no network. {use_a_tool('fetch_url', tools)}"
+    if code == errno.ENOENT:
+        if any(file.endswith("subprocess.py") for file in files):
+            return None  # What is missing is a program.
+        if isinstance(path, str) and not os.path.isabs(path):
+            advice = use_a_tool("read_file", tools)
+            return f"a script starts in an empty scratch folder, not a workspace. {advice}"
+
+    if not files_are_confined():
+        return None
+    if any("multiprocessing" in file for file in files):
+        return "process pools don't work in the sandbox. Use `ThreadPoolExecutor`."
+    if code == errno.EACCES:
+        return "the sandbox doesn't give a script that path. Use a tool instead."
+    if code == errno.EPERM:
+        return "the sandbox doesn't let a script do that. Use a tool instead."
+    is_out_of_threads = str(error) == "can't start new thread"
+    if isinstance(error, MemoryError) or code == errno.EFBIG or is_out_of_threads:
+        return "the sandbox limits memory, file size and threads. Work in smaller parts."
+    return None
+
+
+def use_a_tool(example: str, tools: list[str]) -> str:
+    if example in tools:
+        return f"Use a tool instead, such as `{example}`."
+    return "Use a tool instead."
+
+
+def files_are_confined() -> bool:
+    try:
+        os.listdir("/")
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return False
+
+
+def sockets_are_refused() -> bool:
+    import socket
+
+    try:
+        socket.socket().close()
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return False

@@ -1,0 +1,58 @@
+"""Reads a script's text as a model sends it. Every start imports this, so it imports only `ast`."""
+
+import ast
+
+SCRIPT = "script.py"
+"""The file name of a script's code, as tracebacks show it."""
+
+STUB = "protoagent_tools"
+"""The name of the module that holds the tools."""
+
+FENCES = ("```", "~~~")
+
+
+def parse(source: str) -> ast.Module:
+    return ast.parse(source, SCRIPT)
+
+
+def runnable(source: str) -> str:
+    """The source without a Markdown fence or a common indent, if Python refuses it with them.
+
+    Each line keeps its number.
+    """
+    has_indent = source.lstrip("\r\n").startswith((" ", "\t"))
+    has_fence = any(fence in source for fence in FENCES)
+    if not has_indent and not has_fence:
+        return source
+    try:
+        parse(source)
+    except SyntaxError as error:
+        import textwrap
+
+        lines = source.replace("\r\n", "\n").split("\n")
+        refused = (error.lineno or 1) - 1
+        return textwrap.dedent("\n".join(without_fence(lines, refused)))
+    return source
+
+
+def without_fence(lines: list[str], refused: int) -> list[str]:
+    """The lines inside a Markdown fence. `refused` is the index of the line that Python refused."""
+    fences = [index for index, line in enumerate(lines) if line.lstrip().startswith(FENCES)]
+    if not fences:
+        return lines
+    opening = fences[0]
+
+    is_last_line = not "".join(lines[opening + 1 :]).strip()
+    if fences == [refused] and is_last_line:  # A closing fence that nothing opened.
+        return lines[:opening]
+
+    # Prose may stand before a fence. After code, a fence belongs to one of its strings.
+    follows_code = any(line.strip()[:1] not in ("", "#") for line in lines[:refused])
+    follows_quotes = any('"""' in line or "'''" in line for line in lines[:opening])
+    if follows_code or follows_quotes:
+        return lines
+
+    closing = fences[-1] if len(fences) > 1 else len(lines)
+    inside = "\n".join(lines[opening + 1 : closing])
+    inside = inside.rstrip().removesuffix("```")
+    return [""] * (opening + 1) + inside.split("\n")
