@@ -8,27 +8,35 @@ __all__ = [
     "Call",
     "CallRecord",
     "Confinement",
+    "ErrorKind",
+    "Form",
+    "Grants",
     "Host",
     "HostError",
     "Outcome",
+    "RateLimit",
     "Settings",
     "ToolError",
     "ToolInfo",
+    "Via",
 ]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._host import Host
-    from ._settings import Settings
+    from ._settings import Grants, RateLimit, Settings
     from ._types import (
         AuditRow,
         Call,
         CallRecord,
         Confinement,
+        ErrorKind,
+        Form,
         HostError,
         Outcome,
         ToolError,
         ToolInfo,
+        Via,
     )
 else:
     # The command imports this package too, and shouldn't wait for asyncio and typing to load.
@@ -37,7 +45,12 @@ else:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from importlib import import_module
 
-        module = {"Host": "._host", "Settings": "._settings"}.get(name, "._types")
+        if name == "Host":
+            module = "._host"
+        elif name in ("Grants", "RateLimit", "Settings"):
+            module = "._settings"
+        else:
+            module = "._types"
         return getattr(import_module(module, __name__), name)
 
     def __dir__() -> list[str]:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import inspect
 
-from docstring_parser import DocstringParam, ParseError, parse
+from docstring_parser import DocstringMeta, DocstringParam, ParseError, parse
 from docstring_parser.common import DocstringExample
 
 from ._tool import Schema
 
 
-def apply(docstring: str | None, parameters: Schema) -> str:
+def move_into_schema(docstring: str | None, parameters: Schema) -> str:
     """Describes each parameter that has no description yet, and returns the rest of the text."""
     text = inspect.cleandoc(docstring or "")
     try:
@@ -21,15 +21,23 @@ def apply(docstring: str | None, parameters: Schema) -> str:
         return text
     properties = parameters.get("properties", {})
     paragraphs = [(parsed.description or "").strip()]
-    for part in parsed.meta:
-        if isinstance(part, DocstringParam):
-            schema = properties.get(part.arg_name)
-            if isinstance(schema, dict) and part.description:
-                schema.setdefault("description", part.description)
-            continue
-        lead = part.snippet if isinstance(part, DocstringExample) else None
-        if part.args[0] == "raises":
-            lead = getattr(part, "type_name", None)
-        if words := " ".join(filter(None, [lead, part.description])):
-            paragraphs.append(f"{part.args[0].capitalize()}: {words}")
-    return "\n\n".join(filter(None, paragraphs))
+    for section in parsed.meta:
+        if isinstance(section, DocstringParam):
+            schema = properties.get(section.arg_name)
+            if isinstance(schema, dict) and section.description:
+                schema.setdefault("description", section.description)
+        else:
+            paragraphs.append(_paragraph(section))
+    return "\n\n".join(paragraph for paragraph in paragraphs if paragraph)
+
+
+def _paragraph(section: DocstringMeta) -> str:
+    """A section such as "Returns: its code.", or nothing if it has no words."""
+    heading = section.args[0]
+    subject = None
+    if heading == "raises":
+        subject = getattr(section, "type_name", None)
+    elif isinstance(section, DocstringExample):
+        subject = section.snippet
+    words = " ".join(part for part in (subject, section.description) if part)
+    return f"{heading.capitalize()}: {words}" if words else ""

@@ -6,8 +6,6 @@ import functools
 import inspect
 import json
 import logging
-import sys
-import threading
 from inspect import Parameter
 from typing import Any, Callable
 
@@ -18,13 +16,13 @@ from typing_extensions import get_type_hints
 from . import _docstrings
 from ._jobs import is_async
 from ._tool import Schema, Tool, dump_any
+from ._typed_dicts import Convert, UnreachableTypedDict, type_adapter
 from ._types import Call, HostError, ToolError
 
 NO_SCHEMA = (PydanticUserError, PydanticUndefinedAnnotation)
-ADAPTING = threading.RLock()
 
 
-class Schemas(GenerateJsonSchema):
+class SchemaGenerator(GenerateJsonSchema):
     def render_warning_message(self, kind: JsonSchemaWarningKind, detail: str) -> None:
         """A default that isn't JSON is left out of the schema, which is no cause for a warning."""
 
@@ -38,12 +36,12 @@ def to_tool(function: Callable[..., Any]) -> Tool:
     name = getattr(inner, "__name__", None)
     label = name or type(inner).__name__
     try:
-        signature, hints = inspect.signature(function), type_hints(function)
-        declared = _offered(function, signature)
-        reader = _reader(declared, hints)
-        parameters = reader.json_schema(schema_generator=Schemas)
+        declared = _settable_parameters(function)
+        hints = type_hints(function)
+        validator = _arguments_validator(declared, hints)
+        parameters = validator.json_schema(schema_generator=SchemaGenerator)
     except (*NO_SCHEMA, NameError, TypeError, ValueError) as error:
-        raise HostError(f"can't make a schema from the annotations of `{label}`: {error}") from None
+        raise _unusable_annotations(label, error) from None
     positional = [each.name for each in declared if each.kind is Parameter.POSITIONAL_ONLY]
     bound = bound_keywords(function)
 
@@ -51,21 +49,23 @@ def to_tool(function: Callable[..., Any]) -> Tool:
         refuse_reserved(call, bound)
         try:
             # From JSON text, since a strict model takes a date or an enum's value only that way.
-            arguments = reader.validate_json(json.dumps(call.arguments))
+            arguments = validator.validate_json(json.dumps(call.arguments))
         except ValidationError as error:
             raise argument_error(call.tool, error) from None
-        return function(*[arguments.pop(name) for name in positional], **arguments)
+        by_position = [arguments.pop(name) for name in positional]
+        return function(*by_position, **arguments)
 
     async def invoke_async(call: Call) -> Any:
         return await invoke(call)
 
     returns, dump = result_schema(label, hints)
-    description = _docstrings.apply(inspect.getdoc(inner), parameters)
+    description = _docstrings.move_into_schema(inspect.getdoc(inner), parameters)
     handler = invoke_async if is_async(function) else invoke
     return Tool(name, description, parameters, handler, returns, dump)
 
 
 def innermost(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function inside any number of `functools.partial`."""
     while isinstance(function, functools.partial):
         function = function.func
     return function
@@ -82,38 +82,32 @@ def type_hints(function: Callable[..., Any]) -> dict[str, Any]:
 def result_schema(name: str, hints: dict[str, Any]) -> tuple[Schema | None, Callable[[Any], Any]]:
     """The result's schema, if it has one, and the function that makes JSON data to match."""
     try:
-        adapter = _adapter(hints.get("return", Any))
-        schema = adapter.json_schema(mode="serialization", schema_generator=Schemas)
-    except NO_SCHEMA as error:
+        adapter = type_adapter(lambda convert: convert(hints.get("return", Any)))
+        schema = adapter.json_schema(mode="serialization", schema_generator=SchemaGenerator)
+    except UnreachableTypedDict as error:
+        raise _unusable_annotations(name, error) from None
+    except (*NO_SCHEMA, NameError) as error:
         cause = str(error).splitlines()[0]
         logging.getLogger("protoagent_host").warning("`%s` has an untyped result: %s", name, cause)
         return None, dump_any
     if not schema:
         return None, dump_any
-    return schema, functools.partial(
-        adapter.dump_python, mode="json", by_alias=True, warnings=False
-    )
+    dump = functools.partial(adapter.dump_python, mode="json", by_alias=True, warnings=False)
+    return schema, dump
 
 
 def argument_error(tool: str, error: ValidationError) -> ToolError:
-    faults = [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()]
+    faults = []
+    for fault in error.errors():
+        path = ".".join(str(part) for part in fault["loc"])
+        faults.append(f"{path}: {fault['msg']}")
     return ToolError(f"{tool}: {'; '.join(faults)}", "arguments")
 
 
 def refuse_reserved(call: Call, reserved: set[str]) -> None:
-    """A schema that takes extra arguments would let these through."""
+    """Refuses arguments that the host sets, which a schema that takes extra ones lets through."""
     if taken := sorted(reserved.intersection(call.arguments)):
         raise ToolError(f"{call.tool}: `{taken[0]}` is set by the host, not by a call", "arguments")
-
-
-def _offered(function: Callable[..., Any], signature: inspect.Signature) -> list[Parameter]:
-    """The parameters that a call can set. What a partial has bound stays out of reach."""
-    return [
-        parameter
-        for parameter in signature.parameters.values()
-        if parameter.kind is not Parameter.VAR_POSITIONAL
-        and parameter.name not in bound_keywords(function)
-    ]
 
 
 def bound_keywords(function: Callable[..., Any]) -> set[str]:
@@ -122,30 +116,35 @@ def bound_keywords(function: Callable[..., Any]) -> set[str]:
     return {*function.keywords, *bound_keywords(function.func)}
 
 
-def _reader(parameters: list[Parameter], hints: dict[str, Any]) -> TypeAdapter[Any]:
+def _settable_parameters(function: Callable[..., Any]) -> list[Parameter]:
+    """The parameters that a call can set. What a partial has bound stays out of reach."""
+    bound = bound_keywords(function)
+    return [
+        parameter
+        for parameter in inspect.signature(function).parameters.values()
+        if parameter.kind is not Parameter.VAR_POSITIONAL and parameter.name not in bound
+    ]
+
+
+def _arguments_validator(parameters: list[Parameter], hints: dict[str, Any]) -> TypeAdapter[Any]:
     """Validates arguments without calling the tool, whose own errors must not look like theirs."""
-
-    def arguments(**keywords: Any) -> dict[str, Any]:
-        return keywords
-
     by_keyword = [
         each if each.kind is Parameter.VAR_KEYWORD else each.replace(kind=Parameter.KEYWORD_ONLY)
         for each in parameters
     ]
-    arguments.__signature__ = inspect.Signature(by_keyword)  # type: ignore[attr-defined]
-    arguments.__annotations__ = {each.name: hints.get(each.name, Any) for each in parameters}
-    return _adapter(arguments)
+
+    def build(convert: Convert) -> Callable[..., Any]:
+        def arguments(**keywords: Any) -> dict[str, Any]:
+            return keywords
+
+        annotations = {each.name: convert(hints.get(each.name, Any)) for each in parameters}
+        annotated = [each.replace(annotation=annotations[each.name]) for each in by_keyword]
+        arguments.__signature__ = inspect.Signature(annotated)  # type: ignore[attr-defined]
+        arguments.__annotations__ = annotations
+        return arguments
+
+    return type_adapter(build)
 
 
-def _adapter(annotation: Any) -> TypeAdapter[Any]:
-    """Before Python 3.12, pydantic refuses `typing.TypedDict`, whose bases it can't see. Tools
-    often use one, and its own keys are enough, so the refusal is lifted for this one call."""
-    switches = vars(sys.modules.get("pydantic._internal._generate_schema", sys))
-    with ADAPTING:
-        if switches.get("_SUPPORTS_TYPEDDICT", True):
-            return TypeAdapter(annotation)
-        switches["_SUPPORTS_TYPEDDICT"] = True
-        try:
-            return TypeAdapter(annotation)
-        finally:
-            switches["_SUPPORTS_TYPEDDICT"] = False
+def _unusable_annotations(name: str, error: Exception) -> HostError:
+    return HostError(f"can't make a schema from the annotations of `{name}`: {error}")

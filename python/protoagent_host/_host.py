@@ -1,4 +1,4 @@
-"""The package's front door."""
+"""`Host`, through which everything in the package is used."""
 
 from __future__ import annotations
 
@@ -6,19 +6,29 @@ import inspect
 import json
 import weakref
 from collections.abc import Awaitable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Callable, Literal, TypedDict, TypeVar, Union, overload
+from typing import TYPE_CHECKING, Any, Callable, TypedDict, TypeVar, Union, overload
 
-from . import _langgraph, _native, _settings
+from . import _native, _settings
+from ._loaded import is_instance
 from ._operation import Callbacks, Operation, log
 from ._settings import Path, Settings
 from ._tool import Tool, dump_any
-from ._types import AuditRow, Call, HostError, Outcome, ToolError, ToolInfo, read, read_outcome
+from ._types import (
+    AuditRow,
+    Call,
+    Form,
+    HostError,
+    Outcome,
+    ToolError,
+    ToolInfo,
+    read_outcome,
+    read_record,
+)
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
     from typing_extensions import Self, Unpack
 
-Form = Literal["openai", "anthropic", "mcp"]
 Verdict = Union[str, bool, None]
 Registered = TypeVar("Registered")
 
@@ -91,18 +101,18 @@ class Host:
         """
 
         def add(tool: Registered) -> Registered:
-            made = _to_tool(tool, parameters)
-            chosen = name or made.name
-            if chosen is None or chosen == "<lambda>":
+            converted = _to_tool(tool, parameters)
+            tool_name = name or converted.name
+            if tool_name is None or tool_name == "<lambda>":
                 raise HostError(f"{tool!r} has no name: pass `name=`")
             definition = {
-                "name": chosen,
-                "description": made.description if description is None else description,
-                "parameters": made.parameters,
-                "returns": made.returns if returns is None else dict(returns),
+                "name": tool_name,
+                "description": converted.description if description is None else description,
+                "parameters": converted.parameters,
+                "returns": converted.returns if returns is None else dict(returns),
                 "needs_person": bool(needs_person),
             }
-            self._add(chosen, made, json.dumps(definition))
+            self._add(tool_name, converted, json.dumps(definition))
             return tool
 
         return add if tool is None else add(tool)
@@ -136,7 +146,7 @@ class Host:
         fence: Iterable[str] | None = None,
     ) -> Any:
         """Calls a selected tool, under a script's policy and audit. Raises `ToolError`."""
-        return self._call(tool, arguments, session_id, fence).wait()
+        return self._call_operation(tool, arguments, session_id, fence).wait()
 
     async def acall(
         self,
@@ -147,7 +157,7 @@ class Host:
         fence: Iterable[str] | None = None,
     ) -> Any:
         """`call`, with an async tool on this loop."""
-        return await self._call(tool, arguments, session_id, fence).wait_async()
+        return await self._call_operation(tool, arguments, session_id, fence).wait_async()
 
     def execute_code_definition(
         self, form: Form, *, fence: Iterable[str] | None = None
@@ -161,7 +171,7 @@ class Host:
         """`execute_code` as a LangChain tool. The session is by default the graph's `thread_id`."""
         from . import _langchain
 
-        names = _names(fence)
+        names = _as_list(fence)
         return _langchain.execute_code(
             self.execute_code_definition("anthropic", fence=names),
             lambda code, thread: self.run(code, session_id=session_id or thread, fence=names),
@@ -182,7 +192,7 @@ class Host:
 
     def describe(self, names: Iterable[str], *, fence: Iterable[str] | None = None) -> str:
         """The full description of each callable function named."""
-        return str(self._operation("describe", fence, names=_names(names)).wait())
+        return str(self._operation("describe", fence, names=_as_list(names)).wait())
 
     def stub(self, *, fence: Iterable[str] | None = None) -> str:
         """The `protoagent_tools.py` that a run would get."""
@@ -190,7 +200,7 @@ class Host:
 
     def tools(self) -> list[ToolInfo]:
         """The tools of every source that the selection needs, sorted by name."""
-        return [read(ToolInfo, tool) for tool in self._operation("tools").wait()]
+        return [read_record(ToolInfo, tool) for tool in self._operation("tools").wait()]
 
     def stats(self) -> dict[str, dict[str, float]]:
         """For each tool that has been called: `calls`, `failures`, `total_ms` and `max_ms`."""
@@ -238,7 +248,7 @@ class Host:
                 del self._callbacks.tools[name]
             raise
 
-    def _call(
+    def _call_operation(
         self,
         tool: str,
         arguments: Mapping[str, Any] | None,
@@ -255,7 +265,7 @@ class Host:
     def _operation(
         self, method: str, fence: Iterable[str] | None = None, **parameters: object
     ) -> Operation:
-        request = json.dumps({"method": method, "fence": _names(fence), **parameters})
+        request = json.dumps({"method": method, "fence": _as_list(fence), **parameters})
         # Through `self`, so that the host isn't collected, and so closed, in mid-operation.
         return Operation(lambda socket: self._core.start(request, socket), self._callbacks)
 
@@ -264,7 +274,8 @@ def _close(core: _native.Core) -> None:
     Operation(core.close, Callbacks()).wait()
 
 
-def _names(names: Iterable[str] | None) -> list[str] | None:
+def _as_list(names: Iterable[str] | None) -> list[str] | None:
+    """The names as a list. A single string counts as one name."""
     if names is None:
         return None
     return [names] if isinstance(names, str) else list(names)
@@ -277,7 +288,7 @@ def _outcome(answer: Mapping[str, Any], operation: Operation) -> Outcome:
 
 
 def _to_tool(tool: Any, parameters: Mapping[str, Any] | None) -> Tool:
-    if _langgraph.is_instance(tool, "langchain_core.tools.base", "BaseTool"):
+    if is_instance(tool, "langchain_core.tools", "BaseTool"):
         if parameters is not None:
             raise HostError("`parameters` goes with a handler: a LangChain tool has its own schema")
         from . import _langchain

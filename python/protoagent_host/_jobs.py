@@ -46,7 +46,7 @@ class Workers:
                     return
             else:
                 work()
-                del work
+                del work  # An idle thread shouldn't keep a call's values alive.
                 self._idle.release()
 
     def loop(self) -> asyncio.AbstractEventLoop:
@@ -71,7 +71,10 @@ if hasattr(os, "register_at_fork"):
 
 
 def is_async(function: Callable[..., Any]) -> bool:
-    return any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
+    """Whether this is an async function, or an object with an async `__call__`."""
+    if inspect.iscoroutinefunction(function):
+        return True
+    return inspect.iscoroutinefunction(type(function).__call__)
 
 
 class Job:
@@ -92,7 +95,7 @@ class Job:
                 self._move_to_loop(call, context.copy())
             else:
                 WORKERS.submit(functools.partial(context.copy().run, self._run, call))
-        except RuntimeError as error:  # no more threads, or a closed loop
+        except RuntimeError as error:  # No more threads, or a closed loop.
             self.finished.set_exception(error)
 
     def cancel(self) -> None:
@@ -101,11 +104,11 @@ class Job:
             return
         self._is_cancelled = True
         if self._task is not None:
-            with suppress(RuntimeError):  # the loop has closed
+            with suppress(RuntimeError):  # The loop has closed.
                 self._task.get_loop().call_soon_threadsafe(self._task.cancel)
 
     def note_cancelled(self) -> None:
-        """Its loop has cancelled every task. A second cancellation would cut its clean-up short."""
+        """Records that its loop has cancelled it. A second time would cut its clean-up short."""
         self._is_cancelled = True
 
     def _run(self, call: Callable[[], Any]) -> None:

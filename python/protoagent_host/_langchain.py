@@ -1,16 +1,18 @@
-"""LangChain tools as a host's tools, and `execute_code` as a LangChain tool."""
+"""LangChain tools as a host's tools, and `execute_code` as a LangChain tool.
+
+Despite their underscores, `_run` and `_arun` are what LangChain documents for a subclass of
+`BaseTool` to implement.
+"""
 
 from __future__ import annotations
 
 import copy
-import dataclasses
 import functools
-import types
 import uuid
 from collections.abc import Awaitable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Annotated, Any, Callable, Union, get_args, get_origin
+from typing import Annotated, Any, Callable
 
 from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.messages.tool import ToolOutputMixin
@@ -18,25 +20,21 @@ from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tools import (
     BaseTool,
     InjectedToolArg,
-    InjectedToolCallId,
     StructuredTool,
     ToolException,
 )
 from langchain_core.tools import Tool as SingleInputTool
 from langchain_core.tools.base import get_all_basemodel_annotations
-from pydantic import BaseModel, Field, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
-from . import _docstrings, _functions
-from ._langgraph import is_instance, loaded
-from ._tool import Schema, Tool, dump_any
+from . import _docstrings, _functions, _injection
+from ._tool import Schema, Tool
 from ._types import Call, Outcome, ToolError
 
-# The ToolRuntime that LangGraph gave `execute_code`.
-RUNTIME: ContextVar[Any] = ContextVar("runtime", default=None)
-# Where a tool's own return value is put, before LangChain makes a message's text of it.
+# The tool's own return value, before LangChain makes a message's text of it. The list is empty
+# until the tool is reached.
 RETURNED: ContextVar[list[Any]] = ContextVar("returned")
 
-TOOL_NODE = "langgraph.prebuilt.tool_node"
 # Not None, for which Python 3.10 would wrap the annotation in Optional and hide its marker.
 NO_RUNTIME = object()
 
@@ -49,27 +47,40 @@ def to_tool(tool: BaseTool) -> Tool:
         hints = {}
     adapter = Adapter(tool, hints)
     parameters = _parameters(tool, adapter.reserved)
-    description = _docstrings.apply(tool.description, parameters)
-    returns, dump = None, dump_any
-    if tool.response_format == "content" and not _mentions(hints.get("return"), ToolOutputMixin):
-        returns, dump = _functions.result_schema(tool.name, hints)
-    overrides_arun = type(tool)._arun is not BaseTool._arun
-    handler = adapter.ainvoke if getattr(tool, "coroutine", overrides_arun) else adapter.invoke
+    description = _docstrings.move_into_schema(tool.description, parameters)
+    handler = adapter.ainvoke if _is_async(tool) else adapter.invoke
+    returns_message = _injection.markers_of_kind(hints.get("return"), ToolOutputMixin)
+    if tool.response_format != "content" or returns_message:
+        return Tool(tool.name, description, parameters, handler)
+    returns, dump = _functions.result_schema(tool.name, hints)
     return Tool(tool.name, description, parameters, handler, returns, dump)
+
+
+def _is_async(tool: BaseTool) -> bool:
+    if hasattr(tool, "coroutine"):
+        return bool(tool.coroutine)
+    return type(tool)._arun is not BaseTool._arun
 
 
 class Adapter:
     """Calls a tool as LangGraph's ToolNode would: with a call id and its injected arguments."""
 
     def __init__(self, tool: BaseTool, hints: Mapping[str, Any]) -> None:
-        self._tool = _recording(tool)
+        self._tool = _recording_copy(tool)
         annotations = dict(hints)
         annotations.pop("return", None)
         if not isinstance(tool.args_schema, dict):
             annotations.update(get_all_basemodel_annotations(tool.get_input_schema()))
-        self._injected = {name: kind for name, kind in annotations.items() if _is_injected(kind)}
-        configs = {name for name, kind in annotations.items() if kind is RunnableConfig}
-        self.reserved = {*self._injected, *configs, *{"callbacks", "run_manager"} & hints.keys()}
+
+        self._injected: dict[str, Any] = {}
+        self.reserved = {"callbacks", "run_manager"}.intersection(hints)
+        """The parameters that LangChain or the host fills, and so no call may set."""
+        for name, annotation in annotations.items():
+            if _injection.is_injected(annotation):
+                self._injected[name] = annotation
+                self.reserved.add(name)
+            elif annotation is RunnableConfig:
+                self.reserved.add(name)
 
     def invoke(self, call: Call) -> Any:
         with self._calling(call) as (request, returned):
@@ -82,19 +93,17 @@ class Adapter:
     @contextmanager
     def _calling(self, call: Call) -> Iterator[tuple[ToolCall, list[Any]]]:
         _functions.refuse_reserved(call, self.reserved)
-        id = f"{call.via}_{uuid.uuid4().hex}"
-        injected = {
-            name: value for name, kind in self._injected.items() for value in _inject(kind, id)
-        }
+        call_id = f"{call.via}_{uuid.uuid4().hex}"
+        arguments = {**call.arguments, **_injection.values(self._injected, call_id)}
+        request = ToolCall(type="tool_call", id=call_id, name=self._tool.name, args=arguments)
         returned: list[Any] = []
         RETURNED.set(returned)
-        arguments = {**call.arguments, **injected}
         try:
-            yield ToolCall(type="tool_call", id=id, name=self._tool.name, args=arguments), returned
+            yield request, returned
         except ValidationError as error:
-            if returned:  # the tool was reached, so the error is its own
+            if returned:  # The tool was reached, so the error is its own.
                 raise
-            faulty = {str(part) for fault in error.errors() for part in fault["loc"][:1]}
+            faulty = {str(fault["loc"][0]) for fault in error.errors() if fault["loc"]}
             if missing := sorted(faulty & self.reserved):
                 message = f"{call.tool} needs `{missing[0]}` injected, and this run has no value"
                 raise ToolError(f"{message} for it") from None
@@ -110,7 +119,10 @@ class Adapter:
             raise ToolError(f"{call.tool}: {message.text}")
         if not returned or isinstance(returned[0], ToolMessage):
             return message.content
-        return returned[0] if self._tool.response_format == "content" else returned[0][0]
+        if self._tool.response_format == "content":
+            return returned[0]
+        content, _artifact = returned[0]
+        return content
 
 
 def execute_code(
@@ -120,12 +132,12 @@ def execute_code(
 ) -> BaseTool:
     # ToolNode fills a parameter named `runtime`, so LangGraph itself needn't be installed.
     def invoke(code: str, runtime: Annotated[object, InjectedToolArg] = NO_RUNTIME) -> str:
-        with _within(runtime) as thread_id:
-            return _answer(run(code, thread_id))
+        with _injection.offering(runtime):
+            return _answer(run(code, _thread_id()))
 
     async def ainvoke(code: str, runtime: Annotated[object, InjectedToolArg] = NO_RUNTIME) -> str:
-        with _within(runtime) as thread_id:
-            return _answer(await arun(code, thread_id))
+        with _injection.offering(runtime):
+            return _answer(await arun(code, _thread_id()))
 
     code = Field(description=definition["input_schema"]["properties"]["code"]["description"])
     return StructuredTool(
@@ -139,31 +151,27 @@ def execute_code(
 
 
 def _answer(outcome: Outcome) -> str:
-    """A failure still reaches the model as text, in a message whose status says so."""
+    """The text for the model. A failure is raised, so that its message has the status `error`."""
     if not outcome.ok:
         raise ToolException(outcome.for_model())
     return outcome.for_model()
 
 
-@contextmanager
-def _within(runtime: object) -> Iterator[str | None]:
-    """Offers the runtime to the script's tools, and yields the conversation's id."""
-    token = RUNTIME.set(runtime if is_instance(runtime, TOOL_NODE, "ToolRuntime") else None)
-    try:
-        thread_id = ensure_config().get("configurable", {}).get("thread_id")
-        yield None if thread_id is None else str(thread_id)
-    finally:
-        RUNTIME.reset(token)
+def _thread_id() -> str | None:
+    """The id of the graph's conversation."""
+    thread_id = ensure_config().get("configurable", {}).get("thread_id")
+    return None if thread_id is None else str(thread_id)
 
 
 def _parameters(tool: BaseTool, reserved: set[str]) -> Schema:
+    """The JSON Schema of the arguments that a call may set."""
     if isinstance(tool, SingleInputTool) and tool.args_schema is None:
         return {"type": "object", "properties": tool.args, "required": list(tool.args)}
     model: Any = tool.tool_call_schema
     if isinstance(model, dict):
         schema: Schema = copy.deepcopy(model)
     elif issubclass(model, BaseModel):
-        schema = copy.deepcopy(model.model_json_schema(schema_generator=_functions.Schemas))
+        schema = copy.deepcopy(model.model_json_schema(schema_generator=_functions.SchemaGenerator))
     else:
         schema = copy.deepcopy(model.schema())
     for repeated in "title", "description":
@@ -175,8 +183,12 @@ def _parameters(tool: BaseTool, reserved: set[str]) -> Schema:
     return schema
 
 
-def _recording(tool: BaseTool) -> BaseTool:
-    """A stand-in whose work is still done by `tool`, and which keeps what that returns."""
+def _recording_copy(tool: BaseTool) -> BaseTool:
+    """A copy of the tool, of a subclass that has `tool` do the work and records what it returns.
+
+    Given a call's id, LangChain hands back only text. Without one, it can't inject the id, and a
+    handled error looks like a result.
+    """
 
     @functools.wraps(tool._run)
     def run(*arguments: Any, **keywords: Any) -> Any:
@@ -192,53 +204,11 @@ def _recording(tool: BaseTool) -> BaseTool:
         returned[-1] = await tool._arun(*arguments, **keywords)
         return returned[-1]
 
-    stand_in = tool.model_copy()
-    vars(stand_in).update(_run=run, _arun=arun)
-    return stand_in
+    class Recording(type(tool)):  # type: ignore[misc]
+        model_config = ConfigDict(defer_build=True)  # Nothing validates one.
+        _run = staticmethod(run)
+        _arun = staticmethod(arun)
 
-
-def _markers(annotation: object) -> Iterator[Any]:
-    """The annotation, its origin, and those of its unions and `Annotated` parts."""
-    origin = get_origin(annotation)
-    yield from (annotation, origin)
-    if origin in (Annotated, Union, getattr(types, "UnionType", Union)):
-        for part in get_args(annotation):
-            yield from _markers(part)
-
-
-def _mentions(annotation: object, kind: type | None) -> list[Any]:
-    """The markers that are `kind`, a subclass or an instance."""
-    return [
-        marker
-        for marker in _markers(annotation)
-        if kind in getattr(marker, "__mro__", type(marker).__mro__)
-    ]
-
-
-def _is_injected(annotation: object) -> bool:
-    kinds = InjectedToolArg, loaded(TOOL_NODE, "ToolRuntime")
-    return any(_mentions(annotation, kind) for kind in kinds)
-
-
-def _inject(annotation: object, call_id: str) -> Iterator[Any]:
-    """The value for an injected argument, if this run has one."""
-    runtime = RUNTIME.get()
-    if _mentions(annotation, InjectedToolCallId):
-        yield call_id
-    elif runtime is None:
-        return
-    elif _mentions(annotation, type(runtime)):
-        yield dataclasses.replace(runtime, tool_call_id=call_id)
-    elif _mentions(annotation, loaded(TOOL_NODE, "InjectedStore")):
-        if runtime.store is not None:
-            yield runtime.store
-    elif markers := _mentions(annotation, loaded(TOOL_NODE, "InjectedState")):
-        state = {"messages": runtime.state} if isinstance(runtime.state, list) else runtime.state
-        key = getattr(markers[0], "field", None)
-        if not key:
-            yield state
-        elif isinstance(state, Mapping):
-            if key in state:
-                yield state[key]
-        elif hasattr(state, key):
-            yield getattr(state, key)
+    recording = tool.model_copy()
+    recording.__class__ = Recording
+    return recording

@@ -24,7 +24,7 @@ from typing import Any, Callable
 from . import _langgraph, _native
 from ._jobs import WORKERS, Job
 from ._tool import Tool
-from ._types import AuditRow, Call, HostError, ToolError, read
+from ._types import AuditRow, Call, HostError, ToolError, read_record
 
 log = logging.getLogger("protoagent_host")
 
@@ -32,23 +32,28 @@ log = logging.getLogger("protoagent_host")
 SIGNAL_CHECK_SECONDS = 0.2
 # How long cancelled coroutines get to clean up before their caller goes on.
 CLEANUP_SECONDS = 1.0
+# How long an interrupted caller waits for the host to end the work.
 ABORT_SECONDS = 3.0
 
 
 @dataclass
 class Callbacks:
+    """The caller's functions that an operation may have to run."""
+
     tools: dict[str, Tool] = field(default_factory=dict)
     policy: Callable[[Call], Any] | None = None
     on_audit: Callable[[AuditRow], Any] | None = None
 
 
 class Operation:
+    """One request. The host writes to a socket whenever it has events for `take_events`."""
+
     def __init__(self, start: Callable[[int], _native.Operation], callbacks: Callbacks) -> None:
         self.warnings: list[str] = []
         self._start = start
         self._callbacks = callbacks
         self._context = copy_context()
-        self._context.run(_langgraph.withhold_answers)
+        self._answers_are_withheld = self._context.run(_langgraph.withhold_answers)
         self._process = os.getpid()
         self._loop: asyncio.AbstractEventLoop | None = None
         self._blocks_loop = False
@@ -72,18 +77,19 @@ class Operation:
 
     async def wait_async(self) -> Any:
         """The same on the running loop, which is also where async callbacks run."""
-        self._loop = loop = asyncio.get_running_loop()
+        loop = asyncio.get_running_loop()
+        self._loop = loop
         self._begin().setblocking(False)
         # A task of its own, so that a cancelled caller can't cut the clean-up short.
-        attending = loop.create_task(self._attend(loop))
-        attending.add_done_callback(lambda _: self._socket.close())
+        serving = loop.create_task(self._serve_until_end(loop))
+        serving.add_done_callback(lambda _: self._socket.close())
         try:
-            await asyncio.wait([attending])
+            await asyncio.wait([serving])
         except asyncio.CancelledError:
             self._cancel()
-            await asyncio.wait([attending])
+            await asyncio.wait([serving])
             raise
-        attending.result()
+        serving.result()
         return self._result()
 
     def _begin(self) -> socket.socket:
@@ -96,9 +102,9 @@ class Operation:
             raise
         return self._socket
 
-    def _block_until_end(self, patience: float = math.inf) -> None:
+    def _block_until_end(self, timeout: float = math.inf) -> None:
         self._socket.settimeout(SIGNAL_CHECK_SECONDS)
-        deadline = time.monotonic() + patience
+        deadline = time.monotonic() + timeout
         while self._ending is None and time.monotonic() < deadline:
             with suppress(socket.timeout):
                 self._socket.recv(1024)
@@ -110,7 +116,7 @@ class Operation:
         if cleaning_up := self._cancel_jobs():
             concurrent.futures.wait(cleaning_up, CLEANUP_SECONDS)
 
-    async def _attend(self, loop: asyncio.AbstractEventLoop) -> None:
+    async def _serve_until_end(self, loop: asyncio.AbstractEventLoop) -> None:
         try:
             while self._ending is None:
                 await loop.sock_recv(self._socket, 1024)
@@ -122,9 +128,8 @@ class Operation:
             self._abort()
             raise
         cleaning_up = self._cancel_jobs()
-        for futures, timeout in (self._audits, None), (cleaning_up, CLEANUP_SECONDS):
-            if futures:
-                await asyncio.wait([_completion(future) for future in futures], timeout=timeout)
+        await _wait_for_all(self._audits, timeout=None)
+        await _wait_for_all(cleaning_up, timeout=CLEANUP_SECONDS)
 
     def _cancel(self) -> None:
         self._is_cancelled = True
@@ -136,7 +141,7 @@ class Operation:
             return
         self._cancel()
         # Bounded, since an interrupt may have struck with the last event in hand.
-        self._block_until_end(patience=ABORT_SECONDS)
+        self._block_until_end(timeout=ABORT_SECONDS)
         cleaning_up = self._cancel_jobs()
         if self._loop is None:
             concurrent.futures.wait(cleaning_up + self._audits, CLEANUP_SECONDS)
@@ -145,28 +150,34 @@ class Operation:
         for event in json.loads(self._native.take_events()):
             kind = event["event"]
             if kind in ("tool", "policy") and not self._is_cancelled:
-                self._start_job(kind, event["id"], read(Call, event["call"]))
+                self._start_job(kind, event["id"], read_record(Call, event["call"]))
             elif kind == "abandon" and (job := self._jobs.get(event["id"])):
                 job.cancel()
             elif kind == "audit":
-                self._audit(read(AuditRow, event["row"]))
+                self._audit(read_record(AuditRow, event["row"]))
             elif kind == "end":
                 self._ending = event["ending"]
                 for warning in event["warnings"]:
                     self._warn(warning)
 
     def _start_job(self, kind: str, id: int, call: Call) -> None:
+        if not self._answers_are_withheld and self._context.copy().run(_langgraph.can_interrupt):
+            self._fail(id, _langgraph.refusal(call.tool), "blocked")
+            return
         if kind == "tool":
-            function, conclude = self._callbacks.tools[call.tool].handler, self._conclude_tool
+            function = self._callbacks.tools[call.tool].handler
+            answer = self._answer_tool
         else:
             assert self._callbacks.policy is not None
-            function, conclude = self._callbacks.policy, self._conclude_policy
-        self._jobs[id] = job = Job(self._loop, self._blocks_loop)
-        job.finished.add_done_callback(functools.partial(conclude, id, call))
+            function = self._callbacks.policy
+            answer = self._answer_policy
+        job = Job(self._loop, self._blocks_loop)
+        self._jobs[id] = job
+        job.finished.add_done_callback(functools.partial(answer, id, call))
         job.finished.add_done_callback(lambda _: self._jobs.pop(id))
         job.start(function, call, self._context)
 
-    def _conclude_tool(self, id: int, call: Call, finished: Future[Any]) -> None:
+    def _answer_tool(self, id: int, call: Call, finished: Future[Any]) -> None:
         error = finished.exception()
         if error is None:
             try:
@@ -183,7 +194,7 @@ class Operation:
             error = ToolError(f"{call.tool}: {_describe(error)}")
         self._fail(id, str(error), error.kind)
 
-    def _conclude_policy(self, id: int, call: Call, finished: Future[Any]) -> None:
+    def _answer_policy(self, id: int, call: Call, finished: Future[Any]) -> None:
         if (error := finished.exception()) is not None:
             self._cause = error
             log.debug("the policy hook raised on %s", call.tool, exc_info=error)
@@ -242,6 +253,11 @@ class Operation:
         if "host_error" in self._ending:
             raise HostError(self._ending["host_error"])
         return self._ending["value"]
+
+
+async def _wait_for_all(futures: list[Future[Any]], timeout: float | None) -> None:
+    if futures:
+        await asyncio.wait([_completion(future) for future in futures], timeout=timeout)
 
 
 def _completion(future: Future[Any]) -> asyncio.Future[None]:

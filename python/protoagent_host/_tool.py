@@ -11,6 +11,7 @@ Schema = dict[str, Any]
 
 
 def dump_any(value: Any, /) -> Any:
+    """A value of no declared type, as JSON data."""
     from pydantic_core import to_jsonable_python
 
     return to_jsonable_python(value, by_alias=True)
@@ -23,5 +24,5 @@ class Tool:
     parameters: Schema
     handler: Callable[[Call], Any]
     returns: Schema | None = None
-    # Turns a result into JSON data.
     dump: Callable[[Any], Any] = dump_any
+    """Turns a result into JSON data."""

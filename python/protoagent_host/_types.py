@@ -7,7 +7,11 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeVar
 
 ErrorKind = Literal["arguments", "blocked", "timeout", "tool"]
+"""Why a call failed."""
+Form = Literal["openai", "anthropic", "mcp"]
+"""The API whose layout a tool's definition has."""
 Via = Literal["ptc", "direct"]
+"""Where a call came from: a script ("programmatic tool calling"), or `Host.call`."""
 
 Record = TypeVar("Record")
 
@@ -109,7 +113,7 @@ class ToolInfo:
     hash: str | None
 
 
-def read(record: type[Record], values: Mapping[str, Any], **parts: Any) -> Record:
+def read_record(record: type[Record], values: Mapping[str, Any], **parts: Any) -> Record:
     """A record from the host's JSON, which leaves out some fields that are null."""
     values = {**values, **parts}
     names = [each.name for each in fields(record)]  # type: ignore[arg-type]
@@ -118,11 +122,11 @@ def read(record: type[Record], values: Mapping[str, Any], **parts: Any) -> Recor
 
 def read_outcome(answer: Mapping[str, Any], warnings: list[str]) -> Outcome:
     outcome = answer["outcome"]
-    return read(
+    return read_record(
         Outcome,
         outcome,
-        sandbox=read(Confinement, outcome["sandbox"]),
-        calls=[read(CallRecord, call) for call in outcome["calls"]],
+        sandbox=read_record(Confinement, outcome["sandbox"]),
+        calls=[read_record(CallRecord, call) for call in outcome["calls"]],
         warnings=outcome["warnings"] + warnings,
         _for_model=answer["for_model"],
     )

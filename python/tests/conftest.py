@@ -7,6 +7,15 @@ import pytest
 from protoagent_host import Host
 
 
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keeps every host, and every process that a test starts, out of the developer's cache."""
+    cache = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(cache))
+        yield cache
+
+
 @pytest.fixture
 def host_of():
     """Makes hosts that allow exactly the tools given, and closes them afterwards."""
@@ -14,10 +23,11 @@ def host_of():
 
     def make(*tools, **settings):
         names = [getattr(tool, "name", None) or tool.__name__ for tool in tools]
-        hosts.append(Host(**{"tools": names, "prestart": 0, **settings}))
+        host = Host(**{"tools": names, **settings})
+        hosts.append(host)
         for tool in tools:
-            hosts[-1].register(tool)
-        return hosts[-1]
+            host.register(tool)
+        return host
 
     yield make
     for host in hosts:

@@ -6,7 +6,7 @@ ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / "target/test-tools"
 BUILT = ROOT / "target/python-tests"
 # Only a failing test waits this long.
-PATIENCE = 60
+TIMEOUT = 60
 
 
 def printed(host, script, **options):
@@ -29,12 +29,12 @@ def is_running(pid):
 
 
 def eventually(condition):
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT
     while not condition() and time.monotonic() < deadline:
         time.sleep(0.01)
     return condition()
 
 
 def finish(process, text=None):
-    stdout, stderr = process.communicate(text, timeout=PATIENCE)
+    stdout, stderr = process.communicate(text, timeout=TIMEOUT)
     return process.returncode, stdout, stderr

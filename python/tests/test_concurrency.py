@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from protoagent_host import HostError, ToolError
-from support import PATIENCE, eventually, failure, is_running, printed
+from support import TIMEOUT, eventually, failure, is_running, printed
 
 USER = contextvars.ContextVar("user")
 FORTY_AT_ONCE = """
@@ -17,7 +17,7 @@ print(sum(ThreadPoolExecutor(40).map(lambda _: tools.meet(), range(40))))
 
 
 def test_sync_tools_overlap(host_of):
-    barrier = threading.Barrier(40, timeout=PATIENCE)
+    barrier = threading.Barrier(40, timeout=TIMEOUT)
 
     def meet() -> int:
         return barrier.wait()
@@ -28,7 +28,7 @@ def test_sync_tools_overlap(host_of):
 
 
 def test_overlapping_runs_each_keep_their_context(host_of):
-    barrier, seen = threading.Barrier(4, timeout=PATIENCE), []
+    barrier, seen = threading.Barrier(4, timeout=TIMEOUT), []
 
     def plain() -> str:
         barrier.wait()
@@ -129,7 +129,7 @@ def test_a_call_that_times_out_is_cancelled(host_of):
 
 def test_a_run_that_times_out_cancels_its_calls(host_of):
     stuck = Stuck()
-    host = host_of(stuck, timeout=2, prestart=1)
+    host = host_of(stuck, timeout=2)
     host.prepare()
     outcome = asyncio.run(host.arun("print('so far')\ntools.stuck()"))
     assert (outcome.timed_out, outcome.stdout, stuck.cleaned_up) == (True, "so far\n", True)
@@ -142,7 +142,7 @@ def test_cancelling_arun_ends_the_script_and_its_calls(host_of, by_shutdown):
 
     async def main():
         run = asyncio.create_task(host.arun("import os\ntools.stuck(pid=os.getpid())"))
-        assert await asyncio.to_thread(stuck.began.wait, PATIENCE)
+        assert await asyncio.to_thread(stuck.began.wait, TIMEOUT)
         assert is_running(stuck.pid)
         if not by_shutdown:
             run.cancel()
@@ -163,7 +163,7 @@ def test_closing_cancels_runs_and_refuses_more(host_of):
     async def main():
         async with host:
             run = asyncio.create_task(host.arun("tools.stuck()"))
-            assert await asyncio.to_thread(stuck.began.wait, PATIENCE)
+            assert await asyncio.to_thread(stuck.began.wait, TIMEOUT)
         return await run
 
     assert asyncio.run(main()).cancelled and stuck.cleaned_up

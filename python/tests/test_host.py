@@ -7,6 +7,7 @@ import re
 import sys
 from datetime import timedelta
 
+import protoagent_host
 import pytest
 from protoagent_host import Host, HostError, Settings, ToolError
 from support import TOOLS, failure, finish, printed
@@ -45,6 +46,17 @@ def test_the_hints_name_every_setting():
     with pytest.raises(HostError) as raised:
         Host(zzzzzzzz=1)
     assert set(re.findall(r"`(\w+)`", str(raised.value))[1:]) == set(Settings.__annotations__)
+
+
+def test_the_types_in_signatures_are_exported():
+    assert {"ErrorKind", "Form", "Grants", "RateLimit", "Via"} <= set(protoagent_host.__all__)
+    for name in protoagent_host.__all__:
+        assert getattr(protoagent_host, name) is not None
+
+
+def test_the_cache_is_where_the_environment_says(host_of, private_cache):
+    assert printed(host_of(), "print(1)") == "1"
+    assert list(private_cache.iterdir())
 
 
 def test_keywords_override_a_config_file_but_keep_its_denials(tmp_path):

@@ -23,6 +23,7 @@ from langgraph.prebuilt import InjectedState, InjectedStore, ToolNode, ToolRunti
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command, interrupt
 from protoagent_host import ToolError
+from pydantic import PrivateAttr, TypeAdapter
 from support import failure, printed
 
 CONFIG = {"configurable": {"thread_id": "chat-7", "region": "north"}}
@@ -155,24 +156,6 @@ def test_an_interrupt_fails_its_call_at_once(host_of, converse):
     assert last.text == "done"
 
 
-def test_a_script_never_gets_the_answer_to_another_question(host_of):
-    host = host_of(pay)
-    execute_code = host.execute_code_tool()
-
-    @tool
-    def ask_then_run() -> str:
-        """Asks a harmless question, and runs a script."""
-        if asked:
-            return execute_code.invoke({"code": "print(tools.pay())"})
-        asked.append(True)
-        return interrupt("Carry on?")
-
-    asked = []
-    graph = agent([ask_then_run], ("ask_then_run", {}))
-    assert graph.invoke({"messages": [("user", "go")]}, CONFIG)["__interrupt__"]
-    assert "asked for a person" in graph.invoke(Command(resume="yes"), CONFIG)["messages"][2].text
-
-
 def test_every_kind_of_tool(host_of):
     class Counter(BaseTool):
         name: str = "counter"
@@ -193,6 +176,47 @@ def test_every_kind_of_tool(host_of):
     script = "print(tools.counter(by=2), tools.chart(), tools.shout(tool_input='a'))"
     assert printed(host, script) == "2 {'points': 2} A"
     assert counter.total == 2
+
+
+def test_a_subclass_keeps_its_state_and_gives_values_not_text(host_of):
+    class Meter(BaseTool):
+        name: str = "meter"
+        description: str = "Reads a meter."
+        handle_tool_error: bool = True
+        _reads: int = PrivateAttr(0)
+
+        def _run(self, broken: bool, call_id: Annotated[str, InjectedToolCallId]):
+            raise NotImplementedError
+
+        async def _arun(self, broken: bool, call_id: Annotated[str, InjectedToolCallId]):
+            if broken:
+                raise ToolException("it is broken")
+            self._reads += 1
+            return Context(call_id.partition("_")[0])
+
+    meter = Meter()
+    host = host_of(meter)
+    assert host.call("meter", {"broken": False}) == {"plan": "direct"}
+    assert failure(host, "tools.meter(broken=True)") == "ToolError meter: it is broken"
+    assert type(meter) is Meter and meter._reads == 1
+
+
+def test_text_that_looks_like_json_stays_text(host_of):
+    @tool
+    def digits():
+        """Gives text."""
+        return "[1]"
+
+    assert host_of(digits).call("digits") == "[1]"
+
+
+def test_a_tools_own_validation_error_is_not_an_argument_error(host_of):
+    @tool
+    def check() -> None:
+        """Validates something else."""
+        TypeAdapter(int).validate_python("one")
+
+    assert failure(host_of(check), "tools.check()").startswith("ToolError check: ValidationError")
 
 
 def test_handled_errors_and_commands_fail_the_call(host_of):

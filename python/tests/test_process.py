@@ -7,7 +7,7 @@ import signal
 
 import pytest
 from protoagent_host import Host, __version__
-from support import BUILT, PATIENCE, ROOT, TOOLS, eventually, finish, is_running, printed
+from support import BUILT, ROOT, TIMEOUT, TOOLS, eventually, finish, is_running, printed
 
 COMMAND = BUILT / "site/bin/protoagent-tools"
 # A host whose script starts a child, reports both ids and then waits in a tool.
@@ -31,12 +31,16 @@ tools.report(pids=[os.getpid(), subprocess.Popen(["sleep", "1000"]).pid])
 """
 
 
+def start_python(start, name, *arguments):
+    """Starts one of the test tools' Pythons, with the wheel and its dependencies on its path."""
+    path = os.pathsep.join([str(BUILT / "site"), str(BUILT / name)])
+    return start(*arguments, program=TOOLS / name / "bin/python", PYTHONPATH=path)
+
+
 @pytest.fixture(params=["venv", "python-oldest", "python-newest"])
 def python(request, start):
     """Runs source on each supported Python."""
-    path = os.pathsep.join([str(BUILT / "site"), str(BUILT / request.param)])
-    program = TOOLS / request.param / "bin/python"
-    return lambda source: start("-c", source, program=program, PYTHONPATH=path)
+    return lambda source: start_python(start, request.param, "-c", source)
 
 
 def assert_nothing_is_left(pids, tmp_path):
@@ -68,6 +72,14 @@ def test_the_main_job_without_langchain(python):
         assert not [name for name in sys.modules if name.startswith(("langchain", "langgraph"))]
     """
     assert finish(python(source)) == (0, "2030\n2030\n", "")
+
+
+@pytest.mark.parametrize("name", ["python-oldest", "python-newest"])
+@pytest.mark.parametrize("file", ["test_functions.py", "test_typed_dicts.py"])
+def test_annotations_are_read_on_other_pythons(start, name, file):
+    arguments = ["-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", ROOT / "python/tests" / file]
+    status, report, errors = finish(start_python(start, name, *arguments))
+    assert status == 0, report + errors
 
 
 @pytest.mark.parametrize("run", ["host.run(script)", "asyncio.run(host.arun(script))"])
@@ -164,7 +176,7 @@ def test_serve_speaks_on_stdio_and_ends_in_order(start, tmp_path, ending):
     assert json.loads(server.stdout.readline())["result"]["content"][0]["text"] == "42"
     if ending != "end of input":
         server.send_signal(ending)
-        server.wait(PATIENCE)
+        server.wait(TIMEOUT)
     status, stdout, stderr = finish(server)
     assert (status, stdout) == (0, "") and "Traceback" not in stderr
 
