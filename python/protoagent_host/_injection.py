@@ -14,7 +14,7 @@ from langchain_core.tools import InjectedToolArg, InjectedToolCallId
 
 from ._loaded import is_instance, loaded
 
-PREBUILT = "langgraph.prebuilt"
+TOOL_NODE = "langgraph.prebuilt.tool_node"
 MISSING = object()
 # The `ToolRuntime` that LangGraph gave `execute_code`.
 RUNTIME: ContextVar[Any] = ContextVar("runtime", default=None)
@@ -23,7 +23,7 @@ RUNTIME: ContextVar[Any] = ContextVar("runtime", default=None)
 @contextmanager
 def offering(runtime: object) -> Iterator[None]:
     """Makes a `ToolRuntime` the source of injected values for the runs that start inside."""
-    token = RUNTIME.set(runtime if is_instance(runtime, PREBUILT, "ToolRuntime") else None)
+    token = RUNTIME.set(runtime if is_instance(runtime, TOOL_NODE, "ToolRuntime") else None)
     try:
         yield
     finally:
@@ -31,7 +31,7 @@ def offering(runtime: object) -> Iterator[None]:
 
 
 def is_injected(annotation: object) -> bool:
-    kinds = InjectedToolArg, loaded(PREBUILT, "ToolRuntime")
+    kinds = InjectedToolArg, loaded(TOOL_NODE, "ToolRuntime")
     return any(markers_of_kind(annotation, kind) for kind in kinds)
 
 
@@ -69,9 +69,9 @@ def _value(annotation: object, call_id: str) -> Any:
     if markers_of_kind(annotation, type(runtime)):
         # The runtime's own config still holds a person's answers. This context's doesn't.
         return dataclasses.replace(runtime, tool_call_id=call_id, config=ensure_config())
-    if markers_of_kind(annotation, loaded(PREBUILT, "InjectedStore")):
+    if markers_of_kind(annotation, loaded(TOOL_NODE, "InjectedStore")):
         return MISSING if runtime.store is None else runtime.store
-    if markers := markers_of_kind(annotation, loaded(PREBUILT, "InjectedState")):
+    if markers := markers_of_kind(annotation, loaded(TOOL_NODE, "InjectedState")):
         return _from_state(runtime.state, getattr(markers[0], "field", None))
     return MISSING
 
