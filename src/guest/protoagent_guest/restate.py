@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import ast
 import json
-import math
 from typing import Any, BinaryIO
 
 from .names import Names, strip_tool_awaits
 from .source import STUB, parse, runnable
 
+# `_unknown` hides a value's type from the checker. `_kept` hides only what a container holds.
 PRELUDE = f"""
 import typing as _typing, {STUB} as _stub
 from {STUB} import *
@@ -27,8 +27,8 @@ def _kept(value: list[_typing.Any]) -> list[_typing.Any]: ...
 def _kept(value: _T) -> _T: ...
 def _kept(value): return value
 """
-# A script that names one of these expects a call to be wrong, and has a plan for that.
-EXPECTED = {
+# A script that catches one of these expects a call to be wrong, and has a plan for that.
+EXPECTED_ERRORS = {
     "AttributeError",
     "ImportError",
     "NameError",
@@ -36,54 +36,92 @@ EXPECTED = {
     "ToolBlockedError",
     "TypeError",
 }
+MAX_EXACT_NUMBER = 2**53
+
+# A place where the script calls or imports a name that may be a tool's. Its `form` is one of:
+#   bare        `name(...)`
+#   member      a name that is looked up in the stub
+#   unknown     `tools.NAME(...)`, where there is no such tool
+#   positional  `tools.NAME(...)`, with arguments that aren't keywords
+Site = dict[str, Any]
 
 
 def expression(text: str) -> ast.expr:
     return ast.parse(text, mode="eval").body
 
 
+def wrap(function: str, value: ast.expr) -> ast.Call:
+    return ast.Call(expression(function), [value], [])
+
+
+def caught_names(node: ast.Try) -> set[str]:
+    names = set()
+    for handler in node.handlers:
+        if handler.type is None:
+            continue
+        for part in ast.walk(handler.type):
+            if isinstance(part, ast.Name):
+                names.add(part.id)
+            elif isinstance(part, ast.Attribute):
+                names.add(part.attr)
+    return names
+
+
 class Restater(ast.NodeTransformer):
+    """Rewrites a script's tree in place, and collects its sites."""
+
     def __init__(self, tree: ast.AST, names: Names, tools: list[dict[str, Any]]) -> None:
         self.names = names
-        self.tools = {tool[key]: tool for key in ("function", "name") for tool in tools}
         self.functions = {tool["function"] for tool in tools}
-        scopes = (node for node in ast.walk(tree) if isinstance(node, (ast.Global, ast.Nonlocal)))
-        self.shared = {name for node in scopes for name in node.names}
-        self.is_expected = False
-        self.sites: dict[ast.AST, dict[str, Any]] = {}
+        # By either name. A tool's own name wins over another tool's function.
+        self.tools = {tool["function"]: tool for tool in tools}
+        self.tools.update({tool["name"]: tool for tool in tools})
+        self.shared: set[str] = set()
+        for node in ast.walk(tree):
+            if isinstance(node, (ast.Global, ast.Nonlocal)):
+                self.shared.update(node.names)
+        self.expects_errors = False
+        self.sites: dict[ast.AST, Site] = {}
 
-    def note(self, node: ast.expr | ast.stmt, name: str, form: str) -> None:
-        if not self.is_expected:
+    def add_site(self, node: ast.expr | ast.stmt, name: str, form: str) -> None:
+        if not self.expects_errors:
             self.sites[node] = {"line": node.lineno, "name": name, "form": form}
 
     def visit_Try(self, node: ast.Try) -> ast.Try:
-        caught = (part for h in node.handlers if h.type for part in ast.walk(h.type))
-        names = {getattr(part, "id", None) or getattr(part, "attr", None) for part in caught}
-        body, node.body = ast.Module(node.body, []), []
+        expects_errors = not EXPECTED_ERRORS.isdisjoint(caught_names(node))
+        # The handlers guard only the body, so it is visited apart from the rest.
+        body = ast.Module(node.body, [])
+        node.body = []
         self.generic_visit(node)
-        outside = self.is_expected
-        self.is_expected = outside or not EXPECTED.isdisjoint(names)
+
+        outside = self.expects_errors
+        self.expects_errors = outside or expects_errors
         self.generic_visit(body)
-        node.body, self.is_expected = body.body, outside
+        self.expects_errors = outside
+        node.body = body.body
         return node
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> list[ast.ImportFrom]:
+        """Gives each name from the stub a statement, and so a site, of its own."""
         if node.module != STUB:
             return [node]
-        each = [ast.copy_location(ast.ImportFrom(STUB, [alias], 0), node) for alias in node.names]
-        for single in each:
-            self.note(single, single.names[0].name, "member")
-        return each
+        statements = []
+        for alias in node.names:
+            statement = ast.copy_location(ast.ImportFrom(STUB, [alias], 0), node)
+            self.add_site(statement, alias.name, "member")
+            statements.append(statement)
+        return statements
 
     def visit_Call(self, node: ast.Call) -> ast.Call:
         self.generic_visit(node)
-        name, first = self.names.in_stub(node.func), next(iter(node.args), None)
+        name = self.names.in_stub(node.func)
+        first = node.args[0] if node.args else None
         if isinstance(node.func, ast.Attribute) and self.names.in_stub(node.func.value) == "tools":
             self.restate_as_function(node, node.func.attr, node.args)
         elif name == "tools" and isinstance(first, ast.Constant) and isinstance(first.value, str):
             self.restate_as_function(node, first.value, node.args[1:])
         elif name:
-            self.note(node, name, "bare" if isinstance(node.func, ast.Name) else "member")
+            self.add_site(node, name, "bare" if isinstance(node.func, ast.Name) else "member")
         return node
 
     def restate_as_function(self, node: ast.Call, name: str, positional: list[ast.expr]) -> None:
@@ -91,15 +129,20 @@ class Restater(ast.NodeTransformer):
         tool = self.tools.get(name)
         if name.startswith("__") or any(isinstance(given, ast.Starred) for given in positional):
             return
-        if tool is None or positional:
+        if tool is None:
             node.func = expression("_stub._no_such_function")
-            self.note(node, tool["function"] if tool else name, "positional" if tool else "unknown")
+            self.add_site(node, name, "unknown")
+            return
+        if positional:
+            node.func = expression("_stub._no_such_function")
+            self.add_site(node, tool["function"], "positional")
             return
         spellings = dict(tool["parameters"])
-        node.func, node.args = expression(f"_stub.{tool['function']}"), []
+        node.func = expression(f"_stub.{tool['function']}")
+        node.args = []
         for keyword in node.keywords:
             keyword.arg = spellings.get(keyword.arg, keyword.arg)
-        self.note(node, tool["function"], "member")
+        self.add_site(node, tool["function"], "member")
 
     def visit_arg(self, node: ast.arg) -> ast.arg:
         return ast.arg(node.arg, None)
@@ -117,7 +160,7 @@ class Restater(ast.NodeTransformer):
         self.generic_visit(node)
         for statement in node.body:
             if isinstance(statement, ast.Assign):
-                statement.value = ast.Call(expression("_unknown"), [statement.value], [])
+                statement.value = wrap("_unknown", statement.value)
         return node
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
@@ -128,56 +171,81 @@ class Restater(ast.NodeTransformer):
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         self.generic_visit(node)
         is_result = self.sites.get(node.value, {}).get("name") in self.functions
-        if not all(isinstance(t, ast.Name) and t.id not in self.shared for t in node.targets):
-            node.value = ast.Call(expression("_unknown"), [node.value], [])
+        if not all(self.is_local_name(target) for target in node.targets):
+            node.value = wrap("_unknown", node.value)
         elif not is_result and not isinstance(node.value, ast.Constant):
-            node.value = ast.Call(expression("_kept"), [node.value], [])
+            node.value = wrap("_kept", node.value)
         return node
 
+    def is_local_name(self, target: ast.expr) -> bool:
+        """Whether this is a plain name that no other scope assigns to."""
+        return isinstance(target, ast.Name) and target.id not in self.shared
 
-def written(node: ast.expr, hole: str) -> Any:
+
+def literal_json(node: ast.expr, hole: str) -> Any:
     """The JSON that an argument spells out, with `hole` for each part that is computed."""
     if isinstance(node, (ast.List, ast.Tuple)):
-        is_whole = not any(isinstance(item, ast.Starred) for item in node.elts)
-        return [written(item, hole) for item in node.elts] if is_whole else hole
+        if any(isinstance(item, ast.Starred) for item in node.elts):
+            return hole
+        return [literal_json(item, hole) for item in node.elts]
     if isinstance(node, ast.Dict):
-        keys = [key.value if isinstance(key, ast.Constant) else None for key in node.keys]
-        is_whole = all(isinstance(key, str) for key in keys)
-        return {k: written(v, hole) for k, v in zip(keys, node.values)} if is_whole else hole
+        fields = {}
+        for key, item in zip(node.keys, node.values):
+            if not isinstance(key, ast.Constant) or not isinstance(key.value, str):
+                return hole
+            fields[key.value] = literal_json(item, hole)
+        return fields
     try:
         value = ast.literal_eval(node)
     except (ValueError, TypeError):
         return hole
-    is_number = isinstance(value, (int, float)) and math.fabs(value) < 2**53
-    return value if is_number or value is None or isinstance(value, str) else hole
+    is_number = isinstance(value, (int, float)) and abs(value) < MAX_EXACT_NUMBER
+    if is_number or value is None or isinstance(value, str):
+        return value
+    return hole
 
 
-def locate(tree: ast.AST, text: str, sites: dict[ast.AST, dict[str, Any]], hole: str) -> None:
-    """Adds each site's place in `text`, counted in characters from 1 as the checker counts."""
+def locate(tree: ast.AST, text: str, sites: dict[ast.AST, Site], hole: str) -> None:
+    """Adds to each site its place and its arguments in `text`, which was written from `tree`."""
     lines = [line.encode() for line in text.split("\n")]
-
-    def span(node: Any) -> list[tuple[int, int]]:
-        ends = [(node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset)]
-        return [(n, len(lines[n - 1][:at].decode(errors="ignore")) + 1) for n, at in ends]
-
-    def candidates(root: ast.AST) -> list[ast.AST]:
-        return [node for node in ast.walk(root) if isinstance(node, (ast.Call, ast.ImportFrom))]
-
-    for before, node in zip(candidates(tree), candidates(ast.parse(text))):
-        if before not in sites:
+    # Only a tree that was parsed from the text has its places. Both have their nodes in one order.
+    for original, node in zip(possible_sites(tree), possible_sites(ast.parse(text))):
+        if original not in sites:
             continue
-        arguments: list[dict[str, Any]] = []
-        sites[before].update(span=span(node), arguments=arguments, unpacks=False)
-        if not isinstance(node, ast.Call):
-            continue
-        for given in node.args:
-            if isinstance(given, ast.Starred):
-                break
-            arguments.append({"span": span(given), "value": written(given, hole)})
-        for keyword in (keyword for keyword in node.keywords if keyword.arg):
-            value = written(keyword.value, hole)
-            arguments.append({"span": span(keyword), "keyword": keyword.arg, "value": value})
-        sites[before]["unpacks"] = len(arguments) < len(node.args) + len(node.keywords)
+        arguments = []
+        unpacks = False
+        if isinstance(node, ast.Call):
+            arguments = known_arguments(node, lines, hole)
+            unpacks = len(arguments) < len(node.args) + len(node.keywords)
+        sites[original].update(span=span(node, lines), arguments=arguments, unpacks=unpacks)
+
+
+def possible_sites(tree: ast.AST) -> list[ast.AST]:
+    return [node for node in ast.walk(tree) if isinstance(node, (ast.Call, ast.ImportFrom))]
+
+
+def known_arguments(call: ast.Call, lines: list[bytes], hole: str) -> list[dict[str, Any]]:
+    """The arguments whose parameter is known: those before any `*`, and the named keywords."""
+    arguments = []
+    for given in call.args:
+        if isinstance(given, ast.Starred):
+            break
+        arguments.append({"span": span(given, lines), "value": literal_json(given, hole)})
+    for keyword in call.keywords:
+        if keyword.arg:
+            value = literal_json(keyword.value, hole)
+            arguments.append({"span": span(keyword, lines), "keyword": keyword.arg, "value": value})
+    return arguments
+
+
+def span(node: Any, lines: list[bytes]) -> list[tuple[int, int]]:
+    """A node's start and end. `ast` counts bytes from 0, and the checker characters from 1."""
+
+    def position(line: int, offset: int) -> tuple[int, int]:
+        before = lines[line - 1][:offset].decode(errors="ignore")
+        return line, len(before) + 1
+
+    return [position(node.lineno, node.col_offset), position(node.end_lineno, node.end_col_offset)]
 
 
 def main(stream: BinaryIO, folder: str) -> None:

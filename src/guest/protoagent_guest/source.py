@@ -26,21 +26,31 @@ def runnable(source: str) -> str:
         return source
     try:
         parse(source)
-    except SyntaxError as error:
+    except SyntaxError:
         import textwrap
 
         lines = source.replace("\r\n", "\n").split("\n")
-        refused = (error.lineno or 1) - 1
-        return textwrap.dedent("\n".join(without_fence(lines, refused)))
+        return textwrap.dedent("\n".join(without_fence(lines)))
     return source
 
 
-def without_fence(lines: list[str], refused: int) -> list[str]:
-    """The lines inside a Markdown fence. `refused` is the index of the line that Python refused."""
+def refused_line(lines: list[str]) -> int:
+    """The index of the line that Python refuses, or the number of lines if it accepts them."""
+    try:
+        parse("\n".join(lines))
+    except SyntaxError as error:
+        return (error.lineno or 1) - 1
+    return len(lines)
+
+
+def without_fence(lines: list[str]) -> list[str]:
+    """The lines inside a Markdown fence, or all of them if there is none."""
     fences = [index for index, line in enumerate(lines) if line.lstrip().startswith(FENCES)]
     if not fences:
         return lines
     opening = fences[0]
+    # Only as far as the fence: Python reports a stray quote in later prose before anything else.
+    refused = refused_line(lines[: opening + 1])
 
     is_last_line = not "".join(lines[opening + 1 :]).strip()
     if fences == [refused] and is_last_line:  # A closing fence that nothing opened.

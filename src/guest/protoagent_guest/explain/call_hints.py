@@ -58,7 +58,7 @@ def needless_await(failure: FailureContext) -> str | None:
         nodes = failure.script_nodes  # What asyncio was given may come from any line.
     else:
         pattern = "await"
-        nodes = list(failure.line_nodes)
+        nodes = [*failure.line_nodes]
     if not failure.match((TypeError, ValueError), pattern):
         return None
     names_a_result_type = failure.match(TypeError, r"\b(Text|dict|list)\b")

@@ -9,6 +9,7 @@ from .wording import did_you_mean, nearest, shape
 
 MAX_FIELDS_CHARS = 600
 MAX_QUOTED_CHARS = 120
+TYPES_BY_NAME: dict[str, type] = {"dict": dict, "list": list, "NoneType": type(None)}
 ALREADY_PARSED = "JSON object must be str.*not (dict|list)|'(dict|list)' .* attribute 'json'"
 
 
@@ -112,7 +113,7 @@ def blamed_type(failure: FailureContext, access: Access) -> type | None:
     """The type that the owner must have if this access raised the error, or `None` if it can't."""
     if found := failure.match(AttributeError, r"^'(dict|list|NoneType)' .* attribute '(\w+)'"):
         if access.is_attribute and access.key == found[2]:
-            return {"dict": dict, "list": list, "NoneType": type(None)}[found[1]]
+            return TYPES_BY_NAME[found[1]]
         return None
     if access.is_attribute:
         return None

@@ -33,32 +33,41 @@ def bindings(node: ast.AST, name: str) -> Iterator[ast.AST]:
             yield from bindings(child, name)
 
 
-def inspect(source: str, function: str) -> dict[str, Any] | None:
+def find_fault(source: str, function: str) -> dict[str, Any] | None:
     try:
         tree = ast.parse(source.encode("latin-1"), "main.py")
         compile(tree, "main.py", "exec", dont_inherit=True)  # Finds a stray `return` or `await`.
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         cause = getattr(error, "msg", None) or str(error) or "it is nested too deeply"
         return fault(getattr(error, "lineno", 1), f"main.py doesn't parse: {cause}")
-    form = f"define it as `def {function}(input):`"
-    node = [None, *bindings(tree, function)][-1]
-    if node is None:
-        return fault(1, f"main.py has no top-level function `{function}`", form)
+    advice = f"define it as `def {function}(input):`"
+    found = list(bindings(tree, function))
+    if not found:
+        return fault(1, f"main.py has no top-level function `{function}`", advice)
+    node = found[-1]
     if isinstance(node, ast.AsyncFunctionDef):
-        advice = f"{form}, and call `asyncio.run(...)` inside it"
+        advice += ", and call `asyncio.run(...)` inside it"
         return fault(node.lineno, f"`{function}` is async, but must be synchronous", advice)
-    if isinstance(node, ast.FunctionDef) and not node.decorator_list:
-        given = node.args
-        count = len(given.posonlyargs + given.args)
-        needs_more = count - len(given.defaults) > 1 or None in given.kw_defaults
-        if needs_more or not (count or given.vararg):
-            message = f"`{function}` must take one argument, the dict of the call's arguments"
-            return fault(node.lineno, message, form)
+    # What a decorator, an import or an assignment gives can't be known without running it.
+    if not isinstance(node, ast.FunctionDef) or node.decorator_list:
+        return None
+    if not takes_one_argument(node.args):
+        message = f"`{function}` must take one argument, the dict of the call's arguments"
+        return fault(node.lineno, message, advice)
     return None
 
 
+def takes_one_argument(parameters: ast.arguments) -> bool:
+    positional = len(parameters.posonlyargs) + len(parameters.args)
+    required = positional - len(parameters.defaults)
+    has_required_keyword = None in parameters.kw_defaults
+    if required > 1 or has_required_keyword:
+        return False
+    return positional > 0 or parameters.vararg is not None
+
+
 def main() -> None:
-    faults = [inspect(**tool) for tool in json.load(sys.stdin.buffer)]
+    faults = [find_fault(**tool) for tool in json.load(sys.stdin.buffer)]
     # On a line of its own, after whatever a `sitecustomize` printed.
     print("\n" + json.dumps(faults))
 

@@ -19,39 +19,51 @@ def importable(folder: str) -> list[str]:
     ]
 
 
-def main() -> None:
-    prefixes = {sys.prefix, sys.exec_prefix, sys.base_prefix, sys.base_exec_prefix}
-    read = {sys.executable}
-    for prefix in prefixes:
+def installation_paths() -> set[str]:
+    """The interpreter and its libraries."""
+    paths = {sys.executable}
+    for prefix in {sys.prefix, sys.exec_prefix, sys.base_prefix, sys.base_exec_prefix}:
         # Not the whole prefix: it may be a project's root, or ~/.local.
         parts = ["bin", "lib", "lib64", "pyvenv.cfg", "ssl", "share/zoneinfo"]
         if os.path.isdir(os.path.join(prefix, "conda-meta")):
             parts.append("share")
-        read |= {os.path.join(prefix, part) for part in parts}
-    cellar, in_homebrew, _ = os.path.realpath(sys.base_prefix).partition("/Cellar/")
-    if in_homebrew:
-        read.add(cellar + in_homebrew)
+        paths.update(os.path.join(prefix, part) for part in parts)
+    homebrew, cellar, _ = os.path.realpath(sys.base_prefix).partition("/Cellar/")
+    if cellar:
+        paths.add(homebrew + cellar)
+    return paths
 
-    def covered(path: str) -> bool:
-        real = os.path.realpath(path) + os.sep
-        return any(real.startswith(os.path.realpath(root) + os.sep) for root in read)
 
+def startup_module_paths() -> set[str]:
+    """sitecustomize can live anywhere, and setuptools maps editable packages in a module."""
+    paths: set[str] = set()
+    for name, module in list(sys.modules.items()):
+        if name.startswith("__editable__"):
+            for path in getattr(module, "MAPPING", {}).values():
+                paths.update([path, path + ".py"])
+        elif name == "sitecustomize" and module.__file__:
+            paths.add(module.__file__)
+    return paths
+
+
+def is_inside(path: str, roots: set[str]) -> bool:
+    real = os.path.realpath(path) + os.sep
+    return any(real.startswith(os.path.realpath(root) + os.sep) for root in roots)
+
+
+def main() -> None:
+    read = installation_paths()
     listed = []
     for entry in sys.path:
-        if not entry or covered(entry):
+        if not entry or is_inside(entry, read):
             continue
         if os.path.isdir(entry) and not entry.endswith(("-packages", ".egg")):
+            # A project's own folder, of which a script gets only the modules.
             listed.append(entry)
             read.update(importable(entry))
         else:
             read.add(entry)
-    for name, module in list(sys.modules.items()):
-        # sitecustomize can live elsewhere, and setuptools maps editable packages in a module.
-        if name.startswith("__editable__"):
-            for path in getattr(module, "MAPPING", {}).values():
-                read |= {path, path + ".py"}
-        elif name == "sitecustomize" and module.__file__:
-            read.add(module.__file__)
+    read.update(startup_module_paths())
 
     facts = {
         "executable": sys.executable,

@@ -14,13 +14,18 @@ import sys
 from typing import Any
 
 MAX_DEPTH = 120
+MAX_CAUSES = 8
+# A longer traceback loses its middle.
+TRACEBACK_HEAD_CHARS = 2000
+TRACEBACK_TAIL_CHARS = 6000
+SQLITE_DENIALS = ("unable to open database file", "attempt to write a readonly database")
 
 
 class NotJson(Exception):
     pass
 
 
-def check(value: object, path: str, depth: int = 0) -> None:
+def check_json(value: object, path: str, depth: int = 0) -> None:
     """Refuses what `json.dumps` would accept and change, as well as what it would refuse."""
     if depth > MAX_DEPTH:
         raise NotJson(f"{path[:60]} refers to itself, or is nested near the limit of 128 levels")
@@ -28,10 +33,10 @@ def check(value: object, path: str, depth: int = 0) -> None:
         for key, item in value.items():
             if not isinstance(key, str):
                 raise NotJson(f"{path} has the key {key!r}, which is not a string")
-            check(item, f"{path}[{key!r}]", depth + 1)
+            check_json(item, f"{path}[{key!r}]", depth + 1)
     elif isinstance(value, (list, tuple)):
         for index, item in enumerate(value):
-            check(item, f"{path}[{index}]", depth + 1)
+            check_json(item, f"{path}[{index}]", depth + 1)
     elif isinstance(value, float):
         if not math.isfinite(value):
             raise NotJson(f"{path} is {json.dumps(value)}")
@@ -46,7 +51,7 @@ def missing_grant(error: BaseException | None) -> str | None:
     """The kind of grant whose lack would explain this exception."""
     import traceback
 
-    for _ in range(8):
+    for _ in range(MAX_CAUSES):
         if error is None:
             break
         code = getattr(error, "errno", None)
@@ -54,8 +59,7 @@ def missing_grant(error: BaseException | None) -> str | None:
         innermost = os.path.basename(files[-1]) if files else ""
         if type(error).__name__ == "gaierror" or (code == errno.EPERM and innermost == "socket.py"):
             return "network"
-        in_sqlite = ("unable to open database file", "attempt to write a readonly database")
-        if code == errno.EACCES or str(error) in in_sqlite:
+        if code == errno.EACCES or str(error) in SQLITE_DENIALS:
             return "file"
         if isinstance(error, KeyError) and innermost in ("os.py", "<frozen os>"):
             return "file" if str(error.args[0]).startswith("PROTOAGENT_") else "variable"
@@ -63,14 +67,17 @@ def missing_grant(error: BaseException | None) -> str | None:
     return None
 
 
-def describe(error: BaseException, folder: str, shown: str) -> str:
+def format_traceback(error: BaseException, folder: str, shown: str) -> str:
+    """The traceback from the tool's first frame on, with `shown` in place of its folder."""
     import traceback
 
     frames = error.__traceback__
     while frames and not frames.tb_frame.f_code.co_filename.startswith(folder):
         frames = frames.tb_next
     text = "".join(traceback.format_exception(type(error), error, frames)).replace(folder, shown)
-    return text if len(text) < 8000 else f"{text[:2000]}\n...\n{text[-6000:]}"
+    if len(text) < TRACEBACK_HEAD_CHARS + TRACEBACK_TAIL_CHARS:
+        return text
+    return f"{text[:TRACEBACK_HEAD_CHARS]}\n...\n{text[-TRACEBACK_TAIL_CHARS:]}"
 
 
 def call(folder: str, shown: str, function: str) -> dict[str, Any]:
@@ -79,18 +86,20 @@ def call(folder: str, shown: str, function: str) -> dict[str, Any]:
     try:
         result = getattr(__import__("main"), function)(arguments)
     except BaseException as error:  # noqa: BLE001
-        text = describe(error, folder, shown).rstrip().encode(errors="replace").decode()
+        text = format_traceback(error, folder, shown).rstrip()
+        text = text.encode(errors="replace").decode()  # JSON can't carry a lone surrogate.
         return {"error": f"raised an exception:\n{text}", "needs": missing_grant(error)}
-    check(result, "result")
+    check_json(result, "result")
     return {"result": result}
 
 
 def main() -> None:
-    # From here on, whatever the tool or its subprocesses print is a log.
+    folder, shown, function = sys.argv[1:4]
     with open(os.dup(1), "wb") as replies:
-        os.dup2(2, 1)
+        os.dup2(2, 1)  # From here on, whatever the tool or its subprocesses print is a log.
         try:
-            line = json.dumps(call(*sys.argv[1:4]), ensure_ascii=False, separators=(",", ":"))
+            reply = call(folder, shown, function)
+            line = json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
             replies.write(line.encode() + b"\n")
         except (NotJson, UnicodeEncodeError) as cause:
             reply = {"error": f"returned a value that is not JSON: {cause}"}
