@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use protoagent_generator::internal::Tool;
+use protoagent_generator::internal::{SourceId, Tool};
 use serde_json::Value;
 
 use self::shape::Shape;
@@ -66,7 +66,7 @@ impl Shapes {
     pub(crate) fn observe(&self, tool: &Tool, result: &Value) {
         let definition = tool.definition();
         // What `read_file` returns depends on the file, not on the tool.
-        if !tool.has_loose_result() || definition.source == "builtin" {
+        if !tool.has_loose_result() || definition.source == SourceId::Builtin {
             return;
         }
         let seen = if tool.returns_text() {

@@ -7,6 +7,7 @@ mod workspace;
 
 use std::sync::Arc;
 
+use protoagent_generator::internal::SourceId;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -33,7 +34,7 @@ pub(crate) fn tools(workspace: Workspace) -> Vec<Tool> {
         Tool::from_fn("current_time", clock::current_time),
     ];
     for tool in &mut tools {
-        "builtin".clone_into(&mut tool.definition.source);
+        tool.definition.source = SourceId::Builtin;
         tool.definition.read_only = true;
     }
     tools
