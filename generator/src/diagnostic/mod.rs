@@ -86,6 +86,22 @@ impl Diagnostic {
         &self.0.message
     }
 
+    /// What to do about it, if that was said.
+    pub fn help(&self) -> Option<&str> {
+        self.0.help.as_deref()
+    }
+
+    /// Where in its file the fault is, counting from 1.
+    pub fn line_and_column(&self) -> Option<(usize, usize)> {
+        let position = match &self.0.site {
+            Site::Nowhere => return None,
+            Site::Text(excerpt) => excerpt.position,
+            Site::Value(place) => place.value_excerpt()?.position,
+            Site::Key(place) => place.key_excerpt()?.position,
+        };
+        Some((position.line, position.column))
+    }
+
     /// The whole report, with no final newline.
     pub fn render(&self, level: Level, colour: bool) -> String {
         let level = match level {
