@@ -13,6 +13,7 @@ pub(crate) struct Capture {
     total_bytes: u64,
 }
 
+/// A stream's text, with a note in place of its middle if that was cut.
 pub(crate) struct Captured {
     pub(crate) text: String,
     pub(crate) truncated: bool,
@@ -38,7 +39,7 @@ impl Capture {
     }
 
     pub(crate) fn push(&mut self, bytes: &[u8]) {
-        // A character's worth of slack at each end, so that one split by the cut is never among those shown.
+        // Each end has a character to spare, so that one split by the cut is never shown.
         let room = (self.max_chars / 2 + 2).saturating_mul(MAX_CHAR_BYTES);
         self.total_bytes += bytes.len() as u64;
         let (first, rest) = bytes.split_at(bytes.len().min(room - self.head.len()));
@@ -83,11 +84,12 @@ mod tests {
             let chars: Vec<char> = (0..random.usize(..80))
                 .map(|_| random.choice("aé語😀".chars().collect::<Vec<_>>()).unwrap())
                 .collect();
-            let (text, limit) = (String::from_iter(&chars), random.usize(..40));
+            let text = String::from_iter(&chars);
+            let limit = random.usize(..40);
             let mut capture = Capture::new(limit);
-            text.as_bytes()
-                .chunks(random.usize(1..200))
-                .for_each(|chunk| capture.push(chunk));
+            for chunk in text.as_bytes().chunks(random.usize(1..200)) {
+                capture.push(chunk);
+            }
             let got = capture.text();
             assert_eq!(got.truncated, chars.len() > limit);
             if got.truncated {

@@ -2,28 +2,21 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use cap_std::fs::Dir;
 
 use crate::Error;
 
+/// A process that was killed a moment ago can still finish a system call that adds a file.
+const REMOVAL_ATTEMPTS: usize = 32;
+
 pub(crate) struct TempFolder(PathBuf);
 
 impl TempFolder {
     pub(crate) fn new() -> Result<Self, Error> {
-        let create = || {
-            let mut builder = tempfile::Builder::new();
-            #[cfg(unix)]
-            builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-            std::path::absolute(builder.prefix("protoagent-").tempdir()?.keep())
-        };
-        create().map(Self).map_err(|cause| {
-            Error::io(
-                "can't create a temporary folder in",
-                &std::env::temp_dir(),
-                &cause,
-            )
+        create_private_folder().map(Self).map_err(|cause| {
+            let parent = std::env::temp_dir();
+            Error::io("can't create a temporary folder in", &parent, &cause)
         })
     }
 
@@ -38,14 +31,17 @@ impl TempFolder {
         content: impl AsRef<[u8]>,
     ) -> Result<PathBuf, Error> {
         let path = self.0.join(name);
-        let parent = path.parent().filter(|parent| *parent != self.0);
-        parent
-            .map_or(Ok(()), std::fs::create_dir_all)
-            .and_then(|()| std::fs::write(&path, content))
-            .map_err(|cause| Error::io("can't write", &path, &cause))?;
+        let failed = |cause| Error::io("can't write", &path, &cause);
+        if let Some(parent) = path.parent()
+            && parent != self.0
+        {
+            std::fs::create_dir_all(parent).map_err(failed)?;
+        }
+        std::fs::write(&path, content).map_err(failed)?;
         Ok(path)
     }
 
+    /// Creates a folder inside this one, and returns its path.
     pub(crate) fn subfolder(&self, name: &str) -> Result<PathBuf, Error> {
         let path = self.0.join(name);
         std::fs::create_dir(&path).map_err(|cause| Error::io("can't create", &path, &cause))?;
@@ -55,45 +51,49 @@ impl TempFolder {
 
 impl Drop for TempFolder {
     fn drop(&mut self) {
-        // A process that was killed a moment ago may still be adding a file.
-        for _ in 0..5 {
-            if empty(&self.0)
-                .and_then(|()| std::fs::remove_dir(&self.0))
-                .is_ok()
-                || !self.0.exists()
-            {
+        for _ in 0..REMOVAL_ATTEMPTS {
+            if remove_tree(&self.0).is_ok() || !self.0.exists() {
                 return;
             }
-            std::thread::sleep(Duration::from_millis(2));
         }
         tracing::warn!(folder = %self.0.display(), "couldn't remove a temporary folder");
     }
 }
 
-/// `remove_dir_all` recurses, so a script could overflow the host's stack with a deep enough tree. This lifts each
-/// folder to the top instead, and works through a handle so that no link leads out.
-fn empty(root: &Path) -> io::Result<()> {
-    let root = Dir::open_ambient_dir(root, cap_std::ambient_authority())?;
+fn create_private_folder() -> io::Result<PathBuf> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix("protoagent-");
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    std::path::absolute(builder.tempdir()?.keep())
+}
+
+/// Removes a folder and all that it holds.
+///
+/// `remove_dir_all` recurses, so a script could overflow the host's stack with a deep enough tree.
+/// This lifts each folder to the top instead, and works through a handle so that no link leads out.
+fn remove_tree(path: &Path) -> io::Result<()> {
+    let root = Dir::open_ambient_dir(path, cap_std::ambient_authority())?;
     let mut folders: Vec<PathBuf> = Vec::new();
     for entry in root.entries()? {
         let entry = entry?;
         if entry.file_type()?.is_dir() {
-            folders.push(entry.file_name().into())
+            folders.push(entry.file_name().into());
         } else {
-            entry.remove_file()?
+            entry.remove_file()?;
         }
     }
     while let Some(name) = folders.pop() {
         if root.remove_dir(&name).is_ok() {
             continue;
         }
-        unlock(&root, &name);
+        restore_access(&root, &name);
         let folder = root.open_dir(&name)?;
         for entry in folder.entries()? {
             let entry = entry?;
             if entry.file_type()?.is_dir() {
                 let lifted = PathBuf::from(uuid::Uuid::new_v4().to_string());
-                unlock(&folder, entry.file_name().as_ref());
+                restore_access(&folder, entry.file_name().as_ref());
                 folder.rename(entry.file_name(), &root, &lifted)?;
                 folders.push(lifted);
             } else {
@@ -102,40 +102,35 @@ fn empty(root: &Path) -> io::Result<()> {
         }
         root.remove_dir(&name)?;
     }
-    Ok(())
+    // Windows doesn't remove a folder that is open.
+    drop(root);
+    std::fs::remove_dir(path)
 }
 
 /// Gives back the access that a process took away from a folder of its own.
 #[cfg(unix)]
-fn unlock(parent: &Dir, name: &Path) {
+fn restore_access(parent: &Dir, name: &Path) {
     use std::os::fd::AsRawFd;
     use std::os::unix::ffi::OsStrExt;
 
     use cap_std::fs::PermissionsExt;
 
-    if parent
-        .symlink_metadata(name)
-        .is_ok_and(|found| found.permissions().mode() & 0o700 == 0o700)
-    {
+    let metadata = parent.symlink_metadata(name);
+    if metadata.is_ok_and(|metadata| metadata.permissions().mode() & 0o700 == 0o700) {
         return;
     }
-    let Ok(text) = std::ffi::CString::new(name.as_os_str().as_bytes()) else {
+    let Ok(c_name) = std::ffi::CString::new(name.as_os_str().as_bytes()) else {
         return;
     };
-    // SAFETY: `text` ends with a zero byte, and outlives the call.
-    if unsafe {
-        libc::fchmodat(
-            parent.as_raw_fd(),
-            text.as_ptr(),
-            0o700,
-            libc::AT_SYMLINK_NOFOLLOW,
-        )
-    } != 0
-    {
+    // rustix refuses this flag, which libc implements.
+    let flags = libc::AT_SYMLINK_NOFOLLOW;
+    // SAFETY: `c_name` ends with a zero byte, and outlives the call.
+    let result = unsafe { libc::fchmodat(parent.as_raw_fd(), c_name.as_ptr(), 0o700, flags) };
+    if result != 0 {
         // For glibc before 2.32. This way keeps three descriptors open for the rest of the process.
         _ = parent.set_permissions(name, PermissionsExt::from_mode(0o700));
     }
 }
 
 #[cfg(not(unix))]
-fn unlock(_parent: &Dir, _name: &Path) {}
+fn restore_access(_parent: &Dir, _name: &Path) {}

@@ -4,36 +4,50 @@ use std::io;
 
 use tokio::process::{Child, Command};
 
-use super::{Inherited, MissingFeature, PROTECTIONS, SandboxPolicy};
+use super::policy::{Inherited, SandboxPolicy};
+use super::protection::{MissingFeature, PROTECTIONS};
 
-pub(crate) struct Guard;
+/// What the host keeps for as long as a process group lives: here, nothing.
+pub(crate) struct GroupGuard;
 
-pub(super) fn gaps() -> Vec<MissingFeature> {
+pub(super) fn missing_features() -> Vec<MissingFeature> {
     vec![MissingFeature {
         reason: "confinement needs Linux",
         loses: &PROTECTIONS,
     }]
 }
 
+/// Starts `command` as a process group.
+#[cfg(unix)]
 pub(crate) fn spawn(
     mut command: Command,
-    _cage: Option<SandboxPolicy>,
-    _inherit: Option<&Inherited>,
-) -> io::Result<(Child, Guard)> {
-    #[cfg(unix)]
-    if let Some(fd) = _inherit.map(std::os::fd::AsRawFd::as_raw_fd) {
-        // SAFETY: between fork and exec this only makes a system call.
+    _policy: Option<SandboxPolicy>,
+    inherit: Option<&Inherited>,
+) -> io::Result<(Child, GroupGuard)> {
+    use std::os::fd::{AsRawFd, BorrowedFd};
+
+    use rustix::io::{FdFlags, fcntl_setfd};
+
+    if let Some(number) = inherit.map(AsRawFd::as_raw_fd) {
+        // SAFETY: between fork and exec this only makes a system call. The caller keeps the
+        // descriptor open until this function returns.
         unsafe {
             command.pre_exec(move || {
-                if libc::fcntl(fd, libc::F_SETFD, 0) < 0 {
-                    Err(io::Error::last_os_error())
-                } else {
-                    Ok(())
-                }
-            })
-        };
+                let descriptor = BorrowedFd::borrow_raw(number);
+                Ok(fcntl_setfd(descriptor, FdFlags::empty())?)
+            });
+        }
     }
-    #[cfg(unix)]
     command.process_group(0);
-    Ok((command.spawn()?, Guard))
+    Ok((command.spawn()?, GroupGuard))
+}
+
+/// Starts `command`.
+#[cfg(not(unix))]
+pub(crate) fn spawn(
+    mut command: Command,
+    _policy: Option<SandboxPolicy>,
+    _inherit: Option<&Inherited>,
+) -> io::Result<(Child, GroupGuard)> {
+    Ok((command.spawn()?, GroupGuard))
 }

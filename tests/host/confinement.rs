@@ -5,7 +5,10 @@ use std::os::unix::net::{UnixDatagram, UnixListener};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+use seccompiler::{
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule,
+};
 
 use crate::support::{Project, finish, installed};
 use crate::tools::ATTEMPT;
@@ -76,6 +79,27 @@ fn files_outside_the_scratch_folder_cannot_be_read_or_changed() {
         (before.permissions().mode(), before.modified().unwrap())
     );
     assert_eq!(project.read("own.txt"), "dummy");
+}
+
+#[test]
+fn modes_and_times_are_set_on_the_file_that_the_script_means() {
+    let script = "
+import os
+descriptor = os.open('a', os.O_CREAT | os.O_WRONLY)
+for mode, folder in enumerate(['/proc/self/fd', '/proc/thread-self/fd', '/dev/fd'], 0o600):
+    os.chmod(f'{folder}/{descriptor}', mode)
+    assert os.stat('a').st_mode & 0o777 == mode, folder
+os.utime('/proc/self/cwd/a', ns=(1_000_000_002, 3_000_000_004))
+print(os.stat('a').st_atime_ns, os.stat('a').st_mtime_ns)
+os.symlink('a', 'link')
+os.utime('link', (5, 5), follow_symlinks=False)
+print(os.lstat('link').st_mtime, int(os.stat('a').st_mtime))
+os.utime(descriptor)
+print(os.stat('a').st_mtime > 1e9)";
+    assert_eq!(
+        Project::new().printed(script, &["--sandbox", "required"]),
+        "1000000002 3000000004\n5.0 3\nTrue"
+    );
 }
 
 #[test]
@@ -315,9 +339,18 @@ fn a_shim_is_followed_to_its_interpreter_each_time() {
 
 /// Makes the command find a kernel that lacks one system call.
 pub fn without(call: libc::c_long, command: &mut Command) -> &mut Command {
+    without_matching(call, Vec::new(), command)
+}
+
+/// As [`without`], for only the calls that match one of `rules`, if there are any.
+fn without_matching(
+    call: libc::c_long,
+    rules: Vec<SeccompRule>,
+    command: &mut Command,
+) -> &mut Command {
     let absent = SeccompAction::Errno(libc::ENOSYS as u32);
     let filter = SeccompFilter::new(
-        [(call, vec![])].into(),
+        [(call, rules)].into(),
         SeccompAction::Allow,
         absent,
         std::env::consts::ARCH.try_into().unwrap(),
@@ -360,5 +393,32 @@ fn without_kernel_support_required_refuses_and_auto_says_what_is_missing() {
     assert_eq!(
         project.run("", &[])["sandbox"]["not_enforced"],
         serde_json::json!([])
+    );
+}
+
+#[test]
+fn without_seccomp_notification_the_filter_still_holds() {
+    let new_listener = SeccompCondition::new(
+        1,
+        SeccompCmpArgLen::Dword,
+        SeccompCmpOp::Eq,
+        libc::SECCOMP_FILTER_FLAG_NEW_LISTENER,
+    );
+    let rules = vec![SeccompRule::new(vec![new_listener.unwrap()]).unwrap()];
+    let project = Project::new();
+    let mut command = project.command(&["run", "-", "--json"]);
+    let script = format!(
+        "import socket, subprocess{ATTEMPT}attempt(socket.socket)\nattempt(lambda: subprocess.run('true'))"
+    );
+    let done = finish(
+        without_matching(libc::SYS_seccomp, rules, &mut command),
+        &script,
+    );
+    done.expect(0, &["user notification is unavailable"]);
+    let outcome: serde_json::Value = done.stdout.parse().unwrap();
+    assert_eq!(outcome["stdout"], "PermissionError\ndone\n");
+    assert_eq!(
+        outcome["sandbox"]["not_enforced"],
+        serde_json::json!(["files", "host_process", "process_count"])
     );
 }

@@ -1,9 +1,9 @@
-//! Nothing that a run starts outlives it, or its host.
+//! How a run's program is found, and that nothing it starts outlives the run or its host.
 
 use std::io::Write;
 use std::process::{Child, Stdio};
 
-use crate::support::{Project, eventually, is_running};
+use crate::support::{Project, eventually, finish, installed, is_running};
 
 /// Starts a child that holds the pipes and a daemon that has tried to leave, and logs the three ids.
 const FAMILY: &str = "
@@ -111,4 +111,16 @@ for _ in range(5000): os.mkdir('deep'); os.chdir('deep')",
     );
     assert!(!std::path::Path::new(&project.printed(&script, &["--timeout", "120"])).exists());
     assert!(kept.exists());
+}
+
+#[test]
+fn a_file_on_the_path_that_is_not_executable_is_passed_over() {
+    let project = Project::new();
+    project.write("first/python3", "not a program");
+    let path = std::env::join_paths([project.path("first"), installed("venv/bin")]).unwrap();
+    let mut command = project.command(&["run", "-"]);
+    // Only a Python that was started by its link knows its virtual environment.
+    let script = "import sys; print(sys.prefix != sys.base_prefix)";
+    let done = finish(command.env("PATH", path), script);
+    assert_eq!(done.expect(0, &[]).stdout, "True\n");
 }

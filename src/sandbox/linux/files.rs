@@ -1,19 +1,21 @@
 //! Which files a confined process can open, as a Landlock ruleset.
 
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 
 use landlock::{
-    ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
-    path_beneath_rules,
+    ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError,
+    Scope, path_beneath_rules,
 };
 
-use crate::sandbox::SandboxPolicy;
+use super::syscall::check;
+use crate::sandbox::policy::SandboxPolicy;
 
-/// The newest version that this code was written against. Older kernels get the rights that they know.
+/// The Landlock version that this code was written for. Older kernels get the rights they know.
 const VERSION: ABI = ABI::V6;
 
-/// Programs, libraries and their public data. Not all of `/usr`, since images often keep an app in `/usr/src`.
+/// Programs, libraries and their public data. It isn't all of `/usr`, since images often keep an
+/// app in `/usr/src`.
 const SYSTEM: &[&str] = &[
     "/bin",
     "/sbin",
@@ -47,6 +49,7 @@ const SYSTEM: &[&str] = &[
     "/sys/devices/system/cpu",
 ];
 
+/// What a process with the network reads to look up names.
 const NAME_RESOLUTION: &[&str] = &[
     "/etc/resolv.conf",
     "/etc/hosts",
@@ -55,39 +58,43 @@ const NAME_RESOLUTION: &[&str] = &[
     "/etc/services",
 ];
 
+/// The kernel's Landlock version, or 0 if it has none.
 pub(super) fn landlock_version() -> i64 {
     const ASK_VERSION: u32 = 1;
+    let call = libc::SYS_landlock_create_ruleset;
     // SAFETY: with this flag the kernel expects a null pointer.
-    unsafe {
-        libc::syscall(
-            libc::SYS_landlock_create_ruleset,
-            std::ptr::null::<u8>(),
-            0usize,
-            ASK_VERSION,
-        )
-    }
-    .max(0)
+    let version = unsafe { libc::syscall(call, std::ptr::null::<u8>(), 0usize, ASK_VERSION) };
+    version.max(0)
 }
 
-pub(super) fn ruleset(cage: &SandboxPolicy) -> io::Result<OwnedFd> {
+/// A ruleset that allows the system's files and those of `policy`.
+pub(super) fn ruleset(policy: &SandboxPolicy) -> io::Result<OwnedFd> {
+    let descriptor: Option<OwnedFd> = build_ruleset(policy).map_err(io::Error::other)?.into();
+    descriptor.ok_or_else(|| io::Error::other("Landlock made no ruleset"))
+}
+
+fn build_ruleset(policy: &SandboxPolicy) -> Result<RulesetCreated, RulesetError> {
     let read = AccessFs::from_read(VERSION);
-    let write = AccessFs::from_all(VERSION)
-        & !(AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::IoctlDev);
-    let build = || -> Result<_, RulesetError> {
-        Ruleset::default()
-            .handle_access(AccessFs::from_all(VERSION))?
-            .scope(Scope::from_all(VERSION))?
-            .create()?
-            .add_rules(path_beneath_rules(SYSTEM, read))?
-            .add_rules(path_beneath_rules(
-                NAME_RESOLUTION.iter().filter(|_| cage.network),
-                read,
-            ))?
-            .add_rules(path_beneath_rules(&cage.read, read))?
-            .add_rules(path_beneath_rules(&cage.list, AccessFs::ReadDir))?
-            .add_rules(path_beneath_rules(["/dev/null"], write))?
-            .add_rules(path_beneath_rules(&cage.write, write))
-    };
-    Option::from(build().map_err(io::Error::other)?)
-        .ok_or_else(|| io::Error::other("Landlock made no ruleset"))
+    let devices = AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::IoctlDev;
+    let write = AccessFs::from_all(VERSION) & !devices;
+    let mut ruleset = Ruleset::default()
+        .handle_access(AccessFs::from_all(VERSION))?
+        .scope(Scope::from_all(VERSION))?
+        .create()?
+        .add_rules(path_beneath_rules(SYSTEM, read))?
+        .add_rules(path_beneath_rules(&policy.read, read))?
+        .add_rules(path_beneath_rules(&policy.list, AccessFs::ReadDir))?
+        .add_rules(path_beneath_rules(["/dev/null"], write))?
+        .add_rules(path_beneath_rules(&policy.write, write))?;
+    if policy.network {
+        ruleset = ruleset.add_rules(path_beneath_rules(NAME_RESOLUTION, read))?;
+    }
+    Ok(ruleset)
+}
+
+/// Puts the calling thread under `ruleset`. It doesn't allocate, so a forked child may call it.
+pub(super) fn restrict_self(ruleset: &OwnedFd) -> io::Result<()> {
+    // SAFETY: takes no pointers.
+    check(unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) })?;
+    Ok(())
 }

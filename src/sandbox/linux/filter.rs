@@ -1,25 +1,17 @@
 //! The seccomp filter: what Landlock doesn't govern is refused, ignored or put to the supervisor.
 
-use std::collections::BTreeMap;
-use std::io;
-use std::os::fd::{FromRawFd, OwnedFd};
-
 use libc::c_long;
-use seccompiler::{
-    BackendError, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
-    SeccompRule, sock_filter,
-};
+use seccompiler::SeccompCmpOp::{Eq, MaskedEq, Ne};
+use seccompiler::{BackendError, BpfProgram, SeccompRule};
 
-use super::{Kernel, check, forbid_new_privileges};
+use super::bpf::{ProgramBuilder, Rules, always, rule};
+use super::kernel::Kernel;
 
-pub(super) type Program = seccompiler::BpfProgram;
-
-/// System calls, each with the rules of which any makes it match. With no rules it always does.
-type Rules = BTreeMap<c_long, Vec<SeccompRule>>;
-
-/// Later calls, and x86's x32 numbering, are unknown to these rules and so absent. Libraries fall back.
+/// The highest call number that these rules were written for. Later calls, and x86's x32
+/// numbering, are made to look absent, so that libraries fall back to older ones.
 const LAST_KNOWN_CALL: u32 = 451;
 
+/// Calls that fail with `EPERM`, whatever their arguments.
 const REFUSED: &[c_long] = &[
     // Other processes.
     libc::SYS_ptrace,
@@ -80,7 +72,8 @@ const REFUSED: &[c_long] = &[
     libc::SYS_futimesat,
 ];
 
-/// The first two hide their flags from a filter, and the others take space past the limits.
+/// Calls that fail with `ENOSYS`. The first two hide their flags from a filter, and the others take
+/// space past the limits.
 const ABSENT: &[c_long] = &[
     libc::SYS_clone3,
     libc::SYS_openat2,
@@ -88,9 +81,11 @@ const ABSENT: &[c_long] = &[
     libc::SYS_fallocate,
 ];
 
-/// These succeed and do nothing: `start_new_session=True` works, yet nothing leaves the group that ends with the run.
+/// Calls that succeed and do nothing. So `start_new_session=True` works, yet no process leaves the
+/// group that ends with the run.
 const IGNORED: &[c_long] = &[libc::SYS_setsid, libc::SYS_setpgid];
 
+/// Calls that start a process or a thread.
 pub(super) const STARTS_A_TASK: &[c_long] = &[
     libc::SYS_clone,
     #[cfg(target_arch = "x86_64")]
@@ -113,6 +108,7 @@ pub(super) const TARGETS_A_PROCESS: &[c_long] = &[
     libc::SYS_sched_setattr,
 ];
 
+/// Calls that set a file's mode or times.
 const SETS_ATTRIBUTES: &[c_long] = &[
     libc::SYS_fchmod,
     libc::SYS_fchmodat,
@@ -121,212 +117,195 @@ const SETS_ATTRIBUTES: &[c_long] = &[
     libc::SYS_chmod,
 ];
 
-pub(super) fn program(network: bool, kernel: &Kernel) -> io::Result<Program> {
+/// `fcntl` commands that aim a signal, or hold up whoever else opens a file.
+const REFUSED_FCNTLS: &[i32] = &[
+    libc::F_SETOWN,
+    15, // F_SETOWN_EX
+    libc::F_SETLEASE,
+];
+
+/// `ioctl` requests that aim a signal, or change a file that is only open for reading.
+const REFUSED_IOCTLS: &[i32] = &[
+    0x8901,      // FIOSETOWN
+    0x8902,      // SIOCSPGRP
+    0x4008_6602, // FS_IOC_SETFLAGS
+    0x401c_5820, // FS_IOC_FSSETXATTR
+    0x4080_6685, // FS_IOC_ENABLE_VERITY
+];
+
+/// The first version of Landlock that governs truncation.
+const LANDLOCK_WITH_TRUNCATION: i64 = 3;
+
+/// The filter for a process on `kernel`, with or without the network.
+pub(super) fn program(network: bool, kernel: &Kernel) -> Result<BpfProgram, BackendError> {
     let errno = |code: i32| libc::SECCOMP_RET_ERRNO | code as u32;
-    let build = || -> Result<Program, BackendError> {
-        let mut program = vec![
-            instruction(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0),
-            sock_filter {
-                jf: 1,
-                ..instruction(libc::BPF_JMP | libc::BPF_JGT | libc::BPF_K, LAST_KNOWN_CALL)
-            },
-            verdict(errno(libc::ENOSYS)),
-        ];
-        program.extend(stage(refused(network, kernel)?, errno(libc::EPERM))?);
-        program.extend(stage(always(ABSENT), errno(libc::ENOSYS))?);
-        program.extend(stage(always(IGNORED), errno(0))?);
-        if kernel.supervises {
-            program.extend(stage(supervised()?, libc::SECCOMP_RET_USER_NOTIF)?);
-        }
-        program.push(verdict(libc::SECCOMP_RET_ALLOW));
-        Ok(program)
-    };
-    build().map_err(io::Error::other)
+    let mut program = ProgramBuilder::default();
+    program.on_calls_above(LAST_KNOWN_CALL, errno(libc::ENOSYS));
+    program.on_match(refused(network, kernel)?, errno(libc::EPERM))?;
+    program.on_match(always(ABSENT), errno(libc::ENOSYS))?;
+    program.on_match(always(IGNORED), errno(0))?;
+    if kernel.has_notification {
+        program.on_match(supervised()?, libc::SECCOMP_RET_USER_NOTIF)?;
+    }
+    Ok(program.otherwise(libc::SECCOMP_RET_ALLOW))
 }
 
 fn refused(network: bool, kernel: &Kernel) -> Result<Rules, BackendError> {
-    use SeccompCmpOp::{Eq, MaskedEq, Ne};
-    const F_SETOWN_EX: i32 = 15;
-    const SOCKET_TYPE_MASK: u64 = 0xf;
-    /// `FIOSETOWN` and `SIOCSPGRP` aim a signal; `FS_IOC_SETFLAGS`, `FS_IOC_FSSETXATTR` and `FS_IOC_ENABLE_VERITY`
-    /// change a file that is only open for reading.
-    const IOCTLS: [i32; 5] = [0x8901, 0x8902, 0x4008_6602, 0x401c_5820, 0x4080_6685];
-    let one_of = |index, values: &[i32]| {
-        values
-            .iter()
-            .map(|value| rule(&[(index, Eq, *value)]))
-            .collect::<Result<_, _>>()
-    };
-    let truncates_read_only = |index| {
-        rule(&[(
-            index,
-            MaskedEq((libc::O_TRUNC | libc::O_ACCMODE) as u64),
-            libc::O_TRUNC | libc::O_RDONLY,
-        )])
-    };
-    let truncates_with_no_access = |index| {
-        rule(&[(
-            index,
-            MaskedEq((libc::O_TRUNC | libc::O_ACCMODE) as u64),
-            libc::O_TRUNC | libc::O_ACCMODE,
-        )])
-    };
-
     let mut rules = always(REFUSED);
-    let other_family = rule(&[(0, Ne, libc::AF_INET), (0, Ne, libc::AF_INET6)])?;
-    rules.insert(
-        libc::SYS_socket,
-        if network {
-            vec![other_family]
-        } else {
-            Vec::new()
-        },
-    );
-    // asyncio needs a pair. A datagram one could still be pointed at another socket; `SOCK_RAW` gives the same.
+    rules.extend(refused_sockets(network)?);
+    rules.insert(libc::SYS_fcntl, any_command(REFUSED_FCNTLS)?);
+    rules.insert(libc::SYS_ioctl, any_command(REFUSED_IOCTLS)?);
+
+    let new_user = libc::CLONE_NEWUSER;
+    let in_new_namespace = rule(&[(0, MaskedEq(new_user as u64), new_user)])?;
+    rules.insert(libc::SYS_clone, vec![in_new_namespace]);
+
+    let of_many_processes = rule(&[(0, Ne, libc::PRIO_PROCESS as i32)])?;
+    let of_named_process = rule(&[(1, Ne, 0)])?;
+    let of_others = vec![of_many_processes, of_named_process];
+    rules.insert(libc::SYS_setpriority, of_others);
+
+    if kernel.landlock_version < LANDLOCK_WITH_TRUNCATION {
+        rules.extend(always(&[libc::SYS_truncate]));
+        rules.insert(libc::SYS_openat, truncates_without_writing(2)?);
+        #[cfg(target_arch = "x86_64")]
+        rules.insert(libc::SYS_open, truncates_without_writing(1)?);
+    }
+    Ok(rules)
+}
+
+fn refused_sockets(network: bool) -> Result<Rules, BackendError> {
+    const SOCKET_TYPE_MASK: u64 = 0xf;
+    let mut rules = always(&[libc::SYS_socket]);
+    if network {
+        let other_family = rule(&[(0, Ne, libc::AF_INET), (0, Ne, libc::AF_INET6)])?;
+        rules.insert(libc::SYS_socket, vec![other_family]);
+    }
+    // asyncio needs a pair. But a pair for datagrams could be pointed at another socket, and
+    // `SOCK_RAW` makes such a pair too.
     let of_type = |kind| rule(&[(1, MaskedEq(SOCKET_TYPE_MASK), kind)]);
-    let pairs = vec![
+    let refused_pairs = vec![
         rule(&[(0, Ne, libc::AF_UNIX)])?,
         of_type(libc::SOCK_DGRAM)?,
         of_type(libc::SOCK_RAW)?,
     ];
-    rules.insert(libc::SYS_socketpair, pairs);
-    rules.insert(
-        libc::SYS_clone,
-        vec![rule(&[(
-            0,
-            MaskedEq(libc::CLONE_NEWUSER as u64),
-            libc::CLONE_NEWUSER,
-        )])?],
-    );
-    rules.insert(
-        libc::SYS_fcntl,
-        one_of(1, &[libc::F_SETOWN, F_SETOWN_EX, libc::F_SETLEASE])?,
-    );
-    rules.insert(libc::SYS_ioctl, one_of(1, &IOCTLS)?);
-    rules.insert(
-        libc::SYS_setpriority,
-        vec![
-            rule(&[(0, Ne, libc::PRIO_PROCESS as i32)])?,
-            rule(&[(1, Ne, 0)])?,
-        ],
-    );
-    // Landlock governs truncation from its third version on.
-    if kernel.landlock < 3 {
-        rules.insert(libc::SYS_truncate, Vec::new());
-        rules.insert(
-            libc::SYS_openat,
-            vec![truncates_read_only(2)?, truncates_with_no_access(2)?],
-        );
-        #[cfg(target_arch = "x86_64")]
-        rules.insert(
-            libc::SYS_open,
-            vec![truncates_read_only(1)?, truncates_with_no_access(1)?],
-        );
-    }
+    rules.insert(libc::SYS_socketpair, refused_pairs);
     Ok(rules)
 }
 
+/// Matches a call whose second argument is one of `commands`.
+fn any_command(commands: &[i32]) -> Result<Vec<SeccompRule>, BackendError> {
+    let is_command = |command: &i32| rule(&[(1, Eq, *command)]);
+    commands.iter().map(is_command).collect()
+}
+
+/// Matches an `open` that truncates without asking to write, which old Landlock would let pass.
+fn truncates_without_writing(flags_argument: u8) -> Result<Vec<SeccompRule>, BackendError> {
+    let mask = (libc::O_TRUNC | libc::O_ACCMODE) as u64;
+    let with_access = |access| rule(&[(flags_argument, MaskedEq(mask), libc::O_TRUNC | access)]);
+    // With both access bits set, a file is open for neither reading nor writing.
+    Ok(vec![
+        with_access(libc::O_RDONLY)?,
+        with_access(libc::O_ACCMODE)?,
+    ])
+}
+
+/// The calls that are put to the supervisor.
 fn supervised() -> Result<Rules, BackendError> {
     let mut rules = always(&[STARTS_A_TASK, SETS_ATTRIBUTES].concat());
-    let names_a_process = rule(&[(0, SeccompCmpOp::Ne, 0)])?;
-    rules.extend(
-        TARGETS_A_PROCESS
-            .iter()
-            .map(|call| (*call, vec![names_a_process.clone()])),
-    );
-    rules.insert(
-        libc::SYS_rt_sigaction,
-        vec![rule(&[
-            (0, SeccompCmpOp::Eq, libc::SIGCHLD),
-            (1, SeccompCmpOp::Ne, 0),
-        ])?],
-    );
+    for call in TARGETS_A_PROCESS {
+        let names_a_process = rule(&[(0, Ne, 0)])?;
+        rules.insert(*call, vec![names_a_process]);
+    }
+    let handles_sigchld = rule(&[(0, Eq, libc::SIGCHLD), (1, Ne, 0)])?;
+    rules.insert(libc::SYS_rt_sigaction, vec![handles_sigchld]);
     Ok(rules)
 }
 
-fn always(calls: &[c_long]) -> Rules {
-    calls.iter().map(|call| (*call, Vec::new())).collect()
-}
+#[cfg(test)]
+mod tests {
+    use std::io;
+    use std::os::unix::net::{UnixDatagram, UnixStream};
 
-/// Matches when every (argument, comparison, value) does. The kernel reads 32 bits of each of these arguments.
-fn rule(conditions: &[(u8, SeccompCmpOp, i32)]) -> Result<SeccompRule, BackendError> {
-    let condition = |(index, comparison, value): &(u8, SeccompCmpOp, i32)| {
-        SeccompCondition::new(
-            *index,
-            SeccompCmpArgLen::Dword,
-            comparison.clone(),
-            u64::from(*value as u32),
-        )
-    };
-    SeccompRule::new(conditions.iter().map(condition).collect::<Result<_, _>>()?)
-}
+    use rustix::fs::{Mode, OFlags};
+    use rustix::io::Errno;
+    use tempfile::NamedTempFile;
 
-/// Returns `action` on a match, and otherwise falls through to whatever follows it.
-///
-/// seccompiler gives a filter one action and can't notify, so its two verdicts are placeholders here.
-fn stage(rules: Rules, action: u32) -> Result<Program, BackendError> {
-    let architecture = std::env::consts::ARCH.try_into()?;
-    let mut program = Program::try_from(SeccompFilter::new(
-        rules,
-        SeccompAction::Allow,
-        SeccompAction::Trap,
-        architecture,
-    )?)?;
-    for (remaining, step) in program.iter_mut().rev().enumerate() {
-        if *step == verdict(libc::SECCOMP_RET_TRAP) {
-            *step = verdict(action);
-        } else if *step == verdict(libc::SECCOMP_RET_ALLOW) {
-            *step = instruction(libc::BPF_JMP | libc::BPF_JA, remaining as u32);
+    use super::super::seccomp;
+    use super::super::syscall::check;
+    use super::*;
+
+    /// Runs `action` on a thread of its own, under the filter for such a kernel and no Landlock.
+    fn under_filter<T: Send>(
+        landlock_version: i64,
+        has_notification: bool,
+        action: impl FnOnce() -> T + Send,
+    ) -> T {
+        let kernel = Kernel {
+            landlock_version,
+            has_seccomp: true,
+            has_notification,
+        };
+        let filter = program(false, &kernel).unwrap();
+        let filtered = || {
+            rustix::thread::set_no_new_privs(true).unwrap();
+            seccomp::install(&filter).unwrap();
+            action()
+        };
+        std::thread::scope(|scope| scope.spawn(filtered).join().unwrap())
+    }
+
+    fn errno<T>(result: io::Result<T>) -> Option<i32> {
+        result.err()?.raw_os_error()
+    }
+
+    /// The error of each way to truncate a file that doesn't open it for writing.
+    fn truncation_errors(file: &NamedTempFile) -> Vec<Option<i32>> {
+        let path = std::ffi::CString::new(file.path().to_str().unwrap()).unwrap();
+        // SAFETY: the path is a C string.
+        let mut errors = vec![errno(check(unsafe { libc::truncate(path.as_ptr(), 0) }))];
+        for access in [OFlags::RDONLY, OFlags::ACCMODE] {
+            let flags = access | OFlags::TRUNC;
+            // On x86-64 these are two system calls.
+            let by_open = rustix::fs::open(&path, flags, Mode::empty());
+            let by_openat = rustix::fs::openat(rustix::fs::CWD, &path, flags, Mode::empty());
+            errors.push(by_open.err().map(Errno::raw_os_error));
+            errors.push(by_openat.err().map(Errno::raw_os_error));
         }
+        errors
     }
-    Ok(program)
-}
 
-fn instruction(code: u32, k: u32) -> sock_filter {
-    sock_filter {
-        code: code as u16,
-        jt: 0,
-        jf: 0,
-        k,
+    #[test]
+    fn before_landlock_3_only_a_writer_truncates() {
+        let file = NamedTempFile::new().unwrap();
+        std::fs::write(&file, "kept").unwrap();
+        under_filter(2, false, || {
+            assert_eq!(truncation_errors(&file), [Some(libc::EPERM); 5]);
+            assert_eq!(std::fs::read(&file).unwrap(), b"kept");
+            std::fs::write(&file, "new").unwrap();
+            assert_eq!(std::fs::read(&file).unwrap(), b"new");
+        });
     }
-}
 
-fn verdict(action: u32) -> sock_filter {
-    instruction(libc::BPF_RET | libc::BPF_K, action)
-}
-
-/// Filters the calling thread, and returns the descriptor that notifications arrive on if one is wanted.
-pub(super) fn install(program: &[sock_filter], listen: bool) -> io::Result<Option<OwnedFd>> {
-    let header = libc::sock_fprog {
-        len: program.len() as u16,
-        filter: program.as_ptr().cast_mut().cast(),
-    };
-    let flags = if listen {
-        libc::SECCOMP_FILTER_FLAG_NEW_LISTENER
-    } else {
-        0
-    };
-    // SAFETY: the kernel copies the program, and the descriptor that it returns is new.
-    unsafe {
-        let listener = check(libc::syscall(
-            libc::SYS_seccomp,
-            libc::SECCOMP_SET_MODE_FILTER,
-            flags,
-            &header,
-        ))?;
-        Ok(listen.then(|| OwnedFd::from_raw_fd(listener as i32)))
+    #[test]
+    fn from_landlock_3_truncation_is_left_to_landlock() {
+        let file = NamedTempFile::new().unwrap();
+        let errors = under_filter(3, false, || truncation_errors(&file));
+        assert_eq!(errors, [None; 5]);
     }
-}
 
-/// Tries a filter that allows everything, on a thread that then ends.
-pub(super) fn works(listen: bool) -> bool {
-    let attempt = move || {
-        forbid_new_privileges()
-            .and_then(|()| install(&[verdict(libc::SECCOMP_RET_ALLOW)], listen))
-            .is_ok()
-    };
-    seccompiler::TargetArch::try_from(std::env::consts::ARCH).is_ok()
-        && std::thread::Builder::new()
-            .spawn(attempt)
-            .is_ok_and(|thread| thread.join().unwrap_or(false))
+    #[test]
+    fn without_notification_supervised_calls_pass_and_the_rest_holds() {
+        let file = NamedTempFile::new().unwrap();
+        let chmod = || rustix::fs::fchmod(&file, Mode::RUSR);
+        // A call that is put to a supervisor fails while there is none.
+        assert_eq!(under_filter(6, true, chmod), Err(Errno::NOSYS));
+        under_filter(6, false, || {
+            assert_eq!(chmod(), Ok(()));
+            std::thread::spawn(|| ()).join().unwrap();
+            assert_eq!(errno(UnixStream::pair()), None);
+            assert_eq!(errno(UnixDatagram::pair()), Some(libc::EPERM));
+            assert_eq!(errno(UnixDatagram::unbound()), Some(libc::EPERM));
+        });
+    }
 }

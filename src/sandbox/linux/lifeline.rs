@@ -1,13 +1,14 @@
 //! Kills a process group when the host dies, even by SIGKILL, with no process to watch over it.
 //!
-//! The host holds both ends of a pipe, each set to send the group SIGKILL as its signal for asynchronous I/O.
-//! Whichever end the kernel closes first triggers the other. The group holds neither, so it can't disarm them.
-//! `PR_SET_PDEATHSIG` wouldn't do: it reaches one process, and fires when the spawning thread ends.
+//! The host holds both ends of a pipe, each set to send the group SIGKILL as its signal for
+//! asynchronous I/O. Whichever end the kernel closes first triggers the other. The group holds
+//! neither, so it can't disarm them. `PR_SET_PDEATHSIG` wouldn't do: it reaches one process, and
+//! fires when the spawning thread ends.
 
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::AsRawFd;
 
-use super::check;
+use super::syscall::check;
 
 const F_SETSIG: libc::c_int = 10;
 
@@ -18,7 +19,8 @@ impl Lifeline {
         io::pipe().map(|(reader, writer)| Self(reader, writer))
     }
 
-    /// What the forked child runs, once it leads its group, so that there is no moment when it is unattached.
+    /// A function that ties the caller's group to this lifeline. The forked child runs it, once it
+    /// leads its group, so that there is no moment when it could outlive the host.
     pub(super) fn attacher(&self) -> impl Fn() -> io::Result<()> + use<> {
         let ends = [self.0.as_raw_fd(), self.1.as_raw_fd()];
         move || {

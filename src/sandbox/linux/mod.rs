@@ -1,217 +1,87 @@
 //! Confinement on Linux, with no root and no namespaces: Landlock for files, seccomp for the rest.
 
 mod attributes;
+mod bpf;
 mod files;
 mod filter;
+mod kernel;
 mod lifeline;
+mod prepared;
+mod seccomp;
 mod supervisor;
+mod syscall;
 
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
-use std::sync::LazyLock;
 
+use rustix::io::{FdFlags, fcntl_setfd};
 use tokio::process::{Child, Command};
 
-use super::{Inherited, MissingFeature, SandboxPolicy};
+use super::policy::{Inherited, SandboxPolicy};
+use super::protection::MissingFeature;
+use kernel::KERNEL;
 use lifeline::Lifeline;
+use prepared::PreparedSandbox;
 use supervisor::Supervisor;
 
-const MEMORY_LIMIT: u64 = 4 << 30;
-const FILE_SIZE_LIMIT: u64 = 256 << 20;
-
 /// What the host keeps for as long as a process group lives.
-pub(crate) struct Guard {
+pub(crate) struct GroupGuard {
     _lifeline: Lifeline,
     _supervisor: Option<Supervisor>,
 }
 
-struct Kernel {
-    /// Landlock's ABI version, or 0.
-    landlock: i64,
-    filters: bool,
-    supervises: bool,
+pub(super) fn missing_features() -> Vec<MissingFeature> {
+    KERNEL.missing_features()
 }
 
-static KERNEL: LazyLock<Kernel> = LazyLock::new(|| {
-    let supervises = filter::works(true);
-    Kernel {
-        landlock: files::landlock_version(),
-        filters: supervises || filter::works(false),
-        supervises,
-    }
-});
-
-pub(super) fn gaps() -> Vec<MissingFeature> {
-    let mut gaps = Vec::new();
-    if KERNEL.landlock == 0 {
-        let reason =
-            "Landlock is unavailable (it needs Linux 5.13 or later, with Landlock enabled)";
-        gaps.push(MissingFeature {
-            reason,
-            loses: &["files", "host_process"],
-        });
-    }
-    if !KERNEL.filters {
-        let loses = &[
-            "files",
-            "sockets",
-            "host_process",
-            "descendants",
-            "process_count",
-        ];
-        gaps.push(MissingFeature {
-            reason: "seccomp filters are unavailable",
-            loses,
-        });
-    } else if !KERNEL.supervises {
-        let reason = "seccomp's user notification is unavailable, or another supervisor holds it";
-        gaps.push(MissingFeature {
-            reason,
-            loses: &["files", "host_process", "process_count"],
-        });
-    }
-    gaps
-}
-
-/// Starts `command` as a process group that dies with this process, confined if it has a cage.
+/// Starts `command` as a process group that dies with this process, confined if it has a policy.
 pub(crate) fn spawn(
     mut command: Command,
-    cage: Option<SandboxPolicy>,
+    policy: Option<SandboxPolicy>,
     inherit: Option<&Inherited>,
-) -> io::Result<(Child, Guard)> {
-    let lifeline = Lifeline::new()?;
-    let attach = lifeline.attacher();
-    let inherit = inherit.map(AsRawFd::as_raw_fd);
-    let (courier, theirs) = (cage.is_some() && KERNEL.supervises)
-        .then(UnixStream::pair)
-        .transpose()?
-        .unzip();
-    let restraints = cage
-        .as_ref()
-        .map(|cage| Restraints::new(cage, theirs))
-        .transpose()?;
-    // SAFETY: between fork and exec this only makes system calls, on memory prepared beforehand.
-    unsafe {
-        command.pre_exec(move || {
-            check(libc::setsid())?;
-            attach()?;
-            restraints.as_ref().map_or(Ok(()), Restraints::apply)?;
-            inherit
-                .map_or(Ok(0), |fd| check(libc::fcntl(fd, libc::F_SETFD, 0)))
-                .map(drop)
-        })
-    };
-    let child = command.spawn()?;
-    drop(command);
-    let supervisor = match (courier, cage, child.id()) {
-        (Some(courier), Some(cage), Some(group)) => {
-            Some(Supervisor::start(&courier, group, &cage.write)?)
+) -> io::Result<(Child, GroupGuard)> {
+    let mut sandbox = None;
+    let mut listener_socket = None;
+    if let Some(policy) = &policy {
+        let mut childs_socket = None;
+        if KERNEL.has_notification {
+            let (ours, theirs) = UnixStream::pair()?;
+            listener_socket = Some(ours);
+            childs_socket = Some(theirs);
         }
-        _ => None,
-    };
-    Ok((
-        child,
-        Guard {
-            _lifeline: lifeline,
-            _supervisor: supervisor,
-        },
-    ))
-}
-
-/// A cage, made ready so that the forked child needn't allocate.
-struct Restraints {
-    ruleset: Option<OwnedFd>,
-    filter: Option<filter::Program>,
-    courier: Option<UnixStream>,
-    reserves_addresses: bool,
-}
-
-impl Restraints {
-    fn new(cage: &SandboxPolicy, courier: Option<UnixStream>) -> io::Result<Self> {
-        Ok(Self {
-            ruleset: (KERNEL.landlock > 0)
-                .then(|| files::ruleset(cage))
-                .transpose()?,
-            filter: KERNEL
-                .filters
-                .then(|| filter::program(cage.network, &KERNEL))
-                .transpose()?,
-            courier,
-            reserves_addresses: cage.reserves_addresses,
-        })
+        sandbox = Some(PreparedSandbox::new(policy, &KERNEL, childs_socket)?);
     }
-
-    fn apply(&self) -> io::Result<()> {
-        let memory = if self.reserves_addresses {
-            libc::RLIMIT_DATA
-        } else {
-            libc::RLIMIT_AS
-        };
-        for (resource, most) in [
-            (memory, MEMORY_LIMIT),
-            (libc::RLIMIT_FSIZE, FILE_SIZE_LIMIT),
-            (libc::RLIMIT_CORE, 0),
-        ] {
-            let mut limit = libc::rlimit {
-                rlim_cur: 0,
-                rlim_max: 0,
-            };
-            // SAFETY: `limit` is valid for both calls.
-            unsafe {
-                check(libc::getrlimit(resource, &mut limit))?;
-                limit.rlim_cur = limit.rlim_cur.min(most);
-                limit.rlim_max = limit.rlim_cur;
-                check(libc::setrlimit(resource, &limit))?;
-            }
+    let lifeline = Lifeline::new()?;
+    let attach_lifeline = lifeline.attacher();
+    let inherit = inherit.map(AsRawFd::as_raw_fd);
+    let set_up_child = move || {
+        rustix::process::setsid()?;
+        attach_lifeline()?;
+        if let Some(sandbox) = &sandbox {
+            sandbox.enter()?;
         }
-        forbid_new_privileges()?;
-        drop_capabilities()?;
-        // SAFETY: neither call takes a pointer.
-        unsafe {
-            // An embedding program may hold descriptors that aren't marked close-on-exec. Kernels without
-            // this call have no Landlock either, which is reported.
-            libc::syscall(
-                libc::SYS_close_range,
-                3,
-                u32::MAX,
-                libc::CLOSE_RANGE_CLOEXEC,
-            );
-            if let Some(ruleset) = &self.ruleset {
-                check(libc::syscall(
-                    libc::SYS_landlock_restrict_self,
-                    ruleset.as_raw_fd(),
-                    0,
-                ))?;
-            }
-        }
-        if let Some(program) = &self.filter
-            && let Some(listener) = filter::install(program, self.courier.is_some())?
-            && let Some(courier) = &self.courier
-        {
-            supervisor::send_listener(courier, &listener)?;
+        if let Some(number) = inherit {
+            // SAFETY: the caller keeps the descriptor open until `spawn` returns.
+            let descriptor = unsafe { BorrowedFd::borrow_raw(number) };
+            fcntl_setfd(descriptor, FdFlags::empty())?;
         }
         Ok(())
+    };
+    // SAFETY: between fork and exec this only makes system calls, on memory prepared beforehand.
+    unsafe { command.pre_exec(set_up_child) };
+    let child = command.spawn()?;
+    // Closes our copies of what was prepared for the child.
+    drop(command);
+
+    let mut supervisor = None;
+    if let (Some(socket), Some(policy), Some(group)) = (listener_socket, policy, child.id()) {
+        let listener = seccomp::NotificationListener::receive_from(&socket)?;
+        supervisor = Some(Supervisor::start(listener, group, &policy.write)?);
     }
-}
-
-fn forbid_new_privileges() -> io::Result<()> {
-    // SAFETY: takes no pointers.
-    check(unsafe { libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) }).map(drop)
-}
-
-/// Keeps a root host's powers from its script. With no new privileges, exec doesn't bring them back.
-fn drop_capabilities() -> io::Result<()> {
-    const VERSION_3: u32 = 0x2008_0522;
-    let (mut header, none) = ([VERSION_3, 0], [0u32; 6]);
-    // SAFETY: the arrays have the layouts of the kernel's header and its two data structures.
-    check(unsafe { libc::syscall(libc::SYS_capset, header.as_mut_ptr(), none.as_ptr()) }).map(drop)
-}
-
-fn check<T: Copy + Into<i64>>(result: T) -> io::Result<T> {
-    if result.into() < 0 {
-        Err(io::Error::last_os_error())
-    } else {
-        Ok(result)
-    }
+    let guard = GroupGuard {
+        _lifeline: lifeline,
+        _supervisor: supervisor,
+    };
+    Ok((child, guard))
 }

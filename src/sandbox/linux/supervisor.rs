@@ -1,251 +1,186 @@
-//! Answers the system calls that a filter can't judge from their arguments alone.
+//! Answers the system calls that a filter can't decide from their arguments alone.
 
+use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter};
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::fs::FileExt;
-use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 
-use super::filter::{STARTS_A_TASK, TARGETS_A_PROCESS};
-use super::{attributes, check};
+use libc::pid_t;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
 
-/// `RLIMIT_NPROC` can't do this: it counts all of a user's processes, and doesn't bind root.
+use super::attributes;
+use super::filter::{STARTS_A_TASK, TARGETS_A_PROCESS};
+use super::seccomp::{Notification, NotificationListener, SyscallAnswer};
+use super::syscall::check;
+
+// `RLIMIT_NPROC` can't bound these: it counts all of a user's processes, and doesn't bind root.
 const MAX_PROCESSES: usize = 64;
 const MAX_THREADS: usize = 512;
 
-/// Dropping it ends the thread, after which the calls that it would have judged fail.
+/// The thread that answers for one process group. Dropping this ends the thread, after which the
+/// calls that it would have answered fail.
 pub(super) struct Supervisor {
     _stop: PipeWriter,
 }
 
-enum Answer {
-    /// Safe only for a verdict on registers, which the caller can't change while it waits.
-    Proceed,
-    Done(io::Result<()>),
-}
-
-struct Judge {
-    group: libc::pid_t,
-    writable: Vec<PathBuf>,
-    /// Upper bounds, corrected by a census only when one reaches its limit.
-    processes: usize,
-    threads: usize,
-}
-
 impl Supervisor {
     pub(super) fn start(
-        courier: &UnixStream,
+        listener: NotificationListener,
         group: u32,
         writable: &[PathBuf],
     ) -> io::Result<Self> {
-        let listener = receive_listener(courier)?;
-        let writable = writable
-            .iter()
-            .filter_map(|path| path.canonicalize().ok())
-            .collect();
-        let judge = Judge {
-            group: group as libc::pid_t,
-            writable,
+        let writable = writable.iter().filter_map(|path| path.canonicalize().ok());
+        let handler = SyscallHandler {
+            group: group as pid_t,
+            writable: writable.collect(),
             processes: 1,
             threads: 1,
         };
         let (stopped, stop) = io::pipe()?;
         std::thread::Builder::new()
             .name("protoagent-sandbox".into())
-            .spawn(move || judge.serve(&listener, &stopped))?;
+            .spawn(move || handler.serve(&listener, &stopped))?;
         Ok(Self { _stop: stop })
     }
 }
 
-impl Judge {
-    fn serve(mut self, listener: &OwnedFd, stopped: &PipeReader) {
-        let mut watched = [listener.as_raw_fd(), stopped.as_raw_fd()].map(|fd| libc::pollfd {
-            fd,
-            events: libc::POLLIN,
-            revents: 0,
-        });
-        // SAFETY: each call gets a valid structure of the type that it expects; the request must start zeroed.
-        unsafe {
-            loop {
-                match check(libc::poll(watched.as_mut_ptr(), 2, -1)) {
-                    Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-                    Ok(_) if watched[0].revents & libc::POLLIN != 0 && watched[1].revents == 0 => {}
-                    _ => return,
-                }
-                let mut request: libc::seccomp_notif = std::mem::zeroed();
-                if libc::ioctl(
-                    listener.as_raw_fd(),
-                    libc::SECCOMP_IOCTL_NOTIF_RECV,
-                    &mut request,
-                ) < 0
-                {
-                    continue; // The caller died meanwhile.
-                }
-                let mut response = libc::seccomp_notif_resp {
-                    id: request.id,
-                    val: 0,
-                    error: 0,
-                    flags: 0,
-                };
-                match self.judge(&request) {
-                    Answer::Proceed => {
-                        response.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32
-                    }
-                    Answer::Done(Ok(())) => {}
-                    Answer::Done(Err(error)) => {
-                        response.error = -error.raw_os_error().unwrap_or(libc::EPERM)
-                    }
-                }
-                libc::ioctl(
-                    listener.as_raw_fd(),
-                    libc::SECCOMP_IOCTL_NOTIF_SEND,
-                    &mut response,
-                );
+struct SyscallHandler {
+    group: pid_t,
+    writable: Vec<PathBuf>,
+    /// Upper bounds, since exits go unseen. They are counted afresh when one reaches its limit.
+    processes: usize,
+    threads: usize,
+}
+
+impl SyscallHandler {
+    fn serve(mut self, listener: &NotificationListener, stopped: &PipeReader) {
+        while wait_for_notification(listener, stopped) {
+            if let Ok(notification) = listener.next_notification() {
+                let answer = self.decide(&notification);
+                notification.answer(answer);
             }
         }
     }
 
-    fn judge(&mut self, request: &libc::seccomp_notif) -> Answer {
-        let (call, arguments) = (libc::c_long::from(request.data.nr), request.data.args);
+    fn decide(&mut self, notification: &Notification) -> SyscallAnswer {
+        let call = notification.call;
+        let [first, second, ..] = notification.arguments;
         if STARTS_A_TASK.contains(&call) {
-            self.admit_task(
-                call == libc::SYS_clone && arguments[0] & libc::CLONE_THREAD as u64 != 0,
-            )
+            let is_thread = call == libc::SYS_clone && first & libc::CLONE_THREAD as u64 != 0;
+            self.admit_task(is_thread)
         } else if TARGETS_A_PROCESS.contains(&call) {
-            self.admit_target(
-                call,
-                arguments[0] as libc::pid_t,
-                arguments[1] as libc::c_int,
-            )
+            self.admit_target(call, first as pid_t, second as libc::c_int)
         } else if call == libc::SYS_rt_sigaction {
-            _ = make_restarting(request.pid, arguments[1]);
-            Answer::Proceed
+            _ = add_restart_flag(notification, second);
+            SyscallAnswer::Proceed
         } else {
-            Answer::Done(attributes::set(
-                request.pid,
-                call,
-                arguments,
-                &self.writable,
-            ))
+            SyscallAnswer::Return(attributes::set(notification, &self.writable))
         }
     }
 
-    fn admit_task(&mut self, is_thread: bool) -> Answer {
-        let is_full = |judge: &Self| {
-            judge.threads >= MAX_THREADS || (!is_thread && judge.processes >= MAX_PROCESSES)
-        };
-        if is_full(self) {
-            self.take_census();
+    /// Lets a thread or a process start, if the group has room for it.
+    fn admit_task(&mut self, is_thread: bool) -> SyscallAnswer {
+        if !self.has_room(is_thread) {
+            self.count_tasks();
         }
-        if is_full(self) {
-            return Answer::Done(Err(io::Error::from_raw_os_error(libc::EAGAIN)));
+        if !self.has_room(is_thread) {
+            return SyscallAnswer::Return(Err(Errno::AGAIN.into()));
         }
         self.threads += 1;
-        self.processes += usize::from(!is_thread);
-        Answer::Proceed
+        if !is_thread {
+            self.processes += 1;
+        }
+        SyscallAnswer::Proceed
     }
 
-    fn take_census(&mut self) {
+    fn has_room(&self, is_thread: bool) -> bool {
+        self.threads < MAX_THREADS && (is_thread || self.processes < MAX_PROCESSES)
+    }
+
+    fn count_tasks(&mut self) {
         let Ok(entries) = std::fs::read_dir("/proc") else {
             return;
         };
-        (self.processes, self.threads) = (0, 0);
+        self.processes = 0;
+        self.threads = 0;
         for entry in entries.flatten() {
-            let pid = entry
-                .file_name()
-                .to_str()
-                .and_then(|name| name.parse().ok());
-            if pid.is_some_and(|pid| group_of(pid).is_ok_and(|group| group == self.group)) {
+            let Ok(pid) = entry.file_name().to_string_lossy().parse() else {
+                continue;
+            };
+            if group_of(pid).is_ok_and(|group| group == self.group) {
+                let tasks = std::fs::read_dir(entry.path().join("task"));
                 self.processes += 1;
-                self.threads +=
-                    std::fs::read_dir(entry.path().join("task")).map_or(1, Iterator::count);
+                self.threads += tasks.map_or(1, Iterator::count);
             }
         }
     }
 
-    fn admit_target(&self, call: libc::c_long, target: libc::pid_t, signal: libc::c_int) -> Answer {
-        // -1 is every process, even where process 1 is a member.
-        let pid = if call == libc::SYS_kill && target < -1 {
+    /// Lets a call act on `target` only if that is the group, or a member of it.
+    fn admit_target(
+        &self,
+        call: libc::c_long,
+        target: pid_t,
+        signal: libc::c_int,
+    ) -> SyscallAnswer {
+        // To `kill`, a negative number is a group. -1 is every process, even where 1 is a member.
+        let names_a_group = call == libc::SYS_kill && target < -1;
+        let pid = if names_a_group {
             target.saturating_neg()
         } else {
             target
         };
+        if pid == self.group {
+            return SyscallAnswer::Proceed;
+        }
         match group_of(pid) {
-            _ if pid == self.group => Answer::Proceed,
-            Ok(group) if group == self.group && pid == target => Answer::Proceed,
             // The member believes that it leads a group, since its `setsid` was ignored.
-            // SAFETY: takes no pointers.
-            Ok(group) if group == self.group => {
-                Answer::Done(check(unsafe { libc::kill(pid, signal) }).map(drop))
+            Ok(group) if group == self.group && names_a_group => {
+                SyscallAnswer::Return(send_signal(pid, signal))
             }
-            Err(gone) if pid > 0 => Answer::Done(Err(gone)),
-            _ => Answer::Done(Err(io::Error::from_raw_os_error(libc::EPERM))),
+            Ok(group) if group == self.group => SyscallAnswer::Proceed,
+            Err(no_such_process) if pid > 0 => SyscallAnswer::Return(Err(no_such_process)),
+            _ => SyscallAnswer::Return(Err(Errno::PERM.into())),
         }
     }
 }
 
-/// Adds `SA_RESTART` to a SIGCHLD handler that is being installed. Waiting for a verdict makes `fork`
-/// interruptible, and a shell whose pipeline's first command ends quickly would otherwise fail to start the next.
-fn make_restarting(caller: u32, action: u64) -> io::Result<()> {
-    let memory = std::fs::OpenOptions::new()
-        .read(true)
-        .write(true)
-        .open(format!("/proc/{caller}/mem"))?;
-    let (mut flags, after_handler) = ([0; 8], action.wrapping_add(8));
-    memory.read_exact_at(&mut flags, after_handler)?;
-    memory.write_all_at(
-        &(u64::from_ne_bytes(flags) | libc::SA_RESTART as u64).to_ne_bytes(),
-        after_handler,
-    )
+/// Returns false once the supervisor is stopped, or no process is left under the filter.
+fn wait_for_notification(listener: &NotificationListener, stopped: &PipeReader) -> bool {
+    let mut watched = [
+        PollFd::new(listener, PollFlags::IN),
+        PollFd::new(stopped, PollFlags::IN),
+    ];
+    if rustix::io::retry_on_intr(|| poll(&mut watched, None)).is_err() {
+        return false;
+    }
+    let [listener, stopped] = watched;
+    listener.revents().contains(PollFlags::IN) && stopped.revents().is_empty()
 }
 
-fn group_of(pid: libc::pid_t) -> io::Result<libc::pid_t> {
+/// Adds `SA_RESTART` to the SIGCHLD handler at the address `action`, which is being installed.
+///
+/// Waiting for our answer makes `fork` interruptible. Without the flag, a shell whose pipeline's
+/// first command ends quickly would fail to start the next.
+fn add_restart_flag(notification: &Notification, action: u64) -> io::Result<()> {
+    let memory = notification.open_memory(File::options().read(true).write(true))?;
+    // In the kernel's `sigaction`, the flags follow the handler's address.
+    let flags_address = action.wrapping_add(8);
+    let mut bytes = [0; 8];
+    memory.read_exact_at(&mut bytes, flags_address)?;
+    let flags = u64::from_ne_bytes(bytes) | libc::SA_RESTART as u64;
+    notification.check_still_waiting()?;
+    memory.write_all_at(&flags.to_ne_bytes(), flags_address)
+}
+
+/// Not rustix's `getpgid`, which assumes a group above 0. A kernel thread's is 0.
+fn group_of(pid: pid_t) -> io::Result<pid_t> {
     // SAFETY: takes no pointers.
     check(unsafe { libc::getpgid(pid) })
 }
 
-/// Runs `transfer` on a one-byte message with room for one descriptor, without allocating.
-fn with_message<T>(transfer: impl FnOnce(&mut libc::msghdr) -> T) -> T {
-    let (mut byte, mut control) = ([0u8], [0u64; 4]);
-    let mut data = libc::iovec {
-        iov_base: byte.as_mut_ptr().cast(),
-        iov_len: 1,
-    };
-    // SAFETY: all zeroes is an empty message.
-    let mut message: libc::msghdr = unsafe { std::mem::zeroed() };
-    (message.msg_iov, message.msg_iovlen, message.msg_control) =
-        (&mut data, 1, control.as_mut_ptr().cast());
-    // SAFETY: arithmetic only.
-    message.msg_controllen = unsafe { libc::CMSG_SPACE(size_of::<RawFd>() as u32) } as _;
-    transfer(&mut message)
-}
-
-pub(super) fn send_listener(courier: &UnixStream, listener: &OwnedFd) -> io::Result<()> {
-    // SAFETY: the message has room for this one header and its descriptor.
-    with_message(|message| unsafe {
-        let header = &mut *libc::CMSG_FIRSTHDR(message);
-        (header.cmsg_level, header.cmsg_type) = (libc::SOL_SOCKET, libc::SCM_RIGHTS);
-        header.cmsg_len = libc::CMSG_LEN(size_of::<RawFd>() as u32) as _;
-        libc::CMSG_DATA(header)
-            .cast::<RawFd>()
-            .write_unaligned(listener.as_raw_fd());
-        check(libc::sendmsg(courier.as_raw_fd(), message, 0) as i64).map(drop)
-    })
-}
-
-fn receive_listener(courier: &UnixStream) -> io::Result<OwnedFd> {
-    // SAFETY: the only sender is `send_listener`, so a header that arrives holds one new descriptor.
-    with_message(|message| unsafe {
-        check(libc::recvmsg(
-            courier.as_raw_fd(),
-            message,
-            libc::MSG_CMSG_CLOEXEC | libc::MSG_DONTWAIT,
-        ) as i64)?;
-        let header = libc::CMSG_FIRSTHDR(message)
-            .as_ref()
-            .ok_or_else(|| io::Error::other("no seccomp listener arrived"))?;
-        Ok(OwnedFd::from_raw_fd(
-            libc::CMSG_DATA(header).cast::<RawFd>().read_unaligned(),
-        ))
-    })
+/// Not rustix's `kill_process`, since `signal` is whatever number the caller gave.
+fn send_signal(pid: pid_t, signal: libc::c_int) -> io::Result<()> {
+    // SAFETY: takes no pointers.
+    check(unsafe { libc::kill(pid, signal) }).map(drop)
 }

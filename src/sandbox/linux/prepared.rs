@@ -1,0 +1,98 @@
+//! A policy in the form that a forked child applies to itself.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs};
+use seccompiler::BpfProgram;
+
+use super::kernel::Kernel;
+use super::{files, filter, seccomp};
+use crate::sandbox::policy::SandboxPolicy;
+
+const MEMORY_LIMIT: u64 = 4 << 30;
+const FILE_SIZE_LIMIT: u64 = 256 << 20;
+
+/// All that confines a process, built before the fork, since the child must not allocate.
+pub(super) struct PreparedSandbox {
+    landlock_ruleset: Option<OwnedFd>,
+    seccomp_filter: Option<BpfProgram>,
+    /// Where the child sends its filter's listener, if it will have a supervisor.
+    listener_socket: Option<UnixStream>,
+    memory_resource: Resource,
+}
+
+impl PreparedSandbox {
+    pub(super) fn new(
+        policy: &SandboxPolicy,
+        kernel: &Kernel,
+        listener_socket: Option<UnixStream>,
+    ) -> io::Result<Self> {
+        let mut sandbox = Self {
+            landlock_ruleset: None,
+            seccomp_filter: None,
+            listener_socket,
+            memory_resource: Resource::As,
+        };
+        if kernel.landlock_version > 0 {
+            sandbox.landlock_ruleset = Some(files::ruleset(policy)?);
+        }
+        if kernel.has_seccomp {
+            let program = filter::program(policy.network, kernel).map_err(io::Error::other)?;
+            sandbox.seccomp_filter = Some(program);
+        }
+        if policy.reserves_addresses {
+            sandbox.memory_resource = Resource::Data;
+        }
+        Ok(sandbox)
+    }
+
+    /// Confines the calling process. It doesn't allocate.
+    pub(super) fn enter(&self) -> io::Result<()> {
+        lower_limit(self.memory_resource, MEMORY_LIMIT)?;
+        lower_limit(Resource::Fsize, FILE_SIZE_LIMIT)?;
+        lower_limit(Resource::Core, 0)?;
+        set_no_new_privs(true)?;
+        drop_capabilities()?;
+        close_descriptors_on_exec();
+        if let Some(ruleset) = &self.landlock_ruleset {
+            files::restrict_self(ruleset)?;
+        }
+        match (&self.seccomp_filter, &self.listener_socket) {
+            (Some(filter), Some(socket)) => seccomp::install_with_listener(filter)?.send_to(socket),
+            (Some(filter), None) => seccomp::install(filter),
+            (None, _) => Ok(()),
+        }
+    }
+}
+
+/// Lowers a limit to `most`, unless it is lower already, so that it can't be raised again.
+fn lower_limit(resource: Resource, most: u64) -> io::Result<()> {
+    let current = getrlimit(resource).current.unwrap_or(u64::MAX);
+    let lowered = Some(current.min(most));
+    let limit = Rlimit {
+        current: lowered,
+        maximum: lowered,
+    };
+    Ok(setrlimit(resource, limit)?)
+}
+
+/// Keeps a root host's powers from its script. With no new privileges, exec doesn't restore them.
+fn drop_capabilities() -> io::Result<()> {
+    let none = CapabilitySets {
+        effective: CapabilitySet::empty(),
+        permitted: CapabilitySet::empty(),
+        inheritable: CapabilitySet::empty(),
+    };
+    Ok(set_capabilities(None, none)?)
+}
+
+/// Marks all but the standard streams close-on-exec, since an embedding program may not have.
+/// A kernel without this call has no Landlock either, which is reported.
+fn close_descriptors_on_exec() {
+    let flags = libc::CLOSE_RANGE_CLOEXEC;
+    // SAFETY: takes no pointers.
+    unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, flags) };
+}

@@ -1,0 +1,17 @@
+//! The protections that a sandbox can give, and what a platform may lack for them.
+
+pub(super) const PROTECTIONS: [&str; 6] = [
+    "files",
+    "sockets",
+    "host_process",
+    "descendants",
+    "process_count",
+    "memory_and_file_size",
+];
+
+/// Something that the platform lacks.
+pub(super) struct MissingFeature {
+    pub(super) reason: &'static str,
+    /// The protections that depend on it.
+    pub(super) loses: &'static [&'static str],
+}
