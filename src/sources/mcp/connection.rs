@@ -1,362 +1,259 @@
 //! One live connection to an MCP server.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, ClientRequest, ErrorCode, ListToolsRequest,
-    PaginatedRequestParams, PingRequest, ProtocolVersion, ServerResult, SubscriptionFilter,
+    PaginatedRequestParams, PingRequest, ServerResult, SubscriptionFilter,
 };
-use rmcp::service::{
-    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, PeerRequestOptions,
-    RequestHandle, RunningService,
-};
-use rmcp::{ErrorData, RoleClient, ServiceError};
+use rmcp::service::RunningService;
+use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::Value;
 use tokio::sync::Notify;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::config::Launch;
-use super::http;
-use super::lines::Lines;
-use super::listener::{Listener, NEEDS_PERSON, Signals};
+use super::handshake::{self, CLOSED};
+use super::listener::{Listener, NEEDS_PERSON};
 use super::pages::{self, Listed};
+use super::signals::Signals;
 use super::stdio::ServerProcess;
+use super::{http, pending};
 use crate::lock;
 
 /// How long an HTTP session is trusted after its last answer.
 const SESSION_TRUST: Duration = Duration::from_secs(1);
-/// For a ping or a subscription, which a server answers without any work.
+/// The time limit of a ping or a subscription, which a server answers without any work.
 const PROMPT_ANSWER: Duration = Duration::from_secs(3);
-/// A remote server can be replaced with no sign on our side.
+/// How long an HTTP server's list is used by default. The server can be replaced with no sign.
 const REMOTE_LIST_LIFE: Duration = Duration::from_secs(60);
+/// How long an HTTP server gets to acknowledge the end of its session.
+const SESSION_END_LIMIT: Duration = Duration::from_millis(500);
 
 pub(super) struct Connection {
-    service: RunningService<RoleClient, Listener>,
+    peer: Peer<RoleClient>,
+    /// Reads and writes the messages until it is dropped. `None` once closed.
+    service: Mutex<Option<RunningService<RoleClient, Listener>>>,
+    /// `None` for a server on HTTP.
     process: Option<ServerProcess>,
     signals: Arc<Signals>,
+    /// The task that listens for changes to the list, in the current protocol.
     subscription: Mutex<Option<AbortOnDropHandle<()>>>,
-    /// `None` after a failure.
+    /// When the latest request was answered. `None` if it failed.
     last_answer: Mutex<Option<Instant>>,
 }
 
 impl Connection {
     pub(super) async fn open(
         launch: &Launch,
-        patience: Duration,
-        news: &Arc<Notify>,
+        time_limit: Duration,
+        list_changed: &Arc<Notify>,
     ) -> Result<Self, String> {
-        let auto = ClientLifecycleMode::Auto {
-            preferred_versions: vec![ProtocolVersion::LATEST],
-            legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
-        };
-        let deadline = tokio::time::Instant::now() + patience;
-        let attempt = |mode| Self::open_in(launch, mode, (deadline, patience), news);
-        match attempt(auto).await {
-            // Some older servers crash at, or refuse, the probe for the current protocol.
-            Err(first) if tokio::time::Instant::now() < deadline => {
-                attempt(ClientLifecycleMode::Initialize)
-                    .await
-                    .map_err(|_| first)
-            }
-            opened => opened,
-        }
-    }
-
-    async fn open_in(
-        launch: &Launch,
-        mode: ClientLifecycleMode,
-        (deadline, patience): (tokio::time::Instant, Duration),
-        news: &Arc<Notify>,
-    ) -> Result<Self, String> {
-        let signals = Arc::new(Signals {
-            news: Arc::clone(news),
-            ..Signals::default()
-        });
-        let listener = Listener(Arc::clone(&signals));
-        let too_slow = async {
-            tokio::time::sleep_until(deadline).await;
-            format!("it didn't answer within {patience:?} (`startup_timeout_sec` allows longer)")
-        };
-        let (service, process) = match launch {
-            Launch::Http { url, headers } => {
-                let transport = http::transport(url, headers, Arc::clone(&signals))?;
-                tokio::select! {
-                    service = listener.serve_with_lifecycle(transport, mode) => (service.map_err(refusal)?, None),
-                    cause = too_slow => return Err(cause),
-                }
-            }
-            Launch::Stdio {
-                command,
-                args,
-                env,
-                cwd,
-            } => {
-                let (process, stdout, stdin) =
-                    ServerProcess::start(command, args, env, cwd.as_deref())?;
-                let transport = Lines::new(stdout, stdin, Arc::clone(&signals));
-                let service = tokio::select! {
-                    service = listener.serve_with_lifecycle(transport, mode) => service,
-                    () = process.ended() => Err(ClientInitializeError::ConnectionClosed(String::new())),
-                    cause = too_slow => return Err(process.with_last_words(cause)),
-                };
-                match service {
-                    Ok(service) => (service, Some(process)),
-                    Err(error) => return Err(process.post_mortem(&refusal(error)).await),
-                }
-            }
-        };
+        let established = handshake::establish(launch, time_limit, list_changed).await?;
         Ok(Self {
-            service,
-            process,
-            signals,
+            peer: established.service.peer().clone(),
+            service: Mutex::new(Some(established.service)),
+            process: established.process,
+            signals: established.signals,
             subscription: Mutex::default(),
-            last_answer: Some(Instant::now()).into(),
+            last_answer: Mutex::new(Some(Instant::now())),
         })
     }
 
+    /// False once the connection is known to be lost.
     pub(super) fn is_alive(&self) -> bool {
-        let has_ended = self.process.as_ref().is_some_and(ServerProcess::has_ended);
-        !(has_ended
-            || self.service.is_transport_closed()
-            || self.signals.broken.load(Ordering::SeqCst))
+        let has_exited = self.process.as_ref().is_some_and(ServerProcess::has_exited);
+        !has_exited && !self.peer.is_transport_closed() && !self.signals.lost.is_cancelled()
     }
 
-    /// Whether a request can be sent. A call is never sent twice, so a ping finds out first if a session has gone.
+    /// Whether a request can be sent. A call is never sent twice, so an idle HTTP session is pinged
+    /// to find out first whether the server has dropped it.
     pub(super) async fn is_ready(&self) -> bool {
-        let is_trusted = || lock(&self.last_answer).is_some_and(|at| at.elapsed() < SESSION_TRUST);
-        let is_busy = || self.signals.in_flight.load(Ordering::SeqCst) > 0;
-        if !self.is_alive()
-            || self.process.is_some()
-            || !self.has_handshake()
-            || is_trusted()
-            || is_busy()
-        {
-            return self.is_alive();
+        if self.is_alive() && self.has_idle_session() && !self.answers_ping().await {
+            self.signals.lost.cancel();
         }
-        let ping = Box::pin(
-            self.service
-                .send_request(ClientRequest::PingRequest(PingRequest::default())),
-        );
-        let answer = timeout(PROMPT_ANSWER, ping).await;
-        let has_answered = matches!(
-            answer,
-            Ok(Ok(_)
-                | Err(ServiceError::McpError(ErrorData {
-                    code: ErrorCode::METHOD_NOT_FOUND,
-                    ..
-                })))
-        );
-        *lock(&self.last_answer) = has_answered.then(Instant::now);
-        self.signals
-            .broken
-            .fetch_or(!has_answered, Ordering::SeqCst);
+        self.is_alive()
+    }
+
+    fn has_idle_session(&self) -> bool {
+        let has_session = self.is_http() && self.speaks_older_protocol();
+        let is_trusted = lock(&self.last_answer).is_some_and(|at| at.elapsed() < SESSION_TRUST);
+        has_session && !is_trusted && self.signals.calls_in_flight() == 0
+    }
+
+    async fn answers_ping(&self) -> bool {
+        let ping = ClientRequest::PingRequest(PingRequest::default());
+        let answer = timeout(PROMPT_ANSWER, Box::pin(self.peer.send_request(ping))).await;
+        let has_answered = match answer {
+            Ok(Ok(_)) => true,
+            Ok(Err(ServiceError::McpError(error))) => error.code == ErrorCode::METHOD_NOT_FOUND,
+            Ok(Err(_)) | Err(_) => false,
+        };
+        if has_answered {
+            *lock(&self.last_answer) = Some(Instant::now());
+        }
         has_answered
     }
 
-    fn has_handshake(&self) -> bool {
-        self.service
-            .peer_info()
-            .is_none_or(|info| info.protocol_version.has_initialize())
+    fn is_http(&self) -> bool {
+        self.process.is_none()
     }
 
-    /// Whether the list may have changed since it was last read.
-    pub(super) fn may_have_changed(&self) -> bool {
-        let has_gone_deaf = lock(&self.subscription)
-            .as_ref()
-            .is_some_and(AbortOnDropHandle::is_finished);
-        has_gone_deaf || self.signals.tools_changed.load(Ordering::SeqCst)
+    /// The versions before 2026-07-28 have sessions, and announce changes unasked.
+    fn speaks_older_protocol(&self) -> bool {
+        let info = self.peer.peer_info();
+        info.is_none_or(|info| info.protocol_version.has_initialize())
     }
 
-    /// Read as plain JSON and past rmcp's cache, so that one bad tool spoils no other and no list is stale.
+    /// Whether a change was announced, or may have been, since the list was last asked for.
+    pub(super) fn has_announced_change(&self) -> bool {
+        self.signals.is_list_stale()
+    }
+
+    /// Whether a subscription to changes has ended, so that they would go unnoticed.
+    pub(super) fn has_lost_subscription(&self) -> bool {
+        let subscription = lock(&self.subscription);
+        subscription.as_ref().is_some_and(|task| task.is_finished())
+    }
+
+    /// The server's tools. They are read as plain JSON and past rmcp's cache, so that one bad tool
+    /// spoils no other and no list is stale.
     pub(super) async fn list(&self) -> Result<Listed, String> {
-        let capability = self
-            .service
-            .peer_info()
-            .and_then(|info| info.capabilities.tools.clone());
-        let announces = capability
+        let info = self.peer.peer_info();
+        let capability = info.and_then(|info| info.capabilities.tools.clone());
+        let announces_changes = capability
             .as_ref()
             .is_some_and(|tools| tools.list_changed == Some(true));
-        let is_subscribed = announces && !self.has_handshake() && self.subscribe().await;
-        self.signals.tools_changed.store(false, Ordering::SeqCst);
-        let page = |cursor| {
-            let request =
-                ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
-            self.request(ClientRequest::ListToolsRequest(request))
+        let is_subscribed =
+            announces_changes && !self.speaks_older_protocol() && self.subscribe().await;
+
+        self.signals.set_list_stale(false);
+        let gathered = tokio::select! {
+            biased;
+            listed = pages::gather(|cursor| self.list_page(cursor)) => listed,
+            // rmcp can leave a request waiting after an HTTP connection is lost.
+            () = self.signals.lost.cancelled(), if self.is_http() => Err(CLOSED.to_owned()),
         };
-        // rmcp can leave a request waiting when its HTTP stream is cut, and every run waits for the list.
-        let lost = async {
-            while !self.signals.broken.load(Ordering::SeqCst) || self.process.is_some() {
-                tokio::time::sleep(Duration::from_millis(250)).await;
-            }
-            Err("it closed the connection".to_owned())
-        };
-        let gathered =
-            tokio::select! { biased; listed = pages::gather(page) => listed, lost = lost => lost };
         let mut listed = match gathered {
-            // It has only prompts or resources. Some that do have tools don't say so, hence the attempt.
+            // It has only prompts or resources. It was asked since some with tools don't say so.
             Err(_) if capability.is_none() && self.is_alive() => Listed::default(),
-            listed => listed?,
+            gathered => gathered?,
         };
-        let unstated = self.process.is_none().then_some(REMOTE_LIST_LIFE);
-        listed.fresh_for = listed.fresh_for.or(unstated).filter(|_| !is_subscribed);
+        if is_subscribed {
+            listed.fresh_for = None;
+        } else if self.is_http() {
+            listed.fresh_for.get_or_insert(REMOTE_LIST_LIFE);
+        }
         Ok(listed)
     }
 
-    /// Whether changes will be heard of, in the protocol that announces them only on request.
-    async fn subscribe(&self) -> bool {
-        if lock(&self.subscription)
-            .as_ref()
-            .is_some_and(|listening| !listening.is_finished())
-        {
-            return true;
-        }
-        let asking = self
-            .service
-            .listen(SubscriptionFilter::builder().tools_list_changed().build());
-        let granted = timeout(PROMPT_ANSWER, asking)
-            .await
-            .ok()
-            .and_then(Result::ok);
-        let granted = granted
-            .filter(|subscription| subscription.acknowledged().tools_list_changed == Some(true));
-        let signals = Arc::clone(&self.signals);
-        let mut slot = lock(&self.subscription);
-        *slot = granted.map(|mut subscription| {
-            AbortOnDropHandle::new(tokio::spawn(async move {
-                while let Ok(Some(_)) = subscription.next().await {
-                    signals.announce_change();
-                }
-            }))
-        });
-        slot.is_some()
+    async fn list_page(&self, cursor: Option<String>) -> Result<Value, String> {
+        let parameters = PaginatedRequestParams::default().with_cursor(cursor);
+        let request = ListToolsRequest::with_param(parameters);
+        self.request(ClientRequest::ListToolsRequest(request)).await
     }
 
-    /// The result as JSON. Dropping the future cancels the request.
-    pub(super) async fn call(&self, tool: &str, arguments: Value) -> Result<Value, String> {
-        let mut request = CallToolRequestParams::new(tool.to_owned());
-        if let Value::Object(arguments) = arguments {
-            request.arguments = Some(arguments);
+    /// Subscribes to changes of the list, unless that is done already. Returns whether it holds.
+    async fn subscribe(&self) -> bool {
+        let was_subscribed = lock(&self.subscription).is_some();
+        if was_subscribed && !self.has_lost_subscription() {
+            return true;
         }
-        let _counted = InFlight::new(&self.signals.in_flight);
+        let task = self.listen_for_changes().await;
+        let is_subscribed = task.is_some();
+        *lock(&self.subscription) = task;
+        is_subscribed
+    }
+
+    async fn listen_for_changes(&self) -> Option<AbortOnDropHandle<()>> {
+        let filter = SubscriptionFilter::builder().tools_list_changed().build();
+        let Ok(Ok(mut subscription)) = timeout(PROMPT_ANSWER, self.peer.listen(filter)).await
+        else {
+            return None;
+        };
+        if subscription.acknowledged().tools_list_changed != Some(true) {
+            return None;
+        }
+        let signals = Arc::clone(&self.signals);
+        let task = tokio::spawn(async move {
+            while let Ok(Some(_)) = subscription.next().await {
+                signals.announce_change();
+            }
+        });
+        Some(AbortOnDropHandle::new(task))
+    }
+
+    /// Calls a tool, and returns its result as JSON. Dropping the future cancels the request.
+    pub(super) async fn call(&self, tool: &str, arguments: Value) -> Result<Value, String> {
+        let mut parameters = CallToolRequestParams::new(tool.to_owned());
+        if let Value::Object(arguments) = arguments {
+            parameters.arguments = Some(arguments);
+        }
+        let request = ClientRequest::CallToolRequest(CallToolRequest::new(parameters));
+        let _in_flight = self.signals.begin_call();
         let result = tokio::select! {
             biased;
             () = self.signals.asked_for_person.notified() => return Err(NEEDS_PERSON.to_owned()),
-            result = self.request(ClientRequest::CallToolRequest(CallToolRequest::new(request))) => result?,
+            result = self.request(request) => result?,
         };
+        let is_task = result["task"]["taskId"].is_string();
         match result["resultType"].as_str() {
             Some("input_required") => Err(NEEDS_PERSON.to_owned()),
-            None | Some("complete")
-                if result.is_object() && !result["task"]["taskId"].is_string() =>
-            {
-                Ok(result)
-            }
+            None | Some("complete") if result.is_object() && !is_task => Ok(result),
             _ => Err("its answer is not a tool's result".to_owned()),
         }
     }
 
-    /// Fails at once if the process ends, even while a child of its own holds the pipes.
     async fn request(&self, request: ClientRequest) -> Result<Value, String> {
-        let exchange = async {
-            let sent = self
-                .service
-                .send_cancellable_request(request, PeerRequestOptions::no_options())
-                .await?;
-            Pending(Some(sent)).answer().await
-        };
-        let ended = async {
-            match &self.process {
-                Some(process) => process.ended().await,
-                None => std::future::pending().await,
+        match pending::send(&self.peer, request).await {
+            Ok(result) => {
+                *lock(&self.last_answer) = Some(Instant::now());
+                match result {
+                    ServerResult::CustomResult(result) => Ok(result.0),
+                    result => serde_json::to_value(result).map_err(|error| error.to_string()),
+                }
             }
-        };
-        let answer = tokio::select! {
-            biased;
-            answer = exchange => answer,
-            () = ended => Err(ServiceError::TransportClosed),
-        };
-        *lock(&self.last_answer) = answer.is_ok().then(Instant::now);
-        match answer {
-            Ok(ServerResult::CustomResult(result)) => Ok(result.0),
-            Ok(result) => serde_json::to_value(result).map_err(|error| error.to_string()),
-            Err(error) => Err(self.explain(error).await),
+            Err(error) => {
+                *lock(&self.last_answer) = None;
+                Err(self.handle_failure(error).await)
+            }
         }
     }
 
-    async fn explain(&self, error: ServiceError) -> String {
+    /// Puts a request's failure into words. If the transport failed, the connection is lost.
+    async fn handle_failure(&self, error: ServiceError) -> String {
         let cause = match error {
-            ServiceError::McpError(ErrorData {
-                message,
-                data: Some(data),
-                ..
-            }) => return format!("{message} {data}"),
-            ServiceError::McpError(error) => return error.message.into_owned(),
+            ServiceError::McpError(error) => {
+                return match error.data {
+                    Some(data) => format!("{} {data}", error.message),
+                    None => error.message.into_owned(),
+                };
+            }
             ServiceError::TransportSend(error) => http::describe(error.error),
-            ServiceError::TransportClosed => "it closed the connection".to_owned(),
+            ServiceError::TransportClosed => CLOSED.to_owned(),
             error => return error.to_string(),
         };
-        self.signals.broken.store(true, Ordering::SeqCst);
+        self.signals.lost.cancel();
         match &self.process {
-            Some(process) => process.post_mortem(&cause).await,
+            Some(process) => process.explain_failure(&cause).await,
             None => cause,
         }
     }
 
+    /// Ends the process or the HTTP session, in order if the server is prompt.
     pub(super) async fn close(&self) {
-        self.service.cancellation_token().cancel();
-        match &self.process {
-            Some(process) => process.stop().await,
-            // The session's end is sent in the background.
-            None => tokio::time::sleep(Duration::from_millis(20)).await,
-        }
-    }
-}
-
-fn refusal(error: ClientInitializeError) -> String {
-    match error {
-        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => refusal(*fallback),
-        ClientInitializeError::ConnectionClosed(_) => "it closed the connection".to_owned(),
-        ClientInitializeError::TransportError { error, .. } => http::describe(error.error),
-        error => error.to_string(),
-    }
-}
-
-/// A request that is cancelled at the server if nobody waits for its answer any more.
-struct Pending(Option<RequestHandle<RoleClient>>);
-
-impl Pending {
-    async fn answer(mut self) -> Result<ServerResult, ServiceError> {
-        let answer = match &mut self.0 {
-            Some(request) => (&mut request.rx).await.ok(),
-            None => None,
+        let Some(mut service) = lock(&self.service).take() else {
+            return;
         };
-        self.0 = None;
-        answer.unwrap_or(Err(ServiceError::TransportClosed))
-    }
-}
-
-impl Drop for Pending {
-    fn drop(&mut self) {
-        if let (Some(request), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current())
-        {
-            runtime.spawn(request.cancel(None));
+        match &self.process {
+            Some(process) => {
+                // This closes its stdin.
+                drop(service);
+                process.stop().await;
+            }
+            None => _ = timeout(SESSION_END_LIMIT, service.close()).await,
         }
-    }
-}
-
-struct InFlight<'a>(&'a AtomicUsize);
-
-impl<'a> InFlight<'a> {
-    fn new(count: &'a AtomicUsize) -> Self {
-        count.fetch_add(1, Ordering::SeqCst);
-        Self(count)
-    }
-}
-
-impl Drop for InFlight<'_> {
-    fn drop(&mut self) {
-        self.0.fetch_sub(1, Ordering::SeqCst);
     }
 }

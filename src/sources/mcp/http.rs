@@ -1,10 +1,8 @@
 //! The way to a server over streamable HTTP.
 
-use std::collections::BTreeMap;
 use std::error::Error;
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use reqwest::redirect::Policy;
@@ -16,71 +14,74 @@ use rmcp::transport::streamable_http_client::{
 };
 use rustls_platform_verifier::BuilderVerifierExt;
 
-use super::MESSAGE_LIMIT;
-use super::listener::Signals;
+use super::config::HttpEndpoint;
+use super::message::MESSAGE_LIMIT;
+use super::signals::Signals;
 
-/// The protocol sets these itself, though configs often have them.
+/// Headers that are not passed on. The protocol sets these itself, though configs often have them.
 const OWN_HEADERS: [&str; 3] = ["accept", "content-type", "mcp-protocol-version"];
 const MAX_REDIRECTS: usize = 5;
+/// The pause before each attempt to resume a stream that was cut.
+const RESUME_PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_millis(750)];
 
 pub(super) fn transport(
-    url: &Url,
-    headers: &BTreeMap<String, String>,
+    endpoint: &HttpEndpoint,
     signals: Arc<Signals>,
 ) -> Result<StreamableHttpClientTransport<Client>, String> {
-    let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
+    let mut config = StreamableHttpClientTransportConfig::with_uri(endpoint.url.as_str())
         .max_concurrent_requests(256)
         .max_sse_event_size(MESSAGE_LIMIT)
         .max_json_response_size(MESSAGE_LIMIT)
         // Recovering a session would send the call again.
         .reinit_on_expired_session(false);
     config.retry_config = Arc::new(BriefRetries(signals));
-    for (name, value) in headers
-        .iter()
-        .filter(|(name, _)| !OWN_HEADERS.contains(&name.to_lowercase().as_str()))
-    {
-        let header = name.parse().ok().zip(value.trim().parse().ok());
-        config
-            .custom_headers
-            .extend([header.ok_or_else(|| format!("its header `{name}` is not valid"))?]);
+    for (name, value) in &endpoint.headers {
+        if OWN_HEADERS.contains(&name.to_lowercase().as_str()) {
+            continue;
+        }
+        let (Ok(header), Ok(value)) = (name.parse(), value.trim().parse()) else {
+            return Err(format!("its header `{name}` is not valid"));
+        };
+        config.custom_headers.insert(header, value);
     }
-    Ok(StreamableHttpClientTransport::with_client(
-        client(url)?,
-        config,
-    ))
+    let client = client(&endpoint.url)?;
+    Ok(StreamableHttpClientTransport::with_client(client, config))
 }
 
 fn client(url: &Url) -> Result<Client, String> {
-    // Another origin must not get the headers. Only these two statuses keep the request's body.
+    let tls = tls(url).map_err(|error| format!("can't set up TLS: {error}"))?;
+    let mut builder = Client::builder()
+        .redirect(redirects_within_origin(url))
+        .tls_backend_preconfigured(tls);
+    if is_loopback(url) {
+        builder = builder.no_proxy();
+    }
+    builder.build().map_err(|error| with_causes(&error))
+}
+
+/// Follows a redirect only within the origin of `url`, since another must not get the headers.
+fn redirects_within_origin(url: &Url) -> Policy {
     let origin = url.origin();
-    let redirects = Policy::custom(move |attempt| {
-        let is_safe =
-            attempt.url().origin() == origin && [307, 308].contains(&attempt.status().as_u16());
-        if is_safe && attempt.previous().len() <= MAX_REDIRECTS {
+    Policy::custom(move |attempt| {
+        let is_same_origin = attempt.url().origin() == origin;
+        let keeps_body = [307, 308].contains(&attempt.status().as_u16());
+        if is_same_origin && keeps_body && attempt.previous().len() <= MAX_REDIRECTS {
             attempt.follow()
         } else {
             attempt.stop()
         }
-    });
-    let tls = tls(url).map_err(|error| format!("can't set up TLS: {error}"))?;
-    let builder = Client::builder()
-        .redirect(redirects)
-        .tls_backend_preconfigured(tls);
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let is_local = host == "localhost"
-        || host
-            .parse()
-            .is_ok_and(|address: IpAddr| address.is_loopback());
-    if is_local {
-        builder.no_proxy()
-    } else {
-        builder
-    }
-    .build()
-    .map_err(|error| with_causes(&error))
+    })
 }
 
-/// The embedding program's choice of cryptography, if it has made one.
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    match host.parse::<IpAddr>() {
+        Ok(address) => address.is_loopback(),
+        Err(_) => host == "localhost",
+    }
+}
+
+/// TLS settings, with the embedding program's choice of cryptography if it has made one.
 fn tls(url: &Url) -> Result<rustls::ClientConfig, rustls::Error> {
     #[allow(
         deprecated,
@@ -102,26 +103,27 @@ fn tls(url: &Url) -> Result<rustls::ClientConfig, rustls::Error> {
     Ok(builder.with_no_client_auth())
 }
 
-/// Resumes a stream that was cut, but gives up soon: by default, a call waits for ever on a server that has died.
+/// Resumes a stream that was cut, but gives up soon. By default, a call would wait for ever on a
+/// server that has died.
 #[derive(Debug)]
 struct BriefRetries(Arc<Signals>);
 
 impl SseRetryPolicy for BriefRetries {
     fn retry(&self, failures: usize) -> Option<Duration> {
         // An announcement may be missed meanwhile.
-        self.0.tools_changed.store(true, Ordering::SeqCst);
-        let pause = [250, 750].get(failures).copied().map(Duration::from_millis);
-        self.0.broken.fetch_or(pause.is_none(), Ordering::SeqCst);
+        self.0.set_list_stale(true);
+        let pause = RESUME_PAUSES.get(failures).copied();
+        if pause.is_none() {
+            self.0.lost.cancel();
+        }
         pause
     }
 }
 
 /// A transport's failure in plain words, and without the address, which may hold a key.
 pub(super) fn describe(error: Box<dyn Error + Send + Sync>) -> String {
-    match error
-        .downcast::<StreamableHttpError<reqwest::Error>>()
-        .map(|error| *error)
-    {
+    let http_error = error.downcast::<StreamableHttpError<reqwest::Error>>();
+    match http_error.map(|error| *error) {
         Ok(StreamableHttpError::Client(error)) => with_causes(&error.without_url()),
         Ok(StreamableHttpError::AuthRequired(_) | StreamableHttpError::InsufficientScope(_)) => {
             "it needs authorization: give a valid token in `headers`".to_owned()
@@ -134,14 +136,16 @@ pub(super) fn describe(error: Box<dyn Error + Send + Sync>) -> String {
     }
 }
 
+/// An error's text, followed by each of its causes that the text doesn't hold already.
 fn with_causes(error: &dyn Error) -> String {
-    let causes =
-        std::iter::successors(error.source(), |error| (*error).source()).map(ToString::to_string);
-    causes.fold(error.to_string(), |text, cause| {
-        if text.contains(&cause) {
-            text
-        } else {
-            format!("{text}: {cause}")
+    let mut text = error.to_string();
+    let mut source = error.source();
+    while let Some(cause) = source {
+        let cause_text = cause.to_string();
+        if !text.contains(&cause_text) {
+            text = format!("{text}: {cause_text}");
         }
-    })
+        source = cause.source();
+    }
+    text
 }

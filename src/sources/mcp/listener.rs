@@ -1,36 +1,19 @@
 //! What a server says unasked.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use rmcp::model::{
     ClientConfig, ClientResult, ErrorCode, Implementation, ServerNotification, ServerRequest,
 };
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ErrorData, RoleClient, Service};
-use tokio::sync::Notify;
+
+use super::signals::Signals;
 
 pub(super) const NEEDS_PERSON: &str =
     "it asked for a person's input, which a call from here can't give";
 
-/// What the parts of one connection tell each other.
-#[derive(Debug, Default)]
-pub(super) struct Signals {
-    pub(super) tools_changed: AtomicBool,
-    pub(super) broken: AtomicBool,
-    pub(super) in_flight: AtomicUsize,
-    pub(super) asked_for_person: Notify,
-    /// Outlives the connection.
-    pub(super) news: Arc<Notify>,
-}
-
-impl Signals {
-    pub(super) fn announce_change(&self) {
-        self.tools_changed.store(true, Ordering::SeqCst);
-        self.news.notify_one();
-    }
-}
-
+/// Handles the notifications and requests of one connection.
 pub(super) struct Listener(pub(super) Arc<Signals>);
 
 // Not a `ClientHandler`, which refuses an elicitation before its implementation hears of it.
@@ -47,10 +30,7 @@ impl Service<RoleClient> for Listener {
         notification: ServerNotification,
         _: NotificationContext<RoleClient>,
     ) -> Result<(), ErrorData> {
-        if matches!(
-            notification,
-            ServerNotification::ToolListChangedNotification(_)
-        ) {
+        if let ServerNotification::ToolListChangedNotification(_) = notification {
             self.0.announce_change();
         }
         Ok(())
@@ -64,8 +44,9 @@ impl Service<RoleClient> for Listener {
         match request.method() {
             "ping" => Ok(ClientResult::empty(())),
             "elicitation/create" => {
-                // The older protocol doesn't say which call is asking. Among several, the error fails the right one.
-                if self.0.in_flight.load(Ordering::SeqCst) == 1 {
+                // The older protocol doesn't say which call is asking. Among several calls, the
+                // server fails the right one when it gets this error.
+                if self.0.calls_in_flight() == 1 {
                     self.0.asked_for_person.notify_waiters();
                 }
                 Err(ErrorData::invalid_params(NEEDS_PERSON, None))

@@ -1,8 +1,6 @@
 //! The process behind an MCP server on stdio.
 
-use std::collections::BTreeMap;
 use std::io::ErrorKind;
-use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -14,55 +12,45 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::config::StdioCommand;
 use crate::lock;
 use crate::process::{ProcessGroup, describe_exit};
 
-/// Set for every server that we start, so that a `serve` among them knows not to go round again.
+/// A variable that every server gets, so that a `serve` among them doesn't start servers in turn.
 pub(crate) const NESTING_MARK: &str = "PROTOAGENT_TOOLS_UPSTREAM";
 
 const STDERR_TAIL_BYTES: usize = 16 << 10;
 const STDERR_TAIL_LINES: usize = 15;
-const GRACE: Duration = Duration::from_millis(500);
+/// How long a process gets to exit, once it has reason to.
+const EXIT_LIMIT: Duration = Duration::from_millis(500);
+/// How long its pipes are read after it has exited. Only a child that left its group holds them.
+const PIPE_LIMIT: Duration = Duration::from_millis(100);
 
-type Ending = Result<ExitStatus, ErrorKind>;
+type Exit = Result<ExitStatus, ErrorKind>;
 
+/// A running server. Dropping it kills the process and its descendants.
 pub(super) struct ServerProcess {
-    ending: watch::Receiver<Option<Ending>>,
-    stderr: Arc<Mutex<Vec<u8>>>,
+    /// Set once the process has exited and its output has been read.
+    exit: watch::Receiver<Option<Exit>>,
+    stderr_tail: Arc<Mutex<Vec<u8>>>,
     terminate: CancellationToken,
     /// Owns the process group.
     _watcher: AbortOnDropHandle<()>,
 }
 
+/// The pipes that carry a server's messages.
+pub(super) struct Pipes {
+    pub(super) stdin: ChildStdin,
+    pub(super) stdout: ChildStdout,
+    /// Cancelled by the reader when it is done with `stdout`, or for it when no more will come.
+    pub(super) stdout_done: CancellationToken,
+}
+
 impl ServerProcess {
-    pub(super) fn start(
-        program: &str,
-        args: &[String],
-        env: &BTreeMap<String, String>,
-        cwd: Option<&Path>,
-    ) -> Result<(Self, ChildStdout, ChildStdin), String> {
-        let mut command = Command::new(program);
-        command
-            .args(args)
-            .env_clear()
-            .envs(env)
-            .env(NESTING_MARK, "1");
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        if let Some(cwd) = cwd {
-            cwd.metadata()
-                .map_err(|cause| format!("can't start it in {}: {cause}", cwd.display()))?;
-            command.current_dir(cwd);
-        }
-        let mut group = ProcessGroup::spawn(command, None, None).map_err(|cause| {
-            format!(
-                "can't run `{program}`: {cause}. Install it, or give its full path as `command`"
-            )
-        })?;
+    pub(super) fn start(command: &StdioCommand) -> Result<(Self, Pipes), String> {
+        let mut group = spawn(command)?;
         let leader = &mut group.leader;
-        let (Some(stdin), Some(stdout), Some(errors)) = (
+        let (Some(stdin), Some(stdout), Some(stderr)) = (
             leader.stdin.take(),
             leader.stdout.take(),
             leader.stderr.take(),
@@ -70,37 +58,48 @@ impl ServerProcess {
             return Err("its pipes are missing".to_owned());
         };
 
-        let (stderr, terminate) = (Arc::default(), CancellationToken::new());
-        let (report, ending) = watch::channel(None);
-        let watcher = tokio::spawn(watch_over(
+        let stderr_tail = Arc::default();
+        let terminate = CancellationToken::new();
+        let stdout_done = CancellationToken::new();
+        let (report_exit, exit) = watch::channel(None);
+        let stderr_reader = tokio::spawn(keep_tail(stderr, Arc::clone(&stderr_tail)));
+        let watcher = ExitWatcher {
             group,
-            errors,
-            Arc::clone(&stderr),
-            terminate.clone(),
-            report,
-        ));
-        let process = Self {
-            ending,
-            stderr,
-            terminate,
-            _watcher: AbortOnDropHandle::new(watcher),
+            terminate: terminate.clone(),
+            stderr_reader: AbortOnDropHandle::new(stderr_reader),
+            stdout_done: stdout_done.clone(),
+            report_exit,
         };
-        Ok((process, stdout, stdin))
+        let process = Self {
+            exit,
+            stderr_tail,
+            terminate,
+            _watcher: AbortOnDropHandle::new(tokio::spawn(watcher.run())),
+        };
+        let pipes = Pipes {
+            stdin,
+            stdout,
+            stdout_done,
+        };
+        Ok((process, pipes))
     }
 
-    pub(super) fn has_ended(&self) -> bool {
-        self.ending.borrow().is_some()
+    pub(super) fn has_exited(&self) -> bool {
+        self.exit.borrow().is_some()
     }
 
-    pub(super) async fn ended(&self) {
-        _ = self.ending.clone().wait_for(Option::is_some).await;
+    /// Waits a short while for the process to exit, and returns whether it has.
+    async fn exits_soon(&self) -> bool {
+        let mut exit = self.exit.clone();
+        let waiting = timeout(EXIT_LIMIT, exit.wait_for(Option::is_some));
+        waiting.await.is_ok()
     }
 
-    /// How it ended (or else `cause`), and its last words.
-    pub(super) async fn post_mortem(&self, cause: &str) -> String {
-        _ = timeout(GRACE, self.ended()).await;
-        let ending = *self.ending.borrow();
-        self.with_last_words(match ending {
+    /// Why the connection failed: how the process exited, or else `cause`, and its stderr's end.
+    pub(super) async fn explain_failure(&self, cause: &str) -> String {
+        self.exits_soon().await;
+        let exit = *self.exit.borrow();
+        self.with_stderr_tail(match exit {
             // A clean exit may only be its answer to our closing its stdin.
             Some(Ok(status)) if status.success() => {
                 format!("{cause}; it {}", describe_exit(status))
@@ -110,62 +109,92 @@ impl ServerProcess {
         })
     }
 
-    pub(super) fn with_last_words(&self, ending: String) -> String {
-        let stderr = String::from_utf8_lossy(&lock(&self.stderr)).into_owned();
+    /// `message`, followed by the last lines that the process wrote to stderr.
+    pub(super) fn with_stderr_tail(&self, message: String) -> String {
+        let stderr = String::from_utf8_lossy(&lock(&self.stderr_tail)).into_owned();
+        let mut stderr = stderr.as_str();
         // A full tail starts in mid-word, and half a secret wouldn't be masked.
-        let is_cut = stderr.len() >= STDERR_TAIL_BYTES;
-        let stderr = stderr
-            .split_once(char::is_whitespace)
-            .filter(|_| is_cut)
-            .map_or(&*stderr, |(_, rest)| rest);
-        let mut lines: Vec<&str> = stderr
-            .trim_end()
-            .lines()
-            .rev()
-            .take(STDERR_TAIL_LINES)
-            .collect();
-        lines.reverse();
-        if lines.is_empty() {
-            ending
-        } else {
-            format!("{ending}. The end of its stderr:\n{}", lines.join("\n"))
+        if stderr.len() >= STDERR_TAIL_BYTES
+            && let Some((_, rest)) = stderr.split_once(char::is_whitespace)
+        {
+            stderr = rest;
         }
+        let lines: Vec<&str> = stderr.trim_end().lines().collect();
+        if lines.is_empty() {
+            return message;
+        }
+        let tail = lines[lines.len().saturating_sub(STDERR_TAIL_LINES)..].join("\n");
+        format!("{message}. The end of its stderr:\n{tail}")
     }
 
-    /// Lets it notice that its stdin has closed, then asks it to stop. Dropping this kills what is left.
+    /// Lets the process notice that its stdin has closed, then asks it to stop.
     pub(super) async fn stop(&self) {
-        if timeout(GRACE, self.ended()).await.is_err() {
+        if !self.exits_soon().await {
             self.terminate.cancel();
-            _ = timeout(GRACE, self.ended()).await;
+            self.exits_soon().await;
         }
     }
 }
 
-async fn watch_over(
-    mut group: ProcessGroup,
-    mut errors: ChildStderr,
-    tail: Arc<Mutex<Vec<u8>>>,
+fn spawn(server: &StdioCommand) -> Result<ProcessGroup, String> {
+    let program = &server.program;
+    let mut command = Command::new(program);
+    command
+        .args(&server.args)
+        .env_clear()
+        .envs(&server.env)
+        .env(NESTING_MARK, "1")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    if let Some(cwd) = &server.cwd {
+        if let Err(cause) = cwd.metadata() {
+            return Err(format!("can't start it in {}: {cause}", cwd.display()));
+        }
+        command.current_dir(cwd);
+    }
+    ProcessGroup::spawn(command, None, None).map_err(|cause| {
+        format!("can't run `{program}`: {cause}. Install it, or give its full path as `command`")
+    })
+}
+
+/// Reads `stderr` to its end, keeping its last bytes in `tail`.
+async fn keep_tail(mut stderr: ChildStderr, tail: Arc<Mutex<Vec<u8>>>) {
+    let mut chunk = [0; 4096];
+    while let Ok(count @ 1..) = stderr.read(&mut chunk).await {
+        let mut tail = lock(&tail);
+        tail.extend(&chunk[..count]);
+        let excess = tail.len().saturating_sub(STDERR_TAIL_BYTES);
+        tail.drain(..excess);
+    }
+}
+
+/// The task that waits for a server's process.
+struct ExitWatcher {
+    group: ProcessGroup,
     terminate: CancellationToken,
-    report: watch::Sender<Option<Ending>>,
-) {
-    let mut drain = AbortOnDropHandle::new(tokio::spawn(async move {
-        let mut chunk = [0; 4096];
-        while let Ok(count @ 1..) = errors.read(&mut chunk).await {
-            let mut tail = lock(&tail);
-            tail.extend(&chunk[..count]);
-            let excess = tail.len().saturating_sub(STDERR_TAIL_BYTES);
-            tail.drain(..excess);
-        }
-    }));
-    let status = match terminate.run_until_cancelled(group.wait()).await {
-        Some(status) => status,
-        None => {
-            group.terminate();
-            group.wait().await
-        }
-    };
-    // Also gives a last reply, written just before the exit, time to be read.
-    _ = timeout(Duration::from_millis(100), &mut drain).await;
-    tokio::time::sleep(Duration::from_millis(2)).await;
-    _ = report.send(Some(status.map_err(|error| error.kind())));
+    stderr_reader: AbortOnDropHandle<()>,
+    stdout_done: CancellationToken,
+    report_exit: watch::Sender<Option<Exit>>,
+}
+
+impl ExitWatcher {
+    async fn run(mut self) {
+        let status = match self.terminate.run_until_cancelled(self.group.wait()).await {
+            Some(status) => status,
+            None => {
+                self.group.terminate();
+                self.group.wait().await
+            }
+        };
+        // A reply that was written just before the exit is delivered before the exit is reported.
+        let output_read = async {
+            self.stdout_done.cancelled().await;
+            _ = (&mut self.stderr_reader).await;
+        };
+        _ = timeout(PIPE_LIMIT, output_read).await;
+        self.stdout_done.cancel();
+        let exit = status.map_err(|error| error.kind());
+        self.report_exit.send_replace(Some(exit));
+    }
 }

@@ -228,10 +228,9 @@ fn a_faulty_entry_matters_only_when_it_is_needed() {
         (json!(null), "needs a `command` or a `url`"),
     ];
     let (project, mut servers) = (Project::new(), json!({"q": quirky(&[])}));
-    faults
-        .iter()
-        .enumerate()
-        .for_each(|(index, (entry, _))| servers[format!("bad{index}")] = entry.clone());
+    for (index, (entry, _)) in faults.iter().enumerate() {
+        servers[format!("bad{index}")] = entry.clone();
+    }
     configure(&project, servers);
     assert_eq!(
         call(&project, "mcp.json", "q_pid").expect(0, &[]).stderr,

@@ -81,6 +81,21 @@ print('bystander', 'status 7' in bystander.result(), 'restarted', q_pid() != bef
 }
 
 #[test]
+fn a_crash_fails_its_call_though_a_daemon_holds_the_pipes() {
+    let error = printed(
+        &project_with(quirky(&[])),
+        "print(failure(q_crash, daemon=True))",
+    );
+    assert_has(&error, &["status 7", "out of cheese"]);
+}
+
+#[test]
+fn an_answer_just_before_an_exit_is_delivered() {
+    let script = "print(len(q_answer_and_exit()))";
+    assert_eq!(printed(&project_with(quirky(&[])), script), "50000");
+}
+
+#[test]
 fn asking_for_a_person_fails_the_call_at_once() {
     for protocol in [CURRENT, OLDER] {
         let project = project_with(quirky(&["--protocol", protocol]));

@@ -87,8 +87,8 @@ fn times_sent(project: &Project, tool: &str) -> usize {
         .count()
 }
 
-/// Long enough for a session to be doubted.
-const PAUSE: &str = "import time; time.sleep(1.1)\n";
+/// Outlasts the second for which an idle session is used without a ping.
+const IDLE: &str = "import time; time.sleep(1.1)\n";
 
 #[test]
 fn the_reference_server_gives_text_structure_and_images() {
@@ -110,20 +110,20 @@ fn the_reference_server_can_die_in_a_call_and_come_back() {
     let remote = Remote::everything(&project, "0");
     let client = Client::start(Sdk::TypeScript, &project, &Q);
     assert_eq!(client.printed("print(q_echo('a'))"), "Echo: a");
-    // It announces new tools after its first list. This gives the host time to read them, with no request left open.
-    client.printed(PAUSE);
-    client.printed(PAUSE);
 
     // It answers an unknown session with 400, where the protocol says 404.
     let remote = Remote::everything(&project, &remote.stop());
     assert_eq!(
-        client.printed(&format!("{PAUSE}print(q_echo('b'))")),
+        client.printed(&format!("{IDLE}print(q_echo('b'))")),
         "Echo: b"
     );
 
     // Its streams can be resumed, which must not be tried for ever.
     client.begin("print(failure(q_trigger_long_running_operation, duration=600, steps=1))");
-    client.printed(&format!("{PAUSE}q_echo('meanwhile')"));
+    eventually("the call arrives", || {
+        project.read("requests.log").contains("long-running")
+    });
+    client.printed("q_echo('meanwhile')");
     let port = remote.stop();
     assert_has(
         &super::client::success(&client.answer()),
@@ -215,14 +215,10 @@ fn a_dropped_session_is_replaced_and_no_call_is_sent_twice() {
     let _remote = Remote::sdk(&project, "older", "0");
     let script = format!(
         "
-q_drop_sessions()
-try:
-    q_route('lost, unless this machine is so slow that the session is checked first')
-except ToolError as error:
-    assert 'dropped the session' in str(error), error
+assert 'dropped the session' in failure(q_route, region='drop')
 print(q_route('next'))
 q_drop_sessions()
-{PAUSE}print(q_route('after a pause'))
+{IDLE}print(q_route('after a pause'))
 "
     );
     assert_eq!(printed(&project, &script), "next\nafter a pause");
@@ -242,4 +238,25 @@ fn a_cancelled_call_is_cancelled_at_the_server() {
             project.path("cancelled").exists()
         });
     }
+}
+
+#[test]
+fn a_list_is_not_waited_for_once_its_connection_is_lost() {
+    let project = Project::new();
+    project.write("lose-connection", "");
+    let _remote = Remote::sdk(&project, "older", "0");
+    // Otherwise the cause would be that it didn't answer in time, a minute later.
+    project
+        .cli(&[&["call", "q_protocol"], &Q[..]].concat())
+        .expect(2, &["didn't list its tools: it closed the connection"]);
+}
+
+#[test]
+fn a_command_ends_its_session() {
+    let project = Project::new();
+    let _remote = Remote::sdk(&project, "older", "0");
+    printed(&project, "q_protocol()");
+    eventually("the session ends", || {
+        project.path("session-ended").exists()
+    });
 }

@@ -7,6 +7,7 @@ mod http;
 mod lists;
 mod other_host;
 mod real_servers;
+mod refresh;
 mod results;
 mod secrets;
 mod serve;
@@ -76,7 +77,7 @@ fn bridged(project: &Project, flags: &[&str]) -> Vec<String> {
 
 #[track_caller]
 fn assert_has(text: &str, phrases: &[&str]) {
-    phrases
-        .iter()
-        .for_each(|phrase| assert!(text.contains(phrase), "no {phrase:?} in:\n{text}"));
+    for phrase in phrases {
+        assert!(text.contains(phrase), "no {phrase:?} in:\n{text}");
+    }
 }

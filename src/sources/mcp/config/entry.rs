@@ -1,4 +1,4 @@
-//! One server's entry in an MCP config.
+//! Reads one server's entry in an MCP config.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,13 +9,15 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::env_file;
+use super::server::{HttpEndpoint, Launch, ServerConfig, StdioCommand, ToolFilter};
 use super::variables::Variables;
-use super::{Launch, ServerConfig, ToolFilter, env_file};
 use crate::settings::duration;
 
 const STARTUP_TIMEOUT: Duration = Duration::from_secs(60);
+const MAX_STARTUP_SECONDS: f64 = 86_400.0;
 
-/// What a server gets of the host's environment unasked: enough to find its programs, caches and proxy.
+/// The host's variables that every server gets: enough to find its programs, caches and proxy.
 const INHERITED: &[&str] = &[
     "PATH",
     "HOME",
@@ -51,16 +53,16 @@ const INHERITED: &[&str] = &[
     "USERPROFILE",
 ];
 
-pub(super) struct Entry<'a> {
+pub(super) struct EntryReader<'a> {
     fields: &'a Value,
     variables: Variables,
     env_file: Option<PathBuf>,
 }
 
-/// People write ports and switches unquoted.
+/// A value that is used as text. People write ports and switches unquoted.
 #[derive(Deserialize)]
 #[serde(untagged)]
-enum Word {
+enum Scalar {
     Text(String),
     Number(serde_json::Number),
     Switch(bool),
@@ -69,12 +71,12 @@ enum Word {
 /// An item of Codex's `env_vars`.
 #[derive(Deserialize)]
 #[serde(untagged)]
-enum Passed {
+enum PassedVariable {
     Name(String),
     Table { name: String },
 }
 
-impl<'a> Entry<'a> {
+impl<'a> EntryReader<'a> {
     pub(super) fn new(fields: &'a Value, variables: Variables) -> Self {
         Self {
             fields,
@@ -83,27 +85,32 @@ impl<'a> Entry<'a> {
         }
     }
 
-    pub(super) fn into_server(
+    /// The server's config. A fault in the entry is kept in it, as `fault` words it.
+    pub(super) fn read(
         mut self,
         name: &str,
         file: &Path,
         fault: impl Fn(String) -> Diagnostic,
     ) -> ServerConfig {
         self.note_written_secrets();
-        let (disabled, filter, timeout) =
-            (self.is_disabled(), self.filter(), self.startup_timeout());
-        let misread = disabled
-            .as_ref()
-            .err()
-            .or(filter.as_ref().err())
-            .or(timeout.as_ref().err());
+        let disabled = self.is_disabled();
+        let filter = self.filter();
+        let timeout = self.startup_timeout();
+        let mut launch = self.launch();
+        let other_faults = [
+            disabled.as_ref().err(),
+            filter.as_ref().err(),
+            timeout.as_ref().err(),
+        ];
+        if launch.is_ok()
+            && let Some(cause) = other_faults.into_iter().flatten().next()
+        {
+            launch = Err(cause.clone());
+        }
         ServerConfig {
             name: name.to_owned(),
             file: file.to_owned(),
-            launch: self
-                .launch()
-                .and_then(|launch| misread.cloned().map_or(Ok(launch), Err))
-                .map_err(fault),
+            launch: launch.map_err(fault),
             disabled: disabled.unwrap_or_default(),
             secrets: self.variables.secrets,
             env_file: self.env_file,
@@ -112,14 +119,19 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// They are in the file even if a fault keeps the rest of the entry from being read.
+    /// Notes the secrets that are written out in the entry. They are in the file even if a fault
+    /// keeps the rest of the entry from being read.
     fn note_written_secrets(&mut self) {
-        let tables = ["env", "headers", "http_headers"]
-            .into_iter()
-            .filter_map(|key| self.fields[key].as_object());
-        for (name, value) in tables.flatten() {
-            if let Some(value) = value.as_str().filter(|value| !value.contains("${")) {
-                self.variables.secrets.consider(name, value);
+        for key in ["env", "headers", "http_headers"] {
+            let Some(table) = self.fields[key].as_object() else {
+                continue;
+            };
+            for (name, value) in table {
+                if let Some(value) = value.as_str()
+                    && !value.contains("${")
+                {
+                    self.variables.secrets.consider(name, value);
+                }
             }
         }
     }
@@ -130,15 +142,13 @@ impl<'a> Entry<'a> {
     }
 
     fn filter(&self) -> Result<ToolFilter, String> {
-        let mut filter = ToolFilter::default();
-        for key in ["enabled_tools", "includeTools"] {
-            filter.only = filter.only.or(self.get(key, "a list of names")?);
-        }
+        let names = |key| self.get::<Vec<String>>(key, "a list of names");
+        let mut filter = ToolFilter {
+            only: names("enabled_tools")?.or(names("includeTools")?),
+            except: Vec::new(),
+        };
         for key in ["disabled_tools", "disabledTools", "excludeTools"] {
-            filter.except.extend(
-                self.get::<Vec<String>>(key, "a list of names")?
-                    .unwrap_or_default(),
-            );
+            filter.except.extend(names(key)?.unwrap_or_default());
         }
         Ok(filter)
     }
@@ -146,8 +156,8 @@ impl<'a> Entry<'a> {
     fn startup_timeout(&self) -> Result<Duration, String> {
         for (key, per_second) in [("startup_timeout_sec", 1.0), ("startup_timeout_ms", 1000.0)] {
             if let Some(count) = self.get::<f64>(key, "a number")? {
-                return duration((count / per_second).min(86_400.0))
-                    .map_err(|_| format!("`{key}` must be more than 0"));
+                let seconds = (count / per_second).min(MAX_STARTUP_SECONDS);
+                return duration(seconds).map_err(|_| format!("`{key}` must be more than 0"));
             }
         }
         Ok(STARTUP_TIMEOUT)
@@ -155,37 +165,39 @@ impl<'a> Entry<'a> {
 
     fn launch(&mut self) -> Result<Launch, String> {
         if self.fields["type"] == "sse" {
-            return Err("the old SSE transport isn't supported: use the server's streamable HTTP address, with \"type\": \"http\"".into());
+            return Err("the old SSE transport isn't supported: \
+                        use the server's streamable HTTP address, with \"type\": \"http\""
+                .to_owned());
         }
         for key in ["url", "serverUrl", "httpUrl"] {
-            if let Some(url) = self.text(key)?.filter(|url| !url.is_empty()) {
-                return self.http(&url);
+            if let Some(url) = self.text(key)?
+                && !url.is_empty()
+            {
+                return Ok(Launch::Http(self.endpoint(&url)?));
             }
         }
-        let (command, args) = self.command_line()?;
-        let env = self.environment()?;
-        let cwd = self.path("cwd")?.or_else(|| self.variables.project());
-        Ok(Launch::Stdio {
-            command,
+        let (program, args) = self.command_line()?;
+        Ok(Launch::Stdio(StdioCommand {
+            program,
             args,
-            env,
-            cwd,
-        })
+            env: self.environment()?,
+            cwd: self.path("cwd")?.or_else(|| self.variables.project()),
+        }))
     }
 
+    /// The program, and its arguments.
     fn command_line(&mut self) -> Result<(String, Vec<String>), String> {
         let command = self.text("command")?.unwrap_or_default();
-        let args = self
-            .get::<Vec<Word>>("args", "a list of strings")?
-            .unwrap_or_default();
-        let mut args: Vec<String> = args
-            .into_iter()
-            .map(|word| self.expand(word))
-            .collect::<Result<_, _>>()?;
+        let written: Option<Vec<Scalar>> = self.get("args", "a list of strings")?;
+        let mut args = Vec::new();
+        for argument in written.unwrap_or_default() {
+            args.push(self.expand(argument)?);
+        }
         let mut words = command.split_whitespace();
         let first = words.next().ok_or("it needs a `command` or a `url`")?;
         // Cursor takes `npx -y server` as a command. A path, though, may have spaces of its own.
-        let program = if first.contains(['/', '\\']) || command.contains(['"', '\'']) {
+        let is_one_path = first.contains(['/', '\\']) || command.contains(['"', '\'']);
+        let program = if is_one_path {
             in_home(command.trim()).to_string_lossy().into_owned()
         } else {
             args.splice(..0, words.map(str::to_owned));
@@ -195,84 +207,90 @@ impl<'a> Entry<'a> {
         Ok((program, args))
     }
 
+    /// The host's variables that are passed on, then the `envFile` over them, and `env` over both.
     fn environment(&mut self) -> Result<BTreeMap<String, String>, String> {
-        let passed = self
-            .get::<Vec<Passed>>("env_vars", "a list of names")?
-            .unwrap_or_default();
-        let passed = passed
-            .iter()
-            .map(|(Passed::Name(name) | Passed::Table { name })| name.as_str());
-        let inherit = |name: &str| Some((name.to_owned(), std::env::var(name).ok()?));
-        let mut env: BTreeMap<_, _> = INHERITED
-            .iter()
-            .copied()
-            .chain(passed)
-            .filter_map(inherit)
-            .collect();
+        let mut names: Vec<String> = INHERITED.iter().map(ToString::to_string).collect();
+        let passed: Option<Vec<PassedVariable>> = self.get("env_vars", "a list of names")?;
+        for variable in passed.unwrap_or_default() {
+            let (PassedVariable::Name(name) | PassedVariable::Table { name }) = variable;
+            names.push(name);
+        }
+        let mut env = BTreeMap::new();
+        for name in names {
+            if let Ok(value) = std::env::var(&name) {
+                env.insert(name, value);
+            }
+        }
         self.env_file = self.path("envFile")?;
         if let Some(path) = &self.env_file {
             env.extend(env_file::read(path)?);
         }
-        env.iter()
-            .for_each(|(name, value)| self.variables.secrets.consider(name, value));
+        for (name, value) in &env {
+            self.variables.secrets.consider(name, value);
+        }
         env.extend(self.table("env")?);
         Ok(env)
     }
 
-    fn http(&mut self, url: &str) -> Result<Launch, String> {
+    fn endpoint(&mut self, url: &str) -> Result<HttpEndpoint, String> {
         let url = reqwest::Url::parse(url)
             .ok()
-            .filter(|url| ["http", "https"].contains(&url.scheme()));
-        let url = url.ok_or("its `url` must be an address that starts with http:// or https://")?;
+            .filter(|url| ["http", "https"].contains(&url.scheme()))
+            .ok_or("its `url` must be an address that starts with http:// or https://")?;
         self.variables.secrets.consider_url(&url);
+
         let mut headers = self.table("headers")?;
         headers.extend(self.table("http_headers")?);
-        for (header, variable) in self
-            .get("env_http_headers", "a table of names")?
-            .unwrap_or_else(BTreeMap::new)
-        {
-            if let Ok(value) = std::env::var::<&String>(&variable) {
+        let from_variables: Option<BTreeMap<String, String>> =
+            self.get("env_http_headers", "a table of names")?;
+        for (header, variable) in from_variables.unwrap_or_default() {
+            if let Ok(value) = std::env::var(&variable) {
                 self.variables.secrets.consider(&variable, &value);
                 headers.insert(header, value);
             }
         }
         if let Some(variable) = self.text("bearer_token_env_var")? {
-            // Not named, since people paste the token itself here.
+            // The error doesn't name the variable, since people paste the token itself here.
             let token = std::env::var(variable)
                 .map_err(|_| "the variable in `bearer_token_env_var` is not set")?;
             headers.insert("Authorization".to_owned(), format!("Bearer {token}"));
         }
-        headers
-            .iter()
-            .for_each(|(name, value)| self.variables.secrets.consider(name, value));
-        Ok(Launch::Http { url, headers })
+        for (name, value) in &headers {
+            self.variables.secrets.consider(name, value);
+        }
+        Ok(HttpEndpoint { url, headers })
     }
 
+    /// The value of `key`, unless it is absent or null. `expected` names its type in an error.
     fn get<T: DeserializeOwned>(&self, key: &str, expected: &str) -> Result<Option<T>, String> {
         Option::deserialize(&self.fields[key]).map_err(|_| format!("`{key}` must be {expected}"))
     }
 
+    /// A string, with its variables expanded.
     fn text(&mut self, key: &str) -> Result<Option<String>, String> {
-        self.get::<String>(key, "a string")?
-            .map(|text| self.variables.expand(&text))
-            .transpose()
+        match self.get::<String>(key, "a string")? {
+            Some(text) => Ok(Some(self.variables.expand(&text)?)),
+            None => Ok(None),
+        }
     }
 
+    /// A path, which starts from the config's workspace if it is relative.
     fn path(&mut self, key: &str) -> Result<Option<PathBuf>, String> {
-        Ok(self
-            .text(key)?
-            .filter(|path| !path.is_empty())
-            .map(|path| self.variables.workspace.join(in_home(&path))))
+        let path = self.text(key)?.unwrap_or_default();
+        if path.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(self.variables.workspace.join(in_home(&path))))
     }
 
+    /// A table of strings, with their variables expanded and their secrets noted.
     fn table(&mut self, key: &str) -> Result<BTreeMap<String, String>, String> {
+        let written: Option<BTreeMap<String, Option<Scalar>>> =
+            self.get(key, "a table of strings")?;
         let mut table = BTreeMap::new();
-        for (name, word) in self
-            .get(key, "a table of strings")?
-            .unwrap_or_else(BTreeMap::<String, Option<Word>>::new)
-        {
-            if let Some(word) = word {
-                let value = self.expand(word)?;
+        for (name, value) in written.unwrap_or_default() {
+            if let Some(value) = value {
+                let value = self.expand(value)?;
                 self.variables.secrets.consider(&name, &value);
                 table.insert(name, value);
             }
@@ -280,11 +298,11 @@ impl<'a> Entry<'a> {
         Ok(table)
     }
 
-    fn expand(&mut self, word: Word) -> Result<String, String> {
-        match word {
-            Word::Text(text) => self.variables.expand(&text),
-            Word::Number(number) => Ok(number.to_string()),
-            Word::Switch(switch) => Ok(switch.to_string()),
+    fn expand(&mut self, value: Scalar) -> Result<String, String> {
+        match value {
+            Scalar::Text(text) => self.variables.expand(&text),
+            Scalar::Number(number) => Ok(number.to_string()),
+            Scalar::Switch(switch) => Ok(switch.to_string()),
         }
     }
 }

@@ -2,151 +2,105 @@
 
 mod entry;
 mod env_file;
+mod server;
 mod variables;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::Path;
 
 use protoagent_generator::internal::{Diagnostic, parse_json, read_text};
 use serde_json::{Map, Value};
 
 use crate::secrets::Secrets;
 use crate::settings::toml_fault;
-use entry::Entry;
+use entry::EntryReader;
+pub(crate) use server::ServerConfig;
+pub(super) use server::{HttpEndpoint, Launch, StdioCommand};
 use variables::Variables;
 
-pub(crate) struct ServerConfig {
-    pub(crate) name: String,
-    pub(crate) file: PathBuf,
-    /// A fault in one entry matters only if that server is needed.
-    pub(super) launch: Result<Launch, Diagnostic>,
-    pub(crate) disabled: bool,
-    /// Those of the whole file, since a server that reads files can come upon another's.
-    pub(crate) secrets: Secrets,
-    pub(crate) env_file: Option<PathBuf>,
-    pub(super) startup_timeout: Duration,
-    pub(super) filter: ToolFilter,
-}
+const EXPECTED_FORMS: &str = r#"expected {"mcpServers": {"NAME": {"command": ...}}}, VS Code's "servers" or Codex's [mcp_servers.NAME]"#;
 
-#[derive(PartialEq)]
-pub(super) enum Launch {
-    Stdio {
-        command: String,
-        args: Vec<String>,
-        env: BTreeMap<String, String>,
-        cwd: Option<PathBuf>,
-    },
-    Http {
-        url: reqwest::Url,
-        headers: BTreeMap<String, String>,
-    },
-}
-
-#[derive(Default, PartialEq)]
-pub(super) struct ToolFilter {
-    only: Option<Vec<String>>,
-    except: Vec<String>,
-}
-
-impl ToolFilter {
-    pub(super) fn admits(&self, tool: &str) -> bool {
-        let is_in = |names: &Vec<String>| names.iter().any(|name| name == tool);
-        self.only.as_ref().is_none_or(is_in) && !is_in(&self.except)
-    }
-}
-
+/// The servers in a config: TOML if its name ends in `.toml`, and otherwise JSON.
 pub(crate) fn read(path: &Path) -> Result<Vec<ServerConfig>, Diagnostic> {
-    let (label, text) = (path.display().to_string(), read_text(path)?);
-    let is_toml = path
-        .extension()
-        .is_some_and(|extension| extension == "toml")
-        || text
-            .lines()
-            .any(|line| line.trim_start().starts_with("[mcp_servers"));
-    let document = if is_toml {
+    let label = path.display().to_string();
+    let text = read_text(path)?;
+    let is_toml = path.extension().unwrap_or_default() == "toml";
+    let parsed = if is_toml {
         toml::from_str(&text).map_err(|error| toml_fault(path, &text, &error))
     } else {
         parse_json(&label, &text)
     };
-    let document: Value = document.map_err(|fault| without_source_line(&fault, &label))?;
+    let document: Value = parsed.map_err(|fault| without_source_line(&fault, &label))?;
     let project = claude_project(&document);
-    let entries = entries(&document, project).ok_or_else(|| {
-        Diagnostic::new(format!("{label} lists no MCP servers")).with_help(
-            r#"expected {"mcpServers": {"NAME": {"command": ...}}}, VS Code's "servers" or Codex's [mcp_servers.NAME]"#,
-        )
-    })?;
+    let Some(entries) = entries(&document, project) else {
+        let fault = Diagnostic::new(format!("{label} lists no MCP servers"));
+        return Err(fault.with_help(EXPECTED_FORMS));
+    };
 
-    let (mut servers, mut secrets) = (Vec::new(), Secrets::default());
+    let mut servers = Vec::new();
+    let mut secrets = Secrets::default();
     for (name, fields) in entries {
         let fault = |cause| {
-            Diagnostic::new(format!(
-                "{label}:{}: MCP server `{name}`: {cause}",
-                line_of(name, &text)
-            ))
+            let line = line_of(name, &text);
+            Diagnostic::new(format!("{label}:{line}: MCP server `{name}`: {cause}"))
         };
-        let mut server =
-            Entry::new(fields, Variables::new(path, !is_toml)).into_server(name, path, fault);
-        server.disabled |= project["disabledMcpServers"]
-            .as_array()
-            .is_some_and(|off| off.iter().any(|it| it == name));
+        let variables = Variables::new(path, !is_toml);
+        let mut server = EntryReader::new(fields, variables).read(name, path, fault);
+        if let Some(disabled) = project["disabledMcpServers"].as_array() {
+            server.disabled |= disabled.iter().any(|disabled| disabled == name);
+        }
         secrets.extend(&server.secrets);
         servers.push(server);
     }
-    servers
-        .iter_mut()
-        .for_each(|server| server.secrets = secrets.clone());
+    for server in &mut servers {
+        server.secrets = secrets.clone();
+    }
     Ok(servers)
 }
 
-/// The line may hold a secret, which can't be recognised in a file that doesn't parse.
+/// The fault with its place, but not the line there. That may hold a secret, which can't be
+/// recognised in a file that doesn't parse.
 fn without_source_line(fault: &Diagnostic, label: &str) -> Diagnostic {
-    let report = fault.to_string();
-    let after = |mark| {
-        report
-            .lines()
-            .find_map(|line| line.trim_start().strip_prefix(mark))
+    let place = match fault.line_and_column() {
+        Some((line, column)) => format!("{label}:{line}:{column}"),
+        None => label.to_owned(),
     };
-    let bare = Diagnostic::new(format!(
-        "{}: {}",
-        after("--> ").unwrap_or(label),
-        fault.message()
-    ));
-    after("= help: ")
-        .into_iter()
-        .fold(bare, Diagnostic::with_help)
+    let bare = Diagnostic::new(format!("{place}: {}", fault.message()));
+    match fault.help() {
+        Some(help) => bare.with_help(help),
+        None => bare,
+    }
 }
 
+/// The line where a server's name is a JSON key, or ends a TOML header. Failing that, the first.
 fn line_of(server: &str, text: &str) -> usize {
-    let is_key = |(start, found): &(usize, &str)| {
-        text[start + found.len()..]
-            .trim_start()
-            .starts_with([':', ']'])
-    };
-    let spellings = [format!("\"{server}\""), format!(".{server}")];
-    let start = spellings
-        .iter()
-        .find_map(|spelling| text.match_indices(spelling).find(is_key));
-    text[..start.map_or(0, |(start, _)| start)]
-        .matches('\n')
-        .count()
-        + 1
+    for spelling in [format!("\"{server}\""), format!(".{server}")] {
+        for (start, _) in text.match_indices(&spelling) {
+            let after = text[start + spelling.len()..].trim_start();
+            if after.starts_with([':', ']']) {
+                return text[..start].matches('\n').count() + 1;
+            }
+        }
+    }
+    1
 }
 
 /// What `~/.claude.json` keeps for the current folder, or else for the nearest one above it.
 fn claude_project(document: &Value) -> &Value {
-    let folder = std::env::current_dir().unwrap_or_default();
-    let keys = folder
-        .ancestors()
-        .filter_map(Path::to_str)
-        .flat_map(|key| [key.to_owned(), key.replace('\\', "/")]);
-    keys.into_iter()
-        .find_map(|key| document["projects"].get(key))
-        .unwrap_or(&Value::Null)
+    let current = std::env::current_dir().unwrap_or_default();
+    for folder in current.ancestors().filter_map(Path::to_str) {
+        for key in [folder, &folder.replace('\\', "/")] {
+            if let Some(project) = document["projects"].get(key) {
+                return project;
+            }
+        }
+    }
+    &Value::Null
 }
 
+/// Each server's entry by its name, or `None` if the document has no list of servers.
 fn entries<'a>(document: &'a Value, project: &'a Value) -> Option<BTreeMap<&'a String, &'a Value>> {
-    let places = [
+    let candidates = [
         &document["mcpServers"],
         &document["servers"],
         &document["mcp"]["servers"],
@@ -154,51 +108,20 @@ fn entries<'a>(document: &'a Value, project: &'a Value) -> Option<BTreeMap<&'a S
         &document["mcp_servers"],
         &project["mcpServers"],
     ];
-    let mut lists: Vec<&Map<_, _>> = places.into_iter().filter_map(Value::as_object).collect();
+    let mut lists: Vec<&Map<_, _>> = candidates
+        .into_iter()
+        .filter_map(Value::as_object)
+        .collect();
     if lists.is_empty() {
         // A plugin's file holds the servers alone.
-        let is_entry = |entry: &Value| entry.get("command").or(entry.get("url")).is_some();
-        lists.push(
-            document
-                .as_object()
-                .filter(|entries| entries.values().any(is_entry))?,
-        );
+        let top_level = document.as_object()?;
+        let is_entry = |value: &Value| value.get("command").or(value.get("url")).is_some();
+        if !top_level.values().any(is_entry) {
+            return None;
+        }
+        lists.push(top_level);
     }
+    let entries = lists.into_iter().flatten();
     // People write comments as `"//": "text"`.
-    Some(
-        lists
-            .into_iter()
-            .flatten()
-            .filter(|(_, entry)| !entry.is_string())
-            .collect(),
-    )
-}
-
-impl ServerConfig {
-    pub(crate) fn is_usable(&self) -> bool {
-        !self.disabled && !self.is_ourselves()
-    }
-
-    /// Whether this entry starts our own `serve`, as it does in the config of an agent that uses it.
-    pub(crate) fn is_ourselves(&self) -> bool {
-        let Ok(Launch::Stdio { command, args, .. }) = &self.launch else {
-            return false;
-        };
-        let is_us = |word: &&str| {
-            Path::new(word)
-                .file_stem()
-                .is_some_and(|stem| stem == "protoagent-tools" || stem == "protoagent_host")
-        };
-        let words = std::iter::once(command)
-            .chain(args)
-            .flat_map(|word| word.split_whitespace());
-        words
-            .skip_while(|word| !is_us(word))
-            .any(|word| word == "serve")
-    }
-
-    pub(crate) fn starts_the_same_as(&self, other: &Self) -> bool {
-        self.filter == other.filter
-            && matches!((&self.launch, &other.launch), (Ok(ours), Ok(theirs)) if ours == theirs)
-    }
+    Some(entries.filter(|(_, entry)| !entry.is_string()).collect())
 }

@@ -1,0 +1,84 @@
+//! Keeps one connection to a server, and opens another when that one is lost.
+
+use std::sync::{Arc, Mutex};
+
+use protoagent_generator::internal::Diagnostic;
+use tokio::sync::Notify;
+
+use super::config::{Launch, ServerConfig};
+use super::connection::Connection;
+use crate::lock;
+use crate::process::Capture;
+
+const MAX_CAUSE_CHARS: usize = 3000;
+
+pub(super) struct Connector {
+    pub(super) config: Arc<ServerConfig>,
+    /// Notified when the list of tools has changed. It outlives each connection.
+    pub(super) list_changed: Arc<Notify>,
+    latest: Mutex<Option<Arc<Connection>>>,
+    /// Held while a connection is checked or opened, so that a server isn't started twice.
+    connecting: tokio::sync::Mutex<()>,
+}
+
+impl Connector {
+    pub(super) fn new(config: Arc<ServerConfig>) -> Self {
+        Self {
+            config,
+            list_changed: Arc::default(),
+            latest: Mutex::default(),
+            connecting: tokio::sync::Mutex::default(),
+        }
+    }
+
+    /// The latest connection, unless it is known to be lost.
+    pub(super) fn live_connection(&self) -> Option<Arc<Connection>> {
+        let latest = lock(&self.latest).clone();
+        latest.filter(|connection| connection.is_alive())
+    }
+
+    /// A connection that is ready for a request.
+    pub(super) async fn connect(&self) -> Result<Arc<Connection>, Diagnostic> {
+        let _connecting = self.connecting.lock().await;
+        if let Some(connection) = self.live_connection()
+            && connection.is_ready().await
+        {
+            return Ok(connection);
+        }
+        *lock(&self.latest) = None;
+        let connection = Arc::new(self.open().await?);
+        *lock(&self.latest) = Some(Arc::clone(&connection));
+        Ok(connection)
+    }
+
+    async fn open(&self) -> Result<Connection, Diagnostic> {
+        let launch = self.config.launch.as_ref().map_err(Diagnostic::clone)?;
+        let opening = Connection::open(launch, self.config.startup_timeout, &self.list_changed);
+        Box::pin(opening).await.map_err(|cause| {
+            let what = match launch {
+                Launch::Http(_) => "can't be reached",
+                Launch::Stdio(_) => "failed to start",
+            };
+            let help = format!("check its entry in {}", self.config.file.display());
+            self.fault(what, &cause).with_help(help)
+        })
+    }
+
+    /// Says what went wrong with this server, with `cause` masked and cut to a readable length.
+    pub(super) fn fault(&self, what: &str, cause: &str) -> Diagnostic {
+        // Masked first, since half a secret wouldn't be recognised.
+        let masked = self.config.secrets.hide(cause.to_owned());
+        let mut capture = Capture::new(MAX_CAUSE_CHARS);
+        capture.push(masked.as_bytes());
+        let cause = capture.text().text;
+        Diagnostic::new(format!("MCP server `{}` {what}: {cause}", self.config.name))
+    }
+
+    /// Closes the latest connection. It doesn't wait for one that is being opened.
+    pub(super) async fn close(&self) {
+        let latest = lock(&self.latest).take();
+        if let Some(connection) = latest {
+            connection.close().await;
+        }
+    }
+}

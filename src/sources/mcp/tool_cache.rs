@@ -1,0 +1,312 @@
+//! A server's last list of tools, and its refresh in the background.
+//!
+//! Every run asks for the list, so a server that hangs or is down must not hold up the answer. Yet
+//! a healthy server's change belongs in the very next run. So callers wait for a refresh, but only
+//! in its first moments, and not at all for a server that was slow to fail the last one.
+
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+use protoagent_generator::internal::Diagnostic;
+use serde_json::Value;
+use tokio::sync::{OnceCell, watch};
+use tokio::time::{Instant, timeout, timeout_at};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::connection::Connection;
+use super::connector::Connector;
+use crate::lock;
+
+/// How long after its start a refresh is waited for, and the longest that one caller waits.
+const MAX_WAIT: Duration = Duration::from_secs(2);
+/// After a failure as quick as this, such as a refused connection, a retry is cheap to wait for.
+const QUICK_FAILURE: Duration = Duration::from_millis(250);
+const MAX_FIRST_PAUSE: Duration = Duration::from_secs(1);
+const MAX_PAUSE: Duration = Duration::from_secs(60);
+
+/// A server's tools, kept as text since that is a tenth the size. The same list is the same `Arc`.
+#[derive(PartialEq)]
+pub(crate) struct ToolList(String);
+
+impl ToolList {
+    pub(super) fn parse(&self) -> serde_json::Result<Vec<Value>> {
+        serde_json::from_str(&self.0)
+    }
+}
+
+/// The last list that a server gave.
+pub(super) struct CachedTools {
+    pub(super) tools: Arc<ToolList>,
+    /// Why it may be out of date.
+    pub(super) problem: Option<String>,
+}
+
+pub(super) struct ToolCache {
+    connector: Arc<Connector>,
+    /// Empty until the server has given a list.
+    state: OnceCell<Arc<Mutex<CacheState>>>,
+    /// Apart from the state, which the task shares, so that dropping the cache ends the task.
+    refresh: Mutex<Option<Refresh>>,
+}
+
+struct CacheState {
+    listing: Listing,
+    /// How the latest refresh failed, if it did.
+    failure: Option<RefreshFailure>,
+}
+
+/// A list, and what says whether it is still true.
+struct Listing {
+    tools: Arc<ToolList>,
+    /// One server can describe a tool differently on another connection.
+    connection: Weak<Connection>,
+    expires: Option<Instant>,
+}
+
+struct RefreshFailure {
+    message: String,
+    /// The connection that the server failed on, if there was one.
+    connection: Weak<Connection>,
+    was_quick: bool,
+    count_in_a_row: u32,
+    retry_at: Instant,
+}
+
+/// One attempt to get a new list.
+struct Refresh {
+    /// Closes when the task ends. Each caller that waits holds a clone.
+    done: watch::Receiver<()>,
+    wait_until: Instant,
+    _task: AbortOnDropHandle<()>,
+}
+
+/// What a caller may wait for.
+struct RefreshWait {
+    done: watch::Receiver<()>,
+    until: Instant,
+    /// Whether the refresh began before the caller came, and so may miss the latest change.
+    began_earlier: bool,
+}
+
+impl ToolCache {
+    pub(super) fn new(connector: Arc<Connector>) -> Self {
+        Self {
+            connector,
+            state: OnceCell::new(),
+            refresh: Mutex::default(),
+        }
+    }
+
+    /// The first list, however long it takes. After that, the best that can be had promptly.
+    pub(super) async fn get(&self) -> Result<CachedTools, Diagnostic> {
+        let Some(state) = self.state.get() else {
+            let state = self.state.get_or_try_init(|| self.first_state()).await?;
+            return Ok(CachedTools {
+                tools: Arc::clone(&lock(state).listing.tools),
+                problem: None,
+            });
+        };
+        let deadline = Instant::now() + MAX_WAIT;
+        let mut is_late = false;
+        // The second round is for a change that came while an earlier refresh was under way.
+        for _ in 0..2 {
+            let Some(mut wait) = self.refresh_if_due(state) else {
+                break;
+            };
+            let until = wait.until.min(deadline);
+            is_late =
+                until <= Instant::now() || timeout_at(until, wait.done.changed()).await.is_err();
+            if is_late || !wait.began_earlier {
+                break;
+            }
+        }
+
+        let state = lock(state);
+        let problem = match &state.failure {
+            Some(failure) => Some(failure.message.clone()),
+            None if is_late => {
+                let name = &self.connector.config.name;
+                Some(format!("MCP server `{name}` is slow to list its tools"))
+            }
+            None => None,
+        };
+        Ok(CachedTools {
+            tools: Arc::clone(&state.listing.tools),
+            problem,
+        })
+    }
+
+    /// Ends any refresh that is under way. The list stays due.
+    pub(super) fn stop_refreshing(&self) {
+        *lock(&self.refresh) = None;
+    }
+
+    async fn first_state(&self) -> Result<Arc<Mutex<CacheState>>, Diagnostic> {
+        let state = CacheState {
+            listing: Listing::fetch(&self.connector).await?,
+            failure: None,
+        };
+        Ok(Arc::new(Mutex::new(state)))
+    }
+
+    /// The refresh that is under way, or else a new one if one is due.
+    fn refresh_if_due(&self, state: &Arc<Mutex<CacheState>>) -> Option<RefreshWait> {
+        let mut slot = lock(&self.refresh);
+        let began_earlier = slot.as_ref().is_some_and(Refresh::is_running);
+        if !began_earlier {
+            let wait = lock(state).begin_refresh(&self.connector)?;
+            *slot = Some(Refresh::spawn(&self.connector, state, wait));
+        }
+        let refresh = slot.as_ref()?;
+        Some(RefreshWait {
+            done: refresh.done.clone(),
+            until: refresh.wait_until,
+            began_earlier,
+        })
+    }
+}
+
+impl Refresh {
+    fn spawn(connector: &Arc<Connector>, state: &Arc<Mutex<CacheState>>, wait: Duration) -> Self {
+        let connector = Arc::clone(connector);
+        let state = Arc::clone(state);
+        let (running, done) = watch::channel(());
+        let started = Instant::now();
+        let task = tokio::spawn(async move {
+            match Listing::fetch(&connector).await {
+                Ok(listing) => {
+                    let has_changed = lock(&state).replace_listing(listing);
+                    // One receiver is the refresh's own. Any other's caller takes the list itself.
+                    let is_awaited = running.receiver_count() > 1;
+                    drop(running);
+                    if has_changed && !is_awaited {
+                        connector.list_changed.notify_one();
+                    }
+                }
+                Err(fault) => lock(&state).record_failure(&fault, started.elapsed(), &connector),
+            }
+        });
+        Self {
+            done,
+            wait_until: started + wait,
+            _task: AbortOnDropHandle::new(task),
+        }
+    }
+
+    fn is_running(&self) -> bool {
+        self.done.has_changed().is_ok()
+    }
+}
+
+impl CacheState {
+    /// If a refresh is due, notes that it begins, and returns how long callers may wait for it.
+    fn begin_refresh(&mut self, connector: &Connector) -> Option<Duration> {
+        let wait = match &self.failure {
+            None if self.listing.is_current() => return None,
+            None => MAX_WAIT,
+            Some(failure) if failure.server_has_recovered(connector) => MAX_WAIT,
+            Some(failure) if Instant::now() < failure.retry_at => return None,
+            Some(failure) if failure.was_quick => MAX_WAIT,
+            Some(_) => Duration::ZERO,
+        };
+        // The list stays due if this refresh is abandoned.
+        self.listing.expires = Some(Instant::now());
+        Some(wait)
+    }
+
+    /// Returns whether the tools have changed.
+    fn replace_listing(&mut self, mut listing: Listing) -> bool {
+        let has_changed = listing.tools != self.listing.tools;
+        if !has_changed {
+            listing.tools = Arc::clone(&self.listing.tools);
+        }
+        self.listing = listing;
+        self.failure = None;
+        has_changed
+    }
+
+    fn record_failure(&mut self, fault: &Diagnostic, took: Duration, connector: &Connector) {
+        let earlier_failures = self.failure.as_ref().map_or(0, |last| last.count_in_a_row);
+        let connection = connector.live_connection();
+        self.failure = Some(RefreshFailure {
+            message: fault.message().to_owned(),
+            connection: connection.as_ref().map(Arc::downgrade).unwrap_or_default(),
+            was_quick: took <= QUICK_FAILURE,
+            count_in_a_row: earlier_failures.saturating_add(1),
+            retry_at: Instant::now() + pause_after_failure(took, earlier_failures),
+        });
+    }
+}
+
+impl RefreshFailure {
+    /// Whether a call has reached the server anew since, or the server has announced a change.
+    fn server_has_recovered(&self, connector: &Connector) -> bool {
+        let Some(connection) = connector.live_connection() else {
+            return false;
+        };
+        let is_new = !self.connection.ptr_eq(&Arc::downgrade(&connection));
+        is_new || connection.has_announced_change()
+    }
+}
+
+/// The back-off: it starts from what the attempt cost, and doubles with each failure in a row.
+fn pause_after_failure(took: Duration, earlier_failures: u32) -> Duration {
+    let factor = 2u32.saturating_pow(earlier_failures);
+    let pause = took.min(MAX_FIRST_PAUSE).saturating_mul(factor);
+    pause.min(MAX_PAUSE)
+}
+
+impl Listing {
+    /// Asks the server for its list, less the tools that its entry leaves out, and less secrets.
+    async fn fetch(connector: &Connector) -> Result<Self, Diagnostic> {
+        let config = &connector.config;
+        let connection = connector.connect().await?;
+        let failed = |cause: &str| connector.fault("didn't list its tools", cause);
+        let listed = match timeout(config.startup_timeout, Box::pin(connection.list())).await {
+            Ok(Ok(listed)) => listed,
+            Ok(Err(cause)) => return Err(failed(&cause)),
+            Err(_) => return Err(failed("it didn't answer in time")),
+        };
+
+        let mut tools = listed.tools;
+        // A tool with no name is kept, so that it is reported as invalid.
+        tools.retain(|tool| {
+            let name = tool["name"].as_str();
+            name.is_none_or(|name| config.filter.admits(name))
+        });
+        let mut tools = Value::Array(tools);
+        config.secrets.hide_in(&mut tools);
+        let now = Instant::now();
+        Ok(Self {
+            tools: Arc::new(ToolList(tools.to_string())),
+            connection: Arc::downgrade(&connection),
+            expires: listed.fresh_for.and_then(|period| now.checked_add(period)),
+        })
+    }
+
+    fn is_current(&self) -> bool {
+        let Some(connection) = self.connection.upgrade() else {
+            return false;
+        };
+        let has_expired = self.expires.is_some_and(|at| at <= Instant::now());
+        !has_expired
+            && connection.is_alive()
+            && !connection.has_announced_change()
+            && !connection.has_lost_subscription()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_pause_doubles_from_the_cost_of_an_attempt_up_to_a_minute() {
+        let pause = |took, earlier| pause_after_failure(Duration::from_millis(took), earlier);
+        assert_eq!(pause(3, 0), Duration::from_millis(3));
+        assert_eq!(pause(3, 2), Duration::from_millis(12));
+        assert_eq!(pause(60_000, 0), Duration::from_secs(1));
+        assert_eq!(pause(60_000, 3), Duration::from_secs(8));
+        assert_eq!(pause(3, u32::MAX), MAX_PAUSE);
+    }
+}
