@@ -112,9 +112,9 @@ fn environment_config_and_audit_files_are_refused_under_any_name() {
         "workspace = '.'\nmcp_config = 'mcp.json'\naudit = 'audit.jsonl' # dummy",
     );
     project.write("mcp.json", r#"{"mcpServers": {}, "note": "dummy"}"#);
-    [".env", "sub/.env.local", "prod.env"]
-        .iter()
-        .for_each(|name| _ = project.write(name, "A=dummy"));
+    for name in [".env", "sub/.env.local", "prod.env"] {
+        project.write(name, "A=dummy");
+    }
     project.write(".env.example", "A=");
     symlink(".env", project.path("link")).unwrap();
     std::fs::hard_link(project.path("mcp.json"), project.path("copy")).unwrap();

@@ -4,10 +4,12 @@ use std::io::{BufRead, BufReader, Read};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
 
-use super::{Wanted, Workspace, capped};
+use super::limit::collect_results;
+use super::workspace::Workspace;
 
-/// Small enough to fit a frame however much of it JSON must escape.
+/// The most that one read returns. It fits a frame however much of it JSON must escape.
 const MAX_BYTES: usize = 4 << 20;
 
 /// Reads a UTF-8 text file in the workspace and returns its text, unadorned. Over 4 MiB needs a range.
@@ -25,17 +27,18 @@ pub(super) struct ReadFile {
 pub(super) fn read_file(
     workspace: &Workspace,
     arguments: ReadFile,
-    wanted: &Wanted,
+    cancel: &CancellationToken,
 ) -> Result<String, String> {
     let path = &arguments.path;
     let unreadable = |cause| format!("can't read `{path}`: {cause}");
     let mut reader = BufReader::new(workspace.open_file(path)?);
     for _ in 1..arguments.start_line.unwrap_or(1) {
-        if !wanted.still() || reader.skip_until(b'\n').map_err(unreadable)? == 0 {
+        if cancel.is_cancelled() || reader.skip_until(b'\n').map_err(unreadable)? == 0 {
             break;
         }
     }
-    let (mut reader, mut bytes) = (reader.take(MAX_BYTES as u64 + 1), Vec::new());
+    let mut reader = reader.take(MAX_BYTES as u64 + 1);
+    let mut bytes = Vec::new();
     for _ in 0..arguments.max_lines.unwrap_or(usize::MAX) {
         if reader.read_until(b'\n', &mut bytes).map_err(unreadable)? == 0 {
             break;
@@ -43,7 +46,8 @@ pub(super) fn read_file(
     }
     if bytes.len() > MAX_BYTES {
         return Err(format!(
-            "`{path}` is over the 4 MiB cap of one read: read it in parts with `start_line` and `max_lines`"
+            "`{path}` is over the 4 MiB cap of one read: \
+             read it in parts with `start_line` and `max_lines`"
         ));
     }
     String::from_utf8(bytes).map_err(|error| format!("`{path}` is not UTF-8 text: {error}"))
@@ -78,34 +82,29 @@ enum EntryKind {
 pub(super) fn list_dir(
     workspace: &Workspace,
     arguments: ListDir,
-    _: &Wanted,
+    _: &CancellationToken,
 ) -> Result<Vec<DirEntry>, String> {
     let path = arguments.path.as_deref().unwrap_or(".");
     let entries = workspace
         .resolve(path)?
         .entries()
         .map_err(|cause| format!("can't list `{path}`: {cause}"))?;
-    let mut entries: Vec<_> = entries
-        .flatten()
-        .map(|entry| (entry.file_name(), entry))
-        .collect();
-    entries.sort_by(|a, b| a.0.cmp(&b.0));
-    let describe = |(name, entry): (std::ffi::OsString, cap_std::fs::DirEntry)| {
-        let (kind, size) = match entry.metadata() {
-            Ok(metadata) if metadata.is_file() => (EntryKind::File, metadata.len()),
-            Ok(metadata) if metadata.is_dir() => (EntryKind::Dir, 0),
-            Ok(metadata) if metadata.is_symlink() => (EntryKind::Link, 0),
-            _ => (EntryKind::Other, 0),
-        };
-        DirEntry {
-            name: name.to_string_lossy().into_owned(),
-            kind,
-            size,
-        }
+    let mut entries: Vec<_> = entries.flatten().collect();
+    entries.sort_by_cached_key(cap_std::fs::DirEntry::file_name);
+    let advice = "use find_files with a pattern";
+    collect_results(entries.iter().map(describe), arguments.limit, advice)
+}
+
+fn describe(entry: &cap_std::fs::DirEntry) -> DirEntry {
+    let (kind, size) = match entry.metadata() {
+        Ok(metadata) if metadata.is_file() => (EntryKind::File, metadata.len()),
+        Ok(metadata) if metadata.is_dir() => (EntryKind::Dir, 0),
+        Ok(metadata) if metadata.is_symlink() => (EntryKind::Link, 0),
+        _ => (EntryKind::Other, 0),
     };
-    capped(
-        entries.into_iter().map(describe),
-        arguments.limit,
-        "use find_files with a pattern",
-    )
+    DirEntry {
+        name: entry.file_name().to_string_lossy().into_owned(),
+        kind,
+        size,
+    }
 }

@@ -1,13 +1,15 @@
 //! `find_files` and `search_files`.
 
 use globset::GlobBuilder;
-use grep_regex::RegexMatcherBuilder;
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::sinks::Lossy;
-use grep_searcher::{BinaryDetection, SearcherBuilder};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
 
-use super::{MAX_RESULTS, Wanted, Workspace, capped};
+use super::limit::{MAX_RESULTS, collect_results};
+use super::workspace::Workspace;
 
 const MAX_LINE_CHARS: usize = 500;
 
@@ -25,15 +27,11 @@ pub(super) struct FindFiles {
 pub(super) fn find_files(
     workspace: &Workspace,
     arguments: FindFiles,
-    wanted: &Wanted,
+    cancel: &CancellationToken,
 ) -> Result<Vec<String>, String> {
-    let files = walk(
-        workspace,
-        arguments.path.as_deref(),
-        &arguments.pattern,
-        wanted,
-    )?;
-    capped(files, arguments.limit, "narrow `pattern` or `path`")
+    let folder = arguments.path.as_deref();
+    let files = walk(workspace, folder, &arguments.pattern, cancel)?;
+    collect_results(files, arguments.limit, "narrow `pattern` or `path`")
 }
 
 /// Searches the workspace for lines that match a pattern, like grep. Skips binary files and what .gitignore does.
@@ -62,7 +60,7 @@ pub(super) struct LineMatch {
 pub(super) fn search_files(
     workspace: &Workspace,
     arguments: SearchFiles,
-    wanted: &Wanted,
+    cancel: &CancellationToken,
 ) -> Result<Vec<LineMatch>, String> {
     let matcher = RegexMatcherBuilder::new()
         .case_insensitive(arguments.ignore_case.unwrap_or(false))
@@ -75,57 +73,58 @@ pub(super) fn search_files(
         .binary_detection(BinaryDetection::quit(0))
         .heap_limit(Some(64 << 20))
         .build();
-    let files = walk(
-        workspace,
-        arguments.path.as_deref(),
-        arguments.glob.as_deref().unwrap_or("*"),
-        wanted,
-    )?;
-    let matches = files.flat_map(|path| {
-        let mut found = Vec::new();
-        let collect = Lossy(|line, text: &str| {
-            let text = text
-                .trim_end_matches(['\r', '\n'])
-                .chars()
-                .take(MAX_LINE_CHARS)
-                .collect();
-            found.push(LineMatch {
-                path: path.clone(),
-                line,
-                text,
-            });
-            Ok(found.len() <= MAX_RESULTS)
-        });
-        // A file that is refused or unreadable is passed over, as grep does.
-        if let Ok(file) = workspace.open_file(&path) {
-            _ = searcher.search_file(&matcher, &file, collect);
-        }
-        found
-    });
-    capped(
-        matches,
-        arguments.limit,
-        "narrow `pattern`, `path` or `glob`",
-    )
+    let glob = arguments.glob.as_deref().unwrap_or("*");
+    let files = walk(workspace, arguments.path.as_deref(), glob, cancel)?;
+    let matches = files.flat_map(|path| matching_lines(workspace, &path, &mut searcher, &matcher));
+    let advice = "narrow `pattern`, `path` or `glob`";
+    collect_results(matches, arguments.limit, advice)
 }
 
+/// The matches in one file. One that is refused or unreadable is passed over, as grep does.
+fn matching_lines(
+    workspace: &Workspace,
+    path: &str,
+    searcher: &mut Searcher,
+    matcher: &RegexMatcher,
+) -> Vec<LineMatch> {
+    let Ok(file) = workspace.open_file(path) else {
+        return Vec::new();
+    };
+    let mut found = Vec::new();
+    let collect = Lossy(|line, text: &str| {
+        let text = text.trim_end_matches(['\r', '\n']);
+        found.push(LineMatch {
+            path: path.to_owned(),
+            line,
+            text: text.chars().take(MAX_LINE_CHARS).collect(),
+        });
+        let wants_more = found.len() <= MAX_RESULTS;
+        Ok(wants_more)
+    });
+    _ = searcher.search_file(matcher, &file, collect);
+    found
+}
+
+/// The files under `path` that match `glob`, sorted, and spelt as a call would name them.
 fn walk<'a>(
     workspace: &'a Workspace,
     path: Option<&str>,
     glob: &str,
-    wanted: &'a Wanted,
+    cancel: &'a CancellationToken,
 ) -> Result<impl Iterator<Item = String> + use<'a>, String> {
     let start = workspace.resolve(path.unwrap_or("."))?.real;
     if glob.starts_with('/') || glob.starts_with("../") {
         return Err(format!(
-            "the glob {glob:?} must start inside `path`: pass its folder as `path`, and the rest here"
+            "the glob {glob:?} must start inside `path`: \
+             pass its folder as `path`, and the rest here"
         ));
     }
     let by_name = !glob.contains('/');
     let glob = GlobBuilder::new(glob.trim_start_matches("./"))
         .literal_separator(true)
-        .build();
-    let glob = glob.map_err(|error| error.to_string())?.compile_matcher();
+        .build()
+        .map_err(|error| error.to_string())?
+        .compile_matcher();
     let entries = ignore::WalkBuilder::new(&start)
         .hidden(false)
         .git_global(false)
@@ -134,7 +133,7 @@ fn walk<'a>(
         .sort_by_file_name(Ord::cmp)
         .build();
     let files = entries
-        .take_while(|_| wanted.still())
+        .take_while(|_| !cancel.is_cancelled())
         .flatten()
         .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
     let matches = move |entry: &ignore::DirEntry| match entry.path().strip_prefix(&start) {

@@ -1,150 +1,168 @@
 //! Decides which paths the built-in tools may touch.
 
+use std::fs::File;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use cap_std::fs::{Dir, OpenOptions};
+use same_file::Handle;
 
 use crate::Error;
 
+/// The folders that the built-in tools may read.
 pub(crate) struct Workspace {
-    roots: Vec<Root>,
-    /// The config, MCP config and audit files in use. They may not exist yet, so they are resolved at each call.
+    roots: Vec<WorkspaceRoot>,
+    /// The config, MCP config and audit files in use. They may not exist yet, so they are looked
+    /// up at each call.
     protected: Vec<PathBuf>,
 }
 
-struct Root {
+struct WorkspaceRoot {
+    /// The folder as the operator named it, made absolute.
     given: PathBuf,
+    /// The same, with no links in it.
     real: PathBuf,
-    /// Files are opened through this, so that a link swapped in after the check still can't lead outside.
+    /// Files are opened through this, so that a link swapped in after the check can't lead outside.
     handle: Dir,
 }
 
 /// A path with no links in it, inside a root.
-pub(super) struct Place<'a> {
-    root: &'a Root,
+pub(super) struct ResolvedPath<'a> {
+    root: &'a WorkspaceRoot,
     pub(super) real: PathBuf,
 }
 
+impl WorkspaceRoot {
+    fn open(folder: &Path) -> io::Result<Self> {
+        let real = folder.canonicalize()?;
+        Ok(Self {
+            given: std::path::absolute(folder)?,
+            handle: Dir::open_ambient_dir(&real, cap_std::ambient_authority())?,
+            real,
+        })
+    }
+}
+
 impl Workspace {
+    /// A workspace of `folders`, in which the `protected` files can't be read.
     pub(crate) fn open(folders: &[PathBuf], protected: &[PathBuf]) -> Result<Self, Error> {
-        let open = |folder: &PathBuf| {
-            let real = folder.canonicalize()?;
-            let handle = Dir::open_ambient_dir(&real, cap_std::ambient_authority())?;
-            io::Result::Ok(Root {
-                given: std::path::absolute(folder)?,
-                real,
-                handle,
-            })
-        };
-        let roots = folders.iter().map(|folder| {
-            open(folder).map_err(|cause| Error::io("can't open the workspace", folder, &cause))
-        });
+        let mut roots = Vec::new();
+        for folder in folders {
+            let root = WorkspaceRoot::open(folder)
+                .map_err(|cause| Error::io("can't open the workspace", folder, &cause))?;
+            roots.push(root);
+        }
         let protected = protected
             .iter()
             .filter_map(|path| std::path::absolute(path).ok())
             .collect();
-        Ok(Self {
-            roots: roots.collect::<Result<_, _>>()?,
-            protected,
-        })
+        Ok(Self { roots, protected })
     }
 
-    pub(super) fn resolve(&self, path: &str) -> Result<Place<'_>, String> {
+    /// Where `path` leads, if that is inside a root. A relative path starts from the first root.
+    pub(super) fn resolve(&self, path: &str) -> Result<ResolvedPath<'_>, String> {
         let outside = || format!("`{path}` is outside the workspace");
         let joined = self.roots.first().ok_or_else(outside)?.real.join(path);
-        // Judged by its spelling first, so that the answer says nothing of what exists outside.
+        // The spelling is checked first, so that the answer says nothing of what exists outside.
         let spelt = without_dots(&joined);
-        if !self
-            .roots
-            .iter()
-            .any(|root| spelt.starts_with(&root.real) || spelt.starts_with(&root.given))
-        {
+        let is_spelt_inside =
+            |root: &WorkspaceRoot| spelt.starts_with(&root.real) || spelt.starts_with(&root.given);
+        if !self.roots.iter().any(is_spelt_inside) {
             return Err(outside());
         }
-        let place = |real: PathBuf| {
-            Some(Place {
-                root: self
-                    .roots
-                    .iter()
-                    .find(|root| real.starts_with(&root.real))?,
-                real,
-            })
-        };
         match joined.canonicalize() {
-            Ok(real) => place(real).ok_or_else(outside),
-            Err(cause) => {
-                joined
-                    .ancestors()
-                    .find_map(|folder| folder.canonicalize().ok())
-                    .and_then(place)
-                    .ok_or_else(outside)?;
+            Ok(real) => {
+                let root = self.root_of(&real).ok_or_else(outside)?;
+                Ok(ResolvedPath { root, real })
+            }
+            Err(cause) if self.would_be_inside(&joined) => {
                 Err(format!("can't open `{path}`: {cause}"))
             }
+            Err(_) => Err(outside()),
         }
+    }
+
+    fn root_of(&self, real: &Path) -> Option<&WorkspaceRoot> {
+        self.roots.iter().find(|root| real.starts_with(&root.real))
+    }
+
+    /// Whether the part of `path` that exists leads inside a root.
+    fn would_be_inside(&self, path: &Path) -> bool {
+        let existing = path.ancestors().find_map(|part| part.canonicalize().ok());
+        existing.is_some_and(|real| self.root_of(&real).is_some())
     }
 
     /// Opens a regular file that holds no secrets of the host's.
-    pub(super) fn open_file(&self, path: &str) -> Result<std::fs::File, String> {
-        let place = self.resolve(path)?;
-        let unreadable = |cause| format!("can't open `{path}`: {cause}");
-        let mut options = OpenOptions::new();
-        // Opening a pipe would wait for a writer.
-        #[cfg(unix)]
-        cap_std::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
-        if place.real.is_dir() {
+    pub(super) fn open_file(&self, path: &str) -> Result<File, String> {
+        let resolved = self.resolve(path)?;
+        if resolved.real.is_dir() {
             return Err(format!("`{path}` is a folder: use list_dir"));
         }
-        let file = place
-            .root
-            .handle
-            .open_with(place.inside(), options.read(true))
-            .map_err(unreadable)?
-            .into_std();
-        let metadata = file.metadata().map_err(unreadable)?;
-        let is_protected = self
-            .protected
-            .iter()
-            .any(|protected| is_same_file(protected, &place.real, &metadata));
-        if is_protected || is_environment_file(Path::new(path)) || is_environment_file(&place.real)
+        let unreadable = |cause| format!("can't open `{path}`: {cause}");
+        let file = resolved.open().map_err(unreadable)?;
+        if is_environment_file(Path::new(path))
+            || is_environment_file(&resolved.real)
+            || self.is_protected(&file).map_err(unreadable)?
         {
             return Err(format!(
                 "`{path}` may hold secrets, so the built-in tools don't read it"
             ));
         }
-        if !metadata.is_file() {
+        if !file.metadata().map_err(unreadable)?.is_file() {
             return Err(format!("`{path}` is not a regular file"));
         }
         Ok(file)
     }
 
+    /// Whether `file` is one of the protected files, under any name.
+    fn is_protected(&self, file: &File) -> io::Result<bool> {
+        let opened = Handle::from_file(file.try_clone()?)?;
+        // Comparing opens them, and opening a pipe would wait for a writer.
+        for path in self.protected.iter().filter(|path| path.is_file()) {
+            match Handle::from_path(path) {
+                Ok(protected) if protected == opened => return Ok(true),
+                Ok(_) => {}
+                // A file that can't be read is not the one that is open for reading.
+                Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => {}
+                Err(cause) => return Err(cause),
+            }
+        }
+        Ok(false)
+    }
+
     /// How a call would name a file: relative to the first root, or else in full.
     pub(super) fn spelling(&self, real: &Path) -> String {
-        let relative = self
-            .roots
-            .first()
-            .and_then(|root| real.strip_prefix(&root.real).ok());
-        relative
-            .unwrap_or(real)
-            .to_string_lossy()
+        let mut path = real;
+        if let Some(root) = self.roots.first() {
+            path = real.strip_prefix(&root.real).unwrap_or(real);
+        }
+        path.to_string_lossy()
             .replace(std::path::MAIN_SEPARATOR, "/")
     }
 }
 
-impl Place<'_> {
-    fn inside(&self) -> PathBuf {
-        Path::new(".").join(
-            self.real
-                .strip_prefix(&self.root.real)
-                .unwrap_or(&self.real),
-        )
+impl ResolvedPath<'_> {
+    fn relative_to_root(&self) -> PathBuf {
+        let relative = self.real.strip_prefix(&self.root.real);
+        Path::new(".").join(relative.unwrap_or(&self.real))
+    }
+
+    fn open(&self) -> io::Result<File> {
+        let mut options = OpenOptions::new();
+        options.read(true);
+        // Opening a pipe would wait for a writer.
+        #[cfg(unix)]
+        cap_std::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
+        let path = self.relative_to_root();
+        Ok(self.root.handle.open_with(path, &options)?.into_std())
     }
 
     pub(super) fn entries(&self) -> io::Result<cap_std::fs::ReadDir> {
-        self.root.handle.read_dir(self.inside())
+        self.root.handle.read_dir(self.relative_to_root())
     }
 }
 
+/// `path` with each `..` taken by its spelling, whatever links it has.
 fn without_dots(path: &Path) -> PathBuf {
     let mut clean = PathBuf::new();
     for part in path.components() {
@@ -167,19 +185,4 @@ fn is_environment_file(path: &Path) -> bool {
         .iter()
         .any(|ending| name.ends_with(ending));
     (name.starts_with(".env.") || name.ends_with(".env") || name == ".envrc") && !is_template
-}
-
-#[cfg(unix)]
-fn is_same_file(protected: &Path, _real: &Path, opened: &std::fs::Metadata) -> bool {
-    use std::os::unix::fs::MetadataExt;
-    protected
-        .metadata()
-        .is_ok_and(|protected| (protected.dev(), protected.ino()) == (opened.dev(), opened.ino()))
-}
-
-#[cfg(not(unix))]
-fn is_same_file(protected: &Path, real: &Path, _opened: &std::fs::Metadata) -> bool {
-    protected
-        .canonicalize()
-        .is_ok_and(|protected| protected == real)
 }
