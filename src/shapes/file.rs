@@ -8,13 +8,14 @@ use std::time::{Duration, Instant};
 use protoagent_generator::internal::read_text;
 use serde::{Deserialize, Serialize};
 
-use super::shape::Shape;
-use super::{ByTool, MAX_TOOLS};
+use super::shape::{ByTool, MAX_TOOLS};
 use crate::Error;
 
 const VERSION: u64 = 1;
 const MAX_BYTES: u64 = 64 << 20;
-const LOCK_PATIENCE: Duration = Duration::from_secs(10);
+const LOCK_TIME_LIMIT: Duration = Duration::from_secs(10);
+/// The system has no way to wait for a lock with a time limit, so it is tried this often.
+const LOCK_RETRY_INTERVAL: Duration = Duration::from_millis(5);
 
 #[derive(Deserialize)]
 #[serde(expecting = "an object with `version` and `tools`")]
@@ -29,7 +30,7 @@ struct Stored<T> {
     tools: T,
 }
 
-/// A file that is missing or empty has no shapes.
+/// The shapes in a file. One that is missing or empty has none.
 pub(super) fn read(path: &Path) -> Result<ByTool, Error> {
     let unusable = |cause: &dyn std::fmt::Display| {
         Error::new(format!(
@@ -64,17 +65,19 @@ pub(super) fn read(path: &Path) -> Result<ByTool, Error> {
             "it is over the limit of {MAX_TOOLS} tools"
         )));
     }
-    tools.values_mut().for_each(Shape::bound);
+    for shape in tools.values_mut() {
+        shape.bound();
+    }
     Ok(tools)
 }
 
 /// The sole right to replace the file. The system takes it back if the process dies.
-pub(super) struct Locked {
+pub(super) struct LockedFile {
     path: PathBuf,
     _lock: File,
 }
 
-impl Locked {
+impl LockedFile {
     pub(super) fn new(path: &Path) -> Result<Self, Error> {
         // A link stays a link, and hosts that reach the file by different names share one lock.
         let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
@@ -89,43 +92,48 @@ impl Locked {
     }
 
     pub(super) fn write(&self, tools: &ByTool) -> Result<(), Error> {
+        self.replace(tools)
+            .map_err(|cause| Error::io("shapes were not saved: can't write", &self.path, &cause))
+    }
+
+    fn replace(&self, tools: &ByTool) -> io::Result<()> {
+        let stored = Stored {
+            version: VERSION,
+            tools,
+        };
+        let text = serde_json::to_string_pretty(&stored)? + "\n";
+        if text.len() as u64 > MAX_BYTES {
+            return Err(io::Error::other("it would be over the limit of 64 MiB"));
+        }
         // One fixed name, so that crashes leave at most one behind.
         let draft = self.path.with_added_extension("tmp");
-        let replace = || {
-            let text = serde_json::to_string_pretty(&Stored {
-                version: VERSION,
-                tools,
-            })? + "\n";
-            if text.len() as u64 > MAX_BYTES {
-                return Err(io::Error::other("it would be over the limit of 64 MiB"));
-            }
-            _ = std::fs::remove_file(&draft);
-            let mut file = File::create_new(&draft)?;
-            if let Ok(metadata) = self.path.metadata() {
-                file.set_permissions(metadata.permissions())?;
-            }
-            file.write_all(text.as_bytes())?;
-            file.sync_all()?;
-            std::fs::rename(&draft, &self.path)
-        };
-        replace()
-            .map_err(|cause| Error::io("shapes were not saved: can't write", &self.path, &cause))
+        _ = std::fs::remove_file(&draft);
+        let mut file = File::create_new(&draft)?;
+        if let Ok(metadata) = self.path.metadata() {
+            file.set_permissions(metadata.permissions())?;
+        }
+        file.write_all(text.as_bytes())?;
+        file.sync_all()?;
+        std::fs::rename(&draft, &self.path)
     }
 }
 
+/// Opens and locks the file at `path`, creating it if need be.
 fn acquire(path: &Path) -> io::Result<File> {
-    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    if let Some(folder) = path.parent() {
+        std::fs::create_dir_all(folder)?;
+    }
     let file = File::options()
         .create(true)
         .append(true)
         .read(true)
         .open(path)?;
-    let deadline = Instant::now() + LOCK_PATIENCE;
+    let deadline = Instant::now() + LOCK_TIME_LIMIT;
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(file),
             Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
-                std::thread::sleep(Duration::from_millis(5))
+                std::thread::sleep(LOCK_RETRY_INTERVAL);
             }
             Err(TryLockError::WouldBlock) => {
                 return Err(io::Error::other("another process keeps it locked"));

@@ -2,8 +2,8 @@
 
 mod file;
 mod keys;
+mod sample;
 mod shape;
-mod sight;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -12,36 +12,35 @@ use std::sync::{Arc, Mutex};
 use protoagent_generator::internal::Tool;
 use serde_json::Value;
 
-use self::shape::Shape;
+use self::shape::{ByTool, MAX_TOOLS, Shape};
 use crate::{Error, lock};
 
-const MAX_TOOLS: usize = 1000;
 /// Longer text is not parsed, since the call waits for that.
 const MAX_TEXT_BYTES: usize = 1 << 20;
 
 /// A schema for each tool whose results have been seen.
 pub(crate) type Known = BTreeMap<String, Value>;
 
-type ByTool = BTreeMap<String, Shape>;
-
+/// What this host has learned, and the file that it shares with other hosts.
 pub(crate) struct Shapes {
     path: PathBuf,
-    state: Arc<Mutex<State>>,
+    state: Arc<Mutex<Learned>>,
 }
 
 #[derive(Default)]
-struct State {
+struct Learned {
     shapes: ByTool,
     /// The tools whose shapes the file doesn't have yet.
     unsaved: BTreeSet<String>,
+    /// `shapes` as schemas, made when first asked for.
     known: Option<Arc<Known>>,
 }
 
 impl Shapes {
     pub(crate) fn open(path: &Path) -> Result<Self, Error> {
-        let state = State {
+        let state = Learned {
             shapes: file::read(path)?,
-            ..State::default()
+            ..Learned::default()
         };
         let path =
             std::path::absolute(path).map_err(|cause| Error::io("can't find", path, &cause))?;
@@ -51,9 +50,9 @@ impl Shapes {
         })
     }
 
-    /// The same `Arc` until a shape changes.
+    /// Each tool's schema. It is the same `Arc` until a shape changes.
     pub(crate) fn known(&self) -> Arc<Known> {
-        let State { shapes, known, .. } = &mut *lock(&self.state);
+        let Learned { shapes, known, .. } = &mut *lock(&self.state);
         let schemas = || {
             shapes
                 .iter()
@@ -63,6 +62,7 @@ impl Shapes {
         Arc::clone(known.get_or_insert_with(|| Arc::new(schemas())))
     }
 
+    /// Learns from one result, if the tool's definition says little of its results.
     pub(crate) fn observe(&self, tool: &Tool, result: &Value) {
         let definition = tool.definition();
         // What `read_file` returns depends on the file, not on the tool.
@@ -73,9 +73,9 @@ impl Shapes {
             let Some(value) = result.as_str().and_then(json_in) else {
                 return;
             };
-            sight::shape_of(&value, definition)
+            sample::shape_of(&value, definition)
         } else {
-            sight::shape_of(result, definition)
+            sample::shape_of(result, definition)
         };
         let mut state = lock(&self.state);
         if learn(&mut state.shapes, &definition.name, seen) {
@@ -89,51 +89,53 @@ impl Shapes {
         if lock(&self.state).unsaved.is_empty() {
             return Ok(());
         }
-        let (path, state) = (self.path.clone(), Arc::clone(&self.state));
-        let saving = tokio::task::spawn_blocking(move || {
-            let file = file::Locked::new(&path)?;
-            let stored = file.read()?;
-            let merged = lock(&state).over(stored.clone());
-            if merged != stored {
-                file.write(&merged)?;
+        let path = self.path.clone();
+        let state = Arc::clone(&self.state);
+        match tokio::task::spawn_blocking(move || merge_into_file(&path, &state)).await {
+            Ok(saved) => saved,
+            Err(cause) => {
+                let path = self.path.display();
+                Err(Error::new(format!("can't save {path}: {cause}")))
             }
-            lock(&state).settle_on(&merged);
-            Ok(())
-        });
-        saving.await.unwrap_or_else(|cause| {
-            Err(Error::new(format!(
-                "can't save {}: {cause}",
-                self.path.display()
-            )))
-        })
+        }
     }
 }
 
-impl State {
-    /// `stored` with what is unsaved. An entry that someone deleted from the file stays deleted.
-    fn over(&self, mut stored: ByTool) -> ByTool {
-        for (tool, shape) in self
-            .unsaved
-            .iter()
-            .filter_map(|tool| self.shapes.get_key_value(tool))
-        {
-            learn(&mut stored, tool, shape.clone());
+fn merge_into_file(path: &Path, state: &Mutex<Learned>) -> Result<(), Error> {
+    let file = file::LockedFile::new(path)?;
+    let stored = file.read()?;
+    let merged = lock(state).add_unsaved_to(stored.clone());
+    if merged != stored {
+        file.write(&merged)?;
+    }
+    lock(state).adopt_saved(&merged);
+    Ok(())
+}
+
+impl Learned {
+    /// `stored` with the unsaved shapes merged in. So what someone deleted from the file stays out.
+    fn add_unsaved_to(&self, mut stored: ByTool) -> ByTool {
+        for tool in &self.unsaved {
+            if let Some(shape) = self.shapes.get(tool) {
+                learn(&mut stored, tool, shape.clone());
+            }
         }
         stored
     }
 
-    /// Calls may have ended while the file was written. What they taught stays unsaved.
-    fn settle_on(&mut self, stored: &ByTool) {
-        let shapes = self.over(stored.clone());
+    /// Takes on what the file now holds. What calls taught while it was written stays unsaved.
+    fn adopt_saved(&mut self, saved: &ByTool) {
+        let shapes = self.add_unsaved_to(saved.clone());
         self.unsaved
-            .retain(|tool| shapes.get(tool) != stored.get(tool));
+            .retain(|tool| shapes.get(tool) != saved.get(tool));
         if shapes != self.shapes {
-            (self.shapes, self.known) = (shapes, None);
+            self.shapes = shapes;
+            self.known = None;
         }
     }
 }
 
-/// Whether `seen` was news.
+/// Widens a tool's shape to cover `seen`, and returns whether that changed it.
 fn learn(shapes: &mut ByTool, tool: &str, seen: Shape) -> bool {
     let before = shapes.get(tool);
     if before.is_none() && shapes.len() >= MAX_TOOLS {
@@ -142,15 +144,17 @@ fn learn(shapes: &mut ByTool, tool: &str, seen: Shape) -> bool {
     let mut after = before.cloned().unwrap_or_default();
     after.merge(seen);
     after.bound();
-    let is_news = before != Some(&after);
-    if is_news {
+    let has_changed = before != Some(&after);
+    if has_changed {
         shapes.insert(tool.to_owned(), after);
     }
-    is_news
+    has_changed
 }
 
-/// Text that happens to be a number or a quoted word says nothing of the next result.
+/// The object or list that `text` spells. A number or a quoted word says nothing of the next text.
 fn json_in(text: &str) -> Option<Value> {
-    (text.len() <= MAX_TEXT_BYTES && text.trim_start().starts_with(['{', '[']))
-        .then(|| text.parse().ok())?
+    if text.len() > MAX_TEXT_BYTES || !text.trim_start().starts_with(['{', '[']) {
+        return None;
+    }
+    text.parse().ok()
 }

@@ -6,10 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::keys;
 
+/// The most tools that have a shape.
+pub(super) const MAX_TOOLS: usize = 1000;
 pub(super) const MAX_DEPTH: usize = 8;
-/// An object with more is a map.
+/// An object with more fields than this is a map.
 pub(super) const MAX_FIELDS: usize = 128;
-/// For one tool. A larger shape loses its deepest levels.
+/// The most nodes in one tool's shape. A larger shape loses its deepest levels.
 const MAX_NODES: usize = 300;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -23,6 +25,9 @@ pub(super) enum Kind {
     Boolean,
     Null,
 }
+
+/// Each tool's shape, by the tool's name.
+pub(super) type ByTool = BTreeMap<String, Shape>;
 
 /// A subset of JSON Schema. With no kinds, nothing is known.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -62,13 +67,12 @@ impl Shape {
         let is_map = self.is_map()
             || other.is_map()
             || keys::vary_like_data(&self.properties, &other.properties);
-        match (
-            self.kinds.contains(&Kind::Object),
-            other.kinds.contains(&Kind::Object),
-        ) {
-            (true, true) => self.required.retain(|name| other.required.contains(name)),
-            (false, true) => self.required = other.required,
-            (_, false) => {}
+        if other.kinds.contains(&Kind::Object) {
+            if self.kinds.contains(&Kind::Object) {
+                self.required.retain(|name| other.required.contains(name));
+            } else {
+                self.required = other.required;
+            }
         }
         self.kinds.extend(other.kinds);
         if self.kinds.contains(&Kind::Number) {
@@ -77,13 +81,11 @@ impl Shape {
         for (name, shape) in other.properties {
             self.properties.entry(name).or_default().merge(shape);
         }
-        for (ours, theirs) in [
-            (&mut self.others, other.others),
-            (&mut self.items, other.items),
-        ] {
-            if let Some(theirs) = theirs {
-                ours.get_or_insert_default().merge(*theirs);
-            }
+        if let Some(others) = other.others {
+            self.others.get_or_insert_default().merge(*others);
+        }
+        if let Some(items) = other.items {
+            self.items.get_or_insert_default().merge(*items);
         }
         if is_map || self.properties.len() > MAX_FIELDS {
             self.forget_keys();
@@ -94,22 +96,25 @@ impl Shape {
         self.others.is_some() && self.properties.is_empty()
     }
 
+    /// Makes this a map, whose values cover those of its fields.
     fn forget_keys(&mut self) {
         let values = self.others.get_or_insert_default();
-        std::mem::take(&mut self.properties)
-            .into_values()
-            .for_each(|shape| values.merge(shape));
+        for shape in std::mem::take(&mut self.properties).into_values() {
+            values.merge(shape);
+        }
         self.required.clear();
     }
 
     /// Drops the deepest levels until the shape is within its limits.
     pub(super) fn bound(&mut self) {
-        _ = (1..=MAX_DEPTH)
-            .rev()
-            .find(|&depth| self.cut_below(depth) <= MAX_NODES);
+        for depth in (1..=MAX_DEPTH).rev() {
+            if self.cut_below(depth) <= MAX_NODES {
+                break;
+            }
+        }
     }
 
-    /// Returns how many nodes are left.
+    /// Drops what is nested deeper than `depth`, and returns how many nodes are left.
     fn cut_below(&mut self, depth: usize) -> usize {
         if depth == 0 {
             *self = Self {
@@ -124,9 +129,11 @@ impl Shape {
             .values_mut()
             .chain(self.others.as_deref_mut())
             .chain(self.items.as_deref_mut());
-        1 + children
-            .map(|child| child.cut_below(depth - 1))
-            .sum::<usize>()
+        let mut nodes = 1;
+        for child in children {
+            nodes += child.cut_below(depth - 1);
+        }
+        nodes
     }
 }
 
@@ -163,5 +170,58 @@ mod one_or_many {
             Written::One(kind) => [kind].into(),
             Written::Many(kinds) => kinds,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn shape(schema: &Value) -> Shape {
+        Shape::deserialize(schema).unwrap()
+    }
+
+    fn merged(first: &Value, second: &Value) -> Value {
+        let mut merged = shape(first);
+        merged.merge(shape(second));
+        json!(merged)
+    }
+
+    fn record(field: &str) -> Value {
+        json!({"type": "object", "properties": {field: {"type": "string"}}, "required": [field]})
+    }
+
+    #[test]
+    fn merging_a_shape_with_itself_changes_nothing() {
+        assert_eq!(merged(&record("id"), &record("id")), record("id"));
+    }
+
+    #[test]
+    fn null_beside_a_record_leaves_its_fields_required() {
+        let null = json!({"type": "null"});
+        for schema in [merged(&null, &record("id")), merged(&record("id"), &null)] {
+            assert_eq!(schema["type"], json!(["object", "null"]));
+            assert_eq!(schema["required"], json!(["id"]));
+        }
+    }
+
+    #[test]
+    fn records_whose_keys_vary_like_data_become_a_map_for_good() {
+        let map = json!({"type": "object", "additionalProperties": {"type": "string"}});
+        assert_eq!(merged(&record("ada"), &record("grace")), map);
+        assert_eq!(merged(&map, &record("id")), map);
+    }
+
+    #[test]
+    fn a_large_shape_loses_its_deepest_level() {
+        let wide = |field: &Value| {
+            let fields = (0..20).map(|number| (format!("f{number}"), field.clone()));
+            json!({"type": "object", "properties": Value::from_iter(fields)})
+        };
+        let mut large = shape(&wide(&wide(&json!({"type": "string"}))));
+        large.bound();
+        assert_eq!(json!(large), wide(&json!({"type": "object"})));
     }
 }

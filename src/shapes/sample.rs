@@ -1,42 +1,41 @@
-//! The shape of one result, from a bounded look at it.
+//! The shape of one result, from a bounded sample of its values.
 
 use protoagent_generator::internal::Definition;
 use serde_json::{Map, Value};
 
-use super::keys::Judge;
+use super::keys::KeyClassifier;
 use super::shape::{Kind, MAX_DEPTH, MAX_FIELDS, Shape};
 
-/// How many values of one result are looked at, and how many of one list or map.
+/// How many values of one result are looked at.
 const MAX_VISITS: usize = 5000;
+/// How many values of one list or map are looked at.
 const MAX_SAMPLES: usize = 32;
 
+/// The shape of `value`, a result of `tool`.
 pub(super) fn shape_of(value: &Value, tool: &Definition) -> Shape {
-    Sight {
-        judge: Judge::new(tool),
+    let mut sampler = Sampler {
+        keys: KeyClassifier::new(tool),
         visits_left: MAX_VISITS,
-    }
-    .value(value, MAX_DEPTH)
+    };
+    sampler.value(value, MAX_DEPTH)
 }
 
-struct Sight<'a> {
-    judge: Judge<'a>,
+struct Sampler<'a> {
+    keys: KeyClassifier<'a>,
     visits_left: usize,
 }
 
-impl Sight<'_> {
+impl Sampler<'_> {
     fn value(&mut self, value: &Value, depth: usize) -> Shape {
-        let Some(visits_left) = self.visits_left.checked_sub(1) else {
+        if self.visits_left == 0 {
             return Shape::default();
-        };
-        self.visits_left = visits_left;
+        }
+        self.visits_left -= 1;
         match value {
             Value::Null => Shape::of_kind(Kind::Null),
             Value::Bool(_) => Shape::of_kind(Kind::Boolean),
-            Value::Number(number) => Shape::of_kind(if number.is_f64() {
-                Kind::Number
-            } else {
-                Kind::Integer
-            }),
+            Value::Number(number) if number.is_f64() => Shape::of_kind(Kind::Number),
+            Value::Number(_) => Shape::of_kind(Kind::Integer),
             Value::String(_) => Shape::of_kind(Kind::String),
             Value::Array(items) if depth > 0 && !items.is_empty() => {
                 let spread = items.iter().step_by(items.len().div_ceil(MAX_SAMPLES));
@@ -58,7 +57,7 @@ impl Sight<'_> {
         let fields = if object.len() > MAX_FIELDS {
             Vec::new()
         } else {
-            self.judge.fields(object)
+            self.keys.fields(object)
         };
         if fields.is_empty() {
             shape.others = Some(self.sample(object.values(), depth));
@@ -66,14 +65,14 @@ impl Sight<'_> {
             shape.others = Some(Box::default());
         }
         for (name, value) in fields {
-            shape
-                .properties
-                .insert(name.clone(), self.value(value, depth));
+            let field = self.value(value, depth);
+            shape.properties.insert(name.clone(), field);
             shape.required.insert(name.clone());
         }
         shape
     }
 
+    /// One shape that covers the first few of `values`.
     fn sample<'v>(&mut self, values: impl Iterator<Item = &'v Value>, depth: usize) -> Box<Shape> {
         let mut shape = Box::<Shape>::default();
         // Half is kept back for whatever follows a long list.
@@ -85,5 +84,47 @@ impl Sight<'_> {
             }
         }
         shape
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn schema_of(value: Value) -> Value {
+        let tool = Definition::new("list_gizmos", "host", "", json!({}));
+        json!(shape_of(&value, &tool))
+    }
+
+    #[test]
+    fn a_list_gives_one_shape_for_its_items() {
+        let schema = schema_of(json!([{"id": 1, "name": "a"}, {"id": 1.5}]));
+        let items = json!({
+            "type": "object",
+            "properties": {"id": {"type": "number"}, "name": {"type": "string"}},
+            "required": ["id"],
+        });
+        assert_eq!(schema, json!({"type": "array", "items": items}));
+    }
+
+    #[test]
+    fn keys_that_are_data_are_not_kept() {
+        let map = json!({"type": "object", "additionalProperties": {"type": "integer"}});
+        assert_eq!(schema_of(json!({"ada": 1, "grace": 2})), map);
+        assert_eq!(schema_of(json!({"2030-01-31": 1})), map);
+    }
+
+    #[test]
+    fn a_word_from_the_tools_own_name_is_a_field() {
+        assert_eq!(schema_of(json!({"gizmo": 1}))["required"], json!(["gizmo"]));
+    }
+
+    #[test]
+    fn a_long_list_leaves_visits_for_the_fields_after_it() {
+        let cube = vec![vec![vec![0; 32]; 32]; 32];
+        let schema = schema_of(json!({"data": cube, "total": 1}));
+        assert_eq!(schema["properties"]["total"], json!({"type": "integer"}));
     }
 }
