@@ -1,7 +1,7 @@
 //! Token-gated RPC between a program and the host of its tools.
 //!
-//! A program started by `protoagent-tools exec` connects with [`Client::from_env`], usually through generated
-//! bindings. The `server` feature adds the host's end.
+//! A program started by `protoagent-tools exec` connects with [`Client::from_env`], usually through
+//! generated bindings. The `server` feature adds the host's end.
 
 mod bindings;
 mod client;

@@ -26,7 +26,8 @@ pub trait ToolSet: Send + Sync + 'static {
     ) -> Pin<Box<dyn Future<Output = Result<Output, Error>> + Send + 'a>>;
 }
 
-/// Includes the bindings that `protoagent-generator` wrote in build.rs. Pass their name if they were given one.
+/// Includes the bindings that `protoagent-generator` wrote in build.rs. Pass their name if they
+/// were given one.
 #[macro_export]
 macro_rules! include_tools {
     () => {

@@ -9,10 +9,10 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// A schema's `number`: a float, or an integer that stays exact. Make one with `From`.
 #[derive(Clone, Copy)]
-pub struct Number(Form);
+pub struct Number(Stored);
 
 #[derive(Clone, Copy)]
-enum Form {
+enum Stored {
     /// Within the range of `i64` or of `u64`.
     Whole(i128),
     Float(f64),
@@ -27,17 +27,17 @@ impl Number {
     /// The nearest float.
     pub fn get(self) -> f64 {
         match self.0 {
-            Form::Whole(whole) => whole as f64,
-            Form::Float(float) => float,
+            Stored::Whole(whole) => whole as f64,
+            Stored::Float(float) => float,
         }
     }
 
     /// The exact value, if it has no fraction.
     pub fn as_integer(self) -> Option<Integer> {
         match self.0 {
-            Form::Float(float) if float.fract() != 0.0 => None,
-            Form::Float(float) if (i64::MIN as f64..u64::MAX as f64).contains(&float) => {
-                Some(Integer(Self(Form::Whole(float as i128))))
+            Stored::Float(float) if float.fract() != 0.0 => None,
+            Stored::Float(float) if (i64::MIN as f64..u64::MAX as f64).contains(&float) => {
+                Some(Integer(Self(Stored::Whole(float as i128))))
             }
             _ => Some(Integer(self)),
         }
@@ -48,8 +48,8 @@ impl Integer {
     /// The value. One that JSON wrote as a float too large for `i128`, such as `1e300`, saturates.
     pub fn get(self) -> i128 {
         match self.0.0 {
-            Form::Whole(whole) => whole,
-            Form::Float(float) => float as i128,
+            Stored::Whole(whole) => whole,
+            Stored::Float(float) => float as i128,
         }
     }
 }
@@ -58,7 +58,7 @@ macro_rules! from_integers {
     ($($primitive:ty)*) => {$(
         impl From<$primitive> for Number {
             fn from(whole: $primitive) -> Self {
-                Self(Form::Whole(whole as i128))
+                Self(Stored::Whole(whole as i128))
             }
         }
 
@@ -73,7 +73,7 @@ from_integers!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
 
 impl From<f64> for Number {
     fn from(float: f64) -> Self {
-        Self(Form::Float(float))
+        Self(Stored::Float(float))
     }
 }
 
@@ -87,11 +87,8 @@ impl PartialOrd for Number {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         // Integers that round to the same float can still differ.
         let exact = |number: &Self| number.as_integer().map(Integer::get);
-        Some(
-            self.get()
-                .partial_cmp(&other.get())?
-                .then_with(|| exact(self).cmp(&exact(other))),
-        )
+        let rounded = self.get().partial_cmp(&other.get())?;
+        Some(rounded.then_with(|| exact(self).cmp(&exact(other))))
     }
 }
 
@@ -118,7 +115,7 @@ macro_rules! like_primitive {
         impl fmt::Display for $ours {
             fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
                 match Number::from(*self).0 {
-                    Form::Whole(whole) if formatter.precision().is_none() => whole.fmt(formatter),
+                    Stored::Whole(whole) if formatter.precision().is_none() => whole.fmt(formatter),
                     _ => self.get().fmt(formatter),
                 }
             }
@@ -136,11 +133,11 @@ like_primitive!(Integer: i64, Number: f64);
 impl Serialize for Number {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0 {
-            Form::Whole(whole) if whole < 0 => serializer.serialize_i64(whole as i64),
-            Form::Whole(whole) => serializer.serialize_u64(whole as u64),
-            Form::Float(float) if float.is_finite() => serializer.serialize_f64(float),
+            Stored::Whole(whole) if whole < 0 => serializer.serialize_i64(whole as i64),
+            Stored::Whole(whole) => serializer.serialize_u64(whole as u64),
+            Stored::Float(float) if float.is_finite() => serializer.serialize_f64(float),
             // serde_json would write null.
-            Form::Float(float) => Err(S::Error::custom(format_args!("{float} has no JSON form"))),
+            Stored::Float(float) => Err(S::Error::custom(format_args!("{float} has no JSON form"))),
         }
     }
 }
@@ -148,13 +145,14 @@ impl Serialize for Number {
 impl<'de> Deserialize<'de> for Number {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let number = serde_json::Number::deserialize(deserializer)?;
-        let whole = number
-            .as_i64()
-            .map(Self::from)
-            .or(number.as_u64().map(Self::from));
-        whole
-            .or(number.as_f64().map(Self::from))
-            .ok_or_else(|| D::Error::custom("number out of range"))
+        if let Some(whole) = number.as_i64() {
+            return Ok(whole.into());
+        }
+        if let Some(whole) = number.as_u64() {
+            return Ok(whole.into());
+        }
+        let float = number.as_f64().map(Self::from);
+        float.ok_or_else(|| D::Error::custom("number out of range"))
     }
 }
 

@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 
 use crate::{Error, Output};
 
-/// An optional field that can also be null. A tool may read null as "clear it" and absent as "leave it".
+/// An optional field that can also be null. A tool may read null as "clear it" and absent as "leave
+/// it".
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Maybe<T> {
     /// Left out.
@@ -31,19 +32,17 @@ impl<T> Maybe<T> {
 
     /// The value, if there is one.
     pub fn get(&self) -> Option<&T> {
-        if let Self::Set(value) = self {
-            Some(value)
-        } else {
-            None
+        match self {
+            Self::Set(value) => Some(value),
+            Self::Absent | Self::Null => None,
         }
     }
 
     /// The value, where null and absent mean the same.
     pub fn into_option(self) -> Option<T> {
-        if let Self::Set(value) = self {
-            Some(value)
-        } else {
-            None
+        match self {
+            Self::Set(value) => Some(value),
+            Self::Absent | Self::Null => None,
         }
     }
 }

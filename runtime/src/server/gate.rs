@@ -12,8 +12,9 @@ use tokio::net::{TcpListener, TcpStream};
 
 const TOKEN_BYTES: usize = 32;
 
-/// Connections that haven't sent a token yet. The oldest gives way, so silent ones can't shut the real one out.
-const MAX_STRANGERS: usize = 64;
+/// The most connections that have yet to send a token. The oldest gives way, so that silent ones
+/// can't shut the real one out.
+const MAX_UNVERIFIED: usize = 64;
 
 pub(super) struct Token(String);
 
@@ -21,9 +22,8 @@ impl Token {
     pub(super) fn mint() -> io::Result<Self> {
         let mut bytes = [0; TOKEN_BYTES];
         getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
-        Ok(Self(
-            bytes.iter().map(|byte| format!("{byte:02x}")).collect(),
-        ))
+        let hex = bytes.iter().map(|byte| format!("{byte:02x}"));
+        Ok(Self(hex.collect()))
     }
 
     pub(super) fn as_str(&self) -> &str {
@@ -32,7 +32,8 @@ impl Token {
 
     /// Returns the stream if its first line is the token.
     pub(super) async fn admit<S: AsyncRead + Unpin>(&self, mut stream: S) -> io::Result<S> {
-        let (mut line, mut length) = ([0; 2 * TOKEN_BYTES + 1], 0);
+        let mut line = [0; 2 * TOKEN_BYTES + 1];
+        let mut length = 0;
         while length < line.len() && !line[..length].contains(&b'\n') {
             match stream.read(&mut line[length..]).await? {
                 0 => break,
@@ -45,23 +46,21 @@ impl Token {
         {
             return Ok(stream);
         }
-        Err(io::Error::new(
-            io::ErrorKind::PermissionDenied,
-            "wrong token",
-        ))
+        let kind = io::ErrorKind::PermissionDenied;
+        Err(io::Error::new(kind, "wrong token"))
     }
 
-    /// Waits for the first connection that has the token, then closes the port and every other connection.
+    /// Waits for the first connection that has the token, then closes the port and all the others.
     pub(super) async fn admit_first(&self, listener: TcpListener) -> TcpStream {
-        let mut strangers: VecDeque<BoxFuture<'_, io::Result<TcpStream>>> = VecDeque::new();
+        let mut unverified: VecDeque<BoxFuture<'_, io::Result<TcpStream>>> = VecDeque::new();
         loop {
             let admitted = std::future::poll_fn(|context| {
                 let mut found = None;
-                strangers.retain_mut(|stranger| {
-                    let Poll::Ready(verdict) = stranger.as_mut().poll(context) else {
+                unverified.retain_mut(|connection| {
+                    let Poll::Ready(checked) = connection.as_mut().poll(context) else {
                         return true;
                     };
-                    found = found.take().or(verdict.ok());
+                    found = found.take().or(checked.ok());
                     false
                 });
                 found.map_or(Poll::Pending, Poll::Ready)
@@ -74,14 +73,15 @@ impl Token {
                 }
                 accepted = listener.accept() => match accepted {
                     Ok((stream, _)) => {
-                        if strangers.len() == MAX_STRANGERS {
-                            strangers.pop_front();
+                        if unverified.len() == MAX_UNVERIFIED {
+                            unverified.pop_front();
                         }
-                        strangers.push_back(Box::pin(self.admit(stream)));
-                        // Lets the runtime notice a token that has arrived before more strangers are let in.
+                        unverified.push_back(Box::pin(self.admit(stream)));
+                        // Lets the runtime notice a token that has arrived before more are
+                        // accepted.
                         tokio::task::yield_now().await;
                     }
-                    // Out of descriptors, or reset before it was accepted: neither should end the run.
+                    // Neither a lack of descriptors nor an early reset should end the run.
                     Err(_) => tokio::time::sleep(Duration::from_millis(10)).await,
                 },
             }

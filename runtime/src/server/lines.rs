@@ -6,12 +6,12 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
 use crate::frame::FRAME_LIMIT;
 
-pub(super) struct Lines<R> {
+pub(super) struct LineReader<R> {
     reader: BufReader<R>,
     line: Vec<u8>,
 }
 
-impl<R: AsyncRead + Unpin> Lines<R> {
+impl<R: AsyncRead + Unpin> LineReader<R> {
     pub(super) fn new(reader: R) -> Self {
         Self {
             reader: BufReader::with_capacity(64 << 10, reader),
@@ -23,10 +23,10 @@ impl<R: AsyncRead + Unpin> Lines<R> {
     pub(super) async fn next(&mut self) -> io::Result<Option<Vec<u8>>> {
         loop {
             if self.line.len() > FRAME_LIMIT {
-                return Ok(self
-                    .skip_rest()
-                    .await?
-                    .then(|| std::mem::take(&mut self.line)));
+                if !self.skip_rest().await? {
+                    return Ok(None);
+                }
+                return Ok(Some(std::mem::take(&mut self.line)));
             }
             let room = FRAME_LIMIT + 1 - self.line.len();
             let count = (&mut self.reader)
@@ -44,14 +44,18 @@ impl<R: AsyncRead + Unpin> Lines<R> {
         }
     }
 
-    /// Whether the line ended before the stream did.
+    /// Skips the rest of the line, and returns whether it ended before the stream did.
     async fn skip_rest(&mut self) -> io::Result<bool> {
         loop {
             let chunk = self.reader.fill_buf().await?;
-            let (length, end) = (chunk.len(), chunk.iter().position(|byte| *byte == b'\n'));
-            self.reader.consume(end.map_or(length, |end| end + 1));
-            if end.is_some() || length == 0 {
-                return Ok(end.is_some());
+            let length = chunk.len();
+            match chunk.iter().position(|byte| *byte == b'\n') {
+                Some(end) => {
+                    self.reader.consume(end + 1);
+                    return Ok(true);
+                }
+                None if length == 0 => return Ok(false),
+                None => self.reader.consume(length),
             }
         }
     }

@@ -16,41 +16,41 @@ use tokio::net::TcpListener;
 use crate::frame::{FRAME_LIMIT, encode};
 use crate::{Error, ErrorKind, Output};
 use gate::Token;
-use lines::Lines;
+use lines::LineReader;
 pub use request::Request;
 
-/// Past this many calls in flight, or a frame's worth of bytes held, the server stops reading until it catches up.
+/// Past this many calls in flight, or a frame's worth of bytes held, the server stops reading
+/// until it catches up.
 const MAX_IN_FLIGHT: usize = 256;
 
-/// A bridge for one run. Dropping it, or the future of [`Bridge::serve`], ends its token and its calls.
+/// A bridge for one run. Dropping it, or the future of [`Bridge::serve`], ends its token and its
+/// calls.
 pub struct Bridge {
     token: Token,
     address: String,
-    entrance: Entrance,
+    endpoint: Endpoint,
 }
 
-enum Entrance {
+enum Endpoint {
     #[cfg(unix)]
     Pair(tokio::net::UnixStream),
     Port(TcpListener),
 }
 
 impl Bridge {
-    /// A bridge over a socket pair, and the end that the program must inherit under the same number.
+    /// A bridge over a socket pair, and the end that the program must inherit under the same
+    /// number.
     #[cfg(unix)]
     pub fn pair() -> io::Result<(Self, std::os::fd::OwnedFd)> {
         use std::os::fd::AsRawFd;
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
-        let entrance = Entrance::Pair(tokio::net::UnixStream::from_std(ours)?);
-        Ok((
-            Self {
-                token: Token::mint()?,
-                address: format!("fd:{}", theirs.as_raw_fd()),
-                entrance,
-            },
-            theirs.into(),
-        ))
+        let bridge = Self {
+            token: Token::mint()?,
+            address: format!("fd:{}", theirs.as_raw_fd()),
+            endpoint: Endpoint::Pair(tokio::net::UnixStream::from_std(ours)?),
+        };
+        Ok((bridge, theirs.into()))
     }
 
     /// A bridge on an ephemeral loopback port.
@@ -61,7 +61,7 @@ impl Bridge {
         Ok(Self {
             token: Token::mint()?,
             address,
-            entrance: Entrance::Port(TcpListener::from_std(listener)?),
+            endpoint: Endpoint::Port(TcpListener::from_std(listener)?),
         })
     }
 
@@ -80,10 +80,10 @@ impl Bridge {
     where
         F: Future<Output = Result<Output, Error>>,
     {
-        match self.entrance {
+        match self.endpoint {
             #[cfg(unix)]
-            Entrance::Pair(stream) => answer(self.token.admit(stream).await?, handle).await,
-            Entrance::Port(listener) => {
+            Endpoint::Pair(stream) => answer(self.token.admit(stream).await?, handle).await,
+            Endpoint::Port(listener) => {
                 answer(self.token.admit_first(listener).await, handle).await
             }
         }
@@ -98,31 +98,41 @@ where
     F: Future<Output = Result<Output, Error>>,
 {
     let (reader, mut writer) = tokio::io::split(stream);
-    let mut lines = Lines::new(reader);
+    let mut lines = LineReader::new(reader);
     let mut calls = FuturesUnordered::new();
-    let (mut unsent, mut sent, mut held, mut open) = (Vec::new(), 0, 0, true);
+    let mut replies = Vec::new();
+    // How much of `replies` has been written.
+    let mut sent = 0;
+    let mut request_bytes = 0;
+    let mut is_open = true;
     loop {
-        let has_room = calls.len() < MAX_IN_FLIGHT && held + unsent.len() <= FRAME_LIMIT;
+        let has_room = calls.len() < MAX_IN_FLIGHT && request_bytes + replies.len() <= FRAME_LIMIT;
         tokio::select! {
             biased;
-            written = writer.write(&unsent[sent..]), if sent < unsent.len() => {
+            written = writer.write(&replies[sent..]), if sent < replies.len() => {
                 sent += written?;
-                if sent == unsent.len() {
-                    (unsent, sent) = (Vec::new(), 0);
+                if sent == replies.len() {
+                    replies = Vec::new();
+                    sent = 0;
                 }
             }
             Some((size, line)) = calls.next() => {
-                held -= size;
-                if unsent.is_empty() { unsent = line } else { unsent.extend(line) }
+                request_bytes -= size;
+                if replies.is_empty() {
+                    replies = line;
+                } else {
+                    replies.extend(line);
+                }
             }
-            line = lines.next(), if open && has_room => {
+            line = lines.next(), if is_open && has_room => {
                 let Some(line) = line? else {
-                    open = false;
+                    is_open = false;
                     continue;
                 };
                 let (id, request) = request::parse(&line);
-                let (size, call) = (line.len(), request.map(&handle));
-                held += size;
+                let size = line.len();
+                let call = request.map(&handle);
+                request_bytes += size;
                 calls.push(async move {
                     let outcome = match call {
                         Ok(call) => call.await,
@@ -136,28 +146,25 @@ where
     }
 }
 
+/// The frame that answers a call. A result that doesn't fit one becomes an error.
 fn reply(id: &Value, outcome: Result<Output, Error>) -> Vec<u8> {
+    let frame = match outcome {
+        Ok(output) => encode_reply(id, true, output),
+        Err(error) => encode_reply(id, false, error),
+    };
+    frame.unwrap_or_else(|cause| {
+        let error = Error::tool(format!("the result is {cause}"));
+        encode_reply(id, false, error).unwrap_or_default()
+    })
+}
+
+fn encode_reply(id: &Value, ok: bool, body: impl Serialize) -> Result<Vec<u8>, String> {
     #[derive(Serialize)]
-    struct Reply<'a, T> {
+    struct ReplyFrame<'a, T> {
         id: &'a Value,
         ok: bool,
         #[serde(flatten)]
         body: T,
     }
-    let line = match outcome {
-        Ok(body) => encode(&Reply { id, ok: true, body }),
-        Err(body) => encode(&Reply {
-            id,
-            ok: false,
-            body,
-        }),
-    };
-    line.or_else(|cause| {
-        encode(&Reply {
-            id,
-            ok: false,
-            body: Error::tool(format!("the result is {cause}")),
-        })
-    })
-    .unwrap_or_default()
+    encode(&ReplyFrame { id, ok, body })
 }

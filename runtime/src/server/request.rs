@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use crate::frame::FRAME_LIMIT;
 
-/// Keeps a reply within the frame limit, whatever its request held.
+/// A longer id is dropped. That keeps a reply within the frame limit, whatever its request held.
 const MAX_ID_BYTES: usize = 256;
 
 /// One call, as the client sent it.
@@ -40,12 +40,10 @@ impl<'a> Visitor<'a> for &mut Fields<'a> {
             match key.as_str() {
                 "id" => {
                     let id = map.next_value::<&RawValue>()?.get();
-                    self.id = if id.len() > MAX_ID_BYTES {
-                        None
-                    } else {
-                        id.parse().ok()
+                    self.id = Value::Null;
+                    if id.len() <= MAX_ID_BYTES {
+                        self.id = id.parse().unwrap_or_default();
                     }
-                    .unwrap_or_default();
                 }
                 "tool" => self.tool = Some(map.next_value()?),
                 "args" => self.args = map.next_value()?,
@@ -60,26 +58,21 @@ impl<'a> Visitor<'a> for &mut Fields<'a> {
 pub(super) fn parse(line: &[u8]) -> (Value, Result<Request, String>) {
     let mut fields = Fields::default();
     let mut parser = serde_json::Deserializer::from_slice(line);
-    let arguments = match parser
-        .deserialize_map(&mut fields)
-        .and_then(|()| parser.end())
-    {
-        _ if line.len() > FRAME_LIMIT => {
-            Err("the request is over the 32 MiB limit of a frame".to_owned())
-        }
-        Err(error) => Err(format!(
-            "the request is not valid JSON: {:.200}",
-            error.to_string()
-        )),
-        Ok(()) => fields.args.map_or(Ok(Value::Object(Map::new())), |args| {
-            Request::read_arguments(args.get())
-        }),
+    let parsed = parser.deserialize_map(&mut fields);
+    let arguments = if line.len() > FRAME_LIMIT {
+        Err("the request is over the 32 MiB limit of a frame".to_owned())
+    } else if let Err(error) = parsed.and_then(|()| parser.end()) {
+        let cause = error.to_string();
+        Err(format!("the request is not valid JSON: {cause:.200}"))
+    } else if let Some(args) = fields.args {
+        Request::read_arguments(args.get())
+    } else {
+        Ok(Value::Object(Map::new()))
     };
-    let request = match fields.tool {
-        Some(tool) => Ok(Request { tool, arguments }),
-        None => Err(arguments
-            .err()
-            .unwrap_or_else(|| "the request names no tool".to_owned())),
+    let request = match (fields.tool, arguments) {
+        (Some(tool), arguments) => Ok(Request { tool, arguments }),
+        (None, Err(cause)) => Err(cause),
+        (None, Ok(_)) => Err("the request names no tool".to_owned()),
     };
     (fields.id, request)
 }
@@ -88,14 +81,13 @@ impl Request {
     /// Parses JSON, refusing what would reach a tool changed.
     #[doc(hidden)]
     pub fn read_arguments(text: &str) -> Result<Value, String> {
-        let value = text
-            .parse()
-            .map_err(|error: serde_json::Error| match error.to_string() {
-                cause if cause.starts_with("recursion limit") => {
-                    "JSON is nested past the limit of 128 levels".to_owned()
-                }
-                cause => format!("not valid JSON: {cause}"),
-            })?;
+        let value = match serde_json::from_str(text) {
+            Ok(value) => value,
+            Err(error) if error.to_string().starts_with("recursion limit") => {
+                return Err("JSON is nested past the limit of 128 levels".to_owned());
+            }
+            Err(error) => return Err(format!("not valid JSON: {error}")),
+        };
         match wide_integer(text) {
             Some(number) => Err(format!(
                 "the integer {number:.40} doesn't fit 64 bits: send it as a string"

@@ -35,21 +35,21 @@ pub fn read_constant<'de, T: Copy + Serialize, D: Deserializer<'de>>(
         .iter()
         .map(|variant| serde_json::to_value(variant).unwrap_or_default())
         .collect();
-    values
-        .iter()
-        .position(is_given)
-        .map(|at| variants[at])
-        .ok_or_else(|| not_among(values.into()))
+    match values.iter().position(is_given) {
+        Some(index) => Ok(variants[index]),
+        None => Err(not_among(values.into())),
+    }
 }
 
 fn not_among<E: de::Error>(values: Value) -> E {
     E::custom(format_args!("expected one of {values}"))
 }
 
-/// Reads a value as the variant that fits it best: by its tag, then by the keys that it lists, then in order.
+/// Reads a value as the variant that fits it best: by its tag, then by the keys that it lists, then
+/// in order.
 pub struct Union<T> {
     value: Value,
-    /// Each after how well it matches the value at a glance.
+    /// Each variant's reader, after its score: how well its tag or keys match the value.
     variants: Vec<(usize, Reader<T>)>,
 }
 
@@ -72,12 +72,8 @@ impl<T: 'static> Union<T> {
         variant: fn(M) -> T,
         keys: &[&str],
     ) {
-        self.push(
-            keys.iter()
-                .filter(|key| self.value.get(key).is_some())
-                .count(),
-            variant,
-        );
+        let present = keys.iter().filter(|key| self.value.get(key).is_some());
+        self.push(present.count(), variant);
     }
 
     pub fn add_tagged<M: DeserializeOwned + 'static>(
@@ -90,10 +86,8 @@ impl<T: 'static> Union<T> {
     }
 
     fn push<M: DeserializeOwned + 'static>(&mut self, score: usize, variant: fn(M) -> T) {
-        self.variants.push((
-            score,
-            Box::new(move |value| M::deserialize(value).map(variant)),
-        ));
+        let read = move |value: &Value| M::deserialize(value).map(variant);
+        self.variants.push((score, Box::new(read)));
     }
 
     pub fn best_fit<E: de::Error>(mut self) -> Result<T, E> {
@@ -104,17 +98,11 @@ impl<T: 'static> Union<T> {
             match read(&self.value) {
                 Ok(found) => return Ok(found),
                 Err(cause) if *score == self.variants[0].0 && causes.len() < CAUSES_SHOWN => {
-                    causes.push(cause)
+                    causes.push(cause.to_string());
                 }
                 Err(_) => {}
             }
         }
-        Err(E::custom(
-            causes
-                .iter()
-                .map(ToString::to_string)
-                .collect::<Vec<_>>()
-                .join("; or "),
-        ))
+        Err(E::custom(causes.join("; or ")))
     }
 }

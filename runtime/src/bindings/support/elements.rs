@@ -16,17 +16,16 @@ impl<E: de::Error> ElementReader<E> {
         most: Option<usize>,
     ) -> Result<Self, E> {
         let values = Vec::<Value>::deserialize(deserializer)?;
-        match most {
-            _ if values.len() < least => Err(E::invalid_length(
-                values.len(),
-                &&*format!("at least {least}"),
-            )),
-            Some(most) if values.len() > most => Err(E::invalid_length(
-                values.len(),
-                &&*format!("at most {most}"),
-            )),
-            _ => Ok(Self(values.into_iter(), PhantomData)),
+        let length = values.len();
+        if length < least {
+            return Err(E::invalid_length(length, &&*format!("at least {least}")));
         }
+        if let Some(most) = most
+            && length > most
+        {
+            return Err(E::invalid_length(length, &&*format!("at most {most}")));
+        }
+        Ok(Self(values.into_iter(), PhantomData))
     }
 
     pub fn required<T: DeserializeOwned>(&mut self) -> Result<T, E> {
@@ -34,7 +33,8 @@ impl<E: de::Error> ElementReader<E> {
     }
 
     pub fn optional<T: DeserializeOwned>(&mut self) -> Result<Option<T>, E> {
-        (self.0.len() > 0).then(|| self.required()).transpose()
+        let element = self.0.next().map(T::deserialize);
+        element.transpose().map_err(E::custom)
     }
 
     pub fn rest<T: DeserializeOwned>(&mut self) -> Result<Vec<T>, E> {

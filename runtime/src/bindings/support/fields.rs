@@ -49,9 +49,10 @@ impl<E: de::Error> FieldReader<E> {
     }
 
     pub fn no_extra(self) -> Result<(), E> {
-        self.0.keys().next().map_or(Ok(()), |key| {
-            Err(E::custom(format_args!("unknown field `{key}`")))
-        })
+        match self.0.keys().next() {
+            Some(key) => Err(E::custom(format_args!("unknown field `{key}`"))),
+            None => Ok(()),
+        }
     }
 }
 
@@ -71,9 +72,10 @@ impl<S: Serializer> FieldWriter<S> {
     }
 
     pub fn optional(&mut self, key: &str, value: &Option<impl Serialize>) -> Result<(), S::Error> {
-        value
-            .as_ref()
-            .map_or(Ok(()), |value| self.required(key, value))
+        match value {
+            Some(value) => self.required(key, value),
+            None => Ok(()),
+        }
     }
 
     pub fn maybe(&mut self, key: &str, value: &Maybe<impl Serialize>) -> Result<(), S::Error> {
@@ -85,9 +87,10 @@ impl<S: Serializer> FieldWriter<S> {
     }
 
     pub fn extra(&mut self, fields: &BTreeMap<String, impl Serialize>) -> Result<(), S::Error> {
-        fields
-            .iter()
-            .try_for_each(|(key, value)| self.required(key, value))
+        for (key, value) in fields {
+            self.required(key, value)?;
+        }
+        Ok(())
     }
 
     pub fn finish(self) -> Result<S::Ok, S::Error> {

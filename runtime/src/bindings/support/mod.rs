@@ -1,7 +1,9 @@
-//! What generated code calls. People don't, but they check generated files in, so it is as stable as the rest.
+//! What generated code calls. People don't, but they check generated files in, so it is as stable
+//! as the rest.
 //!
-//! Generated types implement serde's traits through these helpers. Derives take three times as long to compile, and
-//! change values: they read null as an absent field, a list as a struct, and `{"variant": null}` as a string.
+//! Generated types implement serde's traits through these helpers. Derives take three times as long
+//! to compile, and change values: they read null as an absent field, a list as a struct, and
+//! `{"variant": null}` as a string.
 
 mod choices;
 mod elements;
