@@ -43,7 +43,11 @@ impl SearchIndex {
         let mut names: HashMap<_, Vec<_>> = HashMap::new();
         for (position, tool) in tools.iter().enumerate() {
             let definition = tool.definition();
-            let spellings = [python.function_name(tool), &definition.name, &definition.source_name];
+            let spellings = [
+                python.function_name(tool),
+                &definition.name,
+                &definition.source_name,
+            ];
             for name in BTreeSet::from(spellings.map(str::to_snake_case)) {
                 names.entry(name).or_default().push(position);
             }
@@ -117,7 +121,10 @@ fn parameter_words(tool: &Tool, python: &PythonModule) -> String {
     let parameters = python.parameters(tool).iter();
     let mut words: Vec<&str> = parameters.map(|(name, _)| name.as_str()).collect();
     if let Some(schemas) = tool.arguments_schema()["properties"].as_object() {
-        for choices in schemas.values().filter_map(|schema| schema["enum"].as_array()) {
+        for choices in schemas
+            .values()
+            .filter_map(|schema| schema["enum"].as_array())
+        {
             words.extend(choices.iter().filter_map(|choice| choice.as_str()));
         }
     }
@@ -135,7 +142,9 @@ fn weighted_terms(query: &str) -> Vec<(String, f32)> {
         }
     }
     let asked = asked.into_iter().map(|term| (term, 1.0));
-    asked.chain(related.into_iter().map(|term| (term, SYNONYM_WEIGHT))).collect()
+    asked
+        .chain(related.into_iter().map(|term| (term, SYNONYM_WEIGHT)))
+        .collect()
 }
 
 /// The stems of the first `limit` words that mean something. `GitHub` gives `git`, `hub` and `github`.
@@ -177,13 +186,19 @@ mod tests {
 
     #[test]
     fn terms_are_stems_without_stop_words() {
-        assert_eq!(terms("listing the GitHub issues", 9), ["list", "git", "hub", "github", "issu"]);
+        assert_eq!(
+            terms("listing the GitHub issues", 9),
+            ["list", "git", "hub", "github", "issu"]
+        );
         assert_eq!(terms("天気予報", 9), ["天気", "気予", "予報"]);
     }
 
     #[test]
     fn a_synonym_weighs_less_than_the_word_asked() {
-        let expected = [("save".to_owned(), 1.0), ("write".to_owned(), SYNONYM_WEIGHT)];
+        let expected = [
+            ("save".to_owned(), 1.0),
+            ("write".to_owned(), SYNONYM_WEIGHT),
+        ];
         assert_eq!(weighted_terms("save"), expected);
     }
 }

@@ -158,7 +158,11 @@ mod tests {
             tool("git_push", git(), false),
             tool("git_log", SourceId::UserTools, true),
         ];
-        let matches = |word| tools.each_ref().map(|tool| Selector::parse(word).matches(tool));
+        let matches = |word| {
+            tools
+                .each_ref()
+                .map(|tool| Selector::parse(word).matches(tool))
+        };
         assert_eq!(matches("git_log"), [true, false, true]);
         assert_eq!(matches("python_tools:git_log"), [false, false, true]);
         assert_eq!(matches("mcp:git"), [true, true, false]);

@@ -144,7 +144,14 @@ fn parameters_of<A: JsonSchema>() -> (String, Value) {
         return (description, json!({"type": "object", "properties": {}}));
     }
     // schemars leaves `properties` out of a struct with no fields, which would then take anything.
-    let structure = ["properties", "oneOf", "anyOf", "allOf", "$ref", "additionalProperties"];
+    let structure = [
+        "properties",
+        "oneOf",
+        "anyOf",
+        "allOf",
+        "$ref",
+        "additionalProperties",
+    ];
     let has_structure = structure.iter().any(|key| schema.get(*key).is_some());
     if !has_structure && schema.get("type").is_some() {
         schema.insert("properties".to_owned(), json!({}));

@@ -145,7 +145,9 @@ impl<'a> Journal<'a> {
 
     pub(crate) fn take_record(&self) -> RunRecord {
         let mut entries = std::mem::take(&mut *lock(&self.entries));
-        entries.warnings.extend(self.host_warnings.take_about_host());
+        entries
+            .warnings
+            .extend(self.host_warnings.take_about_host());
         RunRecord {
             calls: entries.calls.into_values().collect(),
             result_bytes: entries.result_bytes,
@@ -212,7 +214,12 @@ impl Drop for Attempt<'_> {
         let journal = self.journal;
         let duration_ms = self.started.elapsed().as_micros() as f64 / 1000.0;
         self.record.duration_ms = duration_ms;
-        let CallRecord { success, kind, was_admitted, .. } = self.record;
+        let CallRecord {
+            success,
+            kind,
+            was_admitted,
+            ..
+        } = self.record;
         tracing::debug!(tool = self.record.tool, success, duration_ms, "call ended");
 
         let mut entries = lock(&journal.entries);
@@ -223,7 +230,9 @@ impl Drop for Attempt<'_> {
         drop(entries);
 
         if self.is_counted {
-            journal.log.count(std::mem::take(&mut self.record.tool), success, duration_ms);
+            journal
+                .log
+                .count(std::mem::take(&mut self.record.tool), success, duration_ms);
         }
         if let Some(DraftRow { row, .. }) = self.row.as_deref_mut() {
             row.success = success;

@@ -85,7 +85,9 @@ impl RowWriter<'_> {
             && let Err(cause) = append(file, row)
         {
             let path = path.display();
-            warnings.push(format!("calls are missing from the audit file {path}: {cause}"));
+            warnings.push(format!(
+                "calls are missing from the audit file {path}: {cause}"
+            ));
         }
         for sink in &self.sinks {
             if catch_unwind(AssertUnwindSafe(|| sink.record(row))).is_err() {

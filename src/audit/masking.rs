@@ -23,7 +23,11 @@ pub(super) fn text(text: &str, secrets: &Secrets) -> String {
 ///
 /// What it masks by name joins `secrets`, since results and errors quote arguments.
 pub(super) fn value(value: &Value, secrets: &mut Secrets) -> Value {
-    Masker { secrets, room: MAX_VALUES }.mask(value)
+    Masker {
+        secrets,
+        room: MAX_VALUES,
+    }
+    .mask(value)
 }
 
 struct Masker<'a> {
@@ -45,7 +49,11 @@ impl Masker<'_> {
     }
 
     fn mask_items(&mut self, items: &[Value], shown: usize) -> Vec<Value> {
-        let mut masked: Vec<_> = items.iter().take(shown).map(|item| self.mask(item)).collect();
+        let mut masked: Vec<_> = items
+            .iter()
+            .take(shown)
+            .map(|item| self.mask(item))
+            .collect();
         if items.len() > shown {
             masked.push(more(items.len() - shown));
         }
@@ -54,7 +62,9 @@ impl Masker<'_> {
 
     fn mask_fields(&mut self, fields: &Map<String, Value>, shown: usize) -> Map<String, Value> {
         // Headers and variables often come as {"name": "API_KEY", "value": "..."}.
-        let label = ["name", "key"].iter().find_map(|key| fields.get(*key)?.as_str());
+        let label = ["name", "key"]
+            .iter()
+            .find_map(|key| fields.get(*key)?.as_str());
         let mut masked = Map::new();
         for (key, field) in fields.iter().take(shown) {
             let name = match label {
@@ -79,7 +89,8 @@ impl Masker<'_> {
         let Some(secret) = value.as_str() else { return };
         // An error shows only the start of a long value, after its opening quote.
         for length in [LOOKAHEAD_CHARS, QUOTED_CHARS - 1] {
-            self.secrets.add(&secret.chars().take(length).collect::<String>());
+            self.secrets
+                .add(&secret.chars().take(length).collect::<String>());
         }
     }
 }
@@ -97,9 +108,13 @@ mod tests {
     #[test]
     fn a_secret_found_by_its_name_is_masked_in_later_text_too() {
         let mut secrets = Secrets::default();
-        let arguments = json!({"password": "dummy-one", "h": {"name": "API_KEY", "value": "dummy-two"}});
+        let arguments =
+            json!({"password": "dummy-one", "h": {"name": "API_KEY", "value": "dummy-two"}});
         let masked = value(&arguments, &mut secrets);
-        assert_eq!(masked, json!({"password": MASK, "h": {"name": "API_KEY", "value": MASK}}));
+        assert_eq!(
+            masked,
+            json!({"password": MASK, "h": {"name": "API_KEY", "value": MASK}})
+        );
         assert_eq!(text("not dummy-two", &secrets), format!("not {MASK}"));
     }
 

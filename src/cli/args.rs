@@ -158,7 +158,11 @@ impl Flags {
     pub(super) fn config_file(&self) -> Option<PathBuf> {
         let path = self.config.as_ref()?;
         // An empty variable is as good as none.
-        if path.is_empty() { None } else { Some(path.into()) }
+        if path.is_empty() {
+            None
+        } else {
+            Some(path.into())
+        }
     }
 
     /// The config file's settings under the flags.

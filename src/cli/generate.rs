@@ -21,7 +21,11 @@ async fn load(host: &Host) -> Result<GeneratedText, Error> {
     Ok(generated)
 }
 
-pub(super) async fn preview(host: &Host, kind: PreviewKind, names: &[String]) -> Result<Status, Error> {
+pub(super) async fn preview(
+    host: &Host,
+    kind: PreviewKind,
+    names: &[String],
+) -> Result<Status, Error> {
     let generated = load(host).await?.only(names)?;
     let (kind, extension) = match kind {
         PreviewKind::Python => (TextKind::PythonStub, Some("py")),
@@ -39,7 +43,11 @@ pub(super) async fn preview(host: &Host, kind: PreviewKind, names: &[String]) ->
 }
 
 /// Previews after every edit, until it is interrupted. A fault is shown, and the next edit tried.
-pub(super) async fn watch(flags: &Flags, kind: PreviewKind, names: &[String]) -> Result<Status, Error> {
+pub(super) async fn watch(
+    flags: &Flags,
+    kind: PreviewKind,
+    names: &[String],
+) -> Result<Status, Error> {
     loop {
         let paths = watched_paths(flags)?;
         let seen = Fingerprint::of(&paths).await;
@@ -56,7 +64,11 @@ pub(super) async fn watch(flags: &Flags, kind: PreviewKind, names: &[String]) ->
     }
 }
 
-async fn preview_afresh(flags: &Flags, kind: PreviewKind, names: &[String]) -> Result<Status, Error> {
+async fn preview_afresh(
+    flags: &Flags,
+    kind: PreviewKind,
+    names: &[String],
+) -> Result<Status, Error> {
     let settings = flags.one_off_settings()?;
     with_host(settings, async |host| preview(host, kind, names).await).await
 }
@@ -81,8 +93,16 @@ pub(super) async fn files(
 ) -> Result<Status, Error> {
     let generated = load(host).await?;
     let files = [
-        (Language::Python, TextKind::PythonStub, "protoagent_tools.py"),
-        (Language::Rust, TextKind::RustBindings, "protoagent_tools.rs"),
+        (
+            Language::Python,
+            TextKind::PythonStub,
+            "protoagent_tools.py",
+        ),
+        (
+            Language::Rust,
+            TextKind::RustBindings,
+            "protoagent_tools.rs",
+        ),
     ];
     let mut status = Status::Success;
     for (language, kind, name) in files {
@@ -94,7 +114,10 @@ pub(super) async fn files(
         if is_up_to_date(&path, &text) {
             terminal::note(&format!("{} is up to date", path.display()));
         } else if check {
-            terminal::note(&format!("{} is stale: run this again without --check", path.display()));
+            terminal::note(&format!(
+                "{} is stale: run this again without --check",
+                path.display()
+            ));
             status = Status::Failure;
         } else {
             write_file(&path, &text)?;
@@ -130,7 +153,11 @@ fn is_up_to_date(path: &Path, text: &str) -> bool {
 
 fn write_file(path: &Path, text: &str) -> Result<(), Error> {
     let is_device_or_pipe = path.exists() && !path.is_file();
-    let written = if is_device_or_pipe { std::fs::write(path, text) } else { replace_whole(path, text) };
+    let written = if is_device_or_pipe {
+        std::fs::write(path, text)
+    } else {
+        replace_whole(path, text)
+    };
     written.map_err(|cause| Error::io("can't write", path, &cause))
 }
 
@@ -139,7 +166,8 @@ fn replace_whole(path: &Path, text: &str) -> io::Result<()> {
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     let folder = path.parent().unwrap_or(&path);
     std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+    let mut file =
+        tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
     file.write_all(text.as_bytes())?;
     file.persist(&path)?;
     Ok(())

@@ -25,7 +25,9 @@ pub(super) async fn list(host: &Host, as_json: bool) -> Result<Status, Error> {
     rows.extend(tools.iter().map(row));
     terminal::print(&table(&rows))?;
     if std::io::stderr().is_terminal() && tools.iter().any(ToolInfo::needs_allowing) {
-        terminal::aside("Allow a tool with --allow NAME, or a whole server with --allow mcp:SERVER.");
+        terminal::aside(
+            "Allow a tool with --allow NAME, or a whole server with --allow mcp:SERVER.",
+        );
     }
     Ok(Status::Success)
 }
@@ -36,7 +38,12 @@ fn row(tool: &ToolInfo) -> [String; 4] {
         None => "yes".to_owned(),
     };
     let description = shorten(&one_line(&tool.description), MAX_COLUMN_WIDTH);
-    [one_line(&tool.name), one_line(&tool.source), bridged, description]
+    [
+        one_line(&tool.name),
+        one_line(&tool.source),
+        bridged,
+        description,
+    ]
 }
 
 fn table(rows: &[[String; 4]]) -> String {
@@ -90,6 +97,10 @@ pub(super) async fn describe(host: &Host, names: &[String]) -> Result<Status, Er
     terminal::print(&host.describe(names, &RunOptions::default()).await?)?;
     let mut bridged = host.tools().await?;
     bridged.retain(|tool| tool.bridged);
-    let is_found = |name: &String| bridged.iter().any(|tool| tool.name == *name || tool.python_name == *name);
+    let is_found = |name: &String| {
+        bridged
+            .iter()
+            .any(|tool| tool.name == *name || tool.python_name == *name)
+    };
     Ok(Status::success_if(names.iter().all(is_found)))
 }

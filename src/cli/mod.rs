@@ -29,7 +29,11 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         // `--help` and `--version` come this way too.
         Err(error) => {
             _ = error.print();
-            if error.use_stderr() { Status::Unusable } else { Status::Success }
+            if error.use_stderr() {
+                Status::Unusable
+            } else {
+                Status::Success
+            }
         }
     };
     status as u8
@@ -51,7 +55,11 @@ async fn execute(command: &Command, flags: &Flags) -> Result<Status, Error> {
     let settings = match command {
         Command::Completions { shell } => return completions(*shell),
         Command::New { name } => return new::tool(name, &flags.settings()?),
-        Command::Preview { names, lang, watch: true } => return generate::watch(flags, *lang, names).await,
+        Command::Preview {
+            names,
+            lang,
+            watch: true,
+        } => return generate::watch(flags, *lang, names).await,
         Command::Serve => flags.settings()?,
         Command::Call { name, .. } => {
             let mut settings = flags.one_off_settings()?;

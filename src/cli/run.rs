@@ -18,7 +18,9 @@ const FRAME_LIMIT: usize = 32 << 20;
 
 pub(super) async fn script(host: &Host, path: &Path, as_json: bool) -> Result<Status, Error> {
     let script = read(path, SCRIPT_LIMIT, "a script")?;
-    let mut outcome = host.run_with(&script, &interactive_options(host, as_json)).await?;
+    let mut outcome = host
+        .run_with(&script, &interactive_options(host, as_json))
+        .await?;
     let settings = host.settings();
     let has_more_tools = !settings.mcp_config.is_empty() || !settings.tools_dir.is_empty();
     if !outcome.ok && has_more_tools && !settings.selects_explicitly() {
@@ -28,8 +30,14 @@ pub(super) async fn script(host: &Host, path: &Path, as_json: bool) -> Result<St
     print_outcome(&outcome, as_json)
 }
 
-pub(super) async fn program(host: &Host, words: &[OsString], as_json: bool) -> Result<Status, Error> {
-    let outcome = host.exec(words, &interactive_options(host, as_json)).await?;
+pub(super) async fn program(
+    host: &Host,
+    words: &[OsString],
+    as_json: bool,
+) -> Result<Status, Error> {
+    let outcome = host
+        .exec(words, &interactive_options(host, as_json))
+        .await?;
     print_outcome(&outcome, as_json)
 }
 
@@ -57,10 +65,16 @@ pub(super) async fn call(host: &Host, name: &str, arguments: &str) -> Result<Sta
 }
 
 fn print_output(output: &Output) -> Result<Status, Error> {
-    let others = output.blocks.iter().filter(|block| block["type"] != "text").count();
+    let others = output
+        .blocks
+        .iter()
+        .filter(|block| block["type"] != "text")
+        .count();
     if others > 0 {
         let others = count(others, "image or resource block");
-        terminal::note(&format!("note: the result also has {others}, which a script reads in `.blocks`"));
+        terminal::note(&format!(
+            "note: the result also has {others}, which a script reads in `.blocks`"
+        ));
     }
     terminal::print(&format!("{:#}\n", output.result))?;
     Ok(Status::Success)
@@ -77,11 +91,16 @@ fn read(path: &Path, limit: usize, what: &str) -> Result<String, Error> {
         Box::new(std::fs::File::open(path).map_err(unreadable)?)
     };
     let mut bytes = Vec::new();
-    source.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    source
+        .take(limit as u64 + 1)
+        .read_to_end(&mut bytes)
+        .map_err(unreadable)?;
     let label = label.display().to_string();
     if bytes.len() > limit {
         let limit = limit >> 20;
-        return Err(Error::new(format!("{label} is over the limit of {limit} MiB for {what}")));
+        return Err(Error::new(format!(
+            "{label} is over the limit of {limit} MiB for {what}"
+        )));
     }
     Ok(decode_text(&label, &bytes)?)
 }
@@ -97,7 +116,11 @@ fn interactive_options(host: &Host, as_json: bool) -> RunOptions {
 fn show_call(row: &AuditRow) {
     let tool = row.tool.trim_start_matches("ptc:");
     let arguments = shorten(&row.args.to_string(), 80);
-    let ending = if row.success { "ok".to_owned() } else { shorten(&one_line(&row.result_summary), 100) };
+    let ending = if row.success {
+        "ok".to_owned()
+    } else {
+        shorten(&one_line(&row.result_summary), 100)
+    };
     let line = format!("> {tool} {arguments} ({:.1} ms): {ending}", row.duration_ms);
     terminal::aside(&one_line(&line));
 }

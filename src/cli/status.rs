@@ -11,6 +11,10 @@ pub(super) enum Status {
 
 impl Status {
     pub(super) fn success_if(succeeded: bool) -> Self {
-        if succeeded { Self::Success } else { Self::Failure }
+        if succeeded {
+            Self::Success
+        } else {
+            Self::Failure
+        }
     }
 }

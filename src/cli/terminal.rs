@@ -17,10 +17,13 @@ pub(super) fn has_colour(stream: &impl RawStream) -> bool {
 /// Prints a command's result. A reader that has seen enough, as `head` has, is no error.
 pub(super) fn print(text: &str) -> Result<(), Error> {
     let mut stdout = std::io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
-            Err(Error::new(format!("can't write to standard output: {cause}")))
-        }
+    match stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush())
+    {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(Error::new(format!(
+            "can't write to standard output: {cause}"
+        ))),
         _ => Ok(()),
     }
 }

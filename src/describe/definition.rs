@@ -38,7 +38,11 @@ impl ToolDefinition {
 
     pub(super) fn new(entry: &ToolEntry) -> Self {
         let tool = entry.tool();
-        let mut parameters = tool.arguments_schema().as_object().cloned().unwrap_or_default();
+        let mut parameters = tool
+            .arguments_schema()
+            .as_object()
+            .cloned()
+            .unwrap_or_default();
         // Providers insist on it, and arguments are always an object.
         parameters.insert("type".to_owned(), "object".into());
         let returns = match tool.result_kind() {

@@ -28,7 +28,11 @@ pub(crate) struct GeneratedText {
 
 impl GeneratedText {
     pub(crate) fn new(toolbox: Arc<Toolbox>, settings: Arc<Settings>) -> Self {
-        Self { toolbox, settings, names: Vec::new() }
+        Self {
+            toolbox,
+            settings,
+            names: Vec::new(),
+        }
     }
 
     /// Why tools were left out.
@@ -56,7 +60,9 @@ impl GeneratedText {
         let tools = self.tools();
         match kind {
             TextKind::PythonStub => self.toolbox.python().stub(&one_of(&tools)),
-            TextKind::RustBindings => RustBindings::new(self.toolbox.catalog()).source(&one_of(&tools)),
+            TextKind::RustBindings => {
+                RustBindings::new(self.toolbox.catalog()).source(&one_of(&tools))
+            }
             TextKind::Prompt => prompt(&self.toolbox, &tools, &self.settings),
             TextKind::Definitions => {
                 let definitions: Vec<_> = tools.iter().map(|entry| entry.definition()).collect();

@@ -47,7 +47,11 @@ pub(crate) fn execute_code_tool(
 ) -> ToolDefinition {
     let tools = toolbox.bridged(fence);
     let is_crowded = tools.len() > TOO_MANY_TO_LIST;
-    let default_budget = if is_crowded { TIGHT_BUDGET } else { ROOMY_BUDGET };
+    let default_budget = if is_crowded {
+        TIGHT_BUDGET
+    } else {
+        ROOMY_BUDGET
+    };
     let budget = settings.budget.unwrap_or(default_budget);
     let functions = prompt_within(toolbox, &tools, settings, Some(budget));
 
@@ -79,7 +83,10 @@ fn guidance(settings: &Settings) -> String {
     let grants = &settings.script_grants;
     for (access, paths) in [("read", &grants.read), ("read and write", &grants.write)] {
         if !paths.is_empty() {
-            text += &format!("As an exception, it may {access}: {}.\n", absolute_paths(paths));
+            text += &format!(
+                "As an exception, it may {access}: {}.\n",
+                absolute_paths(paths)
+            );
         }
     }
     if grants.network {
@@ -89,7 +96,9 @@ fn guidance(settings: &Settings) -> String {
 }
 
 fn absolute_paths(paths: &[PathBuf]) -> String {
-    let absolute = paths.iter().filter_map(|path| std::path::absolute(path).ok());
+    let absolute = paths
+        .iter()
+        .filter_map(|path| std::path::absolute(path).ok());
     let shown: Vec<_> = absolute.map(|path| path.display().to_string()).collect();
     shown.join(", ")
 }
@@ -114,8 +123,15 @@ fn servers(tools: &[&ToolEntry]) -> String {
 }
 
 /// The signature and summary of the functions inside `fence` that best match `query`.
-pub(crate) fn search_functions(toolbox: &Toolbox, fence: &Fence, query: &str, limit: usize) -> String {
-    let found = toolbox.search(query).filter(|entry| entry.is_bridged(fence));
+pub(crate) fn search_functions(
+    toolbox: &Toolbox,
+    fence: &Fence,
+    query: &str,
+    limit: usize,
+) -> String {
+    let found = toolbox
+        .search(query)
+        .filter(|entry| entry.is_bridged(fence));
     let mut text = String::new();
     for entry in found.take(limit.max(1)) {
         text += &format!("{}\n", entry.signature());
@@ -147,7 +163,10 @@ pub(crate) fn describe_functions<'a>(
         }
     }
     if !found.is_empty() {
-        text += &toolbox.python().prompt(&one_of(&found), generator::Detail::Full, None).text;
+        text += &toolbox
+            .python()
+            .prompt(&one_of(&found), generator::Detail::Full, None)
+            .text;
     }
     text
 }

@@ -99,7 +99,12 @@ fn describe_tool() -> ToolDefinition {
     )
 }
 
-fn own_tool(tool: ModelTool, description: &str, properties: Value, required: &str) -> ToolDefinition {
+fn own_tool(
+    tool: ModelTool,
+    description: &str,
+    properties: Value,
+    required: &str,
+) -> ToolDefinition {
     ToolDefinition {
         name: tool.name().to_owned(),
         description: description.to_owned(),

@@ -35,14 +35,23 @@ impl Survey {
 
     /// Why tools and servers were left out.
     pub(crate) fn skipped(&self) -> Vec<Diagnostic> {
-        self.0.skipped().iter().map(|skipped| skipped.fault.clone()).collect()
+        self.0
+            .skipped()
+            .iter()
+            .map(|skipped| skipped.fault.clone())
+            .collect()
     }
 
     /// The faults that would otherwise show only at a tool's first call.
     pub(crate) fn invalid_schemas(&self) -> Vec<Diagnostic> {
         let mut faults = Vec::new();
         // A user tool was checked when it was read.
-        for entry in self.0.entries().iter().filter(|entry| !entry.is_user_tool()) {
+        for entry in self
+            .0
+            .entries()
+            .iter()
+            .filter(|entry| !entry.is_user_tool())
+        {
             let schema = entry.tool().arguments_schema();
             faults.extend(schema_faults(entry.definition(), Part::Input, schema));
         }
@@ -60,7 +69,10 @@ impl Survey {
 }
 
 /// Granted paths that don't exist, and an interpreter that was named but can't be used.
-pub(crate) async fn setting_faults(settings: &Settings, interpreters: &Interpreters) -> Vec<Diagnostic> {
+pub(crate) async fn setting_faults(
+    settings: &Settings,
+    interpreters: &Interpreters,
+) -> Vec<Diagnostic> {
     let mut errors: Vec<Error> = Vec::new();
     for grants in settings.all_grants() {
         errors.extend(check_grants(grants).err());

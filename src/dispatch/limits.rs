@@ -26,10 +26,16 @@ impl RateLimiter {
     pub(super) fn admit(&self, tool: &str, via: Via) -> Result<(), String> {
         let mut windows = lock(&self.0);
         let now = Instant::now();
-        for window in windows.iter_mut().filter(|window| window.applies(tool, via)) {
+        for window in windows
+            .iter_mut()
+            .filter(|window| window.applies(tool, via))
+        {
             window.check(now)?;
         }
-        for window in windows.iter_mut().filter(|window| window.applies(tool, via)) {
+        for window in windows
+            .iter_mut()
+            .filter(|window| window.applies(tool, via))
+        {
             window.calls.push_back(now);
         }
         Ok(())
@@ -58,7 +64,10 @@ impl Window {
         if self.calls.len() < max {
             return Ok(());
         }
-        let mut reason = format!("`{}` has a rate limit of {max} calls in {window:?}", self.tool);
+        let mut reason = format!(
+            "`{}` has a rate limit of {max} calls in {window:?}",
+            self.tool
+        );
         if let Some(oldest) = self.calls.front() {
             let wait = window - (now - *oldest);
             reason += &format!("; try again in {}s", wait.as_secs_f64().ceil());

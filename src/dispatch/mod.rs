@@ -67,7 +67,8 @@ impl Dispatcher {
         let journal = Journal::open(&self.audit, &self.warnings, session_id, via, budget)?;
         // No error, since a subagent's list can serve many hosts.
         for word in toolbox.unknown_selectors(&options.fence) {
-            let warning = format!("a run's fence names `{word}`, which matches no tool of this host");
+            let warning =
+                format!("a run's fence names `{word}`, which matches no tool of this host");
             if self.warnings.is_new(&warning) {
                 journal.warn(warning);
             }

@@ -50,7 +50,9 @@ impl<'a> CallScope<'a> {
     ) -> Result<Output, ToolError> {
         let entry = self.toolbox.get(&name);
         let mut attempt = match entry {
-            Some(entry) => self.journal.begin(name, arguments.as_ref().ok(), entry.hash()),
+            Some(entry) => self
+                .journal
+                .begin(name, arguments.as_ref().ok(), entry.hash()),
             None => self.journal.begin_unknown(&name, arguments.as_ref().ok()),
         };
         let run_id = &*self.journal.run_id;
@@ -90,7 +92,9 @@ impl<'a> CallScope<'a> {
 
         let budget = self.dispatcher.settings.max_calls();
         if via == Via::Ptc && self.calls_made.fetch_add(1, Ordering::Relaxed) >= budget {
-            return Err(blocked(format!("this run has used its budget of {budget} calls")));
+            return Err(blocked(format!(
+                "this run has used its budget of {budget} calls"
+            )));
         }
         let call = Call {
             tool: name.to_owned(),
@@ -102,7 +106,10 @@ impl<'a> CallScope<'a> {
         };
         self.ask_hook(&call).await.map_err(blocked)?;
         // Last, so that only calls that go ahead use up the window.
-        self.dispatcher.rate_limiter.admit(name, via).map_err(blocked)?;
+        self.dispatcher
+            .rate_limiter
+            .admit(name, via)
+            .map_err(blocked)?;
         Ok((backend, call))
     }
 
@@ -141,7 +148,8 @@ impl<'a> CallScope<'a> {
         };
         attempt.admit();
 
-        let Ok(outcome) = tokio::time::timeout(limit, backend.call(entry.tool(), call)).await else {
+        let Ok(outcome) = tokio::time::timeout(limit, backend.call(entry.tool(), call)).await
+        else {
             let name = entry.name();
             let message =
                 format!("{name} timed out after {limit:?}; it may have done part of its work");

@@ -74,7 +74,12 @@ mod tests {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/guest");
         let mut found = BTreeSet::new();
         for entry in ignore::Walk::new(folder.join("protoagent_guest")).flatten() {
-            let path = entry.path().strip_prefix(&folder).unwrap().to_str().unwrap();
+            let path = entry
+                .path()
+                .strip_prefix(&folder)
+                .unwrap()
+                .to_str()
+                .unwrap();
             let runs_alone = path.ends_with("/boot.py") || path.contains("/programs/");
             if path.ends_with(".py") && !runs_alone {
                 found.insert(path.to_owned());

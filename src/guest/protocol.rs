@@ -34,7 +34,9 @@ impl HostMessage<'_> {
     /// A line of JSON that lists the files with their sizes, and then their bytes.
     pub(crate) fn encode(&self, files: &[Attachment]) -> Vec<u8> {
         let mut header = serde_json::json!(self);
-        let sizes = files.iter().map(|file| serde_json::json!([file.name, file.content.len()]));
+        let sizes = files
+            .iter()
+            .map(|file| serde_json::json!([file.name, file.content.len()]));
         header["files"] = sizes.collect();
         let mut bytes = format!("{header}\n").into_bytes();
         for file in files {
@@ -77,7 +79,12 @@ mod tests {
     fn only_a_whole_known_message_is_read() {
         let done = GuestMessage::decode(br#"{"type": "done", "status": 3}"#);
         assert_eq!(done, Some(GuestMessage::Done { status: 3 }));
-        for line in ["", "{", r#"{"type":"other"}"#, r#"{"type":"done","status":-1}"#] {
+        for line in [
+            "",
+            "{",
+            r#"{"type":"other"}"#,
+            r#"{"type":"done","status":-1}"#,
+        ] {
             assert_eq!(GuestMessage::decode(line.as_bytes()), None, "{line}");
         }
     }

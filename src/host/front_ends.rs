@@ -14,7 +14,11 @@ impl Host {
 
     /// Starts every server, and reports on every tool.
     pub(crate) async fn survey(&self) -> Result<Survey, Error> {
-        self.0.registry.toolbox(LoadPurpose::Inspect).await.map(Survey)
+        self.0
+            .registry
+            .toolbox(LoadPurpose::Inspect)
+            .await
+            .map(Survey)
     }
 
     /// What is wrong with the settings, that would otherwise show only when something is run.

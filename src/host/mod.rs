@@ -51,7 +51,12 @@ impl Parts {
             Some(path) => Some(Arc::new(Shapes::open(path)?)),
             None => None,
         };
-        let registry = Registry::new(settings.clone(), sources.all, shapes.clone(), warnings.clone());
+        let registry = Registry::new(
+            settings.clone(),
+            sources.all,
+            shapes.clone(),
+            warnings.clone(),
+        );
         let registry = Arc::new(registry);
         let audit = Arc::new(AuditLog::new(settings.audit.clone(), sources.secrets));
         let dispatcher = Dispatcher::new(settings.clone(), audit.clone(), shapes, warnings.clone());
@@ -100,7 +105,9 @@ impl Host {
     where
         F: Future<Output = Result<(), String>> + Send + 'static,
     {
-        self.0.dispatcher.set_hook(Arc::new(move |call| Box::pin(hook(call))));
+        self.0
+            .dispatcher
+            .set_hook(Arc::new(move |call| Box::pin(hook(call))));
     }
 
     /// Adds a receiver of audit rows.
@@ -141,7 +148,9 @@ impl Host {
         arguments: Value,
         options: &RunOptions,
     ) -> Result<Output, ToolError> {
-        self.try_call(tool, arguments, options).await.map_err(ToolError::tool)?
+        self.try_call(tool, arguments, options)
+            .await
+            .map_err(ToolError::tool)?
     }
 
     /// Tells a call that failed from one that couldn't be attempted.
@@ -151,7 +160,11 @@ impl Host {
         arguments: Value,
         options: &RunOptions,
     ) -> Result<Result<Output, ToolError>, Error> {
-        let Parts { dispatcher, registry, .. } = &*self.0;
+        let Parts {
+            dispatcher,
+            registry,
+            ..
+        } = &*self.0;
         Box::pin(dispatcher.call_directly(registry, tool, arguments, options)).await
     }
 
@@ -193,6 +206,9 @@ impl Host {
 
 impl std::fmt::Debug for Host {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Host").field("settings", &self.0.settings).finish_non_exhaustive()
+        formatter
+            .debug_struct("Host")
+            .field("settings", &self.0.settings)
+            .finish_non_exhaustive()
     }
 }

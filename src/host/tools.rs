@@ -35,16 +35,33 @@ impl Host {
     /// The `execute_code(code)` tool to offer a model.
     ///
     /// Answer it with [`Host::run_with`] and [`Outcome::for_model`](crate::Outcome::for_model).
-    pub async fn execute_code_definition(&self, options: &RunOptions) -> Result<ToolDefinition, Error> {
+    pub async fn execute_code_definition(
+        &self,
+        options: &RunOptions,
+    ) -> Result<ToolDefinition, Error> {
         let toolbox = self.callable_tools().await?;
-        Ok(describe::execute_code_tool(&toolbox, &options.fence, &self.0.settings))
+        Ok(describe::execute_code_tool(
+            &toolbox,
+            &options.fence,
+            &self.0.settings,
+        ))
     }
 
     /// The signature and summary of the functions that best match `query`, among those that the
     /// run could call.
-    pub async fn search(&self, query: &str, limit: usize, options: &RunOptions) -> Result<String, Error> {
+    pub async fn search(
+        &self,
+        query: &str,
+        limit: usize,
+        options: &RunOptions,
+    ) -> Result<String, Error> {
         let toolbox = self.callable_tools().await?;
-        Ok(describe::search_functions(&toolbox, &options.fence, query, limit))
+        Ok(describe::search_functions(
+            &toolbox,
+            &options.fence,
+            query,
+            limit,
+        ))
     }
 
     /// The full description of each function named, if the run could call it.
@@ -55,7 +72,11 @@ impl Host {
     ) -> Result<String, Error> {
         let toolbox = self.callable_tools().await?;
         let names = names.iter().map(AsRef::as_ref);
-        Ok(describe::describe_functions(&toolbox, &options.fence, names))
+        Ok(describe::describe_functions(
+            &toolbox,
+            &options.fence,
+            names,
+        ))
     }
 
     pub(super) async fn callable_tools(&self) -> Result<Arc<Toolbox>, Error> {

@@ -64,10 +64,14 @@ impl Cache {
 fn choose_folder(settings: &Settings) -> Result<PathBuf, String> {
     let base = etcetera::base_strategy::Xdg::new().map_err(|cause| cause.to_string())?;
     let folder = base.cache_dir().join("protoagent-tools");
-    let unusable = |cause: &dyn std::fmt::Display| format!("can't use {}: {cause}", folder.display());
+    let unusable =
+        |cause: &dyn std::fmt::Display| format!("can't use {}: {cause}", folder.display());
     let real = create_private(&folder).map_err(|cause| unusable(&cause))?;
     for granted in settings.all_grants().flat_map(|grants| &grants.write) {
-        if granted.canonicalize().is_ok_and(|root| real.starts_with(root)) {
+        if granted
+            .canonicalize()
+            .is_ok_and(|root| real.starts_with(root))
+        {
             return Err(unusable(&"a grant allows writing there"));
         }
     }
@@ -78,7 +82,10 @@ fn choose_folder(settings: &Settings) -> Result<PathBuf, String> {
 fn create_private(folder: &Path) -> io::Result<PathBuf> {
     use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 
-    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    std::fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)?;
     let metadata = folder.metadata()?;
     let is_ours = metadata.uid() == rustix::process::geteuid().as_raw();
     if !is_ours || metadata.mode() & 0o022 != 0 {

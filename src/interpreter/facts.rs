@@ -13,8 +13,7 @@ use crate::digest::digest;
 use crate::guest::PROBE;
 use crate::process::locate;
 
-const HELP: &str =
-    "install Python 3.9 or later, or name an interpreter with `--python PATH` (the `python` setting)";
+const HELP: &str = "install Python 3.9 or later, or name an interpreter with `--python PATH` (the `python` setting)";
 
 /// What `probe.py` reports.
 #[derive(Serialize, Deserialize)]
@@ -47,7 +46,11 @@ impl Facts {
         }
 
         let facts = Self::probe(&path).await.map_err(|cause| {
-            Error::new(format!("`{}` is not a usable Python: {cause}", path.display())).with_help(HELP)
+            Error::new(format!(
+                "`{}` is not a usable Python: {cause}",
+                path.display()
+            ))
+            .with_help(HELP)
         })?;
         // A shim's answer can change at any time.
         if facts.executable == path {

@@ -13,8 +13,14 @@ const HELPER_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Gives the command its input and returns its output, or why it failed.
 pub(super) async fn communicate(mut command: Command, input: &[u8]) -> Result<Vec<u8>, String> {
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.kill_on_drop(true).spawn().map_err(|error| error.to_string())?;
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut child = command
+        .kill_on_drop(true)
+        .spawn()
+        .map_err(|error| error.to_string())?;
     let stdin = child.stdin.take();
     let feed = async {
         if let Some(mut stdin) = stdin {

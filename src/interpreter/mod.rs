@@ -38,7 +38,8 @@ impl Interpreters {
     }
 
     pub(crate) async fn for_scripts(&self) -> Result<Arc<Interpreter>, Error> {
-        self.get(self.settings.script_grants.python.as_deref()).await
+        self.get(self.settings.script_grants.python.as_deref())
+            .await
     }
 
     /// The interpreter that a user tool's grants name, if they do.
@@ -48,7 +49,9 @@ impl Interpreters {
 
     /// The interpreter named, or else the host's. It is the same `Arc` until its files change.
     pub(crate) async fn get(&self, named: Option<&Path>) -> Result<Arc<Interpreter>, Error> {
-        let named = named.or(self.settings.python.as_deref()).map(Path::to_owned);
+        let named = named
+            .or(self.settings.python.as_deref())
+            .map(Path::to_owned);
         let mut found = self.found.lock().await;
         if let Some(known) = found.get(&named)
             && known.facts.are_current()
@@ -100,7 +103,9 @@ impl Interpreter {
     /// A `.pyc` file for each name and source. No process that runs a script has a hand in them.
     pub(crate) async fn compile(&self, files: &[(&str, &str)]) -> Result<Vec<Vec<u8>>, Error> {
         let texts = files.iter().flat_map(|(name, source)| [*name, *source]);
-        let texts = [self.facts.magic.as_str(), COMPILE].into_iter().chain(texts);
+        let texts = [self.facts.magic.as_str(), COMPILE]
+            .into_iter()
+            .chain(texts);
         let key = digest(texts.map(str::as_bytes));
         if let Some(compiled) = self.cache.get(&key).as_deref().and_then(split_files) {
             return Ok(compiled);
@@ -112,7 +117,8 @@ impl Interpreter {
         }
         let request = Value::Object(request).to_string();
         let answer = self.run_helper(COMPILE, &[], request.as_bytes()).await?;
-        let compiled = split_files(&answer).ok_or_else(|| self.failure("its bytecode was cut off"))?;
+        let compiled =
+            split_files(&answer).ok_or_else(|| self.failure("its bytecode was cut off"))?;
         self.cache.put(&key, &answer);
         Ok(compiled)
     }

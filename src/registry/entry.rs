@@ -64,7 +64,10 @@ impl ToolEntry {
         selection: &Selection,
     ) -> Self {
         let tool = python.catalog().tools()[position].definition();
-        let is_named = selection.allow.iter().any(|selector| selector.matches(tool));
+        let is_named = selection
+            .allow
+            .iter()
+            .any(|selector| selector.matches(tool));
         let is_default = selection.uses_default_set
             && matches!(tool.source, SourceId::Builtin | SourceId::Host)
             && DEFAULT_SET.contains(&tool.name.as_str());
@@ -165,7 +168,8 @@ impl ToolEntry {
     }
 
     pub(crate) fn check_arguments(&self, arguments: &Value) -> Result<(), ToolError> {
-        self.validators.check_arguments(self.tool(), arguments, &self.python)
+        self.validators
+            .check_arguments(self.tool(), arguments, &self.python)
     }
 
     pub(crate) fn check_result(&self, result: &Value) -> Result<(), ToolError> {

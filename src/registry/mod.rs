@@ -126,7 +126,9 @@ impl Registry {
             match (answer, source.server()) {
                 (Ok(listing), server) => {
                     snapshot.listings.push(listing);
-                    snapshot.listed_servers.extend(server.map(|server| server.name.to_owned()));
+                    snapshot
+                        .listed_servers
+                        .extend(server.map(|server| server.name.to_owned()));
                 }
                 (Err(error), Some(_)) => snapshot.failed_servers.extend(error.into_faults()),
                 (Err(error), None) => return Err(error),
@@ -156,7 +158,12 @@ impl Registry {
         let selection = Arc::clone(&self.selection);
         off_thread(move || {
             let shapes = snapshot.shapes.unwrap_or_default();
-            Toolbox::build(&snapshot.listings, snapshot.failed_servers, &selection, &shapes)
+            Toolbox::build(
+                &snapshot.listings,
+                snapshot.failed_servers,
+                &selection,
+                &shapes,
+            )
         })
         .await?
     }
@@ -171,7 +178,11 @@ impl Registry {
         let check = SelectorCheck {
             toolbox,
             purpose: snapshot.purpose,
-            servers: self.sources.iter().filter_map(|source| source.server()).collect(),
+            servers: self
+                .sources
+                .iter()
+                .filter_map(|source| source.server())
+                .collect(),
             listed_servers: &snapshot.listed_servers,
         };
         for warning in check.run(&self.selection, &self.settings, resolved)? {

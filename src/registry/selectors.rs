@@ -8,7 +8,7 @@ use super::entry::Refusal;
 use super::purpose::LoadPurpose;
 use super::toolbox::{Toolbox, is_reserved};
 use crate::selection::{Fence, Selection, Selector};
-use crate::sources::{BUILT_IN, ServerInfo};
+use crate::sources::{ServerInfo, is_built_in};
 use crate::{Error, Settings, Via};
 
 pub(super) struct SelectorCheck<'a> {
@@ -37,13 +37,18 @@ impl SelectorCheck<'_> {
         for selector in &selection.allow {
             self.check_allowed(selector, resolved, &mut findings);
         }
-        let narrowing = [("deny", &selection.deny[..]), ("fence", selection.fence.selectors())];
+        let narrowing = [
+            ("deny", &selection.deny[..]),
+            ("fence", selection.fence.selectors()),
+        ];
         for (list, selectors) in narrowing {
             for selector in selectors {
                 if self.is_known(selector) {
                     resolved.insert(selector.clone());
                 } else if !resolved.contains(selector) {
-                    findings.faults.extend(self.unknown(selector, list).into_faults());
+                    findings
+                        .faults
+                        .extend(self.unknown(selector, list).into_faults());
                 }
             }
         }
@@ -66,13 +71,19 @@ impl SelectorCheck<'_> {
                 findings.faults.extend(faults);
             }
         } else if let Some(refusal) = self.refusal_despite_allow(selector) {
-            findings.warnings.push(format!("`{selector}` is {}", refusal.reason()));
+            findings
+                .warnings
+                .push(format!("`{selector}` is {}", refusal.reason()));
         } else if self.resolves(selector) {
             resolved.insert(selector.clone());
         } else if resolved.contains(selector) {
-            findings.warnings.push(format!("`{selector}` is allowed, but no longer exists"));
+            findings
+                .warnings
+                .push(format!("`{selector}` is allowed, but no longer exists"));
         } else {
-            findings.faults.extend(self.unknown(selector, "allow").into_faults());
+            findings
+                .faults
+                .extend(self.unknown(selector, "allow").into_faults());
         }
     }
 
@@ -80,7 +91,9 @@ impl SelectorCheck<'_> {
         for key in settings.rate_limits.keys() {
             let name = key.strip_prefix("ptc:").unwrap_or(key);
             if !self.is_known(&Selector::Name(name.to_owned())) {
-                findings.warnings.push(format!("[rate_limits] names `{name}`, which is not a tool"));
+                findings
+                    .warnings
+                    .push(format!("[rate_limits] names `{name}`, which is not a tool"));
             }
         }
         if settings.tools_dir.is_empty() {
@@ -88,7 +101,9 @@ impl SelectorCheck<'_> {
         }
         for name in settings.grants.keys() {
             if !self.is_known(&Selector::UserTool(name.clone())) {
-                findings.warnings.push(format!("[grants.{name}] names no user tool"));
+                findings
+                    .warnings
+                    .push(format!("[grants.{name}] names no user tool"));
             }
         }
     }
@@ -107,14 +122,18 @@ impl SelectorCheck<'_> {
     fn refusal_despite_allow(&self, selector: &Selector) -> Option<Refusal> {
         let name = selector.tool_name()?;
         let Some(entry) = self.toolbox.get(name) else {
-            return NEVER_BRIDGED.contains(&name).then_some(Refusal::NeverBridged);
+            return NEVER_BRIDGED
+                .contains(&name)
+                .then_some(Refusal::NeverBridged);
         };
         if !selector.matches(entry.definition()) {
             return None;
         }
         match entry.refusal(Via::Ptc, &Fence::default())? {
             Refusal::NeverBridged => Some(Refusal::NeverBridged),
-            Refusal::DefinitionOnly if self.purpose == LoadPurpose::Call => Some(Refusal::DefinitionOnly),
+            Refusal::DefinitionOnly if self.purpose == LoadPurpose::Call => {
+                Some(Refusal::DefinitionOnly)
+            }
             _ => None,
         }
     }
@@ -159,9 +178,12 @@ impl SelectorCheck<'_> {
         }
         if let Some(server) = self.disabled_server(selector) {
             let file = server.config_file.display();
-            return error(&format!("the server `{}` is disabled in {file}", server.name));
+            return error(&format!(
+                "the server `{}` is disabled in {file}",
+                server.name
+            ));
         }
-        if BUILT_IN.contains(&word.as_str()) {
+        if is_built_in(&word) {
             return error("the built-in tools need a workspace")
                 .with_help("name a folder with `--workspace DIR` (the `workspace` setting)");
         }
@@ -173,14 +195,21 @@ impl SelectorCheck<'_> {
         };
         let candidates = self.candidates_for(selector);
         let as_server = format!("mcp:{word}");
-        let meant = if candidates.contains(&as_server) { &as_server } else { &word };
+        let meant = if candidates.contains(&as_server) {
+            &as_server
+        } else {
+            &word
+        };
         let help = "`protoagent-tools list` shows every tool";
         error(cause).suggesting(meant, candidates.iter().map(String::as_str), help)
     }
 
     /// Every server and tool, spelt as this kind of selector would spell it.
     fn candidates_for(&self, selector: &Selector) -> Vec<String> {
-        let servers = self.servers.iter().map(|server| format!("mcp:{}", server.name));
+        let servers = self
+            .servers
+            .iter()
+            .map(|server| format!("mcp:{}", server.name));
         let mut candidates: Vec<String> = servers.collect();
         for entry in self.toolbox.entries() {
             let name = entry.name().to_owned();

@@ -56,7 +56,11 @@ impl Toolbox {
                 Err(error) => fatal.extend(error.into_faults()),
             }
         }
-        let GatheredTools { definitions, mut backends, mut skipped } = gathered;
+        let GatheredTools {
+            definitions,
+            mut backends,
+            mut skipped,
+        } = gathered;
         for fault in failed_servers {
             skipped.push(SkippedTool { name: None, fault });
         }
@@ -75,7 +79,12 @@ impl Toolbox {
         let mut entries = Vec::new();
         for (position, tool) in python.catalog().tools().iter().enumerate() {
             let backend = backends.remove(&tool.definition().name).flatten();
-            entries.push(ToolEntry::new(Arc::clone(&python), position, backend, selection));
+            entries.push(ToolEntry::new(
+                Arc::clone(&python),
+                position,
+                backend,
+                selection,
+            ));
         }
         Ok(Self {
             python,
@@ -103,13 +112,18 @@ impl Toolbox {
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&ToolEntry> {
-        let position = self.entries.binary_search_by(|entry| entry.name().cmp(name));
+        let position = self
+            .entries
+            .binary_search_by(|entry| entry.name().cmp(name));
         self.entries.get(position.ok()?)
     }
 
     /// The tools that a script inside `fence` could call.
     pub(crate) fn bridged<'a>(&'a self, fence: &Fence) -> Vec<&'a ToolEntry> {
-        self.entries.iter().filter(|entry| entry.is_bridged(fence)).collect()
+        self.entries
+            .iter()
+            .filter(|entry| entry.is_bridged(fence))
+            .collect()
     }
 
     /// The function that `name` most likely stands for: misspelt, or without its server's prefix.
@@ -126,8 +140,13 @@ impl Toolbox {
 
     /// The tools that match `query`, best first.
     pub(crate) fn search(&self, query: &str) -> impl Iterator<Item = &ToolEntry> {
-        let index = self.search_index.get_or_init(|| SearchIndex::new(&self.python));
-        index.rank(query).into_iter().map(|position| &self.entries[position])
+        let index = self
+            .search_index
+            .get_or_init(|| SearchIndex::new(&self.python));
+        index
+            .rank(query)
+            .into_iter()
+            .map(|position| &self.entries[position])
     }
 
     /// The words of a run's fence that may be typos.
@@ -207,8 +226,11 @@ impl GatheredTools {
             match (self.backends.contains_key(&name), listed.if_name_is_taken) {
                 (true, IfNameIsTaken::GiveWay) => {}
                 (true, IfNameIsTaken::Skip) => {
-                    let fault = tool.definition.name_fault("the host has a tool of this name");
-                    self.skipped.push((name, fault.with_help("rename the user tool")).into());
+                    let fault = tool
+                        .definition
+                        .name_fault("the host has a tool of this name");
+                    self.skipped
+                        .push((name, fault.with_help("rename the user tool")).into());
                 }
                 // The catalog refuses two of one name, and says where each is from.
                 (true, IfNameIsTaken::Fail) | (false, _) => {

@@ -57,8 +57,11 @@ impl<'a> ActiveRun<'a> {
     pub(super) async fn serve(mut self, job: Box<dyn Job + '_>) -> Outcome {
         self.calls.journal.add_secret(job.token());
         let journal = &self.calls.journal;
-        let span =
-            tracing::info_span!("run", run_id = &*journal.run_id, session_id = &*journal.session_id);
+        let span = tracing::info_span!(
+            "run",
+            run_id = &*journal.run_id,
+            session_id = &*journal.session_id
+        );
         let ending = job.finish(&self).instrument(span).await;
         self.end(ending).await
     }
@@ -71,9 +74,10 @@ impl<'a> ActiveRun<'a> {
             Ending::Finished(code) => (Some(*code), None),
             Ending::Died(how) => (None, Some(format!("The process {how}."))),
             Ending::Stopped(StopReason::Cancelled) => (None, Some("Cancelled.".to_owned())),
-            Ending::Stopped(StopReason::TimedOut) => {
-                (None, Some(format!("Timed out after {:?}.", self.settings.timeout())))
-            }
+            Ending::Stopped(StopReason::TimedOut) => (
+                None,
+                Some(format!("Timed out after {:?}.", self.settings.timeout())),
+            ),
         };
         if let Some(notice) = notice {
             append_line(&mut stderr.text, &notice);
@@ -81,7 +85,9 @@ impl<'a> ActiveRun<'a> {
 
         self.calls.save_shapes().await;
         let mut record = self.calls.journal.take_record();
-        record.warnings.extend(self.confinement.warning(self.settings.sandbox()));
+        record
+            .warnings
+            .extend(self.confinement.warning(self.settings.sandbox()));
         Outcome {
             ok: exit_code == Some(0),
             stdout: stdout.text,

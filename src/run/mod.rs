@@ -42,7 +42,9 @@ impl Runner {
         let (mut guest, toolbox, stub) = ready?;
 
         let run = self.begin(&toolbox, options, confinement)?;
-        let outcome = self.check_and_run(run, &mut *guest, &toolbox, options, script).await;
+        let outcome = self
+            .check_and_run(run, &mut *guest, &toolbox, options, script)
+            .await;
         self.prestart_later(stub);
         outcome
     }
@@ -70,7 +72,9 @@ impl Runner {
         let toolbox = self.registry.toolbox(LoadPurpose::Call).await?;
         // This opens the audit file.
         self.dispatcher.open(&toolbox, &options, Via::Ptc)?;
-        self.executor.prestart(toolbox.stub(&options.fence).await?).await?;
+        self.executor
+            .prestart(toolbox.stub(&options.fence).await?)
+            .await?;
         validate::warm_up();
         Ok(())
     }
@@ -99,7 +103,12 @@ impl Runner {
         confinement: Confinement,
     ) -> Result<ActiveRun<'a>, Error> {
         let calls = self.dispatcher.open(toolbox, options, Via::Ptc)?;
-        Ok(ActiveRun::begin(&self.settings, calls, options, confinement))
+        Ok(ActiveRun::begin(
+            &self.settings,
+            calls,
+            options,
+            confinement,
+        ))
     }
 
     async fn check_and_run(

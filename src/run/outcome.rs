@@ -42,7 +42,12 @@ pub struct Outcome {
 
 impl Outcome {
     pub(super) fn cancelled_early(sandbox: Confinement) -> Self {
-        Self { stderr: "Cancelled.\n".to_owned(), cancelled: true, sandbox, ..Self::default() }
+        Self {
+            stderr: "Cancelled.\n".to_owned(),
+            cancelled: true,
+            sandbox,
+            ..Self::default()
+        }
     }
 
     /// What the model should read: the output and, after a failure, the error and the calls that
@@ -56,7 +61,8 @@ impl Outcome {
         parts.extend(self.remark());
         // A script that printed nothing, or lost a thread, is as likely to be sent again as one
         // that failed.
-        let fell_short = stdout.is_empty() || self.stderr.contains("Traceback (most recent call last)");
+        let fell_short =
+            stdout.is_empty() || self.stderr.contains("Traceback (most recent call last)");
         if !self.ok || (fell_short && !self.calls.is_empty()) {
             parts.push(self.calls_already_run());
         }
@@ -90,7 +96,10 @@ impl Outcome {
         if counts.is_empty() {
             return "No tool call ran.".to_owned();
         }
-        let kinds: Vec<_> = counts.iter().map(|(label, count)| format!("{count} x {label}")).collect();
+        let kinds: Vec<_> = counts
+            .iter()
+            .map(|(label, count)| format!("{count} x {label}"))
+            .collect();
         let kinds = list_some(&kinds, MAX_KINDS_OF_CALL_SHOWN, "more kinds");
         format!("Calls that already ran, and would run again: {kinds}.")
     }
@@ -111,7 +120,13 @@ mod tests {
 
     fn call(tool: &str, kind: Option<ErrorKind>, was_admitted: bool) -> CallRecord {
         let tool = tool.to_owned();
-        CallRecord { tool, success: kind.is_none(), duration_ms: 0.0, kind, was_admitted }
+        CallRecord {
+            tool,
+            success: kind.is_none(),
+            duration_ms: 0.0,
+            kind,
+            was_admitted,
+        }
     }
 
     #[test]

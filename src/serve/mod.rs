@@ -24,7 +24,7 @@ const LAST_ANSWERS: Duration = Duration::from_millis(500);
 
 pub(crate) async fn serve(host: &Host, interrupted: impl Future<Output = ()>) -> Result<(), Error> {
     let stop = CancellationToken::new();
-let input_ended = CancellationToken::new();
+    let input_ended = CancellationToken::new();
     let stopping = async {
         let abandoned = async {
             input_ended.cancelled().await;
@@ -38,7 +38,7 @@ let input_ended = CancellationToken::new();
     let serving = async {
         if nesting::is_nested() {
             log(&["`serve` was started as its own MCP server, so this copy offers no tools"]);
-return session(nesting::NoTools, &stop, &input_ended).await;
+            return session(nesting::NoTools, &stop, &input_ended).await;
         }
         let Some(server) = stop
             .run_until_cancelled(McpServer::start(host, input_ended.clone()))

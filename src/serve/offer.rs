@@ -22,7 +22,8 @@ pub(super) fn mcp_tool(definition: &ToolDefinition) -> Result<Tool, Error> {
             properties.values_mut().for_each(spell_as_object);
         }
     }
-    serde_json::from_value(tool).map_err(|error| Error::new(format!("can't list the tools: {error}")))
+    serde_json::from_value(tool)
+        .map_err(|error| Error::new(format!("can't list the tools: {error}")))
 }
 
 /// The TypeScript client refuses a whole list in which one property's schema is `true` or `false`.
@@ -50,7 +51,8 @@ pub(super) async fn call(
         None => match host.has_user_tool(name).await {
             Ok(true) => user_tool(host, name, arguments, options).await,
             Ok(false) => {
-                let message = format!("there is no tool `{name}`; call functions through execute_code");
+                let message =
+                    format!("there is no tool `{name}`; call functions through execute_code");
                 return Err(ErrorData::invalid_params(message, None));
             }
             Err(error) => Err(error.to_string()),
@@ -65,9 +67,16 @@ async fn execute(host: &Host, arguments: Value, options: &RunOptions) -> Answer 
         code: String,
     }
     let Execute { code } = parse(arguments)?;
-    let outcome = host.run_with(&code, options).await.map_err(|error| error.to_string())?;
+    let outcome = host
+        .run_with(&code, options)
+        .await
+        .map_err(|error| error.to_string())?;
     log(&outcome.warnings);
-    if outcome.ok { Ok(text(outcome.for_model())) } else { Err(outcome.for_model()) }
+    if outcome.ok {
+        Ok(text(outcome.for_model()))
+    } else {
+        Err(outcome.for_model())
+    }
 }
 
 async fn search(host: &Host, arguments: Value, options: &RunOptions) -> Answer {
@@ -77,7 +86,9 @@ async fn search(host: &Host, arguments: Value, options: &RunOptions) -> Answer {
         limit: Option<usize>,
     }
     let Search { query, limit } = parse(arguments)?;
-    let found = host.search(&query, limit.unwrap_or(DEFAULT_SEARCH_LIMIT), options).await;
+    let found = host
+        .search(&query, limit.unwrap_or(DEFAULT_SEARCH_LIMIT), options)
+        .await;
     found.map(text).map_err(|error| error.to_string())
 }
 
@@ -92,7 +103,10 @@ async fn describe(host: &Host, arguments: Value, options: &RunOptions) -> Answer
 }
 
 async fn user_tool(host: &Host, name: &str, arguments: Value, options: &RunOptions) -> Answer {
-    let output = host.call(name, arguments, options).await.map_err(|error| error.to_string())?;
+    let output = host
+        .call(name, arguments, options)
+        .await
+        .map_err(|error| error.to_string())?;
     Ok(match output.result {
         Value::String(result) => text(result),
         result @ Value::Object(_) => CallToolResult::structured(result),

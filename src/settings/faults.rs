@@ -31,9 +31,12 @@ pub(crate) fn keyword_fault(
     let message = error.to_string();
     match UnknownWord::in_message(&message) {
         Some(unknown) if unknown.is_key && unknown.word == key => {
-            Diagnostic::new(format!("unknown setting `{key}`")).with_help(unknown.help(other_keywords))
+            Diagnostic::new(format!("unknown setting `{key}`"))
+                .with_help(unknown.help(other_keywords))
         }
-        Some(unknown) => Diagnostic::new(format!("`{key}`: {unknown}")).with_help(unknown.help(&[])),
+        Some(unknown) => {
+            Diagnostic::new(format!("`{key}`: {unknown}")).with_help(unknown.help(&[]))
+        }
         None => Diagnostic::new(format!("`{key}`: {message}")),
     }
 }
@@ -56,7 +59,9 @@ struct UnknownWord<'a> {
 
 impl<'a> UnknownWord<'a> {
     fn in_message(message: &'a str) -> Option<Self> {
-        let (unknown, expected) = message.strip_prefix("unknown ")?.split_once(", expected ")?;
+        let (unknown, expected) = message
+            .strip_prefix("unknown ")?
+            .split_once(", expected ")?;
         Some(Self {
             is_key: unknown.starts_with("field"),
             word: unknown.split('`').nth(1)?,

@@ -204,7 +204,12 @@ impl Settings {
     }
 
     pub(crate) fn names_a_source(&self) -> bool {
-        let sources = [&self.mcp_config, &self.schemas, &self.tools_dir, &self.workspace];
+        let sources = [
+            &self.mcp_config,
+            &self.schemas,
+            &self.tools_dir,
+            &self.workspace,
+        ];
         sources.iter().any(|paths| !paths.is_empty())
     }
 
@@ -264,8 +269,9 @@ mod tests {
 
     #[test]
     fn paths_start_from_the_files_folder_but_a_bare_program_is_left_to_path() {
-        let mut settings =
-            parse("audit = 'log'\npython = 'python3'\n[grants.a]\npython = 'v/python'\nread = '/r'");
+        let mut settings = parse(
+            "audit = 'log'\npython = 'python3'\n[grants.a]\npython = 'v/python'\nread = '/r'",
+        );
         settings.resolve_against(Path::new("etc"));
         assert_eq!(settings.audit.unwrap(), Path::new("etc/log"));
         assert_eq!(settings.python.unwrap(), Path::new("python3"));

@@ -3,7 +3,8 @@
 use super::Settings;
 
 const FILE: &str = "python/protoagent_host/_settings.py";
-const START: &str = "    # Generated from src/settings/mod.rs by `INSTA_UPDATE=always cargo test`.\n";
+const START: &str =
+    "    # Generated from src/settings/mod.rs by `INSTA_UPDATE=always cargo test`.\n";
 const END: &str = "\n\ndef ";
 
 fn annotation(rust_type: &str) -> &'static str {
@@ -39,6 +40,9 @@ fn the_python_package_has_every_setting() {
     if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
         std::fs::write(path, expected).unwrap();
     } else {
-        assert_eq!(found, expected, "run with INSTA_UPDATE=always to update {FILE}");
+        assert_eq!(
+            found, expected,
+            "run with INSTA_UPDATE=always to update {FILE}"
+        );
     }
 }

@@ -107,7 +107,10 @@ pub(super) fn resolve_paths<'a>(paths: impl IntoIterator<Item = &'a mut PathBuf>
 
 /// The same, except that a bare name is left to be looked up on `PATH`.
 pub(super) fn resolve_program(program: &mut Option<PathBuf>, folder: &Path) {
-    if program.as_ref().is_some_and(|path| path.components().count() > 1) {
+    if program
+        .as_ref()
+        .is_some_and(|path| path.components().count() > 1)
+    {
         resolve_paths(program, folder);
     }
 }
@@ -119,7 +122,9 @@ pub(super) fn parse_seconds(text: &str) -> Result<Duration, String> {
 fn duration(seconds: f64) -> Result<Duration, String> {
     match Duration::try_from_secs_f64(seconds) {
         Ok(duration) if !duration.is_zero() => Ok(duration),
-        _ => Err(format!("expected a positive number of seconds, not {seconds}")),
+        _ => Err(format!(
+            "expected a positive number of seconds, not {seconds}"
+        )),
     }
 }
 
@@ -127,7 +132,9 @@ fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Er
     duration(f64::deserialize(deserializer)?).map_err(de::Error::custom)
 }
 
-pub(super) fn optional_seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+pub(super) fn optional_seconds<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Duration>, D::Error> {
     seconds(deserializer).map(Some)
 }
 

@@ -28,7 +28,9 @@ impl RegisteredTools {
         let mut listing = lock(&self.0);
         let name = tool.name();
         if listing.0.iter().any(|other| other.name() == name) {
-            return Err(Error::new(format!("the host has registered a tool named `{name}` already")));
+            return Err(Error::new(format!(
+                "the host has registered a tool named `{name}` already"
+            )));
         }
         // A listing that nothing else holds can't be mistaken for its earlier self.
         match Arc::get_mut(&mut listing) {
@@ -41,9 +43,17 @@ impl RegisteredTools {
 
 fn check_schemas(tool: &Tool) -> Result<(), Error> {
     let alone = Catalog::new(vec![tool.definition.clone()]).map_err(Error::from_faults)?;
-    let mut faults: Vec<_> = alone.faults().iter().map(|(_, fault)| fault.clone()).collect();
+    let mut faults: Vec<_> = alone
+        .faults()
+        .iter()
+        .map(|(_, fault)| fault.clone())
+        .collect();
     for usable in alone.tools() {
-        faults.extend(schema_faults(usable.definition(), Part::Input, usable.arguments_schema()));
+        faults.extend(schema_faults(
+            usable.definition(),
+            Part::Input,
+            usable.arguments_schema(),
+        ));
     }
     Error::if_any(faults)
 }

@@ -19,7 +19,7 @@ use protoagent_generator::internal::{self as generator, Definition, Diagnostic, 
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-pub(crate) use self::builtin::NAMES as BUILT_IN;
+pub(crate) use self::builtin::is_built_in;
 use self::in_process::BuiltinTools;
 pub(crate) use self::in_process::RegisteredTools;
 pub(crate) use self::mcp::NESTING_MARK;
@@ -147,7 +147,10 @@ impl ListedTools {
         let mut listed = Self::default();
         for definition in loaded.definitions {
             let backend = backend.cloned();
-            listed.tools.push(ListedTool { definition, backend });
+            listed.tools.push(ListedTool {
+                definition,
+                backend,
+            });
         }
         for fault in loaded.faults {
             listed.skipped.push(SkippedTool { name: None, fault });
@@ -158,7 +161,10 @@ impl ListedTools {
 
 impl From<(String, Diagnostic)> for SkippedTool {
     fn from((name, fault): (String, Diagnostic)) -> Self {
-        Self { name: Some(name), fault }
+        Self {
+            name: Some(name),
+            fault,
+        }
     }
 }
 
@@ -184,14 +190,21 @@ pub(crate) fn open(
     let mut secrets = Secrets::default();
 
     if !settings.tools_dir.is_empty() {
-        all.push(Arc::new(UserToolFolders::new(settings, interpreters, warnings)));
+        all.push(Arc::new(UserToolFolders::new(
+            settings,
+            interpreters,
+            warnings,
+        )));
     }
     if !settings.workspace.is_empty() {
         let mut private_files = settings.mcp_config.clone();
         private_files.extend(settings.audit.clone());
         private_files.extend(settings.file.clone());
         private_files.extend(configs.iter().filter_map(|config| config.env_file.clone()));
-        all.push(Arc::new(BuiltinTools::open(&settings.workspace, &private_files)?));
+        all.push(Arc::new(BuiltinTools::open(
+            &settings.workspace,
+            &private_files,
+        )?));
     }
     for config in configs {
         secrets.extend(&config.secrets);
@@ -200,5 +213,9 @@ pub(crate) fn open(
     for path in &settings.schemas {
         all.push(Arc::new(SavedDefinitions::new(path)));
     }
-    Ok(OpenSources { all, registered, secrets })
+    Ok(OpenSources {
+        all,
+        registered,
+        secrets,
+    })
 }

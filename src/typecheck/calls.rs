@@ -26,17 +26,26 @@ impl CallChecker<'_> {
     /// Why the call or import would fail, if it is sure to.
     pub(super) fn fault(&self, site: &CallSite) -> Option<String> {
         let mut diagnostics: Vec<_> = self.diagnostics.iter().collect();
-        diagnostics.retain(|found| site.span.contains(found.at) && !self.is_in_inner_call(found, site));
+        diagnostics
+            .retain(|found| site.span.contains(found.at) && !self.is_in_inner_call(found, site));
         if diagnostics.is_empty() {
             return None;
         }
-        let tool = self.tools.iter().find(|tool| tool.function_name() == site.name);
+        let tool = self
+            .tools
+            .iter()
+            .find(|tool| tool.function_name() == site.name);
         let problems = match (tool, site.form) {
             (None, _) | (_, CallForm::Unknown) => return self.missing_tool(site, &diagnostics),
             (Some(_), CallForm::Positional) => {
                 vec!["through `tools`, pass every argument by keyword".to_owned()]
             }
-            (Some(tool), _) => SuspectCall { tool, site, diagnostics }.problems(),
+            (Some(tool), _) => SuspectCall {
+                tool,
+                site,
+                diagnostics,
+            }
+            .problems(),
         };
         if problems.is_empty() {
             return None;
@@ -92,7 +101,10 @@ impl SuspectCall<'_> {
             problems.extend(self.wrong_parameter(diagnostic));
         }
         for (position, given) in self.site.arguments.iter().enumerate() {
-            if self.diagnostics.iter().any(|found| given.span.contains(found.at))
+            if self
+                .diagnostics
+                .iter()
+                .any(|found| given.span.contains(found.at))
                 && let Some(name) = self.schema_name(position, given)
             {
                 problems.extend(self.wrong_value(name, given));
@@ -132,19 +144,32 @@ impl SuspectCall<'_> {
         if given.value != COMPUTED {
             return self.certain_problems(name, &given.value, true);
         }
-        let diagnostic = self.own_diagnostics().find(|found| found.at == given.span.start);
+        let diagnostic = self
+            .own_diagnostics()
+            .find(|found| found.at == given.span.start);
         let Some(found_type) = diagnostic.and_then(TyDiagnostic::found_type) else {
             return Vec::new();
         };
         match Samples::of(found_type) {
             Some(Samples::Exact(values)) => {
-                let mut each = values.iter().map(|value| self.certain_problems(name, value, true));
+                let mut each = values
+                    .iter()
+                    .map(|value| self.certain_problems(name, value, true));
                 let first = each.next().unwrap_or_default();
                 // If any of them would do, the call may succeed.
-                if each.any(|problems| problems.is_empty()) { Vec::new() } else { first }
+                if each.any(|problems| problems.is_empty()) {
+                    Vec::new()
+                } else {
+                    first
+                }
             }
-            Some(Samples::OfType(value)) if !self.certain_problems(name, &value, false).is_empty() => {
-                vec![format!("`{name}` can't be a value of type `{}`", shorten(found_type, 100))]
+            Some(Samples::OfType(value))
+                if !self.certain_problems(name, &value, false).is_empty() =>
+            {
+                vec![format!(
+                    "`{name}` can't be a value of type `{}`",
+                    shorten(found_type, 100)
+                )]
             }
             _ => Vec::new(),
         }
@@ -157,7 +182,10 @@ impl SuspectCall<'_> {
             let (name, _) = parameters.get(position)?;
             return self.is_required(name).then_some(name);
         };
-        match parameters.iter().find(|(_, in_python)| in_python == keyword) {
+        match parameters
+            .iter()
+            .find(|(_, in_python)| in_python == keyword)
+        {
             Some((name, _)) => Some(name),
             None => Some(keyword),
         }
@@ -178,6 +206,8 @@ impl SuspectCall<'_> {
             is_about_the_value && is_certain(error, is_exact)
         };
         let validators = self.tool.validators();
-        validators.problems(self.tool.tool(), &json!({name: value}), counts).unwrap_or_default()
+        validators
+            .problems(self.tool.tool(), &json!({name: value}), counts)
+            .unwrap_or_default()
     }
 }

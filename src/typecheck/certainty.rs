@@ -89,7 +89,10 @@ mod tests {
     fn only_a_type_that_is_no_union_has_samples() {
         let exact = Samples::Exact(vec![json!("a"), json!(1)]);
         assert_eq!(Samples::of(r#"Literal["a", 1]"#), Some(exact));
-        assert_eq!(Samples::of("list[list[int]]"), Some(Samples::OfType(json!([]))));
+        assert_eq!(
+            Samples::of("list[list[int]]"),
+            Some(Samples::OfType(json!([])))
+        );
         for spelling in ["list[int] | None", "str | None", "Unknown"] {
             assert_eq!(Samples::of(spelling), None, "{spelling}");
         }

@@ -77,7 +77,8 @@ impl TypeChecker {
 fn report(script: &str, faults: &[(usize, String)]) -> String {
     let script = script.replace("\r\n", "\n");
     let lines: Vec<_> = script.split(['\n', '\r']).collect();
-    let mut text = "The script was not run, since type checking found wrong tool calls:\n".to_owned();
+    let mut text =
+        "The script was not run, since type checking found wrong tool calls:\n".to_owned();
     for (line, fault) in faults.iter().take(MAX_FAULTS) {
         let code = lines.get(line.saturating_sub(1)).unwrap_or(&"");
         let code = shorten(code.trim(), 200);

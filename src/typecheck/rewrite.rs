@@ -78,9 +78,7 @@ pub(super) async fn rewrite_for_checker(
     tools: &[&ToolEntry],
     python: &Interpreter,
 ) -> Result<Option<RewrittenScript>, Error> {
-    let about = |tool: &&ToolEntry| {
-        json!({"name": tool.name(), "function": tool.function_name(), "parameters": tool.parameters()})
-    };
+    let about = |tool: &&ToolEntry| json!({"name": tool.name(), "function": tool.function_name(), "parameters": tool.parameters()});
     let tools: Vec<_> = tools.iter().map(about).collect();
     let request = json!({"script": script, "tools": tools, "hole": COMPUTED});
     let mut input = python.boot_message(&RESTATE).await?;

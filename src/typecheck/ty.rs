@@ -42,7 +42,8 @@ impl TyFinder {
         let beside = python.with_file_name(format!("ty{}", std::env::consts::EXE_SUFFIX));
         let Some(path) = locate(&beside).or_else(|| locate(Path::new("ty"))) else {
             let python = python.display();
-            let message = format!("type checking needs ty, which is neither beside {python} nor on PATH");
+            let message =
+                format!("type checking needs ty, which is neither beside {python} nor on PATH");
             return Err(Error::new(message).with_help(install));
         };
         let modified = path.metadata().and_then(|metadata| metadata.modified());
@@ -50,7 +51,9 @@ impl TyFinder {
         let identity = Some((path.clone(), modified));
         let ty = Ty(path);
         if *lock(&self.0) != identity {
-            ty.check_version().await.map_err(|error| error.with_help(install))?;
+            ty.check_version()
+                .await
+                .map_err(|error| error.with_help(install))?;
             *lock(&self.0) = identity;
         }
         Ok(ty)
@@ -61,7 +64,9 @@ pub(super) struct Ty(PathBuf);
 
 impl Ty {
     async fn check_version(&self) -> Result<(), Error> {
-        let output = self.run(self.command(&std::env::temp_dir()).arg("--version")).await?;
+        let output = self
+            .run(self.command(&std::env::temp_dir()).arg("--version"))
+            .await?;
         let said = output.map(|output| output.stdout).unwrap_or_default();
         let said = String::from_utf8_lossy(&said);
         if said.starts_with(KNOWN_VERSION) {
@@ -113,7 +118,11 @@ impl Ty {
             return Ok(Vec::new());
         }
         let said = String::from_utf8_lossy(&output.stderr);
-        let message = format!("{} {ending} with no report: {:.500}", self.0.display(), said.trim());
+        let message = format!(
+            "{} {ending} with no report: {:.500}",
+            self.0.display(),
+            said.trim()
+        );
         Err(Error::new(message).with_help(format!(
             "upgrade it with `pip install --upgrade {REQUIREMENT}`, or leave `--typecheck` out"
         )))
@@ -121,14 +130,21 @@ impl Ty {
 
     fn command(&self, folder: &Path) -> Command {
         let mut command = bare_command(&self.0, folder, &Grants::default());
-        command.current_dir(folder).stdin(Stdio::null()).kill_on_drop(true);
+        command
+            .current_dir(folder)
+            .stdin(Stdio::null())
+            .kill_on_drop(true);
         command
     }
 
     /// `None` if it ran out of time.
     async fn run(&self, command: &mut Command) -> Result<Option<Output>, Error> {
-        let output = tokio::time::timeout(TIME_LIMIT, command.output()).await.ok();
-        output.transpose().map_err(|cause| Error::io("can't start", &self.0, &cause))
+        let output = tokio::time::timeout(TIME_LIMIT, command.output())
+            .await
+            .ok();
+        output
+            .transpose()
+            .map_err(|cause| Error::io("can't start", &self.0, &cause))
     }
 }
 
@@ -145,7 +161,8 @@ impl TyDiagnostic {
 
     /// Whether it says that nothing defines `name`.
     pub(super) fn is_unresolved(&self, name: &str) -> bool {
-        let is_that_kind = self.rule.starts_with("unresolved-") || self.rule.starts_with("missing-");
+        let is_that_kind =
+            self.rule.starts_with("unresolved-") || self.rule.starts_with("missing-");
         is_that_kind && self.message.contains(&format!("`{name}`"))
     }
 
@@ -168,7 +185,9 @@ impl From<ReportEntry> for TyDiagnostic {
     fn from(entry: ReportEntry) -> Self {
         let begin = &entry.location["positions"]["begin"];
         let number = |name: &str| begin[name].as_u64().unwrap_or(0) as usize;
-        let message = entry.description.strip_prefix(&format!("{}: ", entry.check_name));
+        let message = entry
+            .description
+            .strip_prefix(&format!("{}: ", entry.check_name));
         Self {
             message: message.unwrap_or(&entry.description).to_owned(),
             at: (number("line"), number("column")),

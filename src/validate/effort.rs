@@ -108,18 +108,26 @@ fn parts<'a>(schema: &'a Value, value: &'a Value) -> impl Iterator<Item = (&'a V
     fields.chain(items)
 }
 
-fn schemas_of_field<'a>(schema: &'a Value, name: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
+fn schemas_of_field<'a>(
+    schema: &'a Value,
+    name: &str,
+) -> impl Iterator<Item = &'a Value> + use<'a> {
     let listed = schema["properties"].get(name);
     let for_unlisted: &[&str] = match listed {
         Some(_) => &[],
         None => &["additionalProperties", "unevaluatedProperties"],
     };
     let for_any = named(schema, "patternProperties").chain(schema.get("propertyNames"));
-    listed.into_iter().chain(under(schema, for_unlisted)).chain(for_any)
+    listed
+        .into_iter()
+        .chain(under(schema, for_unlisted))
+        .chain(for_any)
 }
 
 fn schemas_of_item(schema: &Value, position: usize) -> impl Iterator<Item = &Value> {
-    let listed = schema["prefixItems"].get(position).or(schema["items"].get(position));
+    let listed = schema["prefixItems"]
+        .get(position)
+        .or(schema["items"].get(position));
     let for_unlisted = schema.get("items").filter(|items| !items.is_array());
     let for_any = under(schema, &["additionalItems", "unevaluatedItems", "contains"]);
     listed.or(for_unlisted).into_iter().chain(for_any)

@@ -34,19 +34,29 @@ impl Validators {
         if problems.is_empty() {
             return Ok(());
         }
-        Err(ToolError::new(ErrorKind::Arguments, wrong_call(tool, &problems, python)))
+        Err(ToolError::new(
+            ErrorKind::Arguments,
+            wrong_call(tool, &problems, python),
+        ))
     }
 
     fn argument_problems(&self, tool: &Tool, arguments: &Value) -> Result<Vec<String>, ToolError> {
         let validator = self.arguments.get(tool, tool.arguments_schema())?;
         let Some(given) = arguments.as_object() else {
-            return Ok(vec![format!("the arguments must be an object, not {}", shown(arguments))]);
+            return Ok(vec![format!(
+                "the arguments must be an object, not {}",
+                shown(arguments)
+            )]);
         };
         let mut problems = Vec::new();
         if let Some(declared) = tool.declared_arguments() {
             let undeclared = given.keys().filter(|key| !declared.contains(*key));
             for key in undeclared.take(MAX_PROBLEMS) {
-                problems.push(unknown_name("argument", key, declared.iter().map(String::as_str)));
+                problems.push(unknown_name(
+                    "argument",
+                    key,
+                    declared.iter().map(String::as_str),
+                ));
             }
         }
         if validator.is_valid(arguments) {
@@ -57,7 +67,8 @@ impl Validators {
         let is_news = |error: &ValidationError| !(has_undeclared && is_about_extra_argument(error));
         problems.extend(self.problems(tool, arguments, is_news)?);
         if problems.is_empty() {
-            let vague = "the arguments don't fit its schema, and are too large or deep to say where";
+            let vague =
+                "the arguments don't fit its schema, and are too large or deep to say where";
             problems.push(vague.to_owned());
         }
         Ok(problems)
@@ -77,7 +88,9 @@ impl Validators {
     }
 
     pub(crate) fn check_result(&self, tool: &Tool, result: &Value) -> Result<(), ToolError> {
-        let Some(schema) = tool.result_schema() else { return Ok(()) };
+        let Some(schema) = tool.result_schema() else {
+            return Ok(());
+        };
         let validator = self.result.get(tool, schema)?;
         if validator.is_valid(result) {
             return Ok(());
@@ -94,8 +107,10 @@ impl Validators {
 }
 
 fn is_about_extra_argument(error: &ValidationError) -> bool {
-    matches!(error.kind(), Kind::AdditionalProperties { .. } | Kind::FalseSchema)
-        && error.instance_path().as_str().is_empty()
+    matches!(
+        error.kind(),
+        Kind::AdditionalProperties { .. } | Kind::FalseSchema
+    ) && error.instance_path().as_str().is_empty()
 }
 
 #[derive(Default)]
@@ -105,11 +120,14 @@ impl LazyValidator {
     /// A schema that can't be compiled admits nothing.
     fn get(&self, tool: &Tool, schema: &Value) -> Result<&Validator, ToolError> {
         let compiled = self.0.get_or_init(|| {
-            compile(schema).map_err(|error| format!("at {}: {}", error.instance_path(), brief(&error)))
+            compile(schema)
+                .map_err(|error| format!("at {}: {}", error.instance_path(), brief(&error)))
         });
         compiled.as_ref().map_err(|cause| {
             let name = &tool.definition().name;
-            ToolError::tool(format!("{name} can't be used, since its schema is not valid {cause}"))
+            ToolError::tool(format!(
+                "{name} can't be used, since its schema is not valid {cause}"
+            ))
         })
     }
 }
@@ -149,8 +167,14 @@ fn affordable_errors<'a>(
 }
 
 /// Why `schema` is not a valid one: every fault against its metaschema, or else what stops it compiling.
-pub(crate) fn schema_faults(definition: &Definition, part: Part, schema: &Value) -> Vec<Diagnostic> {
-    let Err(first) = compile(schema) else { return Vec::new() };
+pub(crate) fn schema_faults(
+    definition: &Definition,
+    part: Part,
+    schema: &Value,
+) -> Vec<Diagnostic> {
+    let Err(first) = compile(schema) else {
+        return Vec::new();
+    };
     let mut faults = Vec::new();
     if let Ok(metaschema) = jsonschema::meta::validator_for(schema) {
         let mut pointers = HashSet::new();

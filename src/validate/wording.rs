@@ -13,7 +13,11 @@ pub(super) const MAX_PROBLEMS: usize = 5;
 /// All that a model needs to mend a call.
 pub(crate) fn wrong_call(tool: &Tool, problems: &[String], python: &PythonModule) -> String {
     let name = &tool.definition().name;
-    format!("{name}: {}\nSignature: {}", problems.join("\n  "), python.signature(tool))
+    format!(
+        "{name}: {}\nSignature: {}",
+        problems.join("\n  "),
+        python.signature(tool)
+    )
 }
 
 /// Of a union's failures, that of the branch which the value came nearest to, where one stands out.
@@ -46,11 +50,16 @@ pub(super) fn best_match<'a>(error: &'a ValidationError<'a>) -> &'a ValidationEr
 pub(super) fn explain(error: &ValidationError, root: &str, schema: &Value) -> String {
     let error = best_match(error);
     let problem = match error.kind() {
-        Kind::Required { property } => missing_field(property.as_str().unwrap_or_default(), error, schema),
+        Kind::Required { property } => {
+            missing_field(property.as_str().unwrap_or_default(), error, schema)
+        }
         Kind::AdditionalProperties { unexpected } => unexpected_fields(unexpected, error, schema),
         Kind::AnyOf { context } | Kind::OneOfNotValid { context } => no_form_fits(context, error),
         Kind::OneOfMultipleValid { .. } => {
-            format!("{} fits several forms, but must fit exactly one", shown(error.instance()))
+            format!(
+                "{} fits several forms, but must fit exactly one",
+                shown(error.instance())
+            )
         }
         _ => brief(error),
     };
@@ -91,9 +100,16 @@ fn unexpected_fields(names: &[String], error: &ValidationError, schema: &Value) 
 
 fn no_form_fits(branches: &[Vec<ValidationError>], union: &ValidationError) -> String {
     let first_errors = branches.iter().filter_map(|branch| branch.first());
-    let mut reasons: Vec<_> = first_errors.take(MAX_PROBLEMS).map(|inner| alternative(inner, union)).collect();
+    let mut reasons: Vec<_> = first_errors
+        .take(MAX_PROBLEMS)
+        .map(|inner| alternative(inner, union))
+        .collect();
     reasons.dedup();
-    format!("{} fits none of the allowed forms ({})", shown(union.instance()), reasons.join("; or "))
+    format!(
+        "{} fits none of the allowed forms ({})",
+        shown(union.instance()),
+        reasons.join("; or ")
+    )
 }
 
 /// The fields that are listed beside the keyword that failed.
@@ -101,7 +117,10 @@ fn sibling_fields<'a>(error: &ValidationError, schema: &'a Value) -> Vec<&'a str
     let Some((owner, _keyword)) = error.schema_path().as_str().rsplit_once('/') else {
         return Vec::new();
     };
-    match schema.pointer(owner).and_then(|owner| owner["properties"].as_object()) {
+    match schema
+        .pointer(owner)
+        .and_then(|owner| owner["properties"].as_object())
+    {
         Some(fields) => fields.keys().map(String::as_str).collect(),
         None => Vec::new(),
     }
@@ -154,7 +173,9 @@ pub(super) fn near_option(error: &ValidationError) -> Option<Value> {
     let options = match error.kind() {
         Kind::Enum { options } => options.as_array()?.as_slice(),
         Kind::Constant { expected_value } => std::slice::from_ref(expected_value),
-        Kind::AnyOf { context } | Kind::OneOfNotValid { context } => return near_option_in_union(context),
+        Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
+            return near_option_in_union(context);
+        }
         _ => return None,
     };
     let options = options.iter().filter_map(Value::as_str);
@@ -167,7 +188,9 @@ fn near_option_in_union(branches: &[Vec<ValidationError>]) -> Option<Value> {
     let mut options = Vec::new();
     for error in branches.iter().flatten() {
         // A value that one branch accepts is no misspelling of another's.
-        if branches.iter().all(|branch| refuses_value_of(branch, error))
+        if branches
+            .iter()
+            .all(|branch| refuses_value_of(branch, error))
             && let Some(option) = near_option(error)
         {
             wrong.get_or_insert(error.instance());
@@ -181,12 +204,17 @@ fn near_option_in_union(branches: &[Vec<ValidationError>]) -> Option<Value> {
 fn refuses_value_of(branch: &[ValidationError], error: &ValidationError) -> bool {
     let pointer = error.instance_path().as_str();
     branch.iter().any(|other| {
-        pointer.starts_with(other.instance_path().as_str()) && !matches!(other.kind(), Kind::Required { .. })
+        pointer.starts_with(other.instance_path().as_str())
+            && !matches!(other.kind(), Kind::Required { .. })
     })
 }
 
 /// Says that there is no such argument or field, and which may have been meant.
-pub(crate) fn unknown_name<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
+pub(crate) fn unknown_name<'a>(
+    what: &str,
+    name: &str,
+    known: impl Iterator<Item = &'a str>,
+) -> String {
     let name = shorten(name, QUOTED_CHARS);
     match closest(&name, known) {
         Some(near) => format!("there is no {what} `{name}`. Did you mean `{near}`?"),

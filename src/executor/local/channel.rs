@@ -71,7 +71,10 @@ async fn duplex() -> io::Result<(Duplex, Stdio)> {
         .first_pipe_instance(true)
         .max_instances(1)
         .create(&name)?;
-    let theirs = std::fs::File::options().read(true).write(true).open(&name)?;
+    let theirs = std::fs::File::options()
+        .read(true)
+        .write(true)
+        .open(&name)?;
     ours.connect().await?;
     Ok((ours, theirs.into()))
 }

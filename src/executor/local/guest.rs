@@ -45,10 +45,13 @@ impl LocalGuest {
         policy.write.push(code_folder.clone());
 
         let opened = ControlChannel::open().await;
-        let (channel, stdin) =
-            opened.map_err(|cause| Error::new(format!("can't open the control channel: {cause}")))?;
+        let (channel, stdin) = opened
+            .map_err(|cause| Error::new(format!("can't open the control channel: {cause}")))?;
         let mut command = python.command(&scratch, grants);
-        command.args(["-c", BOOT]).arg(&code_folder).arg(SESSION.module);
+        command
+            .args(["-c", BOOT])
+            .arg(&code_folder)
+            .arg(SESSION.module);
         command.current_dir(&scratch).stdin(stdin);
         let granted = GrantedNow::of(grants);
         let process = spawner.spawn(command, policy, folder)?;
@@ -67,7 +70,9 @@ impl LocalGuest {
 
     /// Whether, after waiting, it is still as good as one that is started now.
     pub(super) fn is_usable(&mut self, spawner: &Spawner, python: &Arc<Interpreter>) -> bool {
-        self.process.as_mut().is_some_and(BridgedProcess::is_running)
+        self.process
+            .as_mut()
+            .is_some_and(BridgedProcess::is_running)
             && Arc::ptr_eq(&self.python, python)
             && self.granted == GrantedNow::of(spawner.grants())
             && self.has_its_files()
@@ -102,7 +107,10 @@ impl Guest for LocalGuest {
                 Attachment::new(format!("{STUB_MODULE}.json"), stub.signatures.as_bytes()),
             ];
             for bytecode in &compiled {
-                files.push(Attachment::new(self.python.bytecode_path(STUB_MODULE), bytecode));
+                files.push(Attachment::new(
+                    self.python.bytecode_path(STUB_MODULE),
+                    bytecode,
+                ));
             }
             self.channel.send(HostMessage::Load.encode(&files));
             self.stub = Some(stub);
@@ -114,7 +122,9 @@ impl Guest for LocalGuest {
         let Some(process) = self.process.take() else {
             return Err(Error::new("this interpreter has served its one run"));
         };
-        let message = HostMessage::Run { token: process.token() };
+        let message = HostMessage::Run {
+            token: process.token(),
+        };
         let script = Attachment::new("script.py", script.as_bytes());
         self.channel.send(message.encode(&[script]));
         let channel = &mut self.channel;

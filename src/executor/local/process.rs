@@ -26,7 +26,10 @@ pub(super) struct Spawner {
 impl Spawner {
     pub(super) fn new(settings: Arc<Settings>) -> Self {
         let cleanup_tasks = TaskTracker::new();
-        Self { settings, cleanup_tasks }
+        Self {
+            settings,
+            cleanup_tasks,
+        }
     }
 
     pub(super) fn grants(&self) -> &Grants {

@@ -26,8 +26,10 @@ pub(super) async fn start(
         return Err(Error::new("no program was named"));
     };
     let Some(mut program) = locate(Path::new(name)) else {
-        return Err(Error::new(format!("there is no program `{}`", name.display()))
-            .with_help("give its path, or put it on PATH"));
+        return Err(
+            Error::new(format!("there is no program `{}`", name.display()))
+                .with_help("give its path, or put it on PATH"),
+        );
     };
     let folder = TempFolder::new()?;
     let scratch = folder.subfolder("scratch")?;
@@ -38,16 +40,24 @@ pub(super) async fn start(
         python.allow_in(&mut policy);
         python.executable().clone_into(&mut program);
     }
-    let named_files = arguments.iter().map(PathBuf::from).filter(|path| path.is_file());
+    let named_files = arguments
+        .iter()
+        .map(PathBuf::from)
+        .filter(|path| path.is_file());
     policy.read.extend(named_files);
     policy.read.push(program.clone());
 
     let command_for = |token: &str| {
         let mut command = bare_command(&program, &scratch, spawner.grants());
-        command.args(arguments).env(TOKEN_VARIABLE, token).stdin(Stdio::null());
+        command
+            .args(arguments)
+            .env(TOKEN_VARIABLE, token)
+            .stdin(Stdio::null());
         command
     };
-    spawner.spawn_with(command_for, policy, folder).map(ProgramJob)
+    spawner
+        .spawn_with(command_for, policy, folder)
+        .map(ProgramJob)
 }
 
 /// Whether the file is named like `python` or `python3.12`.

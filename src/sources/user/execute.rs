@@ -107,9 +107,11 @@ impl UserToolRunner {
         let started = self.start(tool).await;
         let (_folder, mut group) = started.map_err(|error| format!("couldn't start: {error}"))?;
         let leader = &mut group.leader;
-        let (Some(mut stdin), Some(stdout), Some(mut stderr)) =
-            (leader.stdin.take(), leader.stdout.take(), leader.stderr.take())
-        else {
+        let (Some(mut stdin), Some(stdout), Some(mut stderr)) = (
+            leader.stdin.take(),
+            leader.stdout.take(),
+            leader.stderr.take(),
+        ) else {
             return Err("couldn't start: its pipes are missing".to_owned());
         };
 
@@ -118,7 +120,12 @@ impl UserToolRunner {
         let communicate = async {
             let feed = async move { _ = stdin.write_all(arguments.to_string().as_bytes()).await };
             // Past the limit the pipe closes, which ends the tool's write.
-            let collect = async { _ = stdout.take(REPLY_LIMIT as u64 + 1).read_to_end(&mut reply).await };
+            let collect = async {
+                _ = stdout
+                    .take(REPLY_LIMIT as u64 + 1)
+                    .read_to_end(&mut reply)
+                    .await
+            };
             tokio::join!(feed, collect, log.0.drain(&mut stderr));
         };
         let status = group.wait_while(communicate).await;
@@ -131,10 +138,15 @@ impl UserToolRunner {
         if let Some(warning) = Confinement::under(mode)?.warning(mode) {
             self.warnings.add_once(warning);
         }
-        let python = self.interpreters.get(self.interpreters.named_for_tool(name)).await?;
+        let python = self
+            .interpreters
+            .get(self.interpreters.named_for_tool(name))
+            .await?;
         let frozen = Arc::clone(&tool.folder);
         let copying = tokio::task::spawn_blocking(move || frozen.copy());
-        let folder = copying.await.map_err(|error| Error::new(error.to_string()))??;
+        let folder = copying
+            .await
+            .map_err(|error| Error::new(error.to_string()))??;
         let source = folder.path().join(FrozenFolder::COPY);
         let scratch = folder.subfolder("scratch")?;
 
@@ -146,14 +158,25 @@ impl UserToolRunner {
 
         let mut command = python.command(&scratch, grants);
         command.args(["-c", RUN_TOOL]).current_dir(&source);
-        command.arg(&source).arg(&tool.folder.path).arg(&tool.function);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .arg(&source)
+            .arg(&tool.folder.path)
+            .arg(&tool.function);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         let group = ProcessGroup::spawn(command, (mode != Sandbox::Off).then_some(policy), None)
             .map_err(|cause| Error::io("can't start", python.executable(), &cause))?;
         Ok((folder, group))
     }
 
-    fn read_reply(&self, tool: &FrozenTool, reply: &[u8], status: ExitStatus) -> Result<Value, String> {
+    fn read_reply(
+        &self,
+        tool: &FrozenTool,
+        reply: &[u8],
+        status: ExitStatus,
+    ) -> Result<Value, String> {
         if reply.len() > REPLY_LIMIT {
             return Err("returned a result over the 8 MiB limit".to_owned());
         }

@@ -58,7 +58,11 @@ impl UserToolFolders {
             skipped.iter().all(|skipped| skipped.name.as_ref() != name)
         });
         let runner = Arc::clone(&self.runner);
-        Ok(Arc::new(UserListing { tools, skipped, runner }))
+        Ok(Arc::new(UserListing {
+            tools,
+            skipped,
+            runner,
+        }))
     }
 }
 

@@ -27,7 +27,11 @@ pub(super) fn definition_faults(tools: &[Arc<FrozenTool>]) -> Vec<SkippedTool> {
             let fault = Diagnostic::new(format!("two user tools are named `{name}`: {folders}"));
             faults.push(fault.with_help("rename one"));
         }
-        faults.extend(schema_faults(definition, Part::Input, &definition.input_schema));
+        faults.extend(schema_faults(
+            definition,
+            Part::Input,
+            &definition.input_schema,
+        ));
         if let Some(schema) = &definition.output_schema {
             faults.extend(schema_faults(definition, Part::Output, schema));
         }
@@ -59,7 +63,9 @@ pub(super) async fn source_faults(
     for (python, tools) in by_python {
         let request: Value = tools.iter().map(|tool| request_for(tool)).collect();
         let python = interpreters.get(python).await?;
-        let answer = python.run_helper(INSPECT_TOOLS, &[], request.to_string().as_bytes()).await?;
+        let answer = python
+            .run_helper(INSPECT_TOOLS, &[], request.to_string().as_bytes())
+            .await?;
         let faults: Vec<Option<SourceFault>> = last_line(&answer).map_err(Error::new)?;
         for (tool, fault) in tools.iter().zip(faults) {
             if let Some(fault) = fault {
@@ -72,19 +78,31 @@ pub(super) async fn source_faults(
 
 fn request_for(tool: &FrozenTool) -> Value {
     // Each byte as one character, so that Python decodes the file by its own rules.
-    let source: String = tool.folder.main_py().iter().copied().map(char::from).collect();
+    let source: String = tool
+        .folder
+        .main_py()
+        .iter()
+        .copied()
+        .map(char::from)
+        .collect();
     json!({"source": source, "function": tool.function})
 }
 
 /// The fault, shown at its line of `main.py`.
 fn in_place(tool: &FrozenTool, fault: SourceFault) -> Diagnostic {
     let text = String::from_utf8_lossy(tool.folder.main_py());
-    let lines_before = text.split_inclusive('\n').take(fault.line.saturating_sub(1));
+    let lines_before = text
+        .split_inclusive('\n')
+        .take(fault.line.saturating_sub(1));
     let start: usize = lines_before.map(str::len).sum();
     let line = text[start..].lines().next().unwrap_or_default();
     let indent = line.len() - line.trim_start().len();
     let label = tool.folder.path.join("main.py").display().to_string();
     let message = format!("tool `{}`: {}", tool.definition.name, fault.message);
     let placed = Diagnostic::at(&label, &text, start + indent..start + line.len(), message);
-    if fault.help.is_empty() { placed } else { placed.with_help(fault.help) }
+    if fault.help.is_empty() {
+        placed
+    } else {
+        placed.with_help(fault.help)
+    }
 }
