@@ -136,6 +136,19 @@ mod tests {
     use super::*;
 
     #[test]
+    fn with_no_folder_entries_are_kept_in_memory_and_one_warning_says_why() {
+        let warnings = Warnings::default();
+        let cache = Cache::new(Arc::default(), warnings.clone());
+        cache.folder.set(Err("no room".to_owned())).unwrap();
+        for number in 0..=MAX_IN_MEMORY {
+            cache.put(&number.to_string(), b"content");
+        }
+        assert_eq!(cache.get("0"), None);
+        assert_eq!(cache.get("1").unwrap(), b"content");
+        assert!(matches!(&warnings.take_all()[..], [only] if only.ends_with("no room")));
+    }
+
+    #[test]
     fn the_folder_keeps_a_bounded_number_of_entries() {
         let folder = tempfile::tempdir().unwrap();
         for number in 0..MAX_FILES + 10 {

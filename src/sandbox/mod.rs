@@ -14,4 +14,4 @@ mod protection;
 pub(crate) use command::bare_command;
 pub use confinement::Confinement;
 pub(crate) use platform::{GroupGuard, spawn};
-pub(crate) use policy::{Inherited, SandboxPolicy};
+pub(crate) use policy::{Inherited, SandboxPolicy, check_grants};

@@ -19,6 +19,7 @@ use serde::Deserialize;
 
 use self::declare::{extend, replace};
 pub(crate) use self::faults::{keyword_fault, toml_fault};
+pub(crate) use self::values::duration;
 pub use self::values::{Detail, Grants, RateLimit, Sandbox, Transport};
 use self::values::{one_or_many, optional_seconds, resolve_paths, resolve_program};
 use crate::Error;

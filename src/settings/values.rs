@@ -119,7 +119,8 @@ pub(super) fn parse_seconds(text: &str) -> Result<Duration, String> {
     duration(text.parse().map_err(|_| "expected a number of seconds")?)
 }
 
-fn duration(seconds: f64) -> Result<Duration, String> {
+/// A positive number of seconds.
+pub(crate) fn duration(seconds: f64) -> Result<Duration, String> {
     match Duration::try_from_secs_f64(seconds) {
         Ok(duration) if !duration.is_zero() => Ok(duration),
         _ => Err(format!(

@@ -94,7 +94,12 @@ mod tests {
     use super::*;
 
     fn schema_of(value: Value) -> Value {
-        let tool = Definition::new("list_gizmos", "host", "", json!({}));
+        let tool = Definition::new(
+            "list_gizmos",
+            protoagent_generator::internal::SourceId::Host,
+            "",
+            json!({}),
+        );
         json!(shape_of(&value, &tool))
     }
 

@@ -172,7 +172,7 @@ pub(super) fn brief(error: &ValidationError) -> String {
 pub(super) fn near_option(error: &ValidationError) -> Option<Value> {
     let options = match error.kind() {
         Kind::Enum { options } => options.as_array()?.as_slice(),
-        Kind::Constant { expected_value } => std::slice::from_ref(expected_value),
+        Kind::Constant { expected_value } => std::slice::from_ref(&**expected_value),
         Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
             return near_option_in_union(context);
         }

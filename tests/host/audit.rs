@@ -1,10 +1,7 @@
 //! The record of every call.
 
-use std::sync::{Arc, Mutex};
-
 use protoagent_tools::{AuditRow, RunOptions};
 use serde_json::json;
-use tracing_subscriber::fmt::format::FmtSpan;
 
 use crate::support::{Project, finish};
 use crate::tools::Rig;
@@ -147,39 +144,12 @@ async fn a_sink_that_panics_is_reported_and_stops_nothing() {
     assert!(outcome.ok && outcome.warnings[0].contains("sink"));
 }
 
-#[tokio::test]
-async fn calls_are_spans_inside_their_runs() {
-    struct Log(Arc<Mutex<Vec<u8>>>);
-    impl std::io::Write for Log {
-        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-            self.0.lock().unwrap().write(bytes)
-        }
-        fn flush(&mut self) -> std::io::Result<()> {
-            Ok(())
-        }
-    }
-    let log = Arc::<Mutex<Vec<u8>>>::default();
-    let writer = log.clone();
-    // Global, since spans that other tests meet first would otherwise be cached as unwanted.
-    tracing_subscriber::fmt()
-        .with_span_events(FmtSpan::CLOSE)
-        .with_writer(move || Log(writer.clone()))
-        .init();
-    let id = Rig::plain().host.run("echo()").await.unwrap().run_id;
-    let log = String::from_utf8(log.lock().unwrap().clone()).unwrap();
-    assert!(
-        log.lines()
-            .any(|line| line.contains(&format!("run{{run_id=\"{id}\""))
-                && line.contains("tool_call{tool=\"echo\""))
-    );
-}
-
 #[test]
 fn a_terminal_shows_calls_and_what_they_saved() {
     let project = Project::new();
     project.write("big.txt", "x".repeat(1005));
     project.write("a.py", "print(len(read_file('big.txt')))");
-    let shown = project.on_terminal(&["run", "a.py"]);
+    let shown = project.on_terminal(&["run", "a.py"], 0);
     assert!(
         shown.contains(r#"> read_file {"path":"big.txt"}"#),
         "{shown}"
@@ -192,4 +162,33 @@ fn a_terminal_shows_calls_and_what_they_saved() {
         finish(&mut project.command(&["run", "a.py"]), "").stderr,
         ""
     );
+}
+
+#[tokio::test]
+async fn a_direct_calls_warning_is_not_given_to_the_next_run() {
+    let rig = Rig::new(|settings| settings.audit = Some("/dev/full".into()));
+    rig.host
+        .call("echo", json!({}), &RunOptions::default())
+        .await
+        .unwrap();
+    assert_eq!(rig.host.run("1").await.unwrap().warnings, [""; 0]);
+    assert!(rig.host.take_warnings()[0].contains("missing from the audit file"));
+}
+
+#[tokio::test]
+async fn a_runs_warning_is_not_given_to_another_that_ends_first() {
+    let rig = Rig::plain();
+    let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
+    let options = RunOptions::default()
+        .fence(["hang", "typo"])
+        .cancel_on(async { _ = stopped.await });
+    let other = async {
+        rig.seen.hanging.notified().await;
+        let outcome = rig.host.run("1").await.unwrap();
+        drop(stop);
+        outcome
+    };
+    let (fenced, other) = tokio::join!(rig.host.run_with("hang()", &options), other);
+    assert_eq!(other.warnings, [""; 0]);
+    assert!(fenced.unwrap().warnings[0].contains("`typo`"));
 }

@@ -99,7 +99,7 @@ fn preview_is_highlighted_on_a_terminal_and_otherwise_the_same() {
         let arguments = ["preview", "--schemas", "t.json", "--lang", language];
         let (plain, shown) = (
             project.cli(&arguments).stdout,
-            project.on_terminal(&arguments),
+            project.on_terminal(&arguments, 0),
         );
         assert!(shown.contains("\x1b[35m") && !plain.contains('\x1b'));
         assert_eq!(colours.replace_all(&shown, ""), plain);

@@ -97,6 +97,15 @@ async fn refused_calls_cannot_grow_an_outcome_without_bound() {
 }
 
 #[tokio::test]
+async fn a_call_that_ran_is_listed_however_many_were_refused_before_it() {
+    let rig = Rig::new(|settings| settings.max_calls = Some(1));
+    let script =
+        "for _ in range(1100):\n    try: tools('gone')\n    except ToolError: pass\necho()\n1 / 0";
+    let outcome = rig.host.run(script).await.unwrap();
+    assert!(outcome.for_model().ends_with("would run again: 1 x echo."));
+}
+
+#[tokio::test]
 async fn the_hook_sees_both_paths_and_can_refuse() {
     let rig = Rig::plain();
     let asked = Arc::new(Mutex::new(Vec::new()));

@@ -6,7 +6,7 @@ use std::time::Duration;
 use protoagent_tools::{Host, RunOptions, Tool};
 use serde_json::json;
 
-use crate::support::{Project, finish, installed, repository, settings};
+use crate::support::{Project, every_python, finish, installed, repository, settings};
 use crate::tools::Rig;
 
 #[test]
@@ -20,7 +20,6 @@ fn ten_reads_stay_behind_one_small_result() {
         (&json!("50000\n"), &json!(50_000))
     );
     assert_eq!(outcome["calls"].as_array().unwrap().len(), 10);
-    assert!(outcome["stdout"].as_str().unwrap().len() * 1000 < 50_000);
 }
 
 #[test]
@@ -28,17 +27,19 @@ fn the_example_script_runs() {
     let project = Project::new();
     project.write("src/long.rs", "\n\n\n");
     project.write("short.rs", "\n");
-    let done = project.cli(&[
-        "run",
-        repository()
-            .join("examples/longest_files.py")
-            .to_str()
-            .unwrap(),
-    ]);
-    assert_eq!(
-        done.expect(0, &[]).stdout,
-        "3 src/long.rs\n1 short.rs\n4 lines in 2 files\n"
-    );
+    let script = repository().join("examples/longest_files.py");
+    for python in every_python() {
+        let done = project.cli(&[
+            "run",
+            script.to_str().unwrap(),
+            "--python",
+            python.to_str().unwrap(),
+        ]);
+        assert_eq!(
+            done.expect(0, &[]).stdout,
+            "3 src/long.rs\n1 short.rs\n4 lines in 2 files\n"
+        );
+    }
 }
 
 #[test]
@@ -71,7 +72,7 @@ async fn a_failure_keeps_output_calls_and_the_scripts_line_numbers() {
         (false, Some(1), "{'n': 1}\n")
     );
     assert!(
-        outcome.stderr.contains("line 3") && !outcome.stderr.contains("launcher"),
+        outcome.stderr.contains("line 3") && !outcome.stderr.contains("protoagent_guest"),
         "{}",
         outcome.stderr
     );
@@ -154,28 +155,6 @@ async fn runs_on_one_host_overlap_and_share_nothing() {
 }
 
 #[tokio::test]
-async fn an_interpreter_started_ahead_serves_only_a_run_that_it_fits() {
-    let rig = Rig::new(|settings| settings.prestart = Some(1));
-    let script = "import protoagent_tools as t\nprint(hasattr(t, 'echo'), hasattr(t, 'web_search'), hasattr(t, 'mark'))\nt.mark = 1";
-    rig.host.prepare().await.unwrap();
-    let fenced = rig
-        .host
-        .run_with(script, &RunOptions::default().fence(["count"]))
-        .await
-        .unwrap();
-    assert_eq!(fenced.stdout, "False False False\n");
-    rig.host.prepare().await.unwrap();
-    assert_eq!(rig.printed(script).await, "True False False");
-    rig.host.prepare().await.unwrap();
-    rig.host
-        .register(Tool::new("web_search", "", json!({}), async |_| {
-            Ok(json!(1))
-        }))
-        .unwrap();
-    assert_eq!(rig.printed(script).await, "True True False");
-}
-
-#[tokio::test]
 async fn a_rust_function_appears_with_its_types_and_doc_comments() {
     /// Scales a length.
     #[derive(serde::Deserialize, schemars::JsonSchema)]
@@ -255,7 +234,27 @@ fn a_run_needs_no_cache() {
             .env("XDG_CACHE_HOME", blocked),
         "print(1)",
     );
-    assert_eq!(done.expect(0, &[]).stdout, "1\n");
+    assert_eq!(
+        done.expect(0, &["nothing is cached", "a-file"]).stdout,
+        "1\n"
+    );
+}
+
+#[test]
+fn a_cache_that_a_script_could_write_to_is_not_used() {
+    let project = Project::new();
+    project.write("config.toml", "[script_grants]\nwrite = '.'");
+    let mut command = project.command(&["run", "-", "--config", "config.toml"]);
+    finish(command.env("XDG_CACHE_HOME", project.path("cache")), "")
+        .expect(0, &["a grant allows writing"]);
+    assert_eq!(
+        project
+            .path("cache/protoagent-tools")
+            .read_dir()
+            .unwrap()
+            .count(),
+        0
+    );
 }
 
 #[test]

@@ -29,6 +29,11 @@ pub fn python() -> PathBuf {
     installed("venv/bin/python")
 }
 
+/// The usual Python, then the oldest and the newest that are supported.
+pub fn every_python() -> [PathBuf; 3] {
+    ["venv", "python-oldest", "python-newest"].map(|name| installed(&format!("{name}/bin/python")))
+}
+
 /// Library settings that use the tests' Python.
 pub fn settings(allow: &[&str]) -> Settings {
     let mut settings = Settings::default();
@@ -105,10 +110,6 @@ impl Project {
             .current_dir(self.0.path())
             .env("PATH", path)
             .env_remove("PROTOAGENT_TOOLS_CONFIG");
-        command.env(
-            "XDG_CACHE_HOME",
-            Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"),
-        );
         command
     }
 
@@ -116,20 +117,17 @@ impl Project {
         finish(&mut self.command(arguments), "")
     }
 
-    /// What the command shows on a terminal, both streams together.
-    pub fn on_terminal(&self, arguments: &[&str]) -> String {
-        let mut command = self.other_command(
-            "python",
-            &["-c", "import pty, sys; pty.spawn(sys.argv[1:])", BINARY],
-        );
-        finish(
-            command
-                .args(arguments)
-                .env("TERM", "xterm")
-                .env_remove("NO_COLOR"),
-            "",
-        )
-        .stdout
+    /// What a command that must exit with `code` shows on a terminal, both streams together.
+    #[track_caller]
+    pub fn on_terminal(&self, arguments: &[&str], code: i32) -> String {
+        let spawn =
+            "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
+        let mut command = self.other_command("python", &["-c", spawn, BINARY]);
+        command
+            .args(arguments)
+            .env("TERM", "xterm")
+            .env_remove("NO_COLOR");
+        finish(&mut command, "").expect(code, &[]).stdout.clone()
     }
 
     /// The outcome of `run --json`.

@@ -35,7 +35,6 @@ impl Rig {
     /// `hang` never returns, `fail` fails and `explode` panics.
     pub fn new(adjust: impl FnOnce(&mut Settings)) -> Self {
         let mut settings = crate::support::settings(&NAMES);
-        settings.prestart = Some(0);
         adjust(&mut settings);
         let (host, seen, barrier) = (
             Host::new(settings).unwrap(),

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::client::{Client, Sdk};
 use super::{CURRENT, Q, configure, fixture, printed, project_with};
-use crate::support::{Project, eventually, finish, installed, python};
+use crate::support::{Project, eventually, every_python, finish, installed, python};
 
 #[test]
 fn one_script_summarises_a_repository_through_git_and_the_filesystem() {
@@ -61,14 +61,17 @@ print([name for name in ("git_commit", "files_write_file") if name in dir(tools)
         "--allow",
         "mcp:files:read-only",
     ];
-    assert_eq!(
-        project.printed(&script, &flags),
-        "['Add notes.txt', 'Add plan.txt']\n\
+    for python in every_python() {
+        let flags = [&flags[..], &["--python", python.to_str().unwrap()]].concat();
+        assert_eq!(
+            project.printed(&script, &flags),
+            "['Add notes.txt', 'Add plan.txt']\n\
          draft.txt 2 a untracked\n\
          notes.txt 1 caf\u{e9} committed\n\
          plan.txt 3 one committed\n\
          []"
-    );
+        );
+    }
 }
 
 fn sdk_project() -> Project {

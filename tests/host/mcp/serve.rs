@@ -197,8 +197,9 @@ fn an_upstream_change_between_runs_is_announced() {
     let project = project_with(quirky(&[]));
     let client = Client::start(Sdk::TypeScript, &project, &Q);
     client.printed("q_grow_later(name='late', after='go')");
-    // Lets the look that follows each run go by, so that it isn't what finds the change.
-    std::thread::sleep(std::time::Duration::from_millis(200));
+    // Each run is followed by a look for changes. A list takes its turn behind that look, so once
+    // it has come, only the server's announcement can lead to another.
+    client.tools();
     project.write("go", "");
     client.await_announcement();
     assert_has(&client.description(), &["q_late("]);

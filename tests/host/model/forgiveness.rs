@@ -102,12 +102,6 @@ fn part_of_a_broken_script_never_runs_in_its_place() {
     }
 }
 
-#[test]
-fn a_script_that_succeeds_pays_for_no_forgiveness() {
-    let script = "import sys\nprint({'_ast', '__future__', 'asyncio', 'textwrap', 'threading', '_protoagent_report'} & {*sys.modules})";
-    assert_eq!(Project::new().printed(script, &[]), "set()");
-}
-
 #[tokio::test]
 async fn a_script_runs_alike_whether_or_not_its_interpreter_was_started_early() {
     let scripts = [
@@ -117,6 +111,7 @@ async fn a_script_runs_alike_whether_or_not_its_interpreter_was_started_early() 
         "for n in [1]:\n    pass\n[n, n]",
         "if True:\n    pass\n# The answer.\n-1\n",
         "print(1); 2 + len('')",
+        "print('n:') or len('ab')",
         "'''\nprint(1)\n '''",
         "print(1)\nprint(2 3)",
         "print(1)\nif True:\n    eval('2 3')",

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use protoagent_tools::{Host, Settings};
 use serde_json::json;
 
-use crate::support::{Project, installed, python, repository, settings};
+use crate::support::{Project, every_python, python, repository, settings};
 
 /// Settings that allow the tools of `tracker.py`.
 fn tracker(project: &Project) -> Settings {
@@ -24,14 +24,6 @@ fn tracker(project: &Project) -> Settings {
         json!({"mcpServers": {"tracker": server}}).to_string(),
     ));
     settings
-}
-
-fn every_python() -> [PathBuf; 3] {
-    [
-        python(),
-        installed("python-oldest/bin/python"),
-        installed("python-newest/bin/python"),
-    ]
 }
 
 fn tracker_on(project: &Project, python: PathBuf, typecheck: bool) -> Host {

@@ -1,6 +1,8 @@
 //! `--typecheck` stops calls that are sure to fail, and nothing else.
 
-use protoagent_tools::Host;
+use std::time::Duration;
+
+use protoagent_tools::{Host, RunOptions};
 use serde_json::json;
 
 use super::{cases, every_python, snapshot, tracker, tracker_on};
@@ -227,5 +229,69 @@ fn ty_is_found_on_the_path_or_the_error_says_how_to_install_it() {
         python.to_str().unwrap(),
     ]);
     finish(&mut command, "read_file()").expect(1, &["was not run"]);
-    finish(command.env("PATH", ""), "print(1)").expect(2, &["needs ty", "-m pip install ty"]);
+    finish(command.env("PATH", ""), "print(1)")
+        .expect(2, &["needs ty", "-m pip install 'ty>=1,<2'"]);
+}
+
+/// A host whose ty says that it is `version`, and then never answers. It creates `started` first.
+fn with_stuck_ty(project: &Project, version: &str, timeout: Duration) -> Host {
+    let python = with_ty(project, python());
+    let ty = python.with_file_name("ty");
+    let started = project.path("started");
+    let program = format!(
+        "#!/bin/sh\n[ $1 = --version ] && exec echo ty {version}\ntouch {started:?}\nexec sleep 600\n"
+    );
+    // By another process, so that no child of ours holds it open for writing when it is run.
+    let mut install = std::process::Command::new("sh");
+    finish(
+        install.args(["-c", "rm $0; cat >$0; chmod +x $0"]).arg(ty),
+        &program,
+    )
+    .expect(0, &[]);
+    let mut settings = crate::support::settings(&[]);
+    settings.python = Some(python);
+    settings.typecheck = true;
+    settings.timeout = Some(timeout);
+    Host::new(settings).unwrap()
+}
+
+#[tokio::test]
+async fn a_ty_whose_wording_is_unknown_is_refused() {
+    for version in ["0.0.115", "2.0.0", "10.1.0"] {
+        let project = Project::new();
+        let host = with_stuck_ty(&project, version, Duration::from_secs(60));
+        let error = host.run("print(1)").await.unwrap_err().to_string();
+        assert!(
+            error.contains("needs version 1 of ty") && error.contains(version),
+            "{error}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_run_that_is_cancelled_during_the_check_never_starts() {
+    let project = Project::new();
+    let host = with_stuck_ty(&project, "1.5.0", Duration::from_secs(60));
+    let started = project.path("started");
+    let options = RunOptions::default().cancel_on(async move {
+        while !started.exists() {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    });
+    let outcome = host.run_with("print(1)", &options).await.unwrap();
+    assert!(
+        outcome.cancelled && outcome.stdout.is_empty(),
+        "{outcome:?}"
+    );
+}
+
+#[tokio::test]
+async fn the_check_is_inside_the_runs_time() {
+    let project = Project::new();
+    let host = with_stuck_ty(&project, "1.5.0", Duration::from_secs(1));
+    let outcome = host.run("print(1)").await.unwrap();
+    assert!(
+        outcome.timed_out && outcome.stdout.is_empty(),
+        "{outcome:?}"
+    );
 }

@@ -1,0 +1,30 @@
+"""What a script prints besides what it says to."""
+
+import types
+
+import pytest
+from protoagent_guest.execution import execute
+
+
+@pytest.mark.parametrize(
+    ("script", "printed"),
+    [
+        ("x = 1\nx + 1", "2\n"),
+        ("x = 1", ""),
+        ("None", ""),
+        ("", ""),
+        ("tool()", "5\n"),
+        ("print(1)\ntool()", "1\n"),
+        ("def main():\n    print(1)\n    return 0\nmain()", "1\n"),
+        ("print(1)\nlen('ab')", "1\n2\n"),
+        ("print('n:') or len('ab')", "n:\n2\n"),
+        ("await tool()", "5\n"),
+        ("async def main():\n    return 1\nawait main()", "1\n"),
+        ("async def main():\n    return 1\nmain()", "1\n"),
+        ("def f(x: int): pass\nf.__annotations__", "{'x': <class 'int'>}\n"),
+    ],
+)
+def test_a_final_value_is_printed_if_it_is_the_answer(script, printed, capsys):
+    stub = types.SimpleNamespace(__all__=["tool"])
+    execute(script, {"tool": lambda: 5}, stub)
+    assert capsys.readouterr().out == printed
