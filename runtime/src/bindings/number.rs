@@ -9,10 +9,10 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// A schema's `number`: a float, or an integer that stays exact. Make one with `From`.
 #[derive(Clone, Copy)]
-pub struct Number(Stored);
+pub struct Number(Repr);
 
 #[derive(Clone, Copy)]
-enum Stored {
+enum Repr {
     /// Within the range of `i64` or of `u64`.
     Whole(i128),
     Float(f64),
@@ -27,17 +27,17 @@ impl Number {
     /// The nearest float.
     pub fn get(self) -> f64 {
         match self.0 {
-            Stored::Whole(whole) => whole as f64,
-            Stored::Float(float) => float,
+            Repr::Whole(whole) => whole as f64,
+            Repr::Float(float) => float,
         }
     }
 
     /// The exact value, if it has no fraction.
     pub fn as_integer(self) -> Option<Integer> {
         match self.0 {
-            Stored::Float(float) if float.fract() != 0.0 => None,
-            Stored::Float(float) if (i64::MIN as f64..u64::MAX as f64).contains(&float) => {
-                Some(Integer(Self(Stored::Whole(float as i128))))
+            Repr::Float(float) if float.fract() != 0.0 => None,
+            Repr::Float(float) if (i64::MIN as f64..u64::MAX as f64).contains(&float) => {
+                Some(Integer(Self(Repr::Whole(float as i128))))
             }
             _ => Some(Integer(self)),
         }
@@ -48,8 +48,8 @@ impl Integer {
     /// The value. One that JSON wrote as a float too large for `i128`, such as `1e300`, saturates.
     pub fn get(self) -> i128 {
         match self.0.0 {
-            Stored::Whole(whole) => whole,
-            Stored::Float(float) => float as i128,
+            Repr::Whole(whole) => whole,
+            Repr::Float(float) => float as i128,
         }
     }
 }
@@ -58,7 +58,7 @@ macro_rules! from_integers {
     ($($primitive:ty)*) => {$(
         impl From<$primitive> for Number {
             fn from(whole: $primitive) -> Self {
-                Self(Stored::Whole(whole as i128))
+                Self(Repr::Whole(whole as i128))
             }
         }
 
@@ -73,7 +73,7 @@ from_integers!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
 
 impl From<f64> for Number {
     fn from(float: f64) -> Self {
-        Self(Stored::Float(float))
+        Self(Repr::Float(float))
     }
 }
 
@@ -115,7 +115,7 @@ macro_rules! like_primitive {
         impl fmt::Display for $ours {
             fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
                 match Number::from(*self).0 {
-                    Stored::Whole(whole) if formatter.precision().is_none() => whole.fmt(formatter),
+                    Repr::Whole(whole) if formatter.precision().is_none() => whole.fmt(formatter),
                     _ => self.get().fmt(formatter),
                 }
             }
@@ -133,11 +133,11 @@ like_primitive!(Integer: i64, Number: f64);
 impl Serialize for Number {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0 {
-            Stored::Whole(whole) if whole < 0 => serializer.serialize_i64(whole as i64),
-            Stored::Whole(whole) => serializer.serialize_u64(whole as u64),
-            Stored::Float(float) if float.is_finite() => serializer.serialize_f64(float),
+            Repr::Whole(whole) if whole < 0 => serializer.serialize_i64(whole as i64),
+            Repr::Whole(whole) => serializer.serialize_u64(whole as u64),
+            Repr::Float(float) if float.is_finite() => serializer.serialize_f64(float),
             // serde_json would write null.
-            Stored::Float(float) => Err(S::Error::custom(format_args!("{float} has no JSON form"))),
+            Repr::Float(float) => Err(S::Error::custom(format_args!("{float} has no JSON form"))),
         }
     }
 }

@@ -17,7 +17,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::config::Launch;
 use super::handshake::{self, CLOSED};
 use super::listener::{Listener, NEEDS_PERSON};
-use super::pages::{self, Listed};
+use super::pages::{self, AllPages};
 use super::signals::Signals;
 use super::stdio::ServerProcess;
 use super::{http, pending};
@@ -120,7 +120,7 @@ impl Connection {
 
     /// The server's tools. They are read as plain JSON and past rmcp's cache, so that one bad tool
     /// spoils no other and no list is stale.
-    pub(super) async fn list(&self) -> Result<Listed, String> {
+    pub(super) async fn list(&self) -> Result<AllPages, String> {
         let info = self.peer.peer_info();
         let capability = info.and_then(|info| info.capabilities.tools.clone());
         let announces_changes = capability
@@ -138,7 +138,7 @@ impl Connection {
         };
         let mut listed = match gathered {
             // It has only prompts or resources. It was asked since some with tools don't say so.
-            Err(_) if capability.is_none() && self.is_alive() => Listed::default(),
+            Err(_) if capability.is_none() && self.is_alive() => AllPages::default(),
             gathered => gathered?,
         };
         if is_subscribed {

@@ -9,18 +9,18 @@ const MAX_PAGES: usize = 10_000;
 
 /// A whole list, with each tool once.
 #[derive(Default)]
-pub(super) struct Listed {
+pub(super) struct AllPages {
     pub(super) tools: Vec<Value>,
     /// How long the server says that the list stays true.
     pub(super) fresh_for: Option<Duration>,
 }
 
 /// Fetches page after page, each with the cursor that the last one gave.
-pub(super) async fn gather<F>(fetch: impl Fn(Option<String>) -> F) -> Result<Listed, String>
+pub(super) async fn gather<F>(fetch: impl Fn(Option<String>) -> F) -> Result<AllPages, String>
 where
     F: Future<Output = Result<Value, String>>,
 {
-    let mut listed = Listed::default();
+    let mut listed = AllPages::default();
     let mut seen_names = HashSet::new();
     let mut seen_cursors = HashSet::new();
     let mut cursor: Option<String> = None;
@@ -105,7 +105,7 @@ mod tests {
     }
 
     /// Lists a server that has these pages under their cursors, and refuses any other cursor.
-    fn list(pages: Value) -> Result<Listed, String> {
+    fn list(pages: Value) -> Result<AllPages, String> {
         let fetch = |cursor: Option<String>| {
             let page = pages.get(cursor.as_deref().unwrap_or("start")).cloned();
             std::future::ready(page.ok_or("no such cursor".to_owned()))

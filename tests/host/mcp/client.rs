@@ -146,9 +146,11 @@ pub fn success(answer: &Value) -> String {
 
 #[track_caller]
 pub fn failure(answer: &Value) -> &str {
-    let text = answer["content"][0]["text"]
-        .as_str()
-        .filter(|_| answer["isError"] == true);
-    text.or(answer["refused"].as_str())
+    let text = if answer["isError"] == true {
+        &answer["content"][0]["text"]
+    } else {
+        &answer["refused"]
+    };
+    text.as_str()
         .unwrap_or_else(|| panic!("it succeeded: {answer}"))
 }
