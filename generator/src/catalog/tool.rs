@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::definition::{Definition, Part};
 use crate::diagnostic::Diagnostic;
 use crate::model::{ModelBuilder, Object, Type, TypeId, lower_arguments, lower_result};
-use crate::schema::{Reading, Schema, normalise};
+use crate::schema::{ReadOptions, Schema, normalise};
 use crate::source_id::SourceId;
 
 /// What a call returns. Both the annotations and the host's unwrapping follow this.
@@ -94,11 +94,11 @@ impl Tool {
         if !self.has_loose_result {
             return;
         }
-        let reading = Reading {
+        let options = ReadOptions {
             strict: false,
             arguments: false,
         };
-        let Ok(schema) = normalise(shape, reading) else {
+        let Ok(schema) = normalise(shape, options) else {
             return;
         };
         let ty = types.add_result(lower_result(&schema));
@@ -179,11 +179,11 @@ fn read_schema(
     part: Part,
     faults: &mut Vec<Diagnostic>,
 ) -> Option<Schema> {
-    let reading = Reading {
+    let options = ReadOptions {
         strict: definition.source == SourceId::UserTools,
         arguments: part == Part::Input,
     };
-    match normalise(definition.schema(part)?, reading) {
+    match normalise(definition.schema(part)?, options) {
         Ok(schema) => Some(schema),
         Err(found) => {
             for fault in found {

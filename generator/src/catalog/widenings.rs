@@ -9,7 +9,8 @@ use super::tool::Tool;
 use crate::definition::Part;
 use crate::diagnostic::Diagnostic;
 use crate::model::{lower_arguments, lower_result};
-use crate::schema::{Schema, address, push_step};
+use crate::pointer::push_step;
+use crate::schema::{Schema, address};
 
 /// A part of a schema whose type admits more than it does. They are reported in this type's order.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

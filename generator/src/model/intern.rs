@@ -2,11 +2,18 @@
 
 use foldhash::HashMap;
 
-use super::{Lowered, Model, Node, Object, ToolTypes, Type, TypeId};
-use super::{components, distinct, is_cyclic, naming, primitives, reachable, unions};
+use super::lower::Lowered;
+use super::naming::{ToolTypes, offer_names};
+use super::type_graph::Model;
+use super::types::{Node, Object, Type, TypeId, primitives};
+use super::unions;
+use super::walk::{components, is_cyclic, reachable};
+use crate::lists::distinct;
 
+/// A model to which schemas are still being added.
 pub struct ModelBuilder {
     nodes: Vec<Node>,
+    /// The id of each node, to find an equal one.
     plain: HashMap<Node, TypeId>,
     /// Types that refer to each other, linked by [`placeholder`]s, and the id of the first.
     cycles: HashMap<Vec<Node>, TypeId>,
@@ -45,12 +52,12 @@ impl ModelBuilder {
         &self.nodes[id.0]
     }
 
-    pub fn finish(self, roots: &[ToolTypes]) -> Model {
+    pub fn finish(self, tools: &[ToolTypes]) -> Model {
         let mut model = Model {
             nodes: self.nodes,
             namings: Vec::new(),
         };
-        naming::offer_names(&mut model, roots);
+        offer_names(&mut model, tools);
         model
     }
 
@@ -79,14 +86,7 @@ impl ModelBuilder {
                 return *union.members.first().unwrap_or(&TypeId::NEVER);
             }
             Type::Nullable(TypeId::NEVER) => return TypeId::NULL,
-            Type::Object(object)
-                if object
-                    .fields
-                    .iter()
-                    .any(|field| field.required && field.ty == TypeId::NEVER) =>
-            {
-                return TypeId::NEVER;
-            }
+            Type::Object(object) if has_impossible_field(object) => return TypeId::NEVER,
             _ => {}
         }
         // An unnamed shape is the same shape however it is described, but then no description fits it.
@@ -113,55 +113,61 @@ impl ModelBuilder {
         let start = component
             .iter()
             .min_by_key(|id| (graph[id.0].name.is_none(), &graph[id.0].name, id.0));
-        component.iter().for_each(|id| ids[id.0] = placeholder(0));
-        let inner_links = |id: TypeId| {
-            graph[id.0]
-                .ty
-                .links()
-                .into_iter()
-                .filter(|id| ids[id.0] == placeholder(0))
-        };
-        let order = reachable(start.copied(), |id| inner_links(id).collect());
+        for id in component {
+            ids[id.0] = placeholder(0);
+        }
+        let order = reachable(start.copied(), |id| {
+            let mut links = graph[id.0].ty.links();
+            links.retain(|link| ids[link.0] == placeholder(0));
+            links
+        });
         for (position, id) in order.iter().enumerate() {
             ids[id.0] = placeholder(position);
         }
         let cycle: Vec<Node> = order.iter().map(|id| relinked(&graph[id.0], ids)).collect();
 
-        let first = *self.cycles.entry(cycle).or_insert_with_key(|cycle| {
-            let first = self.nodes.len();
-            let settle = |id: TypeId| {
-                if id.0 < first {
-                    id
-                } else {
-                    TypeId(first + placeholder(id.0).0)
-                }
-            };
-            for mut node in cycle.iter().cloned() {
-                node.ty.relink(&settle);
-                self.plain
-                    .entry(node.clone())
-                    .or_insert(TypeId(self.nodes.len()));
-                self.nodes.push(node);
-            }
-            TypeId(first)
-        });
+        let first = match self.cycles.get(&cycle) {
+            Some(first) => *first,
+            None => self.add_new_cycle(cycle),
+        };
         for (position, id) in order.iter().enumerate() {
             ids[id.0] = TypeId(first.0 + position);
         }
     }
+
+    /// Appends a cycle's nodes with ids for its placeholders, and returns the first one's.
+    fn add_new_cycle(&mut self, cycle: Vec<Node>) -> TypeId {
+        let first = TypeId(self.nodes.len());
+        let settle = |id: TypeId| {
+            if id < first {
+                id
+            } else {
+                TypeId(first.0 + placeholder(id.0).0)
+            }
+        };
+        for mut node in cycle.iter().cloned() {
+            node.ty.relink(&settle);
+            let id = TypeId(self.nodes.len());
+            self.plain.entry(node.clone()).or_insert(id);
+            self.nodes.push(node);
+        }
+        self.cycles.insert(cycle, first);
+        first
+    }
 }
 
+fn has_impossible_field(object: &Object) -> bool {
+    let mut fields = object.fields.iter();
+    fields.any(|field| field.required && field.ty == TypeId::NEVER)
+}
+
+/// A copy of a node with the catalog's ids, which can make a union's members equal or impossible.
 fn relinked(node: &Node, ids: &[TypeId]) -> Node {
     let mut node = node.clone();
     node.ty.relink(&|id| ids[id.0]);
     if let Type::Union(union) = &mut node.ty {
-        union.members = distinct(
-            union
-                .members
-                .iter()
-                .copied()
-                .filter(|member| *member != TypeId::NEVER),
-        );
+        union.members.retain(|member| *member != TypeId::NEVER);
+        union.members = distinct(union.members.iter().copied());
     }
     node
 }

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use crate::lookup::Lookup;
+use crate::json::{entries, items, unquoted};
+use crate::lists::only;
 use crate::schema::Schema;
 
 /// How many schemas are read for one field's notes.
@@ -10,6 +11,7 @@ const SOURCE_LIMIT: usize = 8;
 /// The longest text that is copied from a definition to each field that refers to it.
 const SHARED_TEXT_LIMIT: usize = 1000;
 
+/// Each keyword's phrase, in the order in which they are said.
 const CONSTRAINTS: [(&str, &str); 16] = [
     ("format", "format {}"),
     ("contentEncoding", "encoded as {}"),
@@ -40,98 +42,59 @@ pub struct Notes {
 }
 
 impl Notes {
+    /// The notes in a field's schemas, and in those that they lead to. The nearest description wins.
     pub(super) fn gather(schema: &Schema, declarations: &[&Value]) -> Self {
         let mut notes = Self::default();
-        let mut sources: Vec<_> = declarations
-            .iter()
-            .take(SOURCE_LIMIT)
-            .map(|part| Source::from(*part))
-            .collect();
-        let mut next = 0;
-        while let Some(&source) = sources.get(next).filter(|_| next < SOURCE_LIMIT) {
-            next += 1;
-            let Value::Object(keywords) = source.part else {
-                continue;
-            };
-            for (keyword, value) in keywords {
-                match (keyword.as_str(), value) {
-                    ("$ref", _) => sources.extend(schema.target(source.part).map(|part| Source {
-                        part,
-                        shared: true,
-                        ..source
-                    })),
-                    ("allOf", Value::Array(parts)) => sources.extend(
-                        parts
-                            .iter()
-                            .take(SOURCE_LIMIT)
-                            .map(|part| Source { part, ..source }),
-                    ),
-                    ("items", _) if !source.of_items => sources.push(Source {
-                        part: value,
-                        of_items: true,
-                        ..source
-                    }),
-                    ("anyOf" | "oneOf", Value::Array(branches)) => {
-                        let mut others = branches
-                            .iter()
-                            .take(SOURCE_LIMIT)
-                            .filter(|branch| *branch.at("type") != "null");
-                        if let (Some(part), None) = (others.next(), others.next()) {
-                            sources.push(Source { part, ..source });
-                        }
-                    }
-                    _ => {}
-                }
-            }
-            notes.read(source);
+        let mut sources = Vec::new();
+        for part in declarations.iter().take(SOURCE_LIMIT) {
+            sources.push(NoteSource {
+                part,
+                is_shared: false,
+                is_of_items: false,
+            });
         }
-        if notes.description.is_empty() {
-            notes.description = declarations
-                .first()
-                .and_then(|part| sole_branch_description(part))
-                .unwrap_or_default()
-                .to_owned();
+        for index in 0..SOURCE_LIMIT {
+            let Some(&source) = sources.get(index) else {
+                break;
+            };
+            notes.read(source);
+            source.push_inner(schema, &mut sources);
+        }
+        if notes.description.is_empty()
+            && let Some(first) = declarations.first()
+            && let Some(description) = sole_branch_description(first)
+        {
+            notes.description = description.to_owned();
         }
         notes
     }
 
-    fn read(&mut self, source: Source) {
-        let Value::Object(keywords) = source.part else {
-            return;
-        };
-        let is_small = |value: &Value| match value {
-            Value::String(text) => text.len() <= SHARED_TEXT_LIMIT,
-            _ => !value.is_array() && !value.is_object(),
-        };
+    fn read(&mut self, source: NoteSource) {
         // An object that is named, or is a list's element, shows its description itself.
-        let describes_field =
-            !(source.shared || source.of_items) || !keywords.contains_key("properties");
+        let describes_itself =
+            (source.is_shared || source.is_of_items) && source.part.get("properties").is_some();
         let mut constraints = Vec::new();
-        for (keyword, value) in keywords
-            .iter()
-            .filter(|(_, value)| !source.shared || is_small(value))
-        {
-            match (keyword.as_str(), value) {
-                ("description", Value::String(text))
-                    if self.description.is_empty() && describes_field =>
-                {
-                    text.trim().clone_into(&mut self.description);
+        for (keyword, value) in entries(source.part) {
+            if source.is_shared && !is_small(value) {
+                continue;
+            }
+            match (keyword, value) {
+                ("description", Value::String(text)) => {
+                    if self.description.is_empty() && !describes_itself {
+                        self.description = text.trim().to_owned();
+                    }
                 }
-                ("default", _) if !source.of_items => {
-                    _ = (self.default.get_or_insert_with(|| value.clone()))
-                }
-                ("deprecated", Value::Bool(true)) if !source.of_items => self.deprecated = true,
-                ("type" | "description", _) => {}
+                ("default" | "deprecated", _) if source.is_of_items => {}
+                ("default", _) if self.default.is_none() => self.default = Some(value.clone()),
+                ("deprecated", Value::Bool(true)) => self.deprecated = true,
                 _ => constraints.extend(constraint(keyword, value)),
             }
         }
         constraints.sort();
-        for (_, phrase) in constraints {
-            let phrase = if source.of_items {
-                format!("each item: {phrase}")
-            } else {
-                phrase
-            };
+        for (_, mut phrase) in constraints {
+            if source.is_of_items {
+                phrase.insert_str(0, "each item: ");
+            }
             if !self.constraints.contains(&phrase) {
                 self.constraints.push(phrase);
             }
@@ -140,20 +103,19 @@ impl Notes {
 
     /// The description, then one sentence with the rest. `spell` writes a value as the reader's language does.
     pub fn text(&self, spell: impl Fn(&Value) -> String) -> String {
+        let mut remarks = Vec::new();
+        if self.deprecated {
+            remarks.push("deprecated".to_owned());
+        }
         // A null default only says that the field is optional.
-        let default = self
-            .default
-            .as_ref()
-            .filter(|value| !value.is_null())
-            .map(|value| format!("default {}", spell(value)));
-        let deprecated = self.deprecated.then(|| "deprecated".to_owned());
-        let remarks: Vec<String> = deprecated
-            .into_iter()
-            .chain(default)
-            .chain(self.constraints.iter().cloned())
-            .collect();
-        let mut remarks = remarks.join("; ");
-        let Some(initial) = remarks.get_mut(..1) else {
+        if let Some(default) = &self.default
+            && !default.is_null()
+        {
+            remarks.push(format!("default {}", spell(default)));
+        }
+        remarks.extend_from_slice(&self.constraints);
+        let mut sentence = remarks.join("; ");
+        let Some(initial) = sentence.get_mut(..1) else {
             return self.description.clone();
         };
         initial.make_ascii_uppercase();
@@ -163,38 +125,61 @@ impl Notes {
             Some('.' | '!' | '?' | '。') => " ",
             Some(_) => ". ",
         };
-        format!("{}{joint}{remarks}.", self.description)
+        format!("{}{joint}{sentence}.", self.description)
     }
 }
 
+/// A schema that may say something of a field.
 #[derive(Clone, Copy)]
-struct Source<'a> {
+struct NoteSource<'a> {
     part: &'a Value,
     /// Whether it was reached through a reference.
-    shared: bool,
-    of_items: bool,
+    is_shared: bool,
+    /// Whether it describes the field's elements.
+    is_of_items: bool,
 }
 
-impl<'a> From<&'a Value> for Source<'a> {
-    fn from(part: &'a Value) -> Self {
-        Self {
-            part,
-            shared: false,
-            of_items: false,
+impl<'a> NoteSource<'a> {
+    /// Adds the schemas that this one leads to.
+    fn push_inner(self, schema: &'a Schema, sources: &mut Vec<Self>) {
+        for (keyword, value) in entries(self.part) {
+            let listed = items(value).iter().take(SOURCE_LIMIT);
+            match keyword {
+                "$ref" if let Some(part) = schema.target(self.part) => sources.push(Self {
+                    part,
+                    is_shared: true,
+                    ..self
+                }),
+                "items" if !self.is_of_items => sources.push(Self {
+                    part: value,
+                    is_of_items: true,
+                    ..self
+                }),
+                "allOf" => sources.extend(listed.map(|part| Self { part, ..self })),
+                "anyOf" | "oneOf" => {
+                    if let Some(part) = only(listed.filter(|branch| branch["type"] != "null")) {
+                        sources.push(Self { part, ..self });
+                    }
+                }
+                _ => {}
+            }
         }
     }
 }
 
-/// Some generators wrap a described schema in a union with its JSON text.
+/// Whether a definition's value is small enough to copy to each field that refers to it.
+fn is_small(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.len() <= SHARED_TEXT_LIMIT,
+        _ => !value.is_array() && !value.is_object(),
+    }
+}
+
+/// The description of the one branch that has any. Some generators put a described schema in a union
+/// with its JSON text.
 fn sole_branch_description(part: &Value) -> Option<&str> {
-    let branches = part.find("anyOf").or(part.find("oneOf"))?.as_array()?;
-    let mut descriptions = branches
-        .iter()
-        .filter_map(|branch| branch.find("description")?.as_str());
-    descriptions
-        .next()
-        .filter(|_| descriptions.next().is_none())
-        .map(str::trim)
+    let branches = items(part.get("anyOf").or(part.get("oneOf"))?).iter();
+    only(branches.filter_map(|branch| branch["description"].as_str())).map(str::trim)
 }
 
 /// A constraint's rank and phrase, unless it rules out nothing that a caller would try.
@@ -215,35 +200,27 @@ fn constraint(keyword: &str, value: &Value) -> Option<(usize, String)> {
     if is_least_count && *value == 1 {
         return Some((rank, "not empty".to_owned()));
     }
-    let value = value
-        .as_str()
-        .map_or_else(|| value.to_string(), str::to_owned);
-    Some((rank, CONSTRAINTS[rank].1.replace("{}", &value)))
+    Some((rank, CONSTRAINTS[rank].1.replace("{}", &unquoted(value))))
 }
 
 /// Structure that a language's types may have no way to show.
 fn beyond_types(keyword: &str, value: &Value) -> Option<String> {
     let is_odd = |value: &Value| value.is_f64() || value.is_array() || value.is_object();
-    let listed = |words: Vec<String>| words.join(", ");
     match (keyword, value) {
         ("const", _) if is_odd(value) => Some(format!("exactly {value}")),
-        ("enum", Value::Array(values)) if values.iter().any(is_odd) => Some(format!(
-            "one of {}",
-            listed(values.iter().map(Value::to_string).collect())
-        )),
+        ("enum", Value::Array(values)) if values.iter().any(is_odd) => {
+            let values: Vec<_> = values.iter().map(Value::to_string).collect();
+            Some(format!("one of {}", values.join(", ")))
+        }
         ("prefixItems", Value::Array(items)) => {
-            let word = |item: &Value| {
-                ["title", "description", "type"]
-                    .iter()
-                    .find_map(|key| item[key].as_str())
-                    .unwrap_or("value")
-                    .to_owned()
-            };
-            Some(format!(
-                "items in order: {}",
-                listed(items.iter().map(word).collect())
-            ))
+            let labels: Vec<_> = items.iter().map(item_label).collect();
+            Some(format!("items in order: {}", labels.join(", ")))
         }
         _ => None,
     }
+}
+
+fn item_label(item: &Value) -> &str {
+    let mut keys = ["title", "description", "type"].into_iter();
+    keys.find_map(|key| item[key].as_str()).unwrap_or("value")
 }

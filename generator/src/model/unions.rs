@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::{Node, Type, TypeId, Union, Variant};
+use super::types::{Node, Type, TypeId, Union, Variant};
 
 /// How many types a union may take over from the unions inside it. Without a bound, a chain of unions
 /// that each add a member would be quadratic.
@@ -21,38 +21,41 @@ pub fn normalise(graph: &mut Vec<Node>) -> Vec<TypeId> {
     // What each union is without its null.
     let mut cores = stands_for.clone();
     for (id, leaves) in &flat {
-        cores[id.0] = rewrite(graph, *id, leaves);
-        stands_for[id.0] = match cores[id.0] {
-            core if !leaves.contains(&TypeId::NULL) || core == TypeId::ANY => core,
-            core => {
-                graph.push(Type::Nullable(core).into());
-                TypeId(graph.len() - 1)
-            }
-        };
+        let core = rewrite(graph, *id, leaves);
+        cores[id.0] = core;
+        stands_for[id.0] = core;
+        if leaves.contains(&TypeId::NULL) && core != TypeId::ANY {
+            stands_for[id.0] = TypeId(graph.len());
+            graph.push(Type::Nullable(core).into());
+        }
     }
     for (id, _) in &flat {
-        let Type::Union(union) = &graph[id.0].ty else {
-            continue;
-        };
-        let members: HashSet<_> = union.members.iter().collect();
-        let is_part = |group: &TypeId| {
-            matches!(&graph[group.0].ty, Type::Union(inner) if cores[group.0] == *group
-                && inner.members.len() < members.len()
-                && inner.members.iter().all(|member| members.contains(member)))
-        };
-        let groups = union.groups.iter().copied().filter(is_part).collect();
-        graph[id.0].ty = Type::Union(Union {
-            members: union.members.clone(),
-            groups,
-        });
+        keep_whole_groups(graph, *id, &cores);
     }
-    for node in graph
-        .iter_mut()
-        .filter(|node| !matches!(node.ty, Type::Union(_) | Type::Nullable(_)))
-    {
-        node.ty.relink(&|id| stands_for[id.0]);
+    for node in graph {
+        if !matches!(node.ty, Type::Union(_) | Type::Nullable(_)) {
+            node.ty.relink(&|id| stands_for[id.0]);
+        }
     }
     stands_for
+}
+
+/// Keeps only those of a union's groups that are still unions, of some but not all of its members.
+fn keep_whole_groups(graph: &mut [Node], id: TypeId, cores: &[TypeId]) {
+    let Type::Union(union) = &graph[id.0].ty else {
+        return;
+    };
+    let members: HashSet<_> = union.members.iter().collect();
+    let mut union = union.clone();
+    union.groups.retain(|group| {
+        let Type::Union(inner) = &graph[group.0].ty else {
+            return false;
+        };
+        cores[group.0] == *group
+            && inner.members.len() < members.len()
+            && inner.members.iter().all(|member| members.contains(member))
+    });
+    graph[id.0].ty = Type::Union(union);
 }
 
 /// What a union comes to, through any unions inside it, which stay in the list before their members.
@@ -85,22 +88,22 @@ fn rewrite(graph: &mut Vec<Node>, id: TypeId, found: &[TypeId]) -> TypeId {
     if found.contains(&TypeId::ANY) {
         return TypeId::ANY;
     }
-    let (inner, mut members): (Vec<_>, Vec<_>) = found
-        .iter()
-        .partition(|id| matches!(graph[id.0].ty, Type::Union(_)));
-    let absorbed = if members.contains(&TypeId::NUMBER) {
-        TypeId::INTEGER
-    } else {
-        TypeId::NEVER
-    };
-    members.retain(|id| ![TypeId::NULL, TypeId::NEVER, absorbed].contains(id));
-    let groups: Vec<TypeId> = inner
-        .into_iter()
-        .filter(|id: &TypeId| graph[id.0].name.is_some())
-        .collect();
+    let mut members = Vec::new();
+    let mut groups = Vec::new();
+    let has_number = found.contains(&TypeId::NUMBER);
+    for &member in found {
+        let node = &graph[member.0];
+        match node.ty {
+            Type::Union(_) if node.name.is_some() => groups.push(member),
+            Type::Union(_) | Type::Null | Type::Never => {}
+            Type::Integer if has_number => {}
+            _ => members.push(member),
+        }
+    }
 
     // `Named | null` is the named union, not a copy of it.
-    if let (None, Some(&group)) = (&graph[id.0].name, groups.first())
+    if graph[id.0].name.is_none()
+        && let Some(&group) = groups.first()
         && let Type::Union(union) = &graph[id.0].ty
         && union
             .members
@@ -130,49 +133,40 @@ fn rewrite(graph: &mut Vec<Node>, id: TypeId, found: &[TypeId]) -> TypeId {
 
 /// Makes one enum of the unnamed ones, as where each value is a `const` with a description of its own.
 fn merge_enums(graph: &mut Vec<Node>, members: &mut Vec<TypeId>) {
-    let is_unnamed_enum = |id: &TypeId| {
-        matches!(
-            graph[id.0],
-            Node {
-                ty: Type::Enum(_),
-                name: None,
-                ..
-            }
-        )
+    let unnamed_variants = |id: TypeId| match &graph[id.0].ty {
+        Type::Enum(variants) if graph[id.0].name.is_none() => Some(variants),
+        _ => None,
     };
-    let enums: Vec<TypeId> = members.iter().copied().filter(is_unnamed_enum).collect();
-    let is_described_constant = |id: &TypeId| {
-        matches!(&graph[id.0].ty, Type::Enum(variants) if variants.len() == 1)
-            && !graph[id.0].description.is_empty()
+    let enums: Vec<_> = members
+        .iter()
+        .filter_map(|&id| Some((id, unnamed_variants(id)?, &graph[id.0].description)))
+        .collect();
+    let first = match enums[..] {
+        [(first, ..), _, ..] => first,
+        // A lone constant's description moves to its variant too.
+        [(only, variants, description)] if variants.len() == 1 && !description.is_empty() => only,
+        _ => return,
     };
-    if enums.len() < 2 && !enums.first().is_some_and(is_described_constant) {
-        return;
-    }
+
     let mut seen = HashSet::default();
-    let mut merged = Vec::new();
-    for node in enums.iter().map(|id| &graph[id.0]) {
-        let Type::Enum(variants) = &node.ty else {
-            continue;
-        };
-        for Variant { value, description } in variants
-            .iter()
-            .filter(|variant| seen.insert(&variant.value))
-        {
-            let description = if variants.len() == 1 && description.is_empty() {
-                &node.description
-            } else {
-                description
-            };
-            merged.push(Variant {
-                value: value.clone(),
-                description: description.clone(),
-            });
+    let mut merged: Vec<Variant> = Vec::new();
+    for (_, variants, description) in enums {
+        for variant in variants {
+            if !seen.insert(&variant.value) {
+                continue;
+            }
+            let mut variant = variant.clone();
+            if variants.len() == 1 && variant.description.is_empty() {
+                variant.description.clone_from(description);
+            }
+            merged.push(variant);
         }
     }
-    members.retain(|id| *id == enums[0] || !is_unnamed_enum(id));
-    members
-        .iter_mut()
-        .filter(|id| **id == enums[0])
-        .for_each(|id| *id = TypeId(graph.len()));
+    members.retain(|id| *id == first || unnamed_variants(*id).is_none());
+    for member in members {
+        if *member == first {
+            *member = TypeId(graph.len());
+        }
+    }
     graph.push(Type::Enum(merged).into());
 }

@@ -1,49 +1,19 @@
 //! Text as the words of an identifier. The result may be empty, start with a digit, or be a keyword.
 
-use std::borrow::Cow;
-
 use heck::{ToSnakeCase, ToUpperCamelCase};
 use unicode_normalization::UnicodeNormalization;
 
 pub fn snake_case(text: &str) -> String {
-    if is_lower_case_words(text, b'_') {
-        return text.to_owned();
-    }
-    fold(&fold(text).to_snake_case()).into_owned()
+    nfkc(&nfkc(text).to_snake_case())
 }
 
 pub fn pascal_case(text: &str) -> String {
-    if is_lower_case_words(text, b' ') {
-        let before = [b' '].into_iter().chain(text.bytes());
-        let letters = before.zip(text.bytes()).filter(|(_, byte)| *byte != b' ');
-        return letters
-            .map(|(before, byte)| {
-                char::from(if before == b' ' {
-                    byte.to_ascii_uppercase()
-                } else {
-                    byte
-                })
-            })
-            .collect();
-    }
-    fold(&fold(text).to_upper_camel_case()).into_owned()
+    nfkc(&nfkc(text).to_upper_camel_case())
 }
 
-/// Most names are, and then need none of Unicode's rules.
-pub fn is_lower_case_words(text: &str, separator: u8) -> bool {
-    let is_word = |word: &[u8]| !word.is_empty() && word.iter().all(u8::is_ascii_lowercase);
-    text.as_bytes()
-        .split(|byte| *byte == separator)
-        .all(is_word)
-}
-
-/// Compilers compare identifiers in a normal form, so names must be told apart in that form too.
-fn fold(text: &str) -> Cow<'_, str> {
-    if text.is_ascii() {
-        text.into()
-    } else {
-        text.nfkc().collect()
-    }
+/// The normal form in which compilers compare identifiers. A change of case can take a text out of it.
+pub fn nfkc(text: &str) -> String {
+    text.nfkc().collect()
 }
 
 /// Puts words for the symbols that carry a name's meaning: `+1` and `-1`, `<=`, `created>`.
@@ -93,14 +63,47 @@ pub fn singular(plural: &str) -> Option<String> {
         ("shes", "sh"),
         ("s", ""),
     ];
-    if ["ss", "us", "sis", "series", "news", "alias"]
-        .iter()
-        .any(|ending| plural.ends_with(ending))
-    {
+    const NOT_PLURAL: [&str; 6] = ["ss", "us", "sis", "series", "news", "alias"];
+    if NOT_PLURAL.iter().any(|ending| plural.ends_with(ending)) {
         return None;
     }
     let singular = ENDINGS
         .iter()
         .find_map(|(many, one)| Some(format!("{}{one}", plural.strip_suffix(many)?)));
     singular.filter(|word| word.len() > 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{pascal_case, singular, snake_case, spell_symbols};
+
+    #[test]
+    fn case_changes_at_word_boundaries_and_in_normal_form() {
+        assert_eq!(snake_case("getHTTPStatus-ﬁle"), "get_http_status_file");
+        assert_eq!(pascal_case("pull request"), "PullRequest");
+    }
+
+    #[test]
+    fn a_symbol_is_spelt_only_where_it_carries_meaning() {
+        for (text, words) in [
+            ("+1", "plus_1"),
+            ("-1", "minus_1"),
+            ("a-1", "a_1"),
+            ("created>=", "created_gt_eq"),
+            ("!=", "not_eq"),
+            ("a/b", "a_b"),
+        ] {
+            assert_eq!(snake_case(&spell_symbols(text)), words);
+        }
+    }
+
+    #[test]
+    fn only_a_plain_plural_has_a_singular() {
+        for (many, one) in [("entries", "entry"), ("boxes", "box"), ("people", "person")] {
+            assert_eq!(singular(many).as_deref(), Some(one));
+        }
+        for word in ["status", "address", "data", "as"] {
+            assert_eq!(singular(word), None, "{word}");
+        }
+    }
 }

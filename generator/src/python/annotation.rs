@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::literal;
 use super::types::TypeTable;
-use crate::model::{Type, TypeId, distinct};
+use crate::lists::distinct;
+use crate::model::{Type, TypeId};
 
 /// An annotation, as the alternatives that stand between its outermost `|`s.
 #[derive(Default)]

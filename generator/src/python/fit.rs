@@ -1,13 +1,15 @@
 //! Widens a copy of the model where Python's type checkers would refuse a valid value.
 
 use foldhash::{HashMap, HashSet};
+use serde_json::Value;
 
-use crate::model::{
-    Extras, Field, Model, Naming, Object, Type, TypeId, Union, distinct, reachable,
-};
+use crate::lists::distinct;
+use crate::model::{Extras, Field, Model, Naming, Object, Type, TypeId, Union, Variant, reachable};
 
 /// The most untagged objects in a union that are compared with each other.
 const COMPARISON_LIMIT: usize = 128;
+/// A name that is built from another's stops growing at this length.
+const NAME_LIMIT: usize = 64;
 
 /// A model with no tuples or float constants, whose unions list their groups as members, and the types that it widened.
 ///
@@ -17,59 +19,27 @@ pub fn fit(
     arguments: impl IntoIterator<Item = TypeId>,
 ) -> (Model, Vec<(TypeId, &'static str)>) {
     let written = reachable(arguments, |id| model[id].children());
-    let fuel = 10_000
-        + 16 * model
-            .nodes
-            .iter()
-            .map(|node| node.ty.children().len())
-            .sum::<usize>();
+    let link_count: usize = model.ids().map(|id| model[id].children().len()).sum();
     let mut fitting = Fitting {
         model: model.clone(),
         made: HashMap::default(),
         pending: Vec::new(),
-        fuel,
+        fuel: 10_000 + 16 * link_count,
         widenings: Vec::new(),
     };
     for id in model.ids() {
         match &model[id] {
-            Type::Tuple(_) => {
-                fitting.widenings.push((
-                    id,
-                    "Python has no type for a list with a type for each position",
-                ));
-                fitting.model.nodes[id.0].ty =
-                    Type::List(fitting.union_of(model[id].children(), id, "item"));
-            }
+            Type::Tuple(_) => fitting.replace_tuple(id),
             Type::Enum(variants) if variants.iter().any(|variant| variant.value.is_f64()) => {
-                fitting
-                    .widenings
-                    .push((id, "a `Literal` can't hold a float"));
-                let others: Vec<_> = variants
-                    .iter()
-                    .filter(|variant| !variant.value.is_number())
-                    .cloned()
-                    .collect();
-                let others =
-                    (!others.is_empty()).then(|| fitting.add(Type::Enum(others), id, "literal"));
-                fitting.model.nodes[id.0].ty =
-                    Type::union(others.into_iter().chain([TypeId::NUMBER]).collect());
+                fitting.replace_numbers(id, variants);
             }
             _ => {}
         }
     }
-    for &id in &written {
+    for id in written {
         match &model[id] {
-            Type::Object(object) if object.extras_type().is_some_and(|ty| ty != TypeId::ANY) => {
-                fitting.open(
-                    id,
-                    "a `TypedDict` has no other keys, so a plain dict is accepted too",
-                );
-            }
-            Type::Object(object) if object.field("").is_some() => {
-                fitting.open(
-                    id,
-                    "pyright knows no empty key, so a plain dict is accepted too",
-                );
+            Type::Object(object) if let Some(reason) = needs_plain_dict(object) => {
+                fitting.open(id, reason);
             }
             Type::Union(_) => fitting.pending.push(id),
             _ => {}
@@ -84,22 +54,90 @@ pub fn fit(
     (fitting.model, fitting.widenings)
 }
 
+/// Why a `TypedDict` can't hold all of an object's valid values, if it can't.
+fn needs_plain_dict(object: &Object) -> Option<&'static str> {
+    if object.extras_type().is_some_and(|ty| ty != TypeId::ANY) {
+        Some("a `TypedDict` has no other keys, so a plain dict is accepted too")
+    } else if object.field("").is_some() {
+        Some("pyright knows no empty key, so a plain dict is accepted too")
+    } else {
+        None
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Container {
+    List,
+    Dict,
+}
+
+impl Container {
+    /// The type of the elements, if `ty` is this kind of container.
+    fn element(self, ty: &Type) -> Option<TypeId> {
+        match (self, ty) {
+            (Self::List, Type::List(element)) | (Self::Dict, Type::Map(element)) => Some(*element),
+            _ => None,
+        }
+    }
+
+    fn of(self, element: TypeId) -> Type {
+        match self {
+            Self::List => Type::List(element),
+            Self::Dict => Type::Map(element),
+        }
+    }
+}
+
+fn values(variants: &[Variant]) -> HashSet<&Value> {
+    variants.iter().map(|variant| &variant.value).collect()
+}
+
+/// Puts `new` in the place of the first member that `is_old`, and drops the others.
+fn replace_members(members: &mut Vec<TypeId>, new: TypeId, is_old: impl Fn(TypeId) -> bool) {
+    for member in members.iter_mut() {
+        if is_old(*member) {
+            *member = new;
+        }
+    }
+    *members = distinct(members.iter().copied());
+}
+
 struct Fitting {
     model: Model,
     /// The unions made here, by their sorted members.
     made: HashMap<Vec<TypeId>, TypeId>,
+    /// The unions that are still to be fitted.
     pending: Vec<TypeId>,
-    /// Merging recursive types makes sets of them, which can be exponentially many.
+    /// How much more merging may be done. Merging recursive types makes sets of them, which can be exponentially many.
     fuel: usize,
     widenings: Vec<(TypeId, &'static str)>,
 }
 
 impl Fitting {
+    fn replace_tuple(&mut self, id: TypeId) {
+        let reason = "Python has no type for a list with a type for each position";
+        self.widenings.push((id, reason));
+        let element = self.union_of(self.model[id].children(), id, "item");
+        self.model.nodes[id.0].ty = Type::List(element);
+    }
+
+    /// Lets any number stand for the numbers of an enum.
+    fn replace_numbers(&mut self, id: TypeId, variants: &[Variant]) {
+        self.widenings.push((id, "a `Literal` can't hold a float"));
+        let mut others = variants.to_vec();
+        others.retain(|variant| !variant.value.is_number());
+        let mut members = vec![TypeId::NUMBER];
+        if !others.is_empty() {
+            members.insert(0, self.add(Type::Enum(others), id, "literal"));
+        }
+        self.model.nodes[id.0].ty = Type::union(members);
+    }
+
     /// A new type that is named after `like`.
     fn add(&mut self, ty: Type, like: TypeId, word: &str) -> TypeId {
         let Naming { candidates, site } = self.model.naming(like);
         let name = |name: &String| {
-            if name.len() > 64 {
+            if name.len() > NAME_LIMIT {
                 name.clone()
             } else {
                 format!("{name} {word}")
@@ -113,6 +151,7 @@ impl Fitting {
         TypeId(self.model.nodes.len() - 1)
     }
 
+    /// The union of some types, made only if it is new.
     fn union_of(&mut self, members: Vec<TypeId>, like: TypeId, word: &str) -> TypeId {
         let members = distinct(members);
         if let [only] = members[..] {
@@ -122,11 +161,13 @@ impl Fitting {
         let mut key = members.clone();
         key.sort_unstable();
         self.fuel = self.fuel.saturating_sub(key.len());
-        match (&key[..], self.made.get(&key)) {
-            (_, Some(id)) => return *id,
-            ([], _) => return TypeId::NEVER,
-            ([only], _) => return *only,
-            ([first, ..], _) if *first == TypeId::ANY || self.fuel == 0 => return TypeId::ANY,
+        if let Some(id) = self.made.get(&key) {
+            return *id;
+        }
+        match key[..] {
+            [] => return TypeId::NEVER,
+            [only] => return only,
+            _ if key.contains(&TypeId::ANY) || self.fuel == 0 => return TypeId::ANY,
             _ => {}
         }
         let id = self.add(Type::union(members), like, word);
@@ -166,95 +207,68 @@ impl Fitting {
     fn fit_union(&mut self, id: TypeId) {
         let before = self.leaves(vec![id]);
         let mut members = before.clone();
-        let list = |ty: &Type| {
-            if let Type::List(inner) = ty {
-                Some(*inner)
-            } else {
-                None
-            }
-        };
-        let map = |ty: &Type| {
-            if let Type::Map(inner) = ty {
-                Some(*inner)
-            } else {
-                None
-            }
-        };
-        self.merge_containers(id, &mut members, list, Type::List);
+        self.merge_containers(id, &mut members, Container::List);
         self.merge_objects(id, &mut members);
-        self.merge_containers(id, &mut members, map, Type::Map);
-        match members[..] {
-            _ if members == before => {}
-            // What the union came to is new, so it can take the union's place and name.
-            [only] => self.model.nodes[id.0].ty = self.model[only].clone(),
-            _ => self.model.nodes[id.0].ty = Type::union(members),
+        self.merge_containers(id, &mut members, Container::Dict);
+        if members == before {
+            return;
         }
+        self.model.nodes[id.0].ty = match members[..] {
+            // What the union came to is new, so it can take the union's place and name.
+            [only] => self.model[only].clone(),
+            _ => Type::union(members),
+        };
     }
 
+    /// Makes one list, or one dict, of those among a union's members.
+    ///
     /// mypy infers a literal with no help from `list[A] | list[B]`, and then finds that it fits neither.
-    fn merge_containers(
-        &mut self,
-        id: TypeId,
-        members: &mut Vec<TypeId>,
-        inner: fn(&Type) -> Option<TypeId>,
-        wrap: fn(TypeId) -> Type,
-    ) {
+    fn merge_containers(&mut self, id: TypeId, members: &mut Vec<TypeId>, kind: Container) {
         let elements: Vec<TypeId> = members
             .iter()
-            .filter_map(|member| inner(&self.model[*member]))
+            .filter_map(|member| kind.element(&self.model[*member]))
             .collect();
-        if elements.len() > 1 {
-            self.widenings.push((
-                id,
-                "mypy can't match a literal with a union of lists or of dicts, so their elements are mixed",
-            ));
-            let element = self.union_of(elements, id, "item");
-            let merged = self.add(wrap(element), id, "items");
-            *members = distinct(
-                members
-                    .iter()
-                    .map(|&member| inner(&self.model[member]).map_or(member, |_| merged)),
-            );
+        if elements.len() < 2 {
+            return;
         }
+        let reason = "mypy can't match a literal with a union of lists or of dicts, \
+            so their elements are mixed";
+        self.widenings.push((id, reason));
+        let element = self.union_of(elements, id, "item");
+        let merged = self.add(kind.of(element), id, "items");
+        replace_members(members, merged, |member| {
+            kind.element(&self.model[member]).is_some()
+        });
     }
 
+    /// Merges the objects among a union's members where one hides another.
+    ///
     /// mypy drops a `TypedDict` from a union when another has some of its keys, and then refuses the rest.
     fn merge_objects(&mut self, id: TypeId, members: &mut Vec<TypeId>) {
-        let objects: Vec<TypeId> = members
-            .iter()
-            .copied()
-            .filter(|member| self.model.object(*member).is_some())
-            .collect();
+        let objects = self.model.objects_among(members);
         if objects.len() < 2 || self.model.tag(&objects).is_some() {
             return;
         }
         if objects.len() > COMPARISON_LIMIT || self.fuel == 0 {
-            self.widenings.push((
-                id,
-                "it has too many objects to compare, so any dict is accepted too",
-            ));
+            let reason = "it has too many objects to compare, so any dict is accepted too";
+            self.widenings.push((id, reason));
             members.push(self.add(Type::Map(TypeId::ANY), id, "map"));
             return;
         }
         let mut apart: Vec<TypeId> = Vec::new();
         for mut object in objects {
-            while let Some(at) = apart
+            while let Some(index) = apart
                 .iter()
                 .position(|&other| self.hides(other, object) || self.hides(object, other))
             {
-                self.widenings.push((
-                    id,
-                    "mypy can't tell apart objects where one has all of another's keys, so they are merged",
-                ));
-                let other = apart.remove(at);
+                let reason = "mypy can't tell apart objects where one has all of another's keys, \
+                    so they are merged";
+                self.widenings.push((id, reason));
+                let other = apart.remove(index);
                 let merged = self.merge(other, object, id);
-                *members = distinct(members.iter().map(|&member| {
-                    if member == other || member == object {
-                        merged
-                    } else {
-                        member
-                    }
-                }));
+                replace_members(members, merged, |member| {
+                    member == other || member == object
+                });
                 object = merged;
             }
             apart.push(object);
@@ -284,23 +298,17 @@ impl Fitting {
 
     /// Whether two types are plainly not the same to a type checker.
     fn differ(&self, one: TypeId, other: TypeId) -> bool {
-        let literals = |id: TypeId| match &self.model[id] {
-            Type::Enum(variants) => Some(
-                variants
-                    .iter()
-                    .map(|variant| &variant.value)
-                    .collect::<HashSet<_>>(),
-            ),
-            _ => None,
-        };
-        let is_plain =
-            |id: TypeId| (id.is_primitive() && id != TypeId::ANY) || literals(id).is_some();
-        one != other
-            && is_plain(one)
-            && is_plain(other)
-            && (one.is_primitive() || literals(one) != literals(other))
+        let is_scalar = |id: TypeId| id.is_primitive() && id != TypeId::ANY;
+        match (&self.model[one], &self.model[other]) {
+            _ if one == other => false,
+            (Type::Enum(ours), Type::Enum(theirs)) => values(ours) != values(theirs),
+            (Type::Enum(_), _) => is_scalar(other),
+            (_, Type::Enum(_)) => is_scalar(one),
+            _ => is_scalar(one) && is_scalar(other),
+        }
     }
 
+    /// An object that takes the values of both, where one has all of the other's keys.
     fn merge(&mut self, one: TypeId, other: TypeId, union: TypeId) -> TypeId {
         let fields = |id| {
             self.model
@@ -323,14 +331,11 @@ impl Fitting {
                 None => field.required = false,
             }
         }
-        self.add(
-            Type::Object(Object {
-                fields: larger,
-                extras: Extras::Unstated,
-            }),
-            union,
-            "fields",
-        )
+        let merged = Object {
+            fields: larger,
+            extras: Extras::Unstated,
+        };
+        self.add(Type::Object(merged), union, "fields")
     }
 
     /// Puts each named union that is still whole in the place of its members.
@@ -340,21 +345,11 @@ impl Fitting {
         };
         let mut members = members.clone();
         for &group in groups {
-            let parts = self.leaves(vec![group]);
-            let (whole, inside): (HashSet<_>, HashSet<_>) =
-                (members.iter().collect(), parts.iter().collect());
-            if self.model.node(group).name.is_some()
-                && parts.len() > 1
-                && inside.is_subset(&whole)
-                && inside != whole
-            {
-                members = distinct(members.iter().map(|member| {
-                    if inside.contains(member) {
-                        group
-                    } else {
-                        *member
-                    }
-                }));
+            let whole: HashSet<_> = members.iter().copied().collect();
+            let inside: HashSet<_> = self.leaves(vec![group]).into_iter().collect();
+            let is_proper_part = inside.len() > 1 && inside != whole && inside.is_subset(&whole);
+            if is_proper_part && self.model.node(group).name.is_some() {
+                replace_members(&mut members, group, |member| inside.contains(&member));
             }
         }
         self.model.nodes[id.0].ty = Type::union(members);

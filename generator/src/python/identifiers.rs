@@ -3,10 +3,10 @@
 use std::sync::LazyLock;
 
 use foldhash::HashSet;
-use unicode_normalization::{UnicodeNormalization, is_nfkc};
+use unicode_normalization::is_nfkc;
 
 use crate::model::Field;
-use crate::names::{Scope, pascal_case, snake_case, spell_symbols};
+use crate::names::{Scope, nfkc, pascal_case, snake_case, spell_symbols};
 
 /// `__debug__` is no keyword, but nothing may be called that.
 const KEYWORDS: &str = "False None True __debug__ and as assert async await break class continue def del elif else \
@@ -38,6 +38,10 @@ const OWN_CLASSES: &str = "Any Generic Literal Never NotRequired Text ToolArgume
 const TYPING_CLASSES: &str =
     "Callable Counter Dict Iterable List Mapping Optional Path Sequence Set Tuple Type Union";
 
+fn words<'a>(lists: &'a [&'a str]) -> impl Iterator<Item = &'a str> {
+    lists.iter().flat_map(|list| list.split(' '))
+}
+
 fn is_keyword(name: &str) -> bool {
     static SET: LazyLock<HashSet<&str>> = LazyLock::new(|| KEYWORDS.split(' ').collect());
     SET.contains(name)
@@ -68,12 +72,9 @@ fn is_name_character(c: char) -> bool {
         ('\u{ab6c}', '\u{ab6f}'),
         ('\u{ff65}', char::MAX),
     ];
-    let is_newer = || {
-        matches!(c, '\u{2c2f}' | '\u{2c5f}' | '\u{30fb}')
-            || NEWER.iter().any(|(from, to)| (from..=to).contains(&&c))
-    };
-    c.is_ascii_alphanumeric()
-        || (unicode_ident::is_xid_continue(c) && (c.is_ascii() || !is_newer()))
+    let is_newer = matches!(c, '\u{2c2f}' | '\u{2c5f}' | '\u{30fb}')
+        || NEWER.iter().any(|&(from, to)| (from..=to).contains(&c));
+    unicode_ident::is_xid_continue(c) && !is_newer
 }
 
 fn starts_like_name(text: &str) -> bool {
@@ -84,86 +85,78 @@ fn starts_like_name(text: &str) -> bool {
 pub fn is_identifier(text: &str) -> bool {
     starts_like_name(text)
         && text.chars().all(is_name_character)
-        && (text.is_ascii() || is_nfkc(text))
+        && is_nfkc(text)
         && !is_keyword(text)
 }
 
 /// The runs of characters that a name can hold, joined.
 fn legal_runs(text: &str, joint: &str) -> String {
-    if text
-        .bytes()
-        .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-    {
-        return text.to_owned();
-    }
-    let folded: String = text.nfkc().collect();
-    let runs: Vec<_> = folded
-        .split(|c| !is_name_character(c))
-        .filter(|run| !run.is_empty())
-        .collect();
-    runs.join(joint)
-        .nfkc()
-        .filter(|c| is_name_character(*c))
-        .collect()
+    let text = nfkc(text);
+    let runs = text.split(|c| !is_name_character(c));
+    let runs: Vec<_> = runs.filter(|run| !run.is_empty()).collect();
+    // Joined runs can combine into new characters.
+    let mut name = nfkc(&runs.join(joint));
+    name.retain(is_name_character);
+    name
 }
 
-/// A function name for each tool.
+/// A distinct function name for each tool.
 pub fn function_names<'a>(tools: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let reserved: HashSet<&str> = BUILTIN_FUNCTIONS
-        .split(' ')
-        .chain(OWN_VALUES.split(' '))
-        .collect();
-    let wanted = |tool: &str| {
-        let mut name = tool.to_owned();
-        if !is_identifier(tool) || tool.starts_with('_') || tool.contains(char::is_uppercase) {
-            name = legal_runs(&snake_case(&spell_symbols(tool)), "_")
-                .trim_start_matches('_')
-                .to_owned();
-        }
-        match name.as_str() {
-            "" => "tool".to_owned(),
-            _ if !starts_like_name(&name) => format!("tool_{name}"),
-            _ if is_keyword(&name) || reserved.contains(name.as_str()) => name + "_",
-            _ => name,
-        }
-    };
-    Scope::default().identifiers(
-        &tools.map(|tool| (tool, wanted(tool))).collect::<Vec<_>>(),
-        "_",
-    )
+    let wanted: Vec<_> = tools.map(|tool| (tool, function_name(tool))).collect();
+    Scope::default().identifiers(&wanted, "_")
 }
 
-/// A parameter name for each field of a tool's arguments.
-pub fn parameter_names(fields: &[Field]) -> Vec<String> {
-    if fields
-        .iter()
-        .all(|field| is_identifier(&field.name) && !field.name.starts_with("__"))
-    {
-        return fields.iter().map(|field| field.name.clone()).collect();
+fn function_name(tool: &str) -> String {
+    static RESERVED: LazyLock<HashSet<&str>> =
+        LazyLock::new(|| words(&[KEYWORDS, BUILTIN_FUNCTIONS, OWN_VALUES]).collect());
+    let mut name = tool.to_owned();
+    if !is_identifier(tool) || tool.starts_with('_') || tool.contains(char::is_uppercase) {
+        let legal = legal_runs(&snake_case(&spell_symbols(tool)), "_");
+        name = legal.trim_start_matches('_').to_owned();
     }
-    let wanted = |field: &Field| {
-        let mut name = field.name.clone();
-        if !is_identifier(&name) {
-            name = legal_runs(&spell_symbols(&name), "_");
-        }
-        // To type checkers, two leading underscores make a parameter positional-only.
-        if field.required && name.starts_with("__") {
-            name = format!("_{}", name.trim_start_matches('_'));
-        }
-        match name.as_str() {
-            "" => "arg".to_owned(),
-            _ if !starts_like_name(&name) => format!("_{name}"),
-            _ if is_keyword(&name) => name + "_",
-            _ => name,
-        }
-    };
-    Scope::default().identifiers(
-        &fields
-            .iter()
-            .map(|field| (field.name.as_str(), wanted(field)))
-            .collect::<Vec<_>>(),
-        "_",
-    )
+    if name.is_empty() {
+        "tool".to_owned()
+    } else if !starts_like_name(&name) {
+        format!("tool_{name}")
+    } else if RESERVED.contains(name.as_str()) {
+        name + "_"
+    } else {
+        name
+    }
+}
+
+/// A distinct parameter name for each field of a tool's arguments.
+pub fn parameter_names(fields: &[Field]) -> Vec<String> {
+    let wanted: Vec<_> = fields
+        .iter()
+        .map(|field| {
+            (
+                field.name.as_str(),
+                parameter_name(&field.name, field.required),
+            )
+        })
+        .collect();
+    Scope::default().identifiers(&wanted, "_")
+}
+
+fn parameter_name(key: &str, may_be_positional: bool) -> String {
+    let mut name = key.to_owned();
+    if !is_identifier(key) {
+        name = legal_runs(&spell_symbols(key), "_");
+    }
+    // To type checkers, two leading underscores make such a parameter positional-only.
+    if may_be_positional && name.starts_with("__") {
+        name = format!("_{}", name.trim_start_matches('_'));
+    }
+    if name.is_empty() {
+        "arg".to_owned()
+    } else if !starts_like_name(&name) {
+        format!("_{name}")
+    } else if is_keyword(&name) {
+        name + "_"
+    } else {
+        name
+    }
 }
 
 /// `name`, with underscores after it until no parameter is called that.
@@ -177,10 +170,8 @@ pub fn unique_parameter_name(parameters: &[(String, String)], name: &str) -> Str
 
 /// The scope of type names, in a module with these functions.
 pub fn type_scope<'a>(functions: impl Iterator<Item = &'a str>) -> Scope {
-    let reserved = [KEYWORDS, BUILTIN_CLASSES, OWN_CLASSES, TYPING_CLASSES]
-        .into_iter()
-        .flat_map(|names| names.split(' '));
-    Scope::reserving(reserved.map(|name| -> &'a str { name }).chain(functions))
+    let reserved = words(&[KEYWORDS, BUILTIN_CLASSES, OWN_CLASSES, TYPING_CLASSES]);
+    Scope::reserving(reserved.chain(functions))
 }
 
 /// A class name from words, or from a name that may be one already.
@@ -193,5 +184,55 @@ pub fn type_name(words: &str) -> String {
         name
     } else {
         legal_runs(&format!("Type{name}"), "")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{function_name, is_identifier, parameter_name, type_name};
+
+    #[test]
+    fn a_function_is_snake_case_and_hides_nothing() {
+        for (tool, name) in [
+            ("getUser", "get_user"),
+            ("list", "list_"),
+            ("tools", "tools_"),
+            ("_call", "call"),
+            ("2fa", "tool_2fa"),
+            ("?", "tool"),
+        ] {
+            assert_eq!(function_name(tool), name);
+        }
+    }
+
+    #[test]
+    fn a_parameter_keeps_its_spelling_where_python_allows() {
+        for (key, name) in [
+            ("perPage", "perPage"),
+            ("from", "from_"),
+            ("$top", "top"),
+            ("", "arg"),
+        ] {
+            assert_eq!(parameter_name(key, true), name);
+        }
+        assert_eq!(parameter_name("__id", true), "_id");
+        assert_eq!(parameter_name("__id", false), "__id");
+    }
+
+    #[test]
+    fn a_type_starts_with_a_capital() {
+        assert_eq!(type_name("HTTPError"), "HTTPError");
+        assert_eq!(type_name("pull request"), "PullRequest");
+        assert_eq!(type_name("3d model"), "Type3dModel");
+    }
+
+    #[test]
+    fn a_name_that_python_would_fold_or_refuse_is_no_identifier() {
+        assert!(is_identifier("größe"));
+        assert!(
+            !["ﬁle", "class", "a\u{870}", ""]
+                .into_iter()
+                .any(is_identifier)
+        );
     }
 }

@@ -8,7 +8,7 @@ use super::stub::Stub;
 use super::types::PythonTypes;
 use crate::catalog::{Catalog, Tool, Widening};
 use crate::diagnostic::Diagnostic;
-use crate::schema::push_step;
+use crate::pointer::push_step;
 
 /// The Python view of a catalog. Names and types are worked out over all of it, on first use, so no
 /// selection moves them.

@@ -3,7 +3,6 @@
 use serde_json::{Map, Value, map::Entry};
 
 use crate::diagnostic::quoted;
-use crate::lookup::Lookup;
 
 pub(super) type Object = Map<String, Value>;
 
@@ -28,7 +27,7 @@ pub(super) fn insert_once(object: &mut Object, key: String, value: Value) -> Res
 
 /// A field that is there and not null: SDKs save the fields that were never set as null.
 pub(super) fn given<'a>(object: &'a Object, key: &str) -> Option<&'a Value> {
-    object.find(key).filter(|value| !value.is_null())
+    object.get(key).filter(|value| !value.is_null())
 }
 
 /// Moves a field's value out, if it is [`given`].

@@ -11,7 +11,7 @@ use quote::quote;
 
 use super::types::RustTypes;
 use super::{identifiers, source};
-use crate::model::{Type, TypeId};
+use crate::model::{Type, TypeId, branch_labels};
 
 /// How many of an object's keys are compared, which keeps the output linear where it is in many unions.
 const KEYS_LIMIT: usize = 64;
@@ -37,7 +37,7 @@ pub fn definition(types: &RustTypes, id: TypeId, members: &[TypeId]) -> TokenStr
             .as_str()
     };
 
-    let labels = model.branch_labels(&members);
+    let labels = branch_labels(model, &members);
     let label = |(member, label): (&TypeId, &'_ String)| match tag(*member) {
         Some(tag) => tag.to_owned(),
         None if objects == [*member] && label.starts_with("by ") => "object".to_owned(),

@@ -1,9 +1,10 @@
 //! The spellings of old drafts, OpenAPI, Gemini and hand-written schemas, in 2020-12's words.
 
-use serde_json::{Map, Number, Value, json};
+use serde_json::{Number, Value, json};
 
 use super::keywords::{Holds, holds};
-use crate::lookup::Lookup;
+use crate::json::{JsonObject, items, sorted};
+use crate::lists::distinct;
 
 pub const TYPE_NAMES: [&str; 7] = [
     "array", "boolean", "integer", "null", "number", "object", "string",
@@ -20,20 +21,16 @@ pub enum Draft {
 
 impl Draft {
     pub fn of(schema: &Value) -> Self {
-        let declared = schema
-            .find("$schema")
-            .and_then(Value::as_str)
-            .unwrap_or_default();
-        let names = [
-            ("draft-03", Self::UpTo4),
-            ("draft-04", Self::UpTo4),
-            ("draft-0", Self::UpTo7),
-            ("2019-09", Self::Of2019),
-        ];
-        names
-            .iter()
-            .find(|(name, _)| declared.contains(name))
-            .map_or(Self::Current, |(_, draft)| *draft)
+        let declared = schema["$schema"].as_str().unwrap_or_default();
+        if declared.contains("draft-03") || declared.contains("draft-04") {
+            Self::UpTo4
+        } else if declared.contains("draft-0") {
+            Self::UpTo7
+        } else if declared.contains("2019-09") {
+            Self::Of2019
+        } else {
+            Self::Current
+        }
     }
 }
 
@@ -46,9 +43,10 @@ pub fn type_names(written: &str) -> Option<Vec<&'static str>> {
     {
         return Some(vec![type_name(inner)?, "null"]);
     }
-    type_name(&lower)
-        .map(|name| vec![name])
-        .or_else(|| lower.split('|').map(type_name).collect())
+    match type_name(&lower) {
+        Some(name) => Some(vec![name]),
+        None => lower.split('|').map(type_name).collect(),
+    }
 }
 
 fn type_name(lower: &str) -> Option<&'static str> {
@@ -75,6 +73,7 @@ fn type_name(lower: &str) -> Option<&'static str> {
     })
 }
 
+/// A number, which may be in quotes.
 pub fn number(value: &Value) -> Option<Number> {
     match value {
         Value::Number(number) => Some(number.clone()),
@@ -83,16 +82,17 @@ pub fn number(value: &Value) -> Option<Number> {
     }
 }
 
+/// A whole number, 0 or more, which may be in quotes or end in `.0`.
 pub fn count(value: &Value) -> Option<u64> {
     let number = number(value)?;
-    number.as_u64().or_else(|| {
-        number
-            .as_f64()
-            .filter(|n| *n >= 0.0 && n.fract() == 0.0)
-            .map(|n| n as u64)
-    })
+    if let Some(count) = number.as_u64() {
+        return Some(count);
+    }
+    let whole = number.as_f64().filter(|n| *n >= 0.0 && n.fract() == 0.0)?;
+    Some(whole as u64)
 }
 
+/// A boolean, which may be in quotes.
 pub fn flag(value: &Value) -> Option<bool> {
     value
         .as_bool()
@@ -109,13 +109,13 @@ pub fn is_sound_annotation(keyword: &str, value: &Value) -> bool {
     }
 }
 
-/// Draft-04's `"exclusiveMinimum": true` beside `minimum`.
-pub fn move_exclusive_bounds(schema: &mut Map<String, Value>) {
+/// Rewrites draft-04's `"exclusiveMinimum": true` beside `minimum`.
+pub fn move_exclusive_bounds(schema: &mut JsonObject) {
     for (exclusive, bound) in [
         ("exclusiveMinimum", "minimum"),
         ("exclusiveMaximum", "maximum"),
     ] {
-        if let Some(&Value::Bool(is_set)) = schema.find(exclusive) {
+        if let Some(&Value::Bool(is_set)) = schema.get(exclusive) {
             schema.remove(exclusive);
             if is_set && let Some(bound) = schema.remove(bound) {
                 schema.insert(exclusive.to_owned(), bound);
@@ -124,12 +124,11 @@ pub fn move_exclusive_bounds(schema: &mut Map<String, Value>) {
     }
 }
 
-/// Gemini's enums hold only strings, even where the type is `INTEGER`.
-pub fn unquote_enum(written: &Map<String, Value>, schema: &mut Map<String, Value>) {
-    if matches!(
-        written.find("type").and_then(Value::as_str),
-        Some("INTEGER" | "NUMBER")
-    ) && let Some(Value::Array(values)) = schema.get_mut("enum")
+/// Turns an enum's strings into numbers. Gemini's enums hold only strings, even where the type is `INTEGER`.
+pub fn unquote_enum(written: &JsonObject, schema: &mut JsonObject) {
+    let kind = written.get("type").and_then(Value::as_str);
+    if let Some("INTEGER" | "NUMBER") = kind
+        && let Some(Value::Array(values)) = schema.get_mut("enum")
     {
         for value in values {
             if let Some(number) = number(value) {
@@ -139,13 +138,13 @@ pub fn unquote_enum(written: &Map<String, Value>, schema: &mut Map<String, Value
     }
 }
 
-/// OpenAPI's `nullable`.
-pub fn allow_null(schema: &mut Map<String, Value>) {
+/// Lets a schema admit null, as OpenAPI's `nullable` does.
+pub fn allow_null(schema: &mut JsonObject) {
     if ["$ref", "allOf", "anyOf", "oneOf", "not", "if", "const"]
         .iter()
         .any(|keyword| schema.contains_key(*keyword))
     {
-        let (annotations, mut rest): (Map<_, _>, Map<_, _>) = std::mem::take(schema)
+        let (annotations, mut rest): (JsonObject, JsonObject) = std::mem::take(schema)
             .into_iter()
             .partition(|(keyword, _)| holds(keyword) == Holds::Annotation);
         rest.sort_keys();
@@ -167,27 +166,57 @@ pub fn allow_null(schema: &mut Map<String, Value>) {
     }
 }
 
-/// Adds names to `required`, each once.
-pub fn require<'a>(schema: &mut Map<String, Value>, names: impl IntoIterator<Item = &'a str>) {
-    let mut names = names.into_iter().peekable();
-    if names.peek().is_some() {
-        let listed = schema.remove("required").unwrap_or_default();
-        let listed = listed
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_str);
-        schema.insert(
-            "required".to_owned(),
-            unique(listed.chain(names.map(|name| -> &str { name }))),
-        );
-    }
+/// Whether a schema is marked with `nullable` or `x-nullable`.
+pub fn is_nullable(written: &JsonObject) -> bool {
+    let marks = ["nullable", "x-nullable"].into_iter();
+    marks
+        .filter_map(|mark| written.get(mark))
+        .any(|value| flag(value) == Some(true))
 }
 
-pub fn unique<'a>(names: impl IntoIterator<Item = &'a str>) -> Value {
-    let mut seen = foldhash::HashSet::default();
-    names
-        .into_iter()
-        .filter(|name| seen.insert(*name))
-        .collect()
+/// Adds to `required` the properties that are marked `"required": true`, as in draft-03.
+pub fn require_marked(written: &JsonObject, schema: &mut JsonObject) {
+    let Some(Value::Object(properties)) = written.get("properties") else {
+        return;
+    };
+    let mut marked = sorted(properties);
+    marked.retain(|(_, property)| property["required"] == true);
+    if marked.is_empty() {
+        return;
+    }
+    let listed = schema.remove("required").unwrap_or_default();
+    let listed = items(&listed).iter().filter_map(Value::as_str);
+    let names = distinct(listed.chain(marked.into_iter().map(|(name, _)| name)));
+    schema.insert("required".to_owned(), names.into());
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::{count, type_names};
+
+    #[test]
+    fn a_programming_languages_type_stands_for_json_types() {
+        for (written, meant) in [
+            ("STRING", &["string"][..]),
+            ("Optional[int]", &["integer", "null"]),
+            ("List[int | str]", &["array"]),
+            ("string[]", &["array"]),
+            ("float | None", &["number", "null"]),
+        ] {
+            assert_eq!(type_names(written).as_deref(), Some(meant), "{written}");
+        }
+        assert_eq!(type_names("User"), None);
+    }
+
+    #[test]
+    fn a_count_is_whole_and_not_negative() {
+        for written in [json!(2), json!(2.0), json!(" 2")] {
+            assert_eq!(count(&written), Some(2), "{written}");
+        }
+        for written in [json!(-1), json!(2.5), json!("two")] {
+            assert_eq!(count(&written), None, "{written}");
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! What each keyword holds.
 
+/// The kind of value that a keyword takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Holds {
     Schema,

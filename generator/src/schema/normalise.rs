@@ -1,69 +1,54 @@
 //! Rewrites a schema, keyword by keyword, and collects its faults.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::dialect::{self, Draft, TYPE_NAMES};
 use super::keywords::{Holds, holds, respelt};
-use super::references::{Context, References};
-use super::resolve::Place;
-use super::{Fault, Reading, Schema, TEXT_UNIT, push_step, sorted};
+use super::linker::{LinkContext, Linker, bare_cycles};
+use super::normal_form::{Schema, SchemaFault, TEXT_UNIT};
 use crate::diagnostic::closest;
-use crate::lookup::Lookup;
+use crate::json::{JsonObject, sorted, with_sorted_keys};
+use crate::lists::distinct;
+use crate::pointer::push_step;
 
 const NESTING_LIMIT: usize = 128;
 
-/// A schema in its plain form, or every fault in the parts of it that are in use.
-pub fn normalise(written: &Value, reading: Reading) -> Result<Schema, Vec<Fault>> {
+/// How to read a schema.
+#[derive(Clone, Copy, Debug)]
+pub struct ReadOptions {
+    /// Whether to refuse the dialects and slips that an imported schema is forgiven.
+    pub strict: bool,
+    /// Whether it describes a tool's arguments, which are always an object.
+    pub arguments: bool,
+}
+
+/// A schema in its normal form, or every fault in the parts of it that are in use.
+pub fn normalise(written: &Value, options: ReadOptions) -> Result<Schema, Vec<SchemaFault>> {
     let mut survey = Survey::default();
     if !survey.visit(written, 1) {
         let message =
             format!("the schema is nested deeper than the limit of {NESTING_LIMIT} levels");
-        return Err(vec![Fault {
-            pointer: String::new(),
+        return Err(vec![SchemaFault::new(
+            "",
             message,
-            help: "move inner parts to `$defs`".into(),
-        }]);
+            "move inner parts to `$defs`",
+        )]);
     }
     let draft = Draft::of(written);
-    let mut references = References::new(written, draft, reading.strict, survey.has_references);
-    let context = references.root_context();
-    let mut writer = Writer {
-        reading,
+    let mut normaliser = Normaliser {
+        options,
         draft,
-        references,
+        linker: Linker::new(written, draft, options.strict, survey.has_references),
         pointer: String::new(),
         faults: Vec::new(),
     };
-
-    let mut value = writer.body(written, context);
-    if reading.arguments && value == Value::Bool(true) {
-        value = json!({});
-    }
-    // A queue, not recursion, so that a chain of references can be of any length.
-    let mut definitions = Map::new();
-    while let Some((
-        key,
-        Place {
-            schema, pointer, ..
-        },
-        context,
-    )) = writer.references.pending.pop_front()
-    {
-        writer.pointer = pointer;
-        definitions.insert(key, writer.body(schema, context));
-    }
-    if let (Value::Object(root), false) = (&mut value, definitions.is_empty()) {
-        definitions.sort_keys();
-        root.insert("$defs".to_owned(), definitions.into());
-    }
-
     let schema = Schema {
-        value,
-        origins: writer.references.origins,
+        value: normaliser.document(written),
+        origins: normaliser.linker.origins,
         size: survey.size,
     };
-    let mut faults = writer.faults;
-    faults.extend(super::references::bare_cycles(&schema));
+    let mut faults = normaliser.faults;
+    faults.extend(bare_cycles(&schema));
     if faults.is_empty() {
         Ok(schema)
     } else {
@@ -71,6 +56,7 @@ pub fn normalise(written: &Value, reading: Reading) -> Result<Schema, Vec<Fault>
     }
 }
 
+/// What one pass over a schema as written finds out.
 #[derive(Default)]
 struct Survey {
     size: usize,
@@ -78,43 +64,60 @@ struct Survey {
 }
 
 impl Survey {
-    /// Whether the value is within the nesting limit.
+    /// Takes in a value. Returns whether it is within the nesting limit.
     fn visit(&mut self, value: &Value, depth: usize) -> bool {
         self.size += 1;
         match value {
-            Value::Array(items) => {
-                depth <= NESTING_LIMIT && items.iter().all(|item| self.visit(item, depth + 1))
-            }
+            Value::Array(_) | Value::Object(_) if depth > NESTING_LIMIT => false,
+            Value::Array(items) => items.iter().all(|item| self.visit(item, depth + 1)),
             Value::Object(entries) => {
-                self.has_references |= entries
-                    .keys()
-                    .any(|key| key.starts_with('$') && holds(key) == Holds::Reference);
-                depth <= NESTING_LIMIT && entries.values().all(|entry| self.visit(entry, depth + 1))
+                self.has_references |= entries.keys().any(|key| holds(key) == Holds::Reference);
+                entries.values().all(|entry| self.visit(entry, depth + 1))
             }
-            scalar => {
-                self.size += scalar.as_str().map_or(0, str::len) / TEXT_UNIT;
+            Value::String(text) => {
+                self.size += text.len() / TEXT_UNIT;
                 true
             }
+            _ => true,
         }
     }
 }
 
-struct Writer<'a> {
-    reading: Reading,
+struct Normaliser<'a> {
+    options: ReadOptions,
     draft: Draft,
-    references: References<'a>,
+    linker: Linker<'a>,
     /// Where we are in the schema as written.
     pointer: String,
-    faults: Vec<Fault>,
+    faults: Vec<SchemaFault>,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> Normaliser<'a> {
+    /// The root, with everything that it refers to under `$defs`.
+    fn document(&mut self, written: &'a Value) -> Value {
+        let context = self.linker.root_context();
+        let mut root = self.body(written, context);
+        if self.options.arguments && root == true {
+            root = json!({});
+        }
+        // A queue, not recursion, so that a chain of references can be of any length.
+        let mut definitions = JsonObject::new();
+        while let Some((key, target, context)) = self.linker.pending.pop_front() {
+            self.pointer = target.pointer;
+            definitions.insert(key, self.body(target.schema, context));
+        }
+        if let Value::Object(root) = &mut root
+            && !definitions.is_empty()
+        {
+            definitions.sort_keys();
+            root.insert("$defs".to_owned(), definitions.into());
+        }
+        root
+    }
+
     fn fault(&mut self, message: String, help: impl Into<String>) {
-        self.faults.push(Fault {
-            pointer: self.pointer.clone(),
-            message,
-            help: help.into(),
-        });
+        self.faults
+            .push(SchemaFault::new(&self.pointer, message, help));
     }
 
     fn malformed(&mut self, keyword: &str, value: &Value, wanted: &str) {
@@ -124,13 +127,14 @@ impl<'a> Writer<'a> {
         );
     }
 
-    /// A slip whose meaning is plain, and which only a strict reading refuses.
+    /// Reports a slip whose meaning is plain, but only in a strict reading.
     fn forgive(&mut self, keyword: &str, value: &Value, wanted: &str) {
-        if self.reading.strict {
+        if self.options.strict {
             self.malformed(keyword, value, wanted);
         }
     }
 
+    /// Does some work one step further into the schema.
     fn inside<T>(&mut self, step: &str, work: impl FnOnce(&mut Self) -> T) -> T {
         let length = self.pointer.len();
         push_step(&mut self.pointer, step);
@@ -140,241 +144,191 @@ impl<'a> Writer<'a> {
     }
 
     /// A subschema. One that something refers to moves to `$defs`, so that it is written once.
-    fn schema(&mut self, written: &'a Value, outer: Context) -> Value {
-        let context = self.references.enter(written, outer);
-        let Some(reference) = self.references.moved(written, &self.pointer, context) else {
+    fn schema(&mut self, written: &'a Value, outer: LinkContext) -> Value {
+        let context = self.linker.enter(written, outer);
+        let Some(reference) = self.linker.moved(written, &self.pointer, context) else {
             return self.body(written, context);
         };
-        let mut schema = Map::from_iter([("$ref".to_owned(), reference.into())]);
-        schema.extend(
-            written
-                .find("description")
-                .filter(|text| text.is_string())
-                .map(|text| ("description".into(), text.clone())),
-        );
-        schema.into()
-    }
-
-    fn body(&mut self, written: &'a Value, context: Context) -> Value {
-        let lenient = !self.reading.strict;
-        match written {
-            Value::Object(keywords) => return self.keywords(keywords, context).into(),
-            Value::Bool(_) => return written.clone(),
-            Value::Null if lenient => return true.into(),
-            Value::Array(items) if lenient && items.is_empty() => return true.into(),
-            Value::String(text) if lenient => {
-                if let Some(flag) = dialect::flag(written) {
-                    return flag.into();
-                }
-                if dialect::type_names(text).is_some() {
-                    return self
-                        .types(written)
-                        .map_or(true.into(), |types| json!({"type": types}));
-                }
-            }
-            _ => {}
-        }
-        self.fault(
-            format!("a schema can't be {}", describe(written)),
-            r#"write an object, such as {"type": "string"}"#,
-        );
-        true.into()
-    }
-
-    fn keywords(
-        &mut self,
-        written: &'a Map<String, Value>,
-        context: Context,
-    ) -> Map<String, Value> {
-        let lenient = !self.reading.strict;
-        let only_reference =
-            self.draft <= Draft::UpTo7 && written.find("$ref").is_some_and(Value::is_string);
-        let mut schema = Map::with_capacity(written.len());
-        let mut further_references = Vec::new();
-        for (spelling, value) in sorted(written) {
-            let keyword = if lenient { respelt(spelling) } else { spelling };
-            match holds(keyword) {
-                Holds::Unknown | Holds::Definitions => {}
-                Holds::Annotation if !dialect::is_sound_annotation(keyword, value) => {}
-                Holds::Annotation => {
-                    drop(schema.insert(keyword.to_owned(), with_sorted_keys(value)))
-                }
-                _ if only_reference && keyword != "$ref" => {}
-                Holds::Reference => {
-                    if let Some(reference) =
-                        self.inside(spelling, |this| this.reference(keyword, value, context))
-                    {
-                        further_references
-                            .extend(schema.insert("$ref".to_owned(), reference.into()));
-                    }
-                }
-                Holds::Dependencies => self.inside(spelling, |this| {
-                    this.dependencies(keyword, value, context, &mut schema)
-                }),
-                _ => {
-                    let Some(keyword) = self.current_name(keyword, written) else {
-                        continue;
-                    };
-                    if let Some(value) =
-                        self.inside(spelling, |this| this.keyword(keyword, value, context))
-                    {
-                        schema.insert(keyword.to_owned(), value);
-                    }
-                }
-            }
-        }
-        for reference in further_references {
-            if let Value::Array(parts) = schema.entry("allOf").or_insert(json!([])) {
-                parts.push(json!({"$ref": reference}));
-            }
-        }
-        dialect::move_exclusive_bounds(&mut schema);
-        if lenient {
-            dialect::unquote_enum(written, &mut schema);
-            if let (Some(Value::Object(properties)), false) =
-                (written.find("properties"), only_reference)
-            {
-                let marked = sorted(properties)
-                    .into_iter()
-                    .filter(|(_, property)| *property.at("required") == true);
-                dialect::require(&mut schema, marked.map(|(name, _)| name));
-            }
-            let is_arguments = self.reading.arguments && self.pointer.is_empty();
-            if !is_arguments
-                && ["nullable", "x-nullable"]
-                    .iter()
-                    .any(|key| written.find(key).and_then(dialect::flag) == Some(true))
-            {
-                dialect::allow_null(&mut schema);
-            }
-        }
-        if !schema.keys().is_sorted() {
-            schema.sort_keys();
+        let mut schema = json!({"$ref": reference});
+        if written["description"].is_string() {
+            schema["description"] = written["description"].clone();
         }
         schema
     }
 
-    /// Before 2020-12, a tuple was a list under `items`, and its rest was `additionalItems`.
-    fn current_name<'k>(&self, keyword: &'k str, written: &Map<String, Value>) -> Option<&'k str> {
-        let is_old_tuple = || {
-            written.find("items").is_some_and(Value::is_array)
-                && !(self.reading.strict && self.draft == Draft::Current)
-        };
+    /// A subschema, written out where it is.
+    fn body(&mut self, written: &'a Value, context: LinkContext) -> Value {
+        let lenient = !self.options.strict;
+        match written {
+            Value::Object(keywords) => self.keywords(keywords, context).into(),
+            Value::Bool(_) => written.clone(),
+            Value::Null if lenient => true.into(),
+            Value::Array(items) if lenient && items.is_empty() => true.into(),
+            Value::String(_) if lenient && let Some(flag) = dialect::flag(written) => flag.into(),
+            Value::String(text) if lenient && dialect::type_names(text).is_some() => {
+                match self.types(written) {
+                    Some(types) => json!({"type": types}),
+                    None => true.into(),
+                }
+            }
+            _ => {
+                let message = format!("a schema can't be {}", describe(written));
+                self.fault(message, r#"write an object, such as {"type": "string"}"#);
+                true.into()
+            }
+        }
+    }
+
+    fn keywords(&mut self, written: &'a JsonObject, context: LinkContext) -> JsonObject {
+        let lenient = !self.options.strict;
+        // Up to draft 7, the keywords beside a `$ref` are ignored.
+        let only_reference =
+            self.draft <= Draft::UpTo7 && written.get("$ref").is_some_and(Value::is_string);
+        let mut schema = JsonObject::with_capacity(written.len());
+        let mut references = Vec::new();
+        for (spelling, value) in sorted(written) {
+            let keyword = if lenient { respelt(spelling) } else { spelling };
+            match holds(keyword) {
+                Holds::Unknown | Holds::Definitions => {}
+                Holds::Annotation => {
+                    if dialect::is_sound_annotation(keyword, value) {
+                        schema.insert(keyword.to_owned(), with_sorted_keys(value));
+                    }
+                }
+                _ if only_reference && keyword != "$ref" => {}
+                Holds::Reference => self.inside(spelling, |this| {
+                    references.extend(this.reference(keyword, value, context));
+                }),
+                Holds::Dependencies => self.inside(spelling, |this| {
+                    this.dependencies(keyword, value, context, &mut schema);
+                }),
+                _ => self.inside(spelling, |this| {
+                    if let Some(keyword) = this.current_name(keyword, written)
+                        && let Some(value) = this.keyword(keyword, value, context)
+                    {
+                        schema.insert(keyword.to_owned(), value);
+                    }
+                }),
+            }
+        }
+        add_references(&mut schema, references);
+        dialect::move_exclusive_bounds(&mut schema);
+        if lenient {
+            dialect::unquote_enum(written, &mut schema);
+            if !only_reference {
+                dialect::require_marked(written, &mut schema);
+            }
+            let is_arguments = self.options.arguments && self.pointer.is_empty();
+            if !is_arguments && dialect::is_nullable(written) {
+                dialect::allow_null(&mut schema);
+            }
+        }
+        schema.sort_keys();
+        schema
+    }
+
+    /// What 2020-12 calls a keyword, or `None` if it has no effect here.
+    ///
+    /// In earlier drafts, a tuple was a list under `items`, and its rest was `additionalItems`.
+    fn current_name<'k>(&self, keyword: &'k str, written: &JsonObject) -> Option<&'k str> {
+        let allows_old_tuple = !self.options.strict || self.draft != Draft::Current;
+        let is_old_tuple = || allows_old_tuple && written.get("items").is_some_and(Value::is_array);
         match keyword {
             "items" if is_old_tuple() => Some("prefixItems"),
-            "additionalItems" => is_old_tuple().then_some("items"),
+            "additionalItems" if is_old_tuple() => Some("items"),
+            "additionalItems" => None,
             _ => Some(keyword),
         }
     }
 
-    /// A keyword's value in its plain form, unless it says nothing or is at fault.
-    fn keyword(&mut self, keyword: &str, value: &'a Value, context: Context) -> Option<Value> {
-        let kind = holds(keyword);
-        let wanted = wanted(keyword);
-        let (read, is_exact): (Option<Value>, bool) = match (kind, value) {
+    /// A keyword's value in its normal form, unless it says nothing or is at fault.
+    fn keyword(&mut self, keyword: &str, value: &'a Value, context: LinkContext) -> Option<Value> {
+        match (holds(keyword), value) {
             (Holds::Constant, _) | (Holds::Constants, Value::Array(_)) => {
-                return Some(with_sorted_keys(value));
+                Some(with_sorted_keys(value))
             }
             (_, Value::Null) | (Holds::Names, Value::Bool(_)) => {
-                self.forgive(keyword, value, wanted);
-                return None;
+                self.forgive(keyword, value, wanted(keyword));
+                None
             }
-            (Holds::Types, _) => return self.types(value),
-            (Holds::Schema, _) => return Some(self.schema(value, context)),
+            (Holds::Types, _) => self.types(value),
+            (Holds::Schema, _) => Some(self.schema(value, context)),
+            (Holds::Schemas, Value::Array(items)) if items.is_empty() => None,
             (Holds::Schemas, Value::Array(items)) => {
-                let each = |(at, item): (usize, _)| {
-                    self.inside(&at.to_string(), |this| this.schema(item, context))
-                };
-                return (!items.is_empty()).then(|| items.iter().enumerate().map(each).collect());
+                let mut schemas = Vec::with_capacity(items.len());
+                for (index, item) in items.iter().enumerate() {
+                    schemas
+                        .push(self.inside(&index.to_string(), |this| this.schema(item, context)));
+                }
+                Some(schemas.into())
             }
             (Holds::NamedSchemas, Value::Object(entries)) => {
-                let each = |(name, entry): (&str, _)| {
-                    (
-                        name.to_owned(),
-                        self.inside(name, |this| this.schema(entry, context)),
-                    )
+                let mut schemas = JsonObject::with_capacity(entries.len());
+                for (name, entry) in sorted(entries) {
+                    let schema = self.inside(name, |this| this.schema(entry, context));
+                    schemas.insert(name.to_owned(), schema);
+                }
+                Some(schemas.into())
+            }
+            _ => {
+                let Some((read, is_exact)) = plain_value(keyword, value, self.draft) else {
+                    self.malformed(keyword, value, wanted(keyword));
+                    return None;
                 };
-                return Some(Value::Object(
-                    sorted(entries).into_iter().map(each).collect(),
-                ));
+                if !is_exact {
+                    self.forgive(keyword, value, wanted(keyword));
+                }
+                Some(read)
             }
-            // PHP and Lua write an empty map as an empty list, and the other way round.
-            (Holds::NamedSchemas, Value::Array(items)) if items.is_empty() => {
-                (Some(json!({})), false)
-            }
-            (Holds::Names, Value::Object(entries)) if entries.is_empty() => {
-                (Some(json!([])), false)
-            }
-            (Holds::Names, Value::Array(items)) => (
-                items
-                    .iter()
-                    .map(Value::as_str)
-                    .collect::<Option<Vec<_>>>()
-                    .map(dialect::unique),
-                true,
-            ),
-            (Holds::Names, Value::String(name)) => (Some(json!([name])), false),
-            (Holds::Number, Value::Bool(_)) if keyword.starts_with("exclusive") => {
-                (Some(value.clone()), self.draft == Draft::UpTo4)
-            }
-            (Holds::Number, _) => {
-                let number = dialect::number(value)
-                    .filter(|n| keyword != "multipleOf" || n.as_f64() > Some(0.0));
-                (number.map(Value::from), value.is_number())
-            }
-            (Holds::Count, _) => (dialect::count(value).map(Value::from), value.is_number()),
-            (Holds::Flag, _) => (dialect::flag(value).map(Value::from), value.is_boolean()),
-            (Holds::Pattern, Value::String(_)) => (Some(value.clone()), true),
-            _ => (None, false),
-        };
-        match read {
-            None => self.malformed(keyword, value, wanted),
-            Some(_) if !is_exact => self.forgive(keyword, value, wanted),
-            Some(_) => {}
         }
-        read
     }
 
+    /// The value of `type`, unless it allows anything.
     fn types(&mut self, value: &Value) -> Option<Value> {
+        let listed = match value {
+            Value::Array(listed) => listed,
+            one => std::slice::from_ref(one),
+        };
         let mut names = Vec::new();
-        for written in value
-            .as_array()
-            .map_or(std::slice::from_ref(value), Vec::as_slice)
-        {
-            // YAML reads a bare `null` as no string at all.
-            let Some(text) = written.as_str().or(written.is_null().then_some("None")) else {
-                self.malformed("type", written, wanted("type"));
-                continue;
-            };
-            if let Some(name) = TYPE_NAMES.iter().find(|name| **name == text) {
-                names.push(*name);
-                continue;
-            }
-            match dialect::type_names(text) {
-                Some(meant) if !self.reading.strict => names.extend(meant),
-                meant => {
-                    let nearest = meant.map(|meant| meant[0]).filter(|name| *name != "any");
-                    let help = match nearest.or_else(|| closest(text, TYPE_NAMES)) {
-                        Some(name) => format!("did you mean `{name}`?"),
-                        None => format!("the types are {}", TYPE_NAMES.join(", ")),
-                    };
-                    self.fault(format!("{} is not a type", describe(written)), help);
+        for written in listed {
+            let text = match written {
+                Value::String(text) => text,
+                // YAML reads a bare `null` as no string at all.
+                Value::Null => "None",
+                _ => {
+                    self.malformed("type", written, wanted("type"));
+                    continue;
                 }
+            };
+            if TYPE_NAMES.contains(&text) {
+                names.push(text);
+            } else if !self.options.strict
+                && let Some(meant) = dialect::type_names(text)
+            {
+                names.extend(meant);
+            } else {
+                self.fault(
+                    format!("{} is not a type", describe(written)),
+                    type_help(text),
+                );
             }
+        }
+        if names.is_empty() || names.contains(&"any") {
+            return None;
         }
         match names[..] {
-            _ if names.is_empty() || names.contains(&"any") => None,
             [name] => Some(name.into()),
-            _ => Some(dialect::unique(names)),
+            _ => Some(distinct(names).into()),
         }
     }
 
+    /// Sorts the entries of any spelling of `dependencies` into 2020-12's two keywords.
     fn dependencies(
         &mut self,
         keyword: &str,
         value: &'a Value,
-        context: Context,
-        schema: &mut Map<String, Value>,
+        context: LinkContext,
+        schema: &mut JsonObject,
     ) {
         let Value::Object(entries) = value else {
             return self.forgive(keyword, value, "an object");
@@ -399,13 +353,15 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn reference(&mut self, keyword: &str, value: &Value, context: Context) -> Option<String> {
+    fn reference(&mut self, keyword: &str, value: &Value, context: LinkContext) -> Option<String> {
         let wanted = r##"a pointer, such as "#/$defs/Name""##;
         match value {
-            Value::String(reference) => match self.references.link(keyword, reference, context) {
-                Ok(reference) => return Some(reference),
-                Err((message, help)) => self.fault(message, help),
-            },
+            Value::String(reference) => {
+                match self.linker.link(keyword, reference, &self.pointer, context) {
+                    Ok(link) => return Some(link),
+                    Err(fault) => self.faults.push(fault),
+                }
+            }
             Value::Null => self.forgive(keyword, value, wanted),
             _ => self.malformed(keyword, value, wanted),
         }
@@ -413,6 +369,59 @@ impl<'a> Writer<'a> {
     }
 }
 
+/// Adds references that must all hold. A schema has room for one `$ref`, so others go in `allOf`.
+fn add_references(schema: &mut JsonObject, mut references: Vec<String>) {
+    if let Some(last) = references.pop() {
+        schema.insert("$ref".to_owned(), last.into());
+    }
+    for reference in references {
+        if let Value::Array(parts) = schema.entry("allOf").or_insert(json!([])) {
+            parts.push(json!({"$ref": reference}));
+        }
+    }
+}
+
+/// What a value with no schema in it means under a keyword, and whether it was written just so.
+fn plain_value(keyword: &str, value: &Value, draft: Draft) -> Option<(Value, bool)> {
+    Some(match (holds(keyword), value) {
+        // PHP and Lua write an empty map as an empty list, and the other way round.
+        (Holds::NamedSchemas, Value::Array(items)) if items.is_empty() => (json!({}), false),
+        (Holds::Names, Value::Object(entries)) if entries.is_empty() => (json!([]), false),
+        (Holds::Names, Value::Array(items)) => {
+            let names: Option<Vec<_>> = items.iter().map(Value::as_str).collect();
+            (distinct(names?).into(), true)
+        }
+        (Holds::Names, Value::String(name)) => (json!([name]), false),
+        (Holds::Number, Value::Bool(_)) if keyword.starts_with("exclusive") => {
+            (value.clone(), draft == Draft::UpTo4)
+        }
+        (Holds::Number, _) => {
+            let number = dialect::number(value)?;
+            if keyword == "multipleOf" && number.as_f64()? <= 0.0 {
+                return None;
+            }
+            (number.into(), value.is_number())
+        }
+        (Holds::Count, _) => (dialect::count(value)?.into(), value.is_number()),
+        (Holds::Flag, _) => (dialect::flag(value)?.into(), value.is_boolean()),
+        (Holds::Pattern, Value::String(_)) => (value.clone(), true),
+        _ => return None,
+    })
+}
+
+/// What to tell the author of a `type` that names none.
+fn type_help(written: &str) -> String {
+    let meant = match dialect::type_names(written) {
+        Some(names) if names[0] != "any" => Some(names[0]),
+        _ => closest(written, TYPE_NAMES),
+    };
+    match meant {
+        Some(name) => format!("did you mean `{name}`?"),
+        None => format!("the types are {}", TYPE_NAMES.join(", ")),
+    }
+}
+
+/// What a keyword takes, in words.
 fn wanted(keyword: &str) -> &'static str {
     match holds(keyword) {
         Holds::Schemas => "a list of schemas",
@@ -429,6 +438,7 @@ fn wanted(keyword: &str) -> &'static str {
     }
 }
 
+/// A value as a message names it.
 fn describe(value: &Value) -> String {
     match value {
         Value::Array(_) => "this list".to_owned(),
@@ -436,10 +446,4 @@ fn describe(value: &Value) -> String {
         Value::String(text) if text.len() > 60 => "this string".to_owned(),
         _ => value.to_string(),
     }
-}
-
-fn with_sorted_keys(value: &Value) -> Value {
-    let mut value = value.clone();
-    value.sort_all_objects();
-    value
 }

@@ -3,11 +3,13 @@
 use serde_json::Value;
 
 use super::keywords::{Holds, holds, respelt};
-use super::{Fault, push_step, sorted};
+use super::normal_form::SchemaFault;
 use crate::diagnostic::{closest, quoted};
+use crate::json::{JsonObject, sorted};
+use crate::pointer::with_step;
 
-/// Misspelling one of these silently changes a type.
-const WEIGHTY: [&str; 10] = [
+/// Misspelling one of these silently changes a type or its docs.
+const TYPE_KEYWORDS: [&str; 10] = [
     "additionalProperties",
     "allOf",
     "anyOf",
@@ -19,67 +21,45 @@ const WEIGHTY: [&str; 10] = [
     "properties",
     "required",
 ];
-/// Each required name that isn't listed is compared with every one that is.
+/// How many required names that aren't listed are compared with every one that is.
 const MAX_COMPARED: usize = 10;
 
-/// For a schema that is within the limit on nesting.
-pub(crate) fn likely_typos(written: &Value) -> Vec<Fault> {
+/// The keywords and required names that look misspelt. The schema must be within the limit on nesting.
+pub fn likely_typos(written: &Value) -> Vec<SchemaFault> {
     let mut found = Vec::new();
     visit(written, "", &mut found);
     found
 }
 
-fn visit(schema: &Value, pointer: &str, found: &mut Vec<Fault>) {
+fn visit(schema: &Value, pointer: &str, found: &mut Vec<SchemaFault>) {
     let Value::Object(keywords) = schema else {
         return;
     };
     for (keyword, value) in sorted(keywords) {
-        let pointer = below(pointer, keyword);
-        let mut report = |message, meant: &str| {
-            found.push(Fault {
-                pointer: pointer.clone(),
-                message,
-                help: format!("did you mean {}?", quoted(meant)),
-            });
-        };
+        let pointer = with_step(pointer, keyword);
         match (holds(respelt(keyword)), value) {
             (Holds::Unknown, _) => {
-                if let Some(meant) =
-                    closest(keyword, WEIGHTY).filter(|meant| !keywords.contains_key(*meant))
+                if let Some(meant) = closest(keyword, TYPE_KEYWORDS)
+                    && !keywords.contains_key(meant)
                 {
-                    report(
-                        format!("{} is not a keyword, so it is ignored", quoted(keyword)),
-                        meant,
-                    );
+                    let message = format!("{} is not a keyword, so it is ignored", quoted(keyword));
+                    found.push(typo(&pointer, message, meant));
                 }
             }
             (Holds::Names, Value::Array(names)) => {
-                let Some(listed) = schema["properties"].as_object() else {
-                    continue;
-                };
-                let unlisted = names
-                    .iter()
-                    .filter_map(Value::as_str)
-                    .filter(|name| !listed.contains_key(*name));
-                for name in unlisted.take(MAX_COMPARED) {
-                    if let Some(meant) = closest(name, listed.keys().map(String::as_str)) {
-                        report(
-                            format!("{} is required, but not among the properties", quoted(name)),
-                            meant,
-                        );
-                    }
+                if let Value::Object(properties) = &schema["properties"] {
+                    check_required(names, properties, &pointer, found);
                 }
             }
             (Holds::Schema | Holds::Schemas, Value::Array(items)) => {
-                items
-                    .iter()
-                    .enumerate()
-                    .for_each(|(at, item)| visit(item, &below(&pointer, &at.to_string()), found));
+                for (index, item) in items.iter().enumerate() {
+                    visit(item, &with_step(&pointer, &index.to_string()), found);
+                }
             }
             (Holds::NamedSchemas | Holds::Definitions, Value::Object(entries)) => {
-                sorted(entries)
-                    .into_iter()
-                    .for_each(|(name, entry)| visit(entry, &below(&pointer, name), found));
+                for (name, entry) in sorted(entries) {
+                    visit(entry, &with_step(&pointer, name), found);
+                }
             }
             (Holds::Schema, _) => visit(value, &pointer, found),
             _ => {}
@@ -87,8 +67,22 @@ fn visit(schema: &Value, pointer: &str, found: &mut Vec<Fault>) {
     }
 }
 
-fn below(pointer: &str, step: &str) -> String {
-    let mut pointer = pointer.to_owned();
-    push_step(&mut pointer, step);
-    pointer
+fn check_required(
+    names: &[Value],
+    properties: &JsonObject,
+    pointer: &str,
+    found: &mut Vec<SchemaFault>,
+) {
+    let names = names.iter().filter_map(Value::as_str);
+    let unlisted = names.filter(|name| !properties.contains_key(*name));
+    for name in unlisted.take(MAX_COMPARED) {
+        if let Some(meant) = closest(name, properties.keys().map(String::as_str)) {
+            let message = format!("{} is required, but not among the properties", quoted(name));
+            found.push(typo(pointer, message, meant));
+        }
+    }
+}
+
+fn typo(pointer: &str, message: String, meant: &str) -> SchemaFault {
+    SchemaFault::new(pointer, message, format!("did you mean {}?", quoted(meant)))
 }

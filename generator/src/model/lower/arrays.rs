@@ -2,62 +2,57 @@
 
 use serde_json::Value;
 
-use super::Lowering;
-use super::terms::list;
-use crate::lookup::Lookup;
-use crate::model::{Tuple, Type, TypeId};
+use super::state::Lowering;
+use crate::json::{has_any, items};
+use crate::model::types::{Tuple, Type, TypeId};
 
 impl<'a> Lowering<'a> {
-    pub(super) fn array(&mut self, parts: &[&'a Value]) -> Type {
-        let counts = |keyword: &'static str| {
-            parts
-                .iter()
-                .filter_map(move |part| part.find(keyword)?.as_u64())
-        };
-        let most = counts("maxItems")
-            .min()
-            .map_or(usize::MAX, |count| count.try_into().unwrap_or(usize::MAX));
-        let least = counts("minItems")
-            .max()
-            .map_or(0, |count| count.try_into().unwrap_or(usize::MAX));
-        let length = parts
-            .iter()
-            .map(|part| list(part.at("prefixItems")).len())
-            .max()
-            .unwrap_or(0)
-            .min(most);
+    pub fn array(&mut self, parts: &[&'a Value]) -> Type {
+        let most = counts(parts, "maxItems").min().unwrap_or(usize::MAX);
+        let least = counts(parts, "minItems").max().unwrap_or(0);
+        let prefixes = parts.iter().map(|part| items(&part["prefixItems"]).len());
+        let length = prefixes.max().unwrap_or(0).min(most);
 
-        let mut rest: Vec<&Value> = parts.iter().filter_map(|part| part.find("items")).collect();
-        // Which elements other keywords evaluate is plain only where there are none.
-        if let ([only], true) = (parts, rest.is_empty())
-            && ["contains", "if", "anyOf", "oneOf", "allOf", "$ref"]
-                .iter()
-                .all(|keyword| only.find(keyword).is_none())
-        {
-            rest.extend(only.find("unevaluatedItems"));
-        }
+        let rest = rest_schemas(parts);
         let is_closed = length == most || rest.iter().any(|part| **part == false);
+        if length == 0 && is_closed {
+            return Type::List(TypeId::NEVER);
+        }
         if length == 0 {
-            return Type::List(if is_closed {
-                TypeId::NEVER
-            } else {
-                self.request_all(rest)
-            });
+            return Type::List(self.request_all(rest));
         }
         if length.saturating_mul(parts.len() - 1) > self.fuel {
             return Type::List(TypeId::ANY);
         }
-        let at = |position: usize| {
-            parts
-                .iter()
-                .filter_map(move |part| part.at("prefixItems").get(position).or(part.find("items")))
-        };
-        Type::Tuple(Tuple {
-            items: (0..length)
-                .map(|position| self.request_all(at(position)))
-                .collect(),
+
+        let mut tuple = Tuple {
+            items: Vec::new(),
             required: least.min(length),
-            rest: (!is_closed).then(|| self.request_all(rest)),
-        })
+            rest: None,
+        };
+        for index in 0..length {
+            let schema = |part: &&'a Value| part["prefixItems"].get(index).or(part.get("items"));
+            let item = self.request_all(parts.iter().filter_map(schema));
+            tuple.items.push(item);
+        }
+        if !is_closed {
+            tuple.rest = Some(self.request_all(rest));
+        }
+        Type::Tuple(tuple)
+    }
+}
+
+fn counts(parts: &[&Value], keyword: &str) -> impl Iterator<Item = usize> {
+    let counts = parts.iter().filter_map(move |part| part[keyword].as_u64());
+    counts.map(|count| count.try_into().unwrap_or(usize::MAX))
+}
+
+/// The schemas of the elements after the prefix.
+fn rest_schemas<'a>(parts: &[&'a Value]) -> Vec<&'a Value> {
+    // Which elements other keywords evaluate is plain only where there are none.
+    const EVALUATING: [&str; 7] = ["items", "contains", "if", "anyOf", "oneOf", "allOf", "$ref"];
+    match parts {
+        [part] if !has_any(part, &EVALUATING) => Vec::from_iter(part.get("unevaluatedItems")),
+        _ => parts.iter().filter_map(|part| part.get("items")).collect(),
     }
 }

@@ -2,9 +2,8 @@
 
 use serde_json::Value;
 
-use super::terms::list;
-use crate::lookup::Lookup;
-use crate::model::TypeId;
+use crate::json::{has_any, items};
+use crate::model::types::TypeId;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Kinds(u8);
@@ -20,6 +19,7 @@ impl Kinds {
     const NULL: Self = Self(64);
     pub const ALL: Self = Self(127);
 
+    /// The kinds that the value of `type` names.
     fn named(types: &Value) -> Self {
         match types.as_str() {
             Some("object") => Self::OBJECT,
@@ -29,47 +29,57 @@ impl Kinds {
             Some("number") => Self::NUMBER,
             Some("boolean") => Self::BOOLEAN,
             Some(_) => Self::NULL,
-            None => Self(
-                list(types)
-                    .iter()
-                    .fold(0, |kinds, name| kinds | Self::named(name).0),
-            ),
+            None => items(types)
+                .iter()
+                .map(Self::named)
+                .fold(Self::NONE, Self::or),
         }
     }
 
     /// The kinds that all the schemas allow, if any of them says.
     pub fn stated(parts: &[&Value]) -> Option<Self> {
-        // zod writes "no value" as `{"not": {}}`.
-        let is_everything = |part: &Value| {
-            *part == true || part.as_object().is_some_and(|keywords| keywords.is_empty())
-        };
-        let each = parts.iter().filter_map(|part| match part {
-            _ if **part == false || is_everything(part.at("not")) => Some(Self::NONE),
-            _ => part.find("type").map(Self::named),
-        });
+        let each = parts.iter().filter_map(|part| Self::stated_by(part));
         each.reduce(|all, more| Self(all.0 & more.0))
+    }
+
+    fn stated_by(part: &Value) -> Option<Self> {
+        // zod writes "no value" as `{"not": {}}`.
+        let excludes_all = match &part["not"] {
+            Value::Object(keywords) => keywords.is_empty(),
+            excluded => *excluded == true,
+        };
+        if *part == false || excludes_all {
+            return Some(Self::NONE);
+        }
+        part.get("type").map(Self::named)
     }
 
     /// The kinds whose insides the schemas describe.
     pub fn implied(parts: &[&Value]) -> Self {
-        let kind_if = |kind: Self, keywords: &[&str]| {
-            let is_described = parts
-                .iter()
-                .any(|part| keywords.iter().any(|keyword| part.find(keyword).is_some()));
-            if is_described { kind.0 } else { 0 }
-        };
-        let object = kind_if(
-            Self::OBJECT,
-            &["properties", "additionalProperties", "patternProperties"],
-        );
-        Self(object | kind_if(Self::ARRAY, &["items", "prefixItems"]))
+        let mut kinds = Self::NONE;
+        for part in parts {
+            if has_any(
+                part,
+                &["properties", "additionalProperties", "patternProperties"],
+            ) {
+                kinds = kinds.or(Self::OBJECT);
+            }
+            if has_any(part, &["items", "prefixItems"]) {
+                kinds = kinds.or(Self::ARRAY);
+            }
+        }
+        kinds
+    }
+
+    fn or(self, other: Self) -> Self {
+        Self(self.0 | other.0)
     }
 
     pub fn has(self, kind: Self) -> bool {
         self.0 & kind.0 == kind.0
     }
 
-    /// The value must be [`canonical`].
+    /// Whether a value is of one of these kinds. `1.0` counts as an integer.
     pub fn admits(self, value: &Value) -> bool {
         self.has(match value {
             Value::Object(_) => Self::OBJECT,
@@ -84,6 +94,7 @@ impl Kinds {
         })
     }
 
+    /// The types of those kinds that are neither objects nor lists.
     pub fn scalars(self) -> Vec<TypeId> {
         let number = if self.has(Self::NUMBER) {
             TypeId::NUMBER
@@ -100,20 +111,5 @@ impl Kinds {
             .filter(|(kind, _)| self.has(*kind))
             .map(|(_, id)| id)
             .collect()
-    }
-}
-
-/// A constant as its type sees it: `1.0` is `1`, and of a list or an object only the kind counts.
-pub fn canonical(value: &Value) -> Value {
-    match value {
-        Value::Array(_) => Value::Array(Vec::new()),
-        Value::Object(_) => Value::Object(serde_json::Map::new()),
-        _ => match value
-            .as_f64()
-            .filter(|n| value.is_f64() && n.fract() == 0.0 && n.abs() < i64::MAX as f64)
-        {
-            Some(whole) => (whole as i64).into(),
-            None => value.clone(),
-        },
     }
 }

@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 use serde_json::Value;
 
-use super::Lowering;
 use super::kinds::Kinds;
-use super::terms::{Choice, Flat, Term, is_annotated_only, list};
-use crate::lookup::Lookup;
-use crate::model::{Extras, Field, Notes, Object, Type, TypeId, distinct};
+use super::state::Lowering;
+use super::terms::{Choice, Conjunction, Term};
+use crate::json::{entries, items};
+use crate::lists::distinct;
+use crate::model::notes::Notes;
+use crate::model::types::{Extras, Field, Object, Type, TypeId};
 use crate::schema::{TEXT_UNIT, address};
 
 /// How many schemas' `additionalProperties` apply to the fields that others list. Fewer is only wider.
@@ -22,67 +24,65 @@ struct Declarations<'a> {
     certain: Vec<&'a Value>,
     /// One of these does, depending on the value.
     possible: Vec<&'a Value>,
+    /// Whether an `if` tests the field, which says nothing of the values that fail the test.
+    is_tested: bool,
 }
 
 impl<'a> Lowering<'a> {
-    pub(super) fn arguments(&mut self) -> Option<Object> {
-        let mut flat = self.flatten(&[Term::Whole(&self.schema.value)], usize::MAX);
-        let can_be_object = |parts: &[&Value]| {
-            let is_other_constant = |part: &&Value| {
-                part.find("const").is_some_and(|value| !value.is_object())
-                    || part
-                        .find("enum")
-                        .is_some_and(|values| !list(values).iter().any(Value::is_object))
-            };
-            Kinds::stated(parts).is_none_or(|kinds| kinds.has(Kinds::OBJECT))
-                && !parts.iter().any(is_other_constant)
-        };
-        if !can_be_object(&flat.parts) {
+    /// The root as one object, with the fields of all its branches. `None` if no object is valid.
+    pub fn arguments(&mut self) -> Option<Object> {
+        let mut all = self.flatten(&[Term::Whole(&self.schema.value)], usize::MAX);
+        if !can_be_object(&all.parts) {
             return None;
         }
-        let mut required = required_names(&flat.parts);
-        flat.loose.append(&mut flat.choices);
-        for choice in flat.loose.clone() {
-            let mut branches = Vec::new();
-            for branch in choice.branches() {
-                let limit = if self.fuel > 0 { usize::MAX } else { 1 };
-                branches.push(self.flatten(&[Term::Whole(branch)], limit).parts);
-            }
-            branches.retain(|parts| can_be_object(parts));
-            let mut shared = required_names(branches.first()?);
-            for parts in &branches[1..] {
-                let also: HashSet<_> = required_names(parts).into_iter().collect();
-                shared.retain(|name| also.contains(name));
-            }
-            required.extend(shared);
-            if branches.len() > 1 {
-                self.widenings.push((
-                    choice.owner,
-                    "a function has one signature, so it takes the parameters of every branch",
-                ));
-            }
+        let mut required = required_names(&all.parts);
+        all.loose.append(&mut all.choices);
+        for choice in &all.loose {
+            required.extend(self.required_by_every_branch(*choice)?);
         }
-        let possible = self.possible(&flat);
-        let extras = match self.extras(&flat.parts, &possible) {
-            Extras::Unstated if !lists_properties(&flat.parts, &possible, 0) => {
-                Extras::Allowed(TypeId::ANY)
-            }
-            extras => extras,
-        };
+        let possible = self.possible(&all);
+        let mut extras = self.extras(&all.parts, &possible);
+        if extras == Extras::Unstated && !lists_properties(&all.parts, &possible, 0) {
+            extras = Extras::Allowed(TypeId::ANY);
+        }
         Some(Object {
-            fields: self.fields(&flat.parts, &possible, &distinct(required)),
+            fields: self.fields(&all.parts, &possible, &distinct(required)),
             extras,
         })
     }
 
-    pub(super) fn object(&mut self, flat: &Flat<'a>) -> Type {
-        let possible = self.possible(flat);
-        let extras = self.extras(&flat.parts, &possible);
+    /// The names that all of a root choice's object branches require. `None` if it has no such branch.
+    fn required_by_every_branch(&mut self, choice: Choice<'a>) -> Option<Vec<&'a str>> {
+        let mut branches = Vec::new();
+        for branch in choice.branches() {
+            let limit = if self.fuel > 0 { usize::MAX } else { 1 };
+            let parts = self.flatten(&[Term::Whole(branch)], limit).parts;
+            if can_be_object(&parts) {
+                branches.push(parts);
+            }
+        }
+        let (first, others) = branches.split_first()?;
+        let mut shared = required_names(first);
+        for parts in others {
+            let also: HashSet<_> = required_names(parts).into_iter().collect();
+            shared.retain(|name| also.contains(name));
+        }
+        if !others.is_empty() {
+            let reason = "a function has one signature, so it takes the parameters of every branch";
+            self.widen(choice.owner, reason);
+        }
+        Some(shared)
+    }
+
+    /// An object if it lists properties or allows none, and otherwise a map.
+    pub fn object(&mut self, all: &Conjunction<'a>) -> Type {
+        let possible = self.possible(all);
+        let extras = self.extras(&all.parts, &possible);
+        if lists_properties(&all.parts, &possible, 1) {
+            let fields = self.fields(&all.parts, &possible, &required_names(&all.parts));
+            return Type::Object(Object { fields, extras });
+        }
         match extras {
-            _ if lists_properties(&flat.parts, &possible, 1) => Type::Object(Object {
-                fields: self.fields(&flat.parts, &possible, &required_names(&flat.parts)),
-                extras,
-            }),
             Extras::Forbidden => Type::Object(Object {
                 fields: Vec::new(),
                 extras,
@@ -93,252 +93,170 @@ impl<'a> Lowering<'a> {
     }
 
     /// The schemas that hold for some values only: branches, and what `if` and `dependentSchemas` bring in.
-    fn possible(&mut self, flat: &Flat<'a>) -> Vec<&'a Value> {
-        let conditional = |part: &'a Value| {
-            let dependent = part
-                .at("dependentSchemas")
-                .as_object()
-                .into_iter()
-                .flat_map(|schemas| schemas.values());
-            ["then", "else", "if"]
-                .into_iter()
-                .filter_map(|keyword| part.find(keyword))
-                .chain(dependent)
-        };
-        let mut found: Vec<&Value> = flat
-            .loose
-            .iter()
-            .flat_map(|choice| choice.branches())
-            .collect();
-        found.extend(flat.parts.iter().flat_map(|part| conditional(part)));
+    fn possible(&mut self, all: &Conjunction<'a>) -> Vec<&'a Value> {
+        let branches = all.loose.iter().flat_map(|choice| choice.branches());
+        let mut found: Vec<&Value> = branches.collect();
+        found.extend(all.parts.iter().flat_map(|part| conditionals(part)));
         if found.is_empty() {
             return found;
         }
-        if let Some(part) = flat
-            .parts
-            .iter()
-            .find(|part| conditional(part).next().is_some())
-        {
-            self.widenings.push((
-                part,
-                "a type can't depend on a value, so conditional fields are optional",
-            ));
+        let mut parts = all.parts.iter();
+        if let Some(part) = parts.find(|part| conditionals(part).next().is_some()) {
+            let reason = "a type can't depend on a value, so conditional fields are optional";
+            self.widen(part, reason);
         }
-        let mut seen: HashSet<usize> = flat
-            .parts
-            .iter()
-            .chain(&found)
-            .map(|part| address(part))
-            .collect();
+
+        let known = all.parts.iter().chain(&found);
+        let mut seen: HashSet<usize> = known.map(|part| address(part)).collect();
         let mut next = 0;
         while let Some(&part) = found.get(next) {
             next += 1;
-            let branches = Choice::all_of(part).flat_map(Choice::branches);
-            let inner = self
-                .schema
-                .target(part)
-                .into_iter()
-                .chain(list(part.at("allOf")))
-                .chain(branches);
-            found.extend(
-                inner
-                    .chain(conditional(part))
-                    .filter(|part| seen.insert(address(part))),
-            );
+            let inner = (self.schema.target(part).into_iter())
+                .chain(items(&part["allOf"]))
+                .chain(Choice::all_in(part).flat_map(Choice::branches))
+                .chain(conditionals(part));
+            found.extend(inner.filter(|part| seen.insert(address(part))));
         }
         self.burn(found.len());
         found
     }
 
+    /// The required fields in the order given, then the others by name.
     fn fields(
         &mut self,
         certain: &[&'a Value],
         possible: &[&'a Value],
         required: &[&'a str],
     ) -> Vec<Field> {
-        let mut declared: BTreeMap<&str, Declarations> = BTreeMap::new();
-        for (name, schema) in certain.iter().flat_map(|part| properties(part)) {
-            declared.entry(name).or_default().certain.push(schema);
-        }
-        // An `if` tests a field, and says nothing of the values that fail the test.
-        let tests: HashSet<usize> = certain
-            .iter()
-            .chain(possible)
-            .filter_map(|part| part.find("if").map(address))
-            .collect();
-        let mut tested = HashSet::default();
-        for part in possible {
-            for (name, schema) in properties(part) {
-                declared.entry(name).or_default().possible.push(schema);
-                tested.extend(tests.contains(&address(part)).then_some(name));
+        let mut declared = declarations(certain, possible);
+        let catch_alls = catch_alls(certain);
+        let mut fields = Vec::with_capacity(declared.len());
+        for name in required {
+            if let Some(declarations) = declared.remove(name) {
+                fields.push(self.field(name, declarations, &catch_alls, true));
             }
         }
-        for name in certain
-            .iter()
-            .chain(possible)
-            .flat_map(|part| mentioned_names(part))
-        {
-            declared.entry(name).or_default();
-        }
-
-        // Without matching patterns, it isn't known whether `additionalProperties` covers a name.
-        let catch_alls = certain
-            .iter()
-            .filter(|part| part.find("patternProperties").is_none());
-        let catch_alls: Vec<_> = catch_alls
-            .filter_map(|part| Some((*part, part.find("additionalProperties")?)))
-            .take(CATCH_ALL_LIMIT)
-            .collect();
-        let mut order: Vec<_> = required
-            .iter()
-            .filter_map(|name| declared.remove_entry(name))
-            .collect();
-        let required_count = order.len();
-        order.extend(declared);
-
-        let mut fields = Vec::with_capacity(order.len());
-        for (
-            name,
-            Declarations {
-                mut certain,
-                possible,
-            },
-        ) in order
-        {
-            let notes = Notes::gather(
-                self.schema,
-                &[certain.as_slice(), &possible[..possible.len().min(1)]].concat(),
-            );
-            self.burn(1 + notes.description.len() / TEXT_UNIT);
-            let is_undescribed = certain.is_empty();
-            let unlisted = catch_alls
-                .iter()
-                .filter(|(part, _)| part.at("properties").get(name).is_none());
-            certain.extend(unlisted.map(|(_, schema)| *schema));
-            let ty = if is_undescribed && !possible.is_empty() && !tested.contains(name) {
-                let members = possible
-                    .iter()
-                    .map(|schema| self.request_all(certain.iter().copied().chain([*schema])));
-                let members = members.collect();
-                self.any_of(members)
-            } else {
-                self.request_all(certain)
-            };
-            fields.push(Field {
-                name: name.to_owned(),
-                ty,
-                required: fields.len() < required_count,
-                notes,
-            });
+        for (name, declarations) in declared {
+            fields.push(self.field(name, declarations, &catch_alls, false));
         }
         fields
     }
 
-    fn extras(&mut self, certain: &[&'a Value], possible: &[&'a Value]) -> Extras {
-        // `unevaluatedProperties` leaves alone what any schema beside it has evaluated.
-        let is_opened = |part: &&Value| {
-            part.find("patternProperties").is_some()
-                || catch_all(part).is_some_and(|schema| *schema != false)
-        };
-        let opened = certain
-            .iter()
-            .chain(possible)
-            .filter(|part| is_opened(part))
-            .count();
-        let binds = |part: &Value| {
-            part.find("additionalProperties").is_some() || opened == usize::from(is_opened(&part))
-        };
-        let mut stated: Vec<&Value> = certain
-            .iter()
-            .copied()
-            .filter(|part| catch_all(part).is_some() && binds(part))
-            .collect();
-        stated.sort_by_key(|part| is_opened(part));
-        if let Some(part) = stated.first() {
-            return if is_opened(part) {
-                Extras::Allowed(self.extra_values(part))
-            } else {
-                Extras::Forbidden
-            };
-        }
-        if opened == 0 {
-            return Extras::Unstated;
-        }
-        // With no `additionalProperties`, only a pattern that matches every key gives them all a type.
-        let matches_all = |pattern: &str| ["", ".*", "^.*$", "^(.*)$", "^.*"].contains(&pattern);
-        let mut all_patterns = certain.iter().flat_map(|part| patterns(part));
-        if let Some((_, values)) = all_patterns.find(|(pattern, _)| matches_all(pattern)) {
-            return Extras::Allowed(self.request_all([values]));
-        }
-        if let Some(part) = certain
-            .iter()
-            .find(|part| patterns(part).any(|(_, values)| !is_annotated_only(values)))
-        {
-            self.widenings.push((
-                part,
-                "keys that match no pattern may hold anything, so all values are untyped",
-            ));
-        }
-        Extras::Allowed(TypeId::ANY)
-    }
+    fn field(
+        &mut self,
+        name: &str,
+        declarations: Declarations<'a>,
+        catch_alls: &[&'a Value],
+        required: bool,
+    ) -> Field {
+        let Declarations {
+            mut certain,
+            possible,
+            is_tested,
+        } = declarations;
+        let described = certain.iter().chain(possible.first()).copied();
+        let notes = Notes::gather(self.schema, &described.collect::<Vec<_>>());
+        self.burn(1 + notes.description.len() / TEXT_UNIT);
 
-    fn extra_values(&mut self, part: &'a Value) -> TypeId {
-        let schemas = patterns(part)
-            .map(|(_, values)| values)
-            .chain(catch_all(part).filter(|schema| **schema != false));
-        let members = schemas.map(|schema| self.request_all([schema])).collect();
-        self.any_of(members)
+        let takes_possible_types = certain.is_empty() && !possible.is_empty() && !is_tested;
+        for part in catch_alls {
+            if part["properties"].get(name).is_none() {
+                certain.push(&part["additionalProperties"]);
+            }
+        }
+        let ty = if takes_possible_types {
+            let mut members = Vec::new();
+            for schema in possible {
+                members.push(self.request_all(certain.iter().copied().chain([schema])));
+            }
+            self.any_of(members)
+        } else {
+            self.request_all(certain)
+        };
+        Field {
+            name: name.to_owned(),
+            ty,
+            required,
+            notes,
+        }
     }
 }
 
-fn entries<'a>(
-    part: &'a Value,
-    keyword: &str,
-) -> impl Iterator<Item = (&'a str, &'a Value)> + use<'a> {
-    part.at(keyword)
-        .as_object()
+/// Every field that the schemas list or can demand, by name.
+fn declarations<'a>(
+    certain: &[&'a Value],
+    possible: &[&'a Value],
+) -> BTreeMap<&'a str, Declarations<'a>> {
+    let mut declared: BTreeMap<&str, Declarations> = BTreeMap::new();
+    let mut tests = HashSet::default();
+    for part in certain.iter().chain(possible) {
+        tests.extend(part.get("if").map(address));
+        for name in mentioned_names(part) {
+            declared.entry(name).or_default();
+        }
+    }
+    for part in certain {
+        for (name, schema) in entries(&part["properties"]) {
+            declared.entry(name).or_default().certain.push(schema);
+        }
+    }
+    for part in possible {
+        for (name, schema) in entries(&part["properties"]) {
+            let field = declared.entry(name).or_default();
+            field.possible.push(schema);
+            field.is_tested |= tests.contains(&address(part));
+        }
+    }
+    declared
+}
+
+/// The schemas whose `additionalProperties` covers every name that they don't list.
+fn catch_alls<'a>(parts: &[&'a Value]) -> Vec<&'a Value> {
+    // Patterns aren't matched here, so beside them it isn't known which names are covered.
+    let covers_all = |part: &&Value| {
+        part.get("additionalProperties").is_some() && part.get("patternProperties").is_none()
+    };
+    let covering = parts.iter().copied().filter(covers_all);
+    covering.take(CATCH_ALL_LIMIT).collect()
+}
+
+fn conditionals(part: &Value) -> impl Iterator<Item = &Value> {
+    let dependent = entries(&part["dependentSchemas"]).map(|(_, schema)| schema);
+    ["then", "else", "if"]
         .into_iter()
-        .flatten()
-        .map(|(name, value)| (name.as_str(), value))
+        .filter_map(|keyword| part.get(keyword))
+        .chain(dependent)
 }
 
-fn properties(part: &Value) -> impl Iterator<Item = (&str, &Value)> {
-    entries(part, "properties")
+fn can_be_object(parts: &[&Value]) -> bool {
+    let has_object = |values: &Value| items(values).iter().any(Value::is_object);
+    let constants_allow = |part: &&Value| {
+        part.get("const").is_none_or(Value::is_object) && part.get("enum").is_none_or(has_object)
+    };
+    let kinds = Kinds::stated(parts).unwrap_or(Kinds::ALL);
+    kinds.has(Kinds::OBJECT) && parts.iter().all(constants_allow)
 }
 
-fn patterns(part: &Value) -> impl Iterator<Item = (&str, &Value)> {
-    entries(part, "patternProperties")
-}
-
-fn catch_all(part: &Value) -> Option<&Value> {
-    part.find("additionalProperties")
-        .or(part.find("unevaluatedProperties"))
-}
-
+/// Whether one of the schemas has `properties`, with at least this many.
 fn lists_properties(certain: &[&Value], possible: &[&Value], at_least: usize) -> bool {
-    certain.iter().chain(possible).any(|part| {
-        part.at("properties")
-            .as_object()
-            .is_some_and(|listed| listed.len() >= at_least)
-    })
+    let all = certain.iter().chain(possible);
+    all.filter_map(|part| part["properties"].as_object())
+        .any(|listed| listed.len() >= at_least)
 }
 
 fn required_names<'a>(parts: &[&'a Value]) -> Vec<&'a str> {
-    distinct(
-        parts
-            .iter()
-            .flat_map(|part| list(part.at("required")))
-            .filter_map(Value::as_str),
-    )
+    let names = parts.iter().flat_map(|part| items(&part["required"]));
+    distinct(names.filter_map(Value::as_str))
 }
 
-/// The names that a schema can demand, whether or not it lists them.
-fn mentioned_names(part: &Value) -> impl Iterator<Item = &str> {
-    let demanded = entries(part, "dependentRequired")
-        .flat_map(|(_, names)| list(names))
-        .chain(list(part.at("required")));
-    let triggers = entries(part, "dependentRequired")
-        .chain(entries(part, "dependentSchemas"))
-        .map(|(name, _)| name);
-    demanded.filter_map(Value::as_str).chain(triggers)
+/// The names that a schema can demand or depends on, whether or not it lists them.
+fn mentioned_names(part: &Value) -> Vec<&str> {
+    let strings = |names| items(names).iter().filter_map(Value::as_str);
+    let mut names: Vec<&str> = strings(&part["required"]).collect();
+    for (trigger, demanded) in entries(&part["dependentRequired"]) {
+        names.push(trigger);
+        names.extend(strings(demanded));
+    }
+    names.extend(entries(&part["dependentSchemas"]).map(|(trigger, _)| trigger));
+    names
 }

@@ -1,53 +1,42 @@
-//! Takes `allOf` and `$ref` apart into the schemas that must all hold.
+//! The pieces of a schema that a type is built from, and which keywords bear on a type.
 
-use foldhash::HashSet;
 use serde_json::Value;
 
-use super::Lowering;
-use crate::lookup::Lookup;
+use crate::json::{entries, has_any, items};
+use crate::lists::only;
 use crate::schema::address;
-
-/// Whether a keyword can change a type.
-fn is_structure(keyword: &str) -> bool {
-    matches!(
-        keyword,
-        "type" | "enum" | "const" | "not" | "$ref" | "allOf" | "anyOf" | "oneOf"
-    ) || matches!(
-        keyword,
-        "properties" | "additionalProperties" | "patternProperties" | "unevaluatedProperties"
-    ) || matches!(keyword, "items" | "prefixItems" | "unevaluatedItems")
-}
-
-/// Whether it changes a type only together with one of those.
-fn is_refinement(keyword: &str) -> bool {
-    matches!(
-        keyword,
-        "required" | "minItems" | "maxItems" | "if" | "then" | "else" | "dependentSchemas"
-    )
-}
 
 /// An `anyOf` or a `oneOf`. Types don't tell them apart.
 #[derive(Clone, Copy)]
 pub struct Choice<'a> {
+    /// The schema that has the keyword.
     pub owner: &'a Value,
     list: &'a Value,
 }
 
 impl<'a> Choice<'a> {
-    pub fn branches(self) -> &'a [Value] {
-        list(self.list)
+    pub fn all_in(owner: &'a Value) -> impl Iterator<Item = Self> {
+        let keywords = ["anyOf", "oneOf"].into_iter();
+        let lists = keywords.filter_map(move |keyword| owner.get(keyword));
+        lists.map(move |list| Self { owner, list })
     }
 
-    pub fn all_of(owner: &'a Value) -> impl Iterator<Item = Self> {
-        ["anyOf", "oneOf"].into_iter().filter_map(move |keyword| {
-            Some(Self {
-                owner,
-                list: owner.find(keyword)?,
-            })
-        })
+    pub fn branches(self) -> &'a [Value] {
+        items(self.list)
+    }
+
+    /// A union if its branches have types of their own, and otherwise loose.
+    pub fn term(self) -> Term<'a> {
+        let mut branches = self.branches().iter();
+        if branches.any(|branch| has_structure(branch, &["not"])) {
+            Term::OneOf(self)
+        } else {
+            Term::Loose(self)
+        }
     }
 }
 
+/// Something that must hold for a type's values.
 #[derive(Clone, Copy)]
 pub enum Term<'a> {
     Whole(&'a Value),
@@ -60,6 +49,7 @@ pub enum Term<'a> {
 }
 
 impl<'a> Term<'a> {
+    /// What tells it from every other term of its schema.
     pub fn key(&self) -> (usize, u8) {
         match self {
             Self::Whole(part) => (address(part), 0),
@@ -77,118 +67,56 @@ impl<'a> Term<'a> {
     }
 }
 
+/// Terms with every `allOf` and `$ref` taken apart.
 #[derive(Default)]
-pub struct Flat<'a> {
+pub struct Conjunction<'a> {
     /// The schemas whose own keywords all hold.
     pub parts: Vec<&'a Value>,
     pub choices: Vec<Choice<'a>>,
     pub loose: Vec<Choice<'a>>,
 }
 
-impl Flat<'_> {
+impl Conjunction<'_> {
     /// Whether building it reads one schema and no more.
     pub fn is_simple(&self) -> bool {
-        let is_conditional = |part: &Value| {
-            ["if", "then", "else", "dependentSchemas"]
-                .iter()
-                .any(|keyword| part.find(keyword).is_some())
+        let [part] = self.parts[..] else {
+            return false;
         };
-        self.loose.is_empty() && matches!(self.parts[..], [only] if !is_conditional(only))
+        self.loose.is_empty() && !has_any(part, &["if", "then", "else", "dependentSchemas"])
     }
 }
 
-impl<'a> Lowering<'a> {
-    /// Stops once it has `limit` parts.
-    pub(super) fn flatten(&mut self, terms: &[Term<'a>], limit: usize) -> Flat<'a> {
-        let mut flat = Flat::default();
-        let mut seen = HashSet::default();
-        let mut pending: Vec<Term> = terms.iter().rev().copied().collect();
-        while let Some(term) = pending.pop().filter(|_| flat.parts.len() < limit) {
-            self.burn(1);
-            // Once a schema's own keywords are in, the rest of it is in or has been chosen from. So a branch
-            // that extends the union that lists it, as in OpenAPI's inheritance, doesn't choose again.
-            let key = if let Term::Whole(part) = term {
-                Term::Own(part).key()
-            } else {
-                term.key()
-            };
-            if !seen.insert(key) {
-                continue;
-            }
-            match term {
-                Term::Own(part) => flat.parts.push(part),
-                Term::OneOf(choice) => flat.choices.push(choice),
-                Term::Loose(choice) => flat.loose.push(choice),
-                Term::Whole(part) => {
-                    flat.parts.push(part);
-                    pending.extend(
-                        list(part.at("allOf"))
-                            .iter()
-                            .take(limit)
-                            .rev()
-                            .map(Term::Whole),
-                    );
-                    pending.extend(self.schema.target(part).map(Term::Whole));
-                    for choice in Choice::all_of(part) {
-                        let has_types = choice
-                            .branches()
-                            .iter()
-                            .any(|branch| has_structure(branch, &["not"]));
-                        pending.push(if has_types {
-                            Term::OneOf(choice)
-                        } else {
-                            Term::Loose(choice)
-                        });
-                    }
-                }
-            }
-        }
-        flat
-    }
-
-    /// Follows schemas that hold only a `$ref`, or an `allOf` of one, so that a type is built once.
-    pub(super) fn chain_end(&mut self, start: &'a Value) -> &'a Value {
-        let mut chain = Vec::new();
-        let mut end = start;
-        while let Some(next) = self.passes_on_to(end) {
-            if let Some(known) = self.chain_ends.get(&address(end)) {
-                end = known;
-                break;
-            }
-            // Marked at once, so that a ring ends too.
-            self.chain_ends.insert(address(end), end);
-            chain.push(address(end));
-            end = next;
-        }
-        self.chain_ends
-            .extend(chain.into_iter().map(|link| (link, end)));
-        end
-    }
-
-    fn passes_on_to(&self, part: &'a Value) -> Option<&'a Value> {
-        let mut shaping =
-            keywords(part).filter(|keyword| is_structure(keyword) || is_refinement(keyword));
-        match (shaping.next()?, shaping.next()) {
-            ("$ref", None) => self.schema.target(part),
-            ("allOf", None) if let [only] = list(part.at("allOf")) => Some(only),
-            _ => None,
-        }
+/// Whether a keyword can change a type.
+fn is_structure(keyword: &str) -> bool {
+    match keyword {
+        "type" | "enum" | "const" | "not" | "$ref" | "allOf" | "anyOf" | "oneOf" => true,
+        "properties" | "additionalProperties" | "patternProperties" => true,
+        "items" | "prefixItems" | "unevaluatedItems" | "unevaluatedProperties" => true,
+        _ => false,
     }
 }
 
-pub fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
+/// Whether it changes a type only together with one of those.
+fn is_refinement(keyword: &str) -> bool {
+    matches!(
+        keyword,
+        "required" | "minItems" | "maxItems" | "if" | "then" | "else" | "dependentSchemas"
+    )
 }
 
 fn keywords(part: &Value) -> impl Iterator<Item = &str> {
-    part.as_object()
-        .into_iter()
-        .flat_map(|keywords| keywords.keys().map(String::as_str))
+    entries(part).map(|(keyword, _)| keyword)
 }
 
+/// Whether a schema can change a type by a keyword other than those given.
 pub fn has_structure(part: &Value, apart_from: &[&str]) -> bool {
     *part == false
         || keywords(part).any(|keyword| is_structure(keyword) && !apart_from.contains(&keyword))
+}
+
+/// The keyword that bears on a schema's type, if exactly one does.
+pub fn sole_type_keyword(part: &Value) -> Option<&str> {
+    only(keywords(part).filter(|keyword| is_structure(keyword) || is_refinement(keyword)))
 }
 
 /// Whether a schema has no bearing on a type.

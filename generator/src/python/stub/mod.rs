@@ -12,7 +12,7 @@ use self::functions::{CALL, FunctionSource, StubReferences};
 use super::function::Function;
 use super::templates;
 use super::types::PythonTypes;
-use crate::model::distinct;
+use crate::lists::distinct;
 
 /// What a stub may import for type checkers, in the order that a linter wants.
 const TYPING: [&str; 3] = ["Any", "Generic", "Literal"];
