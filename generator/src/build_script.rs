@@ -6,7 +6,7 @@ use std::{env, fmt, fs};
 
 use crate::catalog::{Catalog, Tool};
 use crate::definition::Definition;
-use crate::diagnostic::{Diagnostic, Level, quoted};
+use crate::diagnostic::{Diagnostic, quoted};
 use crate::python::PythonModule;
 use crate::read::{find_user_tools, read_file};
 use crate::rust::RustBindings;
@@ -91,27 +91,16 @@ impl Builder {
                 .with_help("name a source with `.schemas(FILE)` or `.tools_dir(DIR)`")
                 .into());
         }
-        let out_dir = self
-            .out_dir
-            .clone()
-            .or_else(|| env::var_os("OUT_DIR").map(PathBuf::from))
-            .ok_or_else(|| {
-                Diagnostic::new("OUT_DIR is not set")
-                    .with_help("call this from build.rs, or name a folder with `.out_dir(DIR)`")
-            })?;
-        let name = self.name.as_deref().unwrap_or("protoagent_tools");
-        if name.is_empty() || name.contains(['/', '\\', ':']) {
-            let fault = Diagnostic::new(format!("the name {} is not a file's name", quoted(name)));
-            return Err(fault
-                .with_help("to choose the folder, use `.out_dir(DIR)`")
-                .into());
-        }
+        let out_dir = self.output_folder()?;
+        let name = self.output_name()?;
         for path in self.schemas.iter().chain(&self.tools_dirs) {
             println!("cargo::rerun-if-changed={}", path.display());
         }
 
         let catalog = Catalog::new(self.read()?).map_err(Error)?;
-        catalog.faults().iter().for_each(|(_, fault)| warn(fault));
+        for (_, fault) in catalog.faults() {
+            warn(fault);
+        }
         let is_bridged = |tool: &Tool| !tool.definition().is_never_bridged();
         let bindings = RustBindings::new(&catalog).source(&is_bridged);
         write_on_change(&out_dir, &format!("{name}.rs"), &bindings)?;
@@ -122,12 +111,33 @@ impl Builder {
         Ok(())
     }
 
+    fn output_folder(&self) -> Result<PathBuf, Diagnostic> {
+        match (&self.out_dir, env::var_os("OUT_DIR")) {
+            (Some(chosen), _) => Ok(chosen.clone()),
+            (None, Some(from_cargo)) => Ok(from_cargo.into()),
+            (None, None) => Err(Diagnostic::new("OUT_DIR is not set")
+                .with_help("call this from build.rs, or name a folder with `.out_dir(DIR)`")),
+        }
+    }
+
+    fn output_name(&self) -> Result<&str, Diagnostic> {
+        let name = self.name.as_deref().unwrap_or("protoagent_tools");
+        if name.is_empty() || name.contains(['/', '\\', ':']) {
+            let fault = Diagnostic::new(format!("the name {} is not a file's name", quoted(name)));
+            return Err(fault.with_help("to choose the folder, use `.out_dir(DIR)`"));
+        }
+        Ok(name)
+    }
+
     fn read(&self) -> Result<Vec<Definition>, Error> {
-        let (mut definitions, mut unusable) = (Vec::new(), Vec::new());
+        let mut definitions = Vec::new();
+        let mut unusable = Vec::new();
         for path in &self.schemas {
             match read_file(path) {
                 Ok(loaded) => {
-                    loaded.faults.iter().for_each(warn);
+                    for fault in &loaded.faults {
+                        warn(fault);
+                    }
                     definitions.extend(loaded.definitions);
                 }
                 Err(fault) => unusable.push(fault),
@@ -136,14 +146,11 @@ impl Builder {
         for path in &self.tools_dirs {
             match find_user_tools(path) {
                 Ok(found) => {
-                    found.faults.iter().for_each(|(_, fault)| warn(fault));
-                    definitions.extend(
-                        found
-                            .folders
-                            .into_iter()
-                            .flat_map(|folder| folder.tools)
-                            .map(|tool| tool.definition),
-                    );
+                    for (_, fault) in &found.faults {
+                        warn(fault);
+                    }
+                    let tools = found.folders.into_iter().flat_map(|folder| folder.tools);
+                    definitions.extend(tools.map(|tool| tool.definition));
                 }
                 Err(fault) => unusable.push(fault),
             }
@@ -156,15 +163,10 @@ impl Builder {
     }
 }
 
-/// Cargo takes one line at a time, and labels each as a warning itself.
+/// Reports a skipped tool through Cargo, which takes one line at a time, and labels each as a warning itself.
 fn warn(fault: &Diagnostic) {
-    let report = fault.render(Level::Warning, false);
-    for line in format!(
-        "skipped: {}",
-        report.strip_prefix("warning: ").unwrap_or(&report)
-    )
-    .lines()
-    {
+    let report = format!("skipped: {fault}");
+    for line in report.lines() {
         println!("cargo::warning={line}");
     }
 }
@@ -185,14 +187,8 @@ pub struct Error(Vec<Diagnostic>);
 
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(
-            &self
-                .0
-                .iter()
-                .map(Diagnostic::to_string)
-                .collect::<Vec<_>>()
-                .join("\n\n"),
-        )
+        let reports: Vec<_> = self.0.iter().map(Diagnostic::to_string).collect();
+        formatter.write_str(&reports.join("\n\n"))
     }
 }
 

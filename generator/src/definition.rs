@@ -25,12 +25,12 @@ pub struct Definition {
     pub returns_text: bool,
     /// Whether its server marks it read-only.
     pub read_only: bool,
-    origin: Option<Origin>,
+    written_at: Option<WrittenAt>,
 }
 
 /// Where in a file a definition was written.
 #[derive(Clone, Debug)]
-pub(crate) struct Origin {
+pub(crate) struct WrittenAt {
     pub entry: Place,
     /// The paths from the entry to its schemas, which each provider spells differently.
     pub input: &'static str,
@@ -58,13 +58,13 @@ impl Definition {
             output_schema: None,
             returns_text: false,
             read_only: false,
-            origin: None,
+            written_at: None,
         }
     }
 
-    pub(crate) fn written_at(self, origin: Origin) -> Self {
+    pub(crate) fn written_at(self, written_at: WrittenAt) -> Self {
         Self {
-            origin: Some(origin),
+            written_at: Some(written_at),
             ..self
         }
     }
@@ -77,13 +77,11 @@ impl Definition {
 
     /// A fault at `pointer` (a JSON pointer) inside one of the schemas as written.
     pub fn fault(&self, part: Part, pointer: &str, message: impl Into<String>) -> Diagnostic {
-        let (input, output) = self
-            .origin
-            .as_ref()
-            .map_or(("inputSchema", "outputSchema"), |at| (at.input, at.output));
-        let schema = match part {
-            Part::Input => input,
-            Part::Output => output,
+        let schema = match (part, &self.written_at) {
+            (Part::Input, Some(written_at)) => written_at.input,
+            (Part::Output, Some(written_at)) => written_at.output,
+            (Part::Input, None) => "inputSchema",
+            (Part::Output, None) => "outputSchema",
         };
         self.fault_inside(&format!("/{schema}{pointer}"), message)
     }
@@ -95,8 +93,8 @@ impl Definition {
 
     /// The file or server that it was read from.
     pub(crate) fn read_from(&self) -> String {
-        match &self.origin {
-            Some(origin) => origin.entry.label().to_owned(),
+        match &self.written_at {
+            Some(written_at) => written_at.entry.label().to_owned(),
             None => self.source.to_string(),
         }
     }
@@ -110,8 +108,8 @@ impl Definition {
     }
 
     fn fault_inside(&self, pointer: &str, message: impl Into<String>) -> Diagnostic {
-        let place = match &self.origin {
-            Some(origin) => origin.entry.join(pointer),
+        let place = match &self.written_at {
+            Some(written_at) => written_at.entry.join(pointer),
             None => Place::without_file(&self.source.to_string()).join(pointer),
         };
         place.fault(message).about_tool(&self.name)
@@ -130,15 +128,15 @@ impl PartialEq for Definition {
             output_schema,
             returns_text,
             read_only,
-            ..
+            written_at: _,
         } = other;
-        (
-            &self.name,
-            &self.source,
-            &self.source_name,
-            &self.description,
-        ) == (name, source, source_name, description)
-            && (&self.input_schema, &self.output_schema) == (input_schema, output_schema)
-            && (&self.returns_text, &self.read_only) == (returns_text, read_only)
+        self.name == *name
+            && self.source == *source
+            && self.source_name == *source_name
+            && self.description == *description
+            && self.input_schema == *input_schema
+            && self.output_schema == *output_schema
+            && self.returns_text == *returns_text
+            && self.read_only == *read_only
     }
 }

@@ -27,12 +27,11 @@ impl Position {
             match bytes[offset] {
                 b'\r' if bytes.get(offset + 1) == Some(&b'\n') => {}
                 b'\r' | b'\n' => {
-                    self = Self {
-                        line: self.line + 1,
-                        column: 1,
-                    }
+                    self.line += 1;
+                    self.column = 1;
                 }
-                _ => self.column += usize::from(text.is_char_boundary(offset)),
+                _ if text.is_char_boundary(offset) => self.column += 1,
+                _ => {}
             }
         }
         self
@@ -83,10 +82,8 @@ impl Excerpt {
         line.extend(rest.by_ref().take(marked));
         let span = mark_start..line.len();
 
-        line.extend(
-            rest.by_ref()
-                .take(WIDTH.saturating_sub(line.chars().count())),
-        );
+        let room = WIDTH.saturating_sub(line.chars().count());
+        line.extend(rest.by_ref().take(room));
         if rest.next().is_some() {
             line.push_str(CUT);
         }
@@ -96,5 +93,17 @@ impl Excerpt {
             line,
             span,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Position;
+
+    #[test]
+    fn any_line_end_counts_once_and_columns_count_characters() {
+        let text = "a\r\nb\rc\né名";
+        let end = Position::START.after(text, 0..text.len());
+        assert_eq!((end.line, end.column), (4, 3));
     }
 }

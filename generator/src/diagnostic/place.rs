@@ -1,16 +1,12 @@
 //! Places in a file, kept as JSON pointers until one is shown.
 
-use std::{
-    fmt,
-    ops::Range,
-    sync::{Arc, OnceLock},
-};
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
-use super::{
-    Diagnostic, Site,
-    excerpt::{Excerpt, Position},
-    spans::{Node, Spans},
-};
+use super::excerpt::{Excerpt, Position};
+use super::spans::{Spans, ValueSpan};
+use crate::pointer::push_step;
 
 /// The bytes between two remembered positions, and so the most that finding a line and column reads.
 const STRIDE: usize = 512;
@@ -38,7 +34,7 @@ impl SourceFile {
     /// The root of one of the file's documents: JSON Lines and YAML can hold several.
     pub fn document(self: &Arc<Self>, index: usize) -> Place {
         Place {
-            root: Root::Document(Arc::clone(self), index),
+            root: PlaceRoot::Document(Arc::clone(self), index),
             pointer: String::new(),
         }
     }
@@ -47,8 +43,8 @@ impl SourceFile {
         let positions = self.positions.get_or_init(|| {
             let mut positions = vec![Position::START];
             for block in 0..self.text.len() / STRIDE {
-                positions
-                    .push(positions[block].after(&self.text, block * STRIDE..(block + 1) * STRIDE));
+                let bytes = block * STRIDE..(block + 1) * STRIDE;
+                positions.push(positions[block].after(&self.text, bytes));
             }
             positions
         });
@@ -65,20 +61,21 @@ impl fmt::Debug for SourceFile {
 /// A value in a file, or in something else that has a name, such as a server's reply.
 #[derive(Clone, Debug)]
 pub(crate) struct Place {
-    root: Root,
+    root: PlaceRoot,
     pointer: String,
 }
 
 #[derive(Clone, Debug)]
-enum Root {
+enum PlaceRoot {
     Document(Arc<SourceFile>, usize),
     Named(Arc<str>),
 }
 
 impl Place {
+    /// The root of something that has a name and no text.
     pub fn without_file(label: &str) -> Self {
         Self {
-            root: Root::Named(label.into()),
+            root: PlaceRoot::Named(label.into()),
             pointer: String::new(),
         }
     }
@@ -92,27 +89,20 @@ impl Place {
     }
 
     pub fn key(&self, key: &str) -> Self {
-        self.join(&format!("/{}", key.replace('~', "~0").replace('/', "~1")))
+        let mut place = self.clone();
+        push_step(&mut place.pointer, key);
+        place
     }
 
     pub fn item(&self, index: usize) -> Self {
         self.join(&format!("/{index}"))
     }
 
-    /// A fault in the value here.
-    pub fn fault(&self, message: impl Into<String>) -> Diagnostic {
-        Diagnostic::with_site(Site::Value(self.clone()), message)
-    }
-
-    /// A fault in one of the keys of the object here.
-    pub fn key_fault(&self, key: &str, message: impl Into<String>) -> Diagnostic {
-        Diagnostic::with_site(Site::Key(self.key(key)), message)
-    }
-
+    /// The name of its file, or of whatever else it is in.
     pub fn label(&self) -> &str {
         match &self.root {
-            Root::Document(file, _) => &file.label,
-            Root::Named(label) => label,
+            PlaceRoot::Document(file, _) => &file.label,
+            PlaceRoot::Named(label) => label,
         }
     }
 
@@ -121,26 +111,20 @@ impl Place {
     }
 
     pub(super) fn value_excerpt(&self) -> Option<Excerpt> {
-        self.excerpt(|node| node.value)
+        self.excerpt(|span| span.value)
     }
 
     pub(super) fn key_excerpt(&self) -> Option<Excerpt> {
-        self.excerpt(|node| node.key.unwrap_or(node.value))
+        self.excerpt(|span| span.key.unwrap_or(span.value))
     }
 
-    fn excerpt(&self, choose: fn(Node) -> Range<usize>) -> Option<Excerpt> {
-        let Root::Document(file, document) = &self.root else {
+    fn excerpt(&self, choose: fn(ValueSpan) -> Range<usize>) -> Option<Excerpt> {
+        let PlaceRoot::Document(file, document) = &self.root else {
             return None;
         };
-        let node = file
-            .spans
-            .get_or_init(|| (file.find_spans)(&file.text))
-            .find(*document, &self.pointer);
-        Some(Excerpt::new(
-            &file.label,
-            &file.text,
-            choose(node),
-            |offset| file.position(offset),
-        ))
+        let spans = file.spans.get_or_init(|| (file.find_spans)(&file.text));
+        let span = choose(spans.find(*document, &self.pointer));
+        let position_of = |offset| file.position(offset);
+        Some(Excerpt::new(&file.label, &file.text, span, position_of))
     }
 }

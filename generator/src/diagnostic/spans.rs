@@ -1,21 +1,28 @@
 //! Where each value of a file was written.
 
-use std::{collections::HashMap, ops::Range};
+use std::collections::HashMap;
+use std::ops::Range;
 
-/// The byte ranges of a file's values, built by a walk over its tokens. Node 0 is the list of its documents.
+use crate::pointer::steps;
+
+/// The byte ranges of a file's values, built by a walk over its tokens. Node 0 is
+/// the list of its documents.
 pub(crate) struct Spans {
-    nodes: Vec<Node>,
+    nodes: Vec<ValueSpan>,
+    /// By the parent's node, and the key or index under it.
     children: HashMap<(usize, String), usize>,
-    open: Vec<Container>,
+    open: Vec<OpenValue>,
 }
 
+/// The bytes of a value, and of its key if it has one.
 #[derive(Clone)]
-pub(super) struct Node {
+pub(super) struct ValueSpan {
     pub value: Range<usize>,
     pub key: Option<Range<usize>>,
 }
 
-struct Container {
+/// An array or an object whose end is still to come.
+struct OpenValue {
     node: usize,
     next: Next,
 }
@@ -30,12 +37,12 @@ enum Next {
 impl Spans {
     pub fn new() -> Self {
         Self {
-            nodes: vec![Node {
+            nodes: vec![ValueSpan {
                 value: 0..0,
                 key: None,
             }],
             children: HashMap::new(),
-            open: vec![Container {
+            open: vec![OpenValue {
                 node: 0,
                 next: Next::Item(0),
             }],
@@ -44,18 +51,18 @@ impl Spans {
 
     /// Records a key or a plain value, whichever is due. `text` matters only for a key.
     pub fn scalar(&mut self, text: &str, span: Range<usize>) {
-        match self.open.last_mut() {
-            Some(Container {
-                next: next @ Next::Key,
-                ..
-            }) => *next = Next::Value(text.to_owned(), span),
-            _ => _ = self.add(span),
+        if let Some(parent) = self.open.last_mut()
+            && let Next::Key = parent.next
+        {
+            parent.next = Next::Value(text.to_owned(), span);
+        } else {
+            self.add(span);
         }
     }
 
     pub fn open_array(&mut self, span: Range<usize>) {
         let node = self.add(span);
-        self.open.push(Container {
+        self.open.push(OpenValue {
             node,
             next: Next::Item(0),
         });
@@ -63,7 +70,7 @@ impl Spans {
 
     pub fn open_object(&mut self, span: Range<usize>) {
         let node = self.add(span);
-        self.open.push(Container {
+        self.open.push(OpenValue {
             node,
             next: Next::Key,
         });
@@ -79,7 +86,7 @@ impl Spans {
         let id = self.nodes.len();
         let mut key = None;
         if let Some(parent) = self.open.last_mut() {
-            let token = match std::mem::replace(&mut parent.next, Next::Key) {
+            let step = match std::mem::replace(&mut parent.next, Next::Key) {
                 Next::Item(index) => {
                     parent.next = Next::Item(index + 1);
                     index.to_string()
@@ -90,21 +97,17 @@ impl Spans {
                 }
                 Next::Key => String::new(),
             };
-            self.children.insert((parent.node, token), id);
+            self.children.insert((parent.node, step), id);
         }
-        self.nodes.push(Node { value, key });
+        self.nodes.push(ValueSpan { value, key });
         id
     }
 
     /// The value at `pointer`, or else the nearest value that would hold it.
-    pub(super) fn find(&self, document: usize, pointer: &str) -> Node {
-        let tokens = pointer
-            .split('/')
-            .skip(1)
-            .map(|token| token.replace("~1", "/").replace("~0", "~"));
+    pub(super) fn find(&self, document: usize, pointer: &str) -> ValueSpan {
         let mut node = 0;
-        for token in std::iter::once(document.to_string()).chain(tokens) {
-            match self.children.get(&(node, token)) {
+        for step in std::iter::once(document.to_string()).chain(steps(pointer)) {
+            match self.children.get(&(node, step)) {
                 Some(&child) => node = child,
                 None => break,
             }

@@ -16,15 +16,8 @@ pub(super) fn visible(character: char) -> char {
 
 /// Prose with its line breaks, and no other control character.
 pub(super) fn harmless(text: &str) -> String {
-    text.chars()
-        .map(|character| {
-            if character == '\n' {
-                character
-            } else {
-                visible(character)
-            }
-        })
-        .collect()
+    let keep_line_break = |c| if c == '\n' { c } else { visible(c) };
+    text.chars().map(keep_line_break).collect()
 }
 
 /// One harmless line: the first `limit` characters.

@@ -88,6 +88,14 @@ impl Model {
         matches!(self[id], Type::Any | Type::Null | Type::Nullable(_))
     }
 
+    /// What a nullable type is when it is not null. `None` for any other type.
+    pub fn without_null(&self, id: TypeId) -> Option<TypeId> {
+        match self[id] {
+            Type::Nullable(inner) => Some(inner),
+            _ => None,
+        }
+    }
+
     pub fn object(&self, id: TypeId) -> Option<&Object> {
         match &self[id] {
             Type::Object(object) => Some(object),

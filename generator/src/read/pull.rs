@@ -1,19 +1,17 @@
 //! The file that `pull` writes: MCP's definitions, with what MCP has no field for under `_meta`.
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{
-    entry,
-    values::{Object, sorted, take},
-};
-use crate::{
-    definition::Definition,
-    diagnostic::{Diagnostic, Place},
-    source_id::SourceId,
-};
+use super::entry;
+use super::fields::take;
+use crate::definition::Definition;
+use crate::diagnostic::{Diagnostic, Place};
+use crate::json::{JsonObject, items, with_sorted_keys};
+use crate::source_id::SourceId;
 
-const VERSION: u64 = 1;
+/// The version of the format.
+pub const PULL_VERSION: u64 = 1;
 /// Our key in a tool's `_meta`: the field of [`Meta`].
 const META_KEY: &str = "protoagent";
 
@@ -21,15 +19,18 @@ const META_KEY: &str = "protoagent";
 pub fn write_definitions(definitions: &[&Definition]) -> String {
     let mut definitions = definitions.to_vec();
     definitions.sort_by_key(|definition| (&definition.name, &definition.source));
-    let file = File {
-        version: VERSION,
-        tools: definitions.into_iter().map(Tool::new).collect(),
+    let file = PulledFile {
+        version: PULL_VERSION,
+        tools: definitions
+            .into_iter()
+            .map(|one| PulledTool::new(one, &one.source))
+            .collect(),
     };
     serde_json::to_string_pretty(&file).expect("every key is a string") + "\n"
 }
 
 /// Whether a document is a pulled file that we can read. One from a later release is an error.
-pub(super) fn is_pulled(document: &Value, place: &Place) -> Result<bool, Diagnostic> {
+pub fn is_pulled(document: &Value, place: &Place) -> Result<bool, Diagnostic> {
     let Some(version) = document["version"].as_u64() else {
         return Ok(false);
     };
@@ -37,63 +38,59 @@ pub(super) fn is_pulled(document: &Value, place: &Place) -> Result<bool, Diagnos
         return Ok(false);
     };
     // Other programs' manifests have versions of their own.
-    let is_ours = document.as_object().is_some_and(|fields| fields.len() == 2)
-        || tools.as_array().is_some_and(|tools| {
-            tools
-                .iter()
-                .any(|tool| tool["_meta"].get(META_KEY).is_some())
-        });
-    if is_ours && version > VERSION {
+    let has_no_other_key = document.as_object().is_some_and(|fields| fields.len() == 2);
+    let has_our_meta = |tool: &Value| tool["_meta"].get(META_KEY).is_some();
+    let is_ours = has_no_other_key || items(tools).iter().any(has_our_meta);
+    if is_ours && version > PULL_VERSION {
         let message = format!(
-            "this file is in version {version} of the format, and this release reads version {VERSION}"
+            "this file is in version {version} of the format, and this release reads version {PULL_VERSION}"
         );
         return Err(place
             .key("version")
             .fault(message)
             .with_help("upgrade protoagent-tools, or `pull` the file again"));
     }
-    Ok(version == VERSION)
+    Ok(version == PULL_VERSION)
 }
 
 /// What `pull` kept beside a tool's MCP definition. A tool that someone added to the file has nothing.
-pub(super) fn take_kept(fields: &mut Object) -> Option<Value> {
+pub fn take_kept(fields: &mut JsonObject) -> Option<Value> {
     take(fields.get_mut("_meta")?.as_object_mut()?, META_KEY)
 }
 
-pub(super) fn restore(
-    fields: Object,
+/// A tool of a pulled file, as it was in the source that `kept` names.
+pub fn restore(
+    fields: JsonObject,
     kept: &Value,
     place: &Place,
 ) -> Result<Definition, Vec<Diagnostic>> {
     let mut definition = entry::read_mcp(fields, place, &SourceId::Host)?;
     let kept = Kept::deserialize(kept).map_err(|error| {
         let fault = place.key("_meta").key(META_KEY).fault(error.to_string());
-        vec![
-            fault
-                .about_tool(&definition.name)
-                .with_help("`pull` the file again"),
-        ]
+        let fault = fault.about_tool(&definition.name);
+        vec![fault.with_help("`pull` the file again")]
     })?;
     definition.source = SourceId::from(kept.source.as_str());
     definition.source_name = kept.source_name;
-    definition.returns_text = kept.result == ResultKind::Text;
+    definition.returns_text = kept.result == UntypedResult::Text;
     Ok(definition)
 }
 
 #[derive(Serialize)]
-struct File<'a> {
+struct PulledFile<'a> {
     version: u64,
-    tools: Vec<Tool<'a>>,
+    tools: Vec<PulledTool<'a>>,
 }
 
+/// One tool as a pulled file holds it.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Tool<'a> {
+pub struct PulledTool<'a> {
     name: &'a str,
     description: &'a str,
-    input_schema: Sorted<'a>,
+    input_schema: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
-    output_schema: Option<Sorted<'a>>,
+    output_schema: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     annotations: Option<Annotations>,
     #[serde(rename = "_meta")]
@@ -119,52 +116,42 @@ struct Meta {
 struct Kept {
     source: String,
     source_name: String,
-    result: ResultKind,
+    result: UntypedResult,
 }
 
 /// What a call returns when the tool has no output schema.
 #[derive(Serialize, Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
-enum ResultKind {
+enum UntypedResult {
     Text,
     Json,
 }
 
-impl<'a> Tool<'a> {
-    fn new(definition: &'a Definition) -> Self {
+impl<'a> PulledTool<'a> {
+    /// A definition, as a tool of `source`.
+    pub fn new(definition: &'a Definition, source: &SourceId) -> Self {
         let kept = Kept {
-            source: definition.source.to_string(),
+            source: source.to_string(),
             source_name: definition.source_name.clone(),
             result: if definition.returns_text {
-                ResultKind::Text
+                UntypedResult::Text
             } else {
-                ResultKind::Json
+                UntypedResult::Json
             },
         };
+        let mut annotations = None;
+        if definition.read_only {
+            annotations = Some(Annotations {
+                read_only_hint: true,
+            });
+        }
         Self {
             name: &definition.name,
             description: &definition.description,
-            input_schema: Sorted(&definition.input_schema),
-            output_schema: definition.output_schema.as_ref().map(Sorted),
-            annotations: definition.read_only.then_some(Annotations {
-                read_only_hint: true,
-            }),
+            input_schema: with_sorted_keys(&definition.input_schema),
+            output_schema: definition.output_schema.as_ref().map(with_sorted_keys),
+            annotations,
             meta: Meta { protoagent: kept },
-        }
-    }
-}
-
-/// A value written with its keys in order, at every level.
-struct Sorted<'a>(&'a Value);
-
-impl Serialize for Sorted<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.0 {
-            Value::Object(object) => {
-                serializer.collect_map(sorted(object).into_iter().map(|(k, v)| (k, Sorted(v))))
-            }
-            Value::Array(items) => serializer.collect_seq(items.iter().map(Sorted)),
-            scalar => scalar.serialize(serializer),
         }
     }
 }

@@ -7,13 +7,17 @@ use crate::model::{Model, Type, TypeId};
 /// Each `(holder, held)` that closes a cycle of types stored inside one another, on a walk from `starts`.
 pub fn find(model: &Model, starts: &[TypeId]) -> HashSet<(TypeId, TypeId)> {
     let mut boxes = HashSet::default();
-    let (mut entered, mut open) = (HashSet::default(), HashSet::default());
+    let mut entered = HashSet::default();
+    // The types being visited, each with those inside it that are still to follow.
     let mut path: Vec<(TypeId, Vec<TypeId>)> = Vec::new();
+    let mut on_path = HashSet::default();
     for &start in starts {
         let mut next = Some(start);
         loop {
-            if let Some(id) = next.filter(|id| entered.insert(*id)) {
-                open.insert(id);
+            if let Some(id) = next
+                && entered.insert(id)
+            {
+                on_path.insert(id);
                 path.push((id, stored_inside(model, id)));
             }
             let Some((holder, pending)) = path.last_mut() else {
@@ -21,10 +25,10 @@ pub fn find(model: &Model, starts: &[TypeId]) -> HashSet<(TypeId, TypeId)> {
             };
             next = pending.pop();
             match next {
-                Some(held) if open.contains(&held) => _ = boxes.insert((*holder, held)),
+                Some(held) if on_path.contains(&held) => _ = boxes.insert((*holder, held)),
                 Some(_) => {}
                 None => {
-                    open.remove(holder);
+                    on_path.remove(holder);
                     path.pop();
                 }
             }
@@ -33,6 +37,8 @@ pub fn find(model: &Model, starts: &[TypeId]) -> HashSet<(TypeId, TypeId)> {
     boxes
 }
 
+/// The types that lie inside a type's own bytes.
+///
 /// Lists and maps are on the heap already. An `Option` is looked through, so that the box goes inside it.
 fn stored_inside(model: &Model, id: TypeId) -> Vec<TypeId> {
     let held = match &model[id] {
@@ -41,13 +47,7 @@ fn stored_inside(model: &Model, id: TypeId) -> Vec<TypeId> {
         Type::Union(union) => union.members.clone(),
         _ => Vec::new(),
     };
-    held.into_iter()
-        .map(|id| {
-            if let Type::Nullable(inner) = model[id] {
-                inner
-            } else {
-                id
-            }
-        })
+    let held = held.into_iter();
+    held.map(|id| model.without_null(id).unwrap_or(id))
         .collect()
 }

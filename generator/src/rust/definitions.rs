@@ -1,57 +1,50 @@
 //! The definitions that the dispatcher hands to a host: the format of `pull`, with one tool a line.
 
-use std::fmt::Write;
-
 use crate::catalog::Tool;
-use crate::definition::Definition;
-use crate::read::write_definitions;
+use crate::read::{PULL_VERSION, PulledTool};
 use crate::source_id::SourceId;
 use crate::text::is_invisible;
 
+/// The source of the constant `DEFINITIONS`.
 pub fn constant<'a>(tools: impl Iterator<Item = &'a Tool>) -> String {
-    // A file's path is no part of its tools, and would make the bindings depend on where they were generated.
-    let hosted = |tool: &Tool| {
-        let mut definition = tool.definition().clone();
-        definition.source = SourceId::Host;
-        definition
-    };
-    let definitions: Vec<Definition> = tools.map(hosted).collect();
-    let json = compact(&write_definitions(&definitions.iter().collect::<Vec<_>>()));
+    let mut lines = Vec::new();
+    for tool in tools {
+        // A file's path is no part of its tools, and would make the bindings depend on where they were generated.
+        let pulled = PulledTool::new(tool.definition(), &SourceId::Host);
+        let json = serde_json::to_string(&pulled).expect("every key is a string");
+        lines.push(format!("\n        {}", escape_for_raw_string(&json)));
+    }
+    let tools = lines.join(",");
+    let json = format!("{{\"version\":{PULL_VERSION},\"tools\":[{tools}\n    ]}}");
     format!("const DEFINITIONS: &str = r##\"{json}\"##;")
 }
 
-/// JSON without its indentation, and with nothing in it that would end a raw string or hide in one.
-fn compact(json: &str) -> String {
-    /// Inside the file's object and its list.
-    const TOOL_DEPTH: usize = 2;
-    let mut compact = String::with_capacity(json.len() / 2);
-    let (mut depth, mut in_string, mut is_escaped) = (0, false, false);
+/// The same JSON with nothing in it that would end an `r##` string or hide in one.
+///
+/// Such characters occur only inside its strings, where `\u` escapes stand for them.
+fn escape_for_raw_string(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
     for c in json.chars() {
-        if in_string {
-            in_string = is_escaped || c != '"';
-            is_escaped = !is_escaped && c == '\\';
-        } else {
-            match c {
-                ' ' | '\n' => continue,
-                '"' => in_string = true,
-                '{' | '[' => {
-                    compact.extend((depth == TOOL_DEPTH).then_some("\n        "));
-                    depth += 1;
-                }
-                '}' | ']' => {
-                    compact.extend((depth == TOOL_DEPTH).then_some("\n    "));
-                    depth -= 1;
-                }
-                _ => {}
+        if is_invisible(c) || (c == '#' && escaped.ends_with('#')) {
+            for unit in c.encode_utf16(&mut [0; 2]) {
+                escaped.push_str(&format!("\\u{unit:04x}"));
             }
-        }
-        if is_invisible(c) || (c == '#' && compact.ends_with('#')) {
-            c.encode_utf16(&mut [0; 2])
-                .iter()
-                .for_each(|unit| _ = write!(compact, "\\u{unit:04x}"));
         } else {
-            compact.push(c);
+            escaped.push(c);
         }
     }
-    compact
+    escaped
+}
+
+#[cfg(test)]
+mod tests {
+    use super::escape_for_raw_string;
+
+    #[test]
+    fn escaping_keeps_the_value_and_cannot_end_the_string() {
+        let text = "\"### \u{202e}\u{e0001}";
+        let escaped = escape_for_raw_string(&serde_json::to_string(text).unwrap());
+        assert!(escaped.is_ascii() && !escaped.contains("##"), "{escaped}");
+        assert_eq!(serde_json::from_str::<String>(&escaped).unwrap(), text);
+    }
 }

@@ -6,6 +6,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use serde_json::Value;
 
+use crate::json::with_sorted_keys;
 use crate::text::{is_invisible, tidy_lines};
 
 /// The longest line, where there is a choice, without its indentation and slashes.
@@ -15,6 +16,7 @@ const CODE_INDENT: &str = "    ";
 /// How far ahead the end of a span or link is looked for, which keeps the search linear.
 const SPAN_LIMIT: usize = 400;
 
+/// The `#[doc]` attributes for a description.
 pub fn attributes(text: &str) -> TokenStream {
     if text.is_empty() {
         return TokenStream::new();
@@ -27,9 +29,7 @@ pub fn attributes(text: &str) -> TokenStream {
 
 /// A JSON value, to put in the text for [`attributes`].
 pub fn value(value: &Value) -> String {
-    let mut value = value.clone();
-    value.sort_all_objects();
-    let json = value.to_string();
+    let json = with_sorted_keys(value).to_string();
     if json.contains('`') {
         json
     } else {
@@ -37,6 +37,7 @@ pub fn value(value: &Value) -> String {
     }
 }
 
+/// The text with plain line ends and spaces, and escapes for what can't be seen.
 fn visible(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
@@ -51,6 +52,7 @@ fn visible(text: &str) -> String {
     shown
 }
 
+/// The lines to write, with every block of code marked as text.
 fn markdown(text: &str) -> Vec<String> {
     let lines = tidy_lines(text);
     let has_table = lines
@@ -89,8 +91,11 @@ fn fence(line: &str) -> Option<&str> {
         .next()
         .filter(|mark| matches!(mark, '`' | '~'))?;
     let language = line.trim_start_matches(mark);
-    Some(&line[..line.len() - language.len()])
-        .filter(|fence| fence.len() >= 3 && !language.contains([mark, '`']))
+    let fence = &line[..line.len() - language.len()];
+    if fence.len() < 3 || language.contains([mark, '`']) {
+        return None;
+    }
+    Some(fence)
 }
 
 fn push_code(written: &mut Vec<String>, lines: &[&str]) {
@@ -126,10 +131,8 @@ fn push_prose(written: &mut Vec<String>, line: &str, has_table: bool) {
         let can_start_line =
             word.starts_with(|first: char| first.is_alphabetic() || "`\"'(".contains(first));
         if position > 0 && can_wrap && can_start_line && current.len() + word.len() >= WIDTH {
-            written.push(std::mem::replace(
-                &mut current,
-                if is_item { "  " } else { indent }.to_owned(),
-            ));
+            written.push(current);
+            current = if is_item { "  " } else { indent }.to_owned();
         } else if position > 0 {
             current.push(' ');
         }
@@ -147,10 +150,10 @@ fn words(line: &str, has_table: bool) -> Vec<String> {
         let word = &mut words[last];
         let after = &rest[c.len_utf8()..];
         // In a table, a bar ends the cell even inside a span.
-        let whole = code_span(rest)
-            .or_else(|| web_link(rest))
-            .filter(|span| !(has_table && span.contains('|')));
-        rest = if let Some(span) = whole.filter(|_| !word.ends_with('`')) {
+        rest = if let Some(span) = code_span(rest).or_else(|| web_link(rest))
+            && !(has_table && span.contains('|'))
+            && !word.ends_with('`')
+        {
             word.push_str(span);
             &rest[span.len()..]
         } else if let Some(url) = url(rest) {
@@ -167,7 +170,9 @@ fn words(line: &str, has_table: bool) -> Vec<String> {
                 '~' => after.starts_with('~'),
                 _ => false,
             };
-            word.extend(is_markup.then_some('\\'));
+            if is_markup {
+                word.push('\\');
+            }
             word.push(c);
             after
         };
@@ -175,6 +180,7 @@ fn words(line: &str, has_table: bool) -> Vec<String> {
     words
 }
 
+/// The span in single backticks that opens the text.
 fn code_span(text: &str) -> Option<&str> {
     let inside = text.strip_prefix('`')?;
     let length = inside
@@ -182,7 +188,10 @@ fn code_span(text: &str) -> Option<&str> {
         .take(SPAN_LIMIT)
         .position(|byte| byte == b'`')
         .filter(|length| *length > 0)?;
-    (!inside[length + 1..].starts_with('`')).then(|| &text[..length + 2])
+    if inside[length + 1..].starts_with('`') {
+        return None;
+    }
+    Some(&text[..length + 2])
 }
 
 /// `[words](https://…)`, with plain words.
@@ -197,6 +206,7 @@ fn web_link(text: &str) -> Option<&str> {
     Some(&text[..text.len() - after.len()])
 }
 
+/// The web address that opens the text, without punctuation after it.
 fn url(text: &str) -> Option<&str> {
     let address = text
         .strip_prefix("https://")
@@ -207,5 +217,27 @@ fn url(text: &str) -> Option<&str> {
     let length = address[..length]
         .trim_end_matches(['.', ',', ';', ':', '!', '?', '*'])
         .len();
-    (length > 0).then(|| &text[..text.len() - address.len() + length])
+    if length == 0 {
+        return None;
+    }
+    Some(&text[..text.len() - address.len() + length])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::markdown;
+
+    #[test]
+    fn code_never_becomes_a_doctest() {
+        let as_text = ["Use:", "", "```text", "run()", "```"];
+        assert_eq!(markdown("Use:\n\n```rust\nrun()\n```"), as_text);
+        assert_eq!(markdown("Use:\n\n    run()\nEnd")[..5], as_text);
+    }
+
+    #[test]
+    fn only_web_links_and_spans_keep_their_markup() {
+        let text = "[Vec] <b> `a[0]` [site](https://example.com) https://example.org.";
+        let escaped = r"\[Vec\] \<b> `a[0]` [site](https://example.com) <https://example.org>.";
+        assert_eq!(markdown(text), [escaped]);
+    }
 }

@@ -2,22 +2,18 @@
 
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, quote};
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 use super::types::RustTypes;
 use super::{docs, identifiers, source};
+use crate::json::unquoted;
 use crate::model::{TypeId, Variant};
 
 pub fn definition(types: &RustTypes, id: TypeId, variants: &[Variant]) -> TokenStream {
-    let spelling = |variant: &Variant| {
-        variant
-            .value
-            .as_str()
-            .map_or_else(|| variant.value.to_string(), str::to_owned)
-    };
-    let spellings: Vec<String> = variants.iter().map(spelling).collect();
+    let spellings: Vec<String> = variants.iter().map(|one| unquoted(&one.value)).collect();
     let names = identifiers::variants(spellings.iter().map(String::as_str));
-    let (docs, name) = (types.docs(id), types.written(id));
+    let docs = types.docs(id);
+    let name = types.written(id);
     let variant_docs = variants
         .iter()
         .map(|variant| docs::attributes(&variant.description));
@@ -68,29 +64,26 @@ fn of_constants(name: &TokenStream, names: &[Ident], variants: &[Variant]) -> To
         let variants = [#(Self::#names),*];
         support::read_constant(deserializer, &variants)
     };
-    [
-        source::serialize(name, write),
-        source::deserialize(name, read),
-    ]
-    .into_iter()
-    .collect()
+    let serialize = source::serialize(name, write);
+    let deserialize = source::deserialize(name, read);
+    quote!(#serialize #deserialize)
 }
 
-/// A string, number or boolean.
+/// The literal of a string, a number or a boolean.
 pub fn literal(value: &Value) -> TokenStream {
-    let Value::Number(number) = value else {
-        return value
-            .as_str()
-            .map_or_else(|| (*value == true).to_token_stream(), str::to_token_stream);
-    };
-    let small = number
-        .as_i64()
-        .and_then(|whole| whole.try_into().ok())
-        .map(Literal::i32_unsuffixed);
-    let whole = small
-        .or(number.as_i64().map(Literal::i64_suffixed))
-        .or(number.as_u64().map(Literal::u64_suffixed));
-    whole
-        .unwrap_or_else(|| Literal::f64_unsuffixed(number.as_f64().unwrap_or_default()))
-        .into_token_stream()
+    match value {
+        Value::String(text) => text.to_token_stream(),
+        Value::Number(number) => number_literal(number).into_token_stream(),
+        other => (*other == true).to_token_stream(),
+    }
+}
+
+/// A suffix is needed only where Rust's default, `i32` or `f64`, can't hold the number.
+fn number_literal(number: &Number) -> Literal {
+    match (number.as_i64(), number.as_u64()) {
+        (Some(whole), _) if let Ok(small) = whole.try_into() => Literal::i32_unsuffixed(small),
+        (Some(whole), _) => Literal::i64_suffixed(whole),
+        (None, Some(whole)) => Literal::u64_suffixed(whole),
+        (None, None) => Literal::f64_unsuffixed(number.as_f64().unwrap_or_default()),
+    }
 }

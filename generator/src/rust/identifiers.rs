@@ -2,8 +2,6 @@
 //!
 //! Identifiers are ASCII, since the lints against confusable ones can only be allowed for a whole crate.
 
-use std::borrow::Cow;
-
 use proc_macro2::{Ident, Span};
 
 use crate::names::{Scope, pascal_case, snake_case, spell_symbols};
@@ -28,6 +26,7 @@ const PRELUDE: &str = "AsMut AsRef AsyncFn AsyncFnMut AsyncFnOnce Box Clone Copy
 const OURS: &str = "BTreeMap Client D DEFINITIONS Deserialize Deserializer Dispatcher Error FieldReader FieldWriter \
     H Handler Integer Maybe Never Number S Serialize Serializer Text Value";
 
+/// The scope of type names, with the prelude's and our own taken.
 pub fn type_scope() -> Scope {
     Scope::reserving(PRELUDE.split(' ').chain(OURS.split(' ')))
 }
@@ -36,6 +35,7 @@ pub fn type_name(text: &str) -> String {
     camel(text, "Type")
 }
 
+/// UpperCamelCase, after `prefix` if it would start with a digit.
 fn camel(text: &str, prefix: &str) -> String {
     let mut name = String::new();
     for word in snake(text).split('_') {
@@ -52,29 +52,25 @@ fn camel(text: &str, prefix: &str) -> String {
     }
 }
 
+/// ASCII snake_case, which is never empty.
 fn snake(text: &str) -> String {
-    let text = text
-        .char_indices()
-        .nth(LENGTH_LIMIT)
-        .map_or(text, |(end, _)| &text[..end]);
-    let ascii = if text.is_ascii() {
-        Cow::Borrowed(text)
+    let mut ascii: String = text.chars().take(LENGTH_LIMIT).collect();
+    // Transliterating would drop a DEL, which parts words as any other symbol does.
+    if !ascii.is_ascii() {
+        ascii = deunicode::deunicode_with_tofu(&ascii, " ");
+    }
+    let words = snake_case(&spell_symbols(&ascii));
+    if words.is_empty() {
+        "unnamed".to_owned()
     } else {
-        deunicode::deunicode_with_tofu_cow(text, " ")
-    };
-    Some(snake_case(&spell_symbols(&ascii)))
-        .filter(|words| !words.is_empty())
-        .unwrap_or_else(|| "unnamed".to_owned())
+        words
+    }
 }
 
 /// Distinct snake_case words for each spelling. None starts or ends with `_`, so [`member`] keeps them distinct.
 pub fn member_words<'a>(spellings: impl Iterator<Item = &'a str>) -> Vec<String> {
-    Scope::default().identifiers(
-        &spellings
-            .map(|spelling| (spelling, snake(spelling)))
-            .collect::<Vec<_>>(),
-        "_",
-    )
+    let wanted: Vec<_> = spellings.map(|one| (one, snake(one))).collect();
+    Scope::default().identifiers(&wanted, "_")
 }
 
 /// The field or method for some [`member_words`], beside the members named `taken`.
@@ -83,8 +79,7 @@ pub fn member(words: &str, taken: &[&str]) -> Ident {
         identifier(&format!("{words}_"))
     } else if starts_with_digit(words) {
         identifier(&format!("_{words}"))
-    } else if words.len() <= "abstract".len() && KEYWORDS.split(' ').any(|keyword| keyword == words)
-    {
+    } else if KEYWORDS.split(' ').any(|keyword| keyword == words) {
         Ident::new_raw(words, Span::call_site())
     } else {
         identifier(words)
@@ -93,19 +88,12 @@ pub fn member(words: &str, taken: &[&str]) -> Ident {
 
 /// A distinct variant for each spelling.
 pub fn variants<'a>(spellings: impl Iterator<Item = &'a str>) -> Vec<Ident> {
-    let wanted = |spelling: &str| {
-        if spelling.is_empty() {
-            "Empty".to_owned()
-        } else {
-            camel(spelling, "V")
-        }
+    let variant = |spelling| match spelling {
+        "" => (spelling, "Empty".to_owned()),
+        _ => (spelling, camel(spelling, "V")),
     };
-    let names = Scope::default().identifiers(
-        &spellings
-            .map(|spelling| (spelling, wanted(spelling)))
-            .collect::<Vec<_>>(),
-        "",
-    );
+    let wanted: Vec<_> = spellings.map(variant).collect();
+    let names = Scope::default().identifiers(&wanted, "");
     names
         .iter()
         .map(|name| identifier(if name == "Self" { "Self_" } else { name }))
@@ -118,4 +106,22 @@ pub fn identifier(name: &str) -> Ident {
 
 fn starts_with_digit(text: &str) -> bool {
     text.starts_with(|first: char| first.is_ascii_digit())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{member, member_words, variants};
+
+    #[test]
+    fn a_member_is_never_a_keyword_or_a_number() {
+        let words = member_words(["type", "self", "2fa", "Größe", "extra"].into_iter());
+        let members: Vec<_> = words.iter().map(|one| member(one, &["extra"])).collect();
+        assert_eq!(members, ["r#type", "self_", "_2fa", "grosse", "extra_"]);
+    }
+
+    #[test]
+    fn variants_stay_apart() {
+        let names = variants(["1.5", "15", "", "self", "a-b", "a_b"].into_iter());
+        assert_eq!(names, ["V1_5", "V15", "Empty", "Self_", "AB", "AB2"]);
+    }
 }

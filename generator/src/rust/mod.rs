@@ -20,6 +20,7 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 use proc_macro2::TokenStream;
 
+use self::source::print;
 use self::types::{Binding, RustTypes, is_plain_tuple};
 use crate::catalog::{Catalog, Tool};
 use crate::model::{Type, TypeId, reachable};
@@ -43,24 +44,24 @@ impl<'a> RustBindings<'a> {
         let bindings = types.bindings.iter();
         let bindings: Vec<_> = bindings.filter(|binding| selected(binding.tool)).collect();
         let mut items = vec![
-            service::imports(),
-            service::client(types, &bindings),
-            service::handler(types, &bindings),
-            service::dispatcher(&bindings),
+            print(service::imports()),
+            print(service::client(types, &bindings)),
+            print(service::handler(types, &bindings)),
+            print(service::dispatcher(&bindings)),
         ];
         // A type follows the first tool that uses it.
         let mut written = HashSet::default();
         for binding in &bindings {
-            items.push(structs::arguments(types, binding));
+            items.push(print(structs::arguments(types, binding)));
             for id in self.new_types(binding, &written) {
                 written.insert(id);
                 if types.is_named(id) {
-                    items.push(self.define(id));
+                    items.push(print(self.define(id)));
                 }
             }
         }
         let tools = bindings.iter().map(|binding| binding.tool);
-        source::file(items, &definitions::constant(tools))
+        source::file(&items, &definitions::constant(tools))
     }
 
     /// The path of each tool's arguments type inside the bindings, by tool name.

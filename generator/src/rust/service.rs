@@ -23,11 +23,9 @@ pub fn client(types: &RustTypes, bindings: &[&Binding]) -> TokenStream {
             method,
             arguments,
         } = binding;
-        let (docs, name, result) = (
-            docs::attributes(&tool.definition().description),
-            tool.name(),
-            result(types, binding),
-        );
+        let docs = docs::attributes(&tool.definition().description);
+        let name = tool.name();
+        let result = result(types, binding);
         let call = if binding.result().is_some() {
             quote!(call)
         } else {
@@ -64,7 +62,8 @@ pub fn client(types: &RustTypes, bindings: &[&Binding]) -> TokenStream {
 pub fn handler(types: &RustTypes, bindings: &[&Binding]) -> TokenStream {
     let methods = bindings.iter().map(|binding| {
         let Binding { method, arguments, .. } = binding;
-        let (summary, result) = (format!(" Answers {}.", binding.link()), result(types, binding));
+        let summary = format!(" Answers {}.", binding.link());
+        let result = result(types, binding);
         quote! {
             #[doc = #summary]
             fn #method(&self, arguments: #arguments) -> impl Future<Output = Result<#result, Error>> + Send;
@@ -80,7 +79,8 @@ pub fn handler(types: &RustTypes, bindings: &[&Binding]) -> TokenStream {
 
 pub fn dispatcher(bindings: &[&Binding]) -> TokenStream {
     let arms = bindings.iter().map(|binding| {
-        let (name, method) = (binding.tool.name(), &binding.method);
+        let name = binding.tool.name();
+        let method = &binding.method;
         let serve = if binding.result().is_some() {
             quote!(serve)
         } else {
@@ -89,6 +89,7 @@ pub fn dispatcher(bindings: &[&Binding]) -> TokenStream {
         quote!(#name => support::#serve(&self.0, H::#method, arguments),)
     });
     let unknown = quote!(support::unknown_tool(tool));
+    // With no tools, a named parameter would be unused.
     let (arguments, body) = if bindings.is_empty() {
         (quote!(_), unknown)
     } else {

@@ -3,6 +3,8 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
+/// The start of the file.
+///
 /// An included file can't have inner attributes, so a module carries them. It also keeps private fields private,
 /// and keeps the includer's imports apart from ours.
 const OPENING: &str = "\
@@ -20,9 +22,10 @@ mod protoagent_bindings {
 const INDENT: &str = "    ";
 
 /// Some items, with the blank lines between items and between methods that prettyplease leaves out.
-fn print(items: TokenStream) -> String {
+pub fn print(items: TokenStream) -> String {
     let file = syn::parse2(items).expect("a schema's text is only ever an identifier or a literal");
-    let (mut text, mut follows_item) = (String::new(), false);
+    let mut text = String::new();
+    let mut follows_item = false;
     for line in prettyplease::unparse(&file).lines() {
         let code = line.trim_start();
         if follows_item && !code.starts_with('}') {
@@ -38,14 +41,12 @@ fn print(items: TokenStream) -> String {
     text + "\n"
 }
 
-/// The whole file. `last_item` is source text already.
-pub fn file(items: Vec<TokenStream>, last_item: &str) -> String {
-    let mut text = OPENING.to_owned();
-    text.extend(items.into_iter().map(print));
-    text.extend([INDENT, last_item, "\n}\n"]);
-    text
+/// The whole file, from the source of its items.
+pub fn file(items: &[String], last_item: &str) -> String {
+    format!("{OPENING}{}{INDENT}{last_item}\n}}\n", items.concat())
 }
 
+/// An `impl Serialize` around the body of its method.
 pub fn serialize(name: &TokenStream, body: TokenStream) -> TokenStream {
     quote! {
         impl Serialize for #name {
@@ -54,6 +55,7 @@ pub fn serialize(name: &TokenStream, body: TokenStream) -> TokenStream {
     }
 }
 
+/// An `impl Deserialize` around the body of its method.
 pub fn deserialize(name: &TokenStream, body: TokenStream) -> TokenStream {
     quote! {
         impl<'de> Deserialize<'de> for #name {

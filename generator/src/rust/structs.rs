@@ -8,6 +8,7 @@ use super::types::{Binding, RustTypes};
 use super::{docs, enums, source};
 use crate::model::{Extras, Field, Object, Type, TypeId};
 
+/// The struct of a tool's arguments.
 pub fn arguments(types: &RustTypes, binding: &Binding) -> TokenStream {
     let object = binding.tool.arguments();
     let summary = format!(" The arguments of {}.", binding.link());
@@ -16,15 +17,21 @@ pub fn arguments(types: &RustTypes, binding: &Binding) -> TokenStream {
         .definition(quote!(#[doc = #summary]), &quote!(#name))
 }
 
+/// The struct of an object. It keeps the keys that its schema says nothing of.
 pub fn object(types: &RustTypes, id: TypeId, object: &Object) -> TokenStream {
-    let extras =
-        (object.extras != Extras::Forbidden).then(|| object.extras_type().unwrap_or(TypeId::ANY));
+    let extras = match object.extras {
+        Extras::Forbidden => None,
+        Extras::Unstated => Some(TypeId::ANY),
+        Extras::Allowed(ty) => Some(ty),
+    };
     Struct::new(types, Some(id), object, extras).definition(types.docs(id), &types.written(id))
 }
 
 /// A list, map or tuple that has a name. An alias couldn't mention itself.
 pub fn newtype(types: &RustTypes, id: TypeId) -> TokenStream {
-    let (docs, name, inner) = (types.docs(id), types.written(id), types.spelt_out(id));
+    let docs = types.docs(id);
+    let name = types.written(id);
+    let inner = types.spelt_out(id);
     quote! {
         #docs
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +50,7 @@ struct Struct<'a> {
     extras: Option<TypeId>,
 }
 
+/// A field with its Rust names.
 struct Member<'a> {
     field: &'a Field,
     words: String,
@@ -81,29 +89,20 @@ impl<'a> Struct<'a> {
                 pub extra: BTreeMap<String, #value>,
             }
         });
-        let default = self
-            .members
-            .iter()
-            .all(|member| !member.field.required)
-            .then(|| quote!(Default,));
-        let constructor = if default.is_some() {
-            quote!(
-                pub fn new() -> Self {
-                    Self::default()
-                }
-            )
+        let has_required = self.members.iter().any(|member| member.field.required);
+        let (default, constructor) = if has_required {
+            (quote!(), self.constructor())
         } else {
-            self.constructor()
+            let constructor = quote! { pub fn new() -> Self { Self::default() } };
+            (quote!(Default,), constructor)
         };
         let setters = self
             .members
             .iter()
             .filter(|member| !member.field.required)
             .map(|member| self.setter(member));
-        let (serialize, deserialize) = (
-            source::serialize(name, self.write()),
-            source::deserialize(name, self.read()),
-        );
+        let serialize = source::serialize(name, self.write());
+        let deserialize = source::deserialize(name, self.read());
         // The private field rules out literals and full patterns, which a new field would break. `non_exhaustive`
         // wouldn't, since the file is included in its user's crate.
         quote! {
@@ -128,19 +127,21 @@ impl<'a> Struct<'a> {
     fn field(&self, Member { field, name, .. }: &Member) -> TokenStream {
         let docs = docs::attributes(&field.notes.text(docs::value));
         let held = |ty| self.types.held(self.id, ty);
-        let (wrapper, ty) = match self.without_null(field) {
-            _ if field.required => (None, held(field.ty)),
-            Some(inner) => (Some(quote!(Maybe)), held(inner)),
-            None => (Some(quote!(Option)), held(field.ty)),
+        let ty = if field.required {
+            held(field.ty)
+        } else if let Some(inner) = self.without_null(field) {
+            let inner = held(inner);
+            quote!(Maybe<#inner>)
+        } else {
+            let inner = held(field.ty);
+            quote!(Option<#inner>)
         };
-        match wrapper {
-            Some(wrapper) => quote!(#docs pub #name: #wrapper<#ty>),
-            None => quote!(#docs pub #name: #ty),
-        }
+        quote!(#docs pub #name: #ty)
     }
 
     fn constructor(&self) -> TokenStream {
-        let (mut parameters, mut values) = (Vec::new(), Vec::new());
+        let mut parameters = Vec::new();
+        let mut values = Vec::new();
         for Member { field, name, .. } in &self.members {
             values.push(if field.required {
                 let (ty, conversion) = self.parameter(name, field.ty);
@@ -152,7 +153,9 @@ impl<'a> Struct<'a> {
                 quote!(#name: None)
             });
         }
-        values.extend(self.extras.map(|_| quote!(extra: BTreeMap::new())));
+        if self.extras.is_some() {
+            values.push(quote!(extra: BTreeMap::new()));
+        }
         quote!(pub fn new(#(#parameters),*) -> Self { Self { #(#values,)* _private: () } })
     }
 
@@ -200,16 +203,20 @@ impl<'a> Struct<'a> {
         }
     }
 
+    /// The body of `serialize`.
     fn write(&self) -> TokenStream {
         let implied = self
             .implied()
             .map(|(key, value)| quote!(fields.required(#key, &#value)?;));
         let members = self.members.iter().map(|Member { field, name, .. }| {
-            let (presence, key) = (self.presence(field), &field.name);
+            let presence = self.presence(field);
+            let key = &field.name;
             quote!(fields.#presence(#key, &self.#name)?;)
         });
-        let extra = self.extras.map(|_| quote!(fields.extra(&self.extra)?;));
-        let steps: TokenStream = implied.chain(members).chain(extra).collect();
+        let mut steps: TokenStream = implied.chain(members).collect();
+        if self.extras.is_some() {
+            steps.extend(quote!(fields.extra(&self.extra)?;));
+        }
         if steps.is_empty() {
             return quote!(FieldWriter::new(serializer)?.finish());
         }
@@ -220,12 +227,14 @@ impl<'a> Struct<'a> {
         }
     }
 
+    /// The body of `deserialize`.
     fn read(&self) -> TokenStream {
         let implied: Vec<_> = self
             .implied()
             .map(|(key, value)| quote!(fields.constant(#key, #value)?;))
             .collect();
-        let mutable = (!implied.is_empty() || !self.members.is_empty()).then(|| quote!(mut));
+        let reads_nothing = implied.is_empty() && self.members.is_empty();
+        let mutable = if reads_nothing { quote!() } else { quote!(mut) };
         // A union tries its objects in turn. If each read a recursive field before the one that rules it out, the
         // time would double with each level.
         let mut members: Vec<&Member> = self.members.iter().collect();
@@ -236,7 +245,8 @@ impl<'a> Struct<'a> {
             )
         });
         let members = members.into_iter().map(|Member { field, name, .. }| {
-            let (presence, key) = (self.presence(field), &field.name);
+            let presence = self.presence(field);
+            let key = &field.name;
             quote!(#name: fields.#presence(#key)?)
         });
         let rest = match self.extras {
@@ -250,6 +260,7 @@ impl<'a> Struct<'a> {
         }
     }
 
+    /// The key and the literal of each field that goes without saying.
     fn implied(&self) -> impl Iterator<Item = (&str, TokenStream)> {
         let literal = |field| self.types.implied(self.id, field).map(enums::literal);
         self.object
@@ -268,11 +279,7 @@ impl<'a> Struct<'a> {
     }
 
     fn without_null(&self, field: &Field) -> Option<TypeId> {
-        if let Type::Nullable(inner) = self.types.model[field.ty] {
-            Some(inner)
-        } else {
-            None
-        }
+        self.types.model.without_null(field.ty)
     }
 }
 

@@ -9,9 +9,12 @@ use super::types::RustTypes;
 use crate::model::{Tuple, TypeId};
 
 pub fn definition(types: &RustTypes, id: TypeId, tuple: &Tuple) -> TokenStream {
-    let (mut fields, mut reads, mut writes) = (Vec::new(), Vec::new(), Vec::new());
+    let mut fields = Vec::new();
+    let mut reads = Vec::new();
+    let mut writes = Vec::new();
     for (position, item) in tuple.items.iter().enumerate() {
-        let (ty, index) = (types.held(Some(id), *item), Index::from(position));
+        let ty = types.held(Some(id), *item);
+        let index = Index::from(position);
         if position < tuple.required {
             fields.push(ty);
             reads.push(quote!(required));
@@ -23,14 +26,17 @@ pub fn definition(types: &RustTypes, id: TypeId, tuple: &Tuple) -> TokenStream {
         }
     }
     if let Some(rest) = tuple.rest {
-        let (ty, index) = (types.written(rest), Index::from(tuple.items.len()));
+        let ty = types.written(rest);
+        let index = Index::from(tuple.items.len());
         fields.push(quote!(Vec<#ty>));
         reads.push(quote!(rest));
         writes.push(quote!(for element in &self.#index { elements.push(Some(element))?; }));
     }
 
-    let (docs, name) = (types.docs(id), types.written(id));
-    let (least, length) = (Index::from(tuple.required), Index::from(tuple.items.len()));
+    let docs = types.docs(id);
+    let name = types.written(id);
+    let least = Index::from(tuple.required);
+    let length = Index::from(tuple.items.len());
     let most = if tuple.rest.is_some() {
         quote!(None)
     } else {
@@ -45,10 +51,8 @@ pub fn definition(types: &RustTypes, id: TypeId, tuple: &Tuple) -> TokenStream {
         let mut elements = support::ElementReader::new(deserializer, #least, #most)?;
         Ok(Self(#(elements.#reads()?),*))
     };
-    let (serialize, deserialize) = (
-        source::serialize(&name, write),
-        source::deserialize(&name, read),
-    );
+    let serialize = source::serialize(&name, write);
+    let deserialize = source::deserialize(&name, read);
     quote! {
         #docs
         #[derive(Clone, Debug, PartialEq)]

@@ -35,6 +35,7 @@ pub struct RustTypes<'a> {
     pub model: &'a Model,
     pub bindings: Vec<Binding<'a>>,
     names: HashMap<TypeId, Ident>,
+    /// Each holder and a type that it keeps in a `Box`.
     boxes: HashSet<(TypeId, TypeId)>,
 }
 
@@ -46,23 +47,22 @@ pub struct Binding<'a> {
 }
 
 impl<'a> Binding<'a> {
-    pub fn all(tools: &'a [Tool], scope: &mut Scope) -> Vec<Self> {
+    fn all(tools: &'a [Tool], scope: &mut Scope) -> Vec<Self> {
         let words = member_words(tools.iter().map(Tool::name));
         let wanted: Vec<_> = words
             .iter()
             .map(|words| (words.as_str(), type_name(words) + "Args"))
             .collect();
-        let bind = |((tool, words), arguments): ((&'a Tool, &String), String)| Self {
-            tool,
-            method: member(words, &CLIENT_METHODS),
-            arguments: identifier(&arguments),
-        };
-        tools
-            .iter()
-            .zip(&words)
-            .zip(scope.identifiers(&wanted, ""))
-            .map(bind)
-            .collect()
+        let argument_types = scope.identifiers(&wanted, "");
+        let mut bindings = Vec::with_capacity(tools.len());
+        for (index, tool) in tools.iter().enumerate() {
+            bindings.push(Self {
+                tool,
+                method: member(&words[index], &CLIENT_METHODS),
+                arguments: identifier(&argument_types[index]),
+            });
+        }
+        bindings
     }
 
     /// The type of its result, or `None` for text.
@@ -80,13 +80,11 @@ impl<'a> Binding<'a> {
         format!("[`Client::{}`]", self.method.unraw())
     }
 
+    /// The types of its arguments and its result.
     pub fn roots(&self) -> Vec<TypeId> {
-        self.tool
-            .arguments()
-            .children()
-            .into_iter()
-            .chain(self.result())
-            .collect()
+        let mut roots = self.tool.arguments().children();
+        roots.extend(self.result());
+        roots
     }
 }
 
@@ -120,9 +118,10 @@ impl<'a> RustTypes<'a> {
     ///
     /// A tool's own parameter stays: it is likely to get more values, and the constructor would have to change.
     pub fn implied(&self, holder: Option<TypeId>, field: &Field) -> Option<&'a Value> {
-        self.model
-            .constant(field.ty)
-            .filter(|_| field.required && holder.is_some())
+        if holder.is_none() || !field.required {
+            return None;
+        }
+        self.model.constant(field.ty)
     }
 
     /// The fields of a struct: not the implied ones, nor those that can only be left out.
@@ -135,15 +134,12 @@ impl<'a> RustTypes<'a> {
 
     /// The types that a type's definition mentions.
     pub fn parts(&self, id: TypeId) -> Vec<TypeId> {
-        match self.model.object(id) {
-            Some(object) => self
-                .fields(Some(id), object)
-                .iter()
-                .map(|field| field.ty)
-                .chain(object.extras_type())
-                .collect(),
-            None => self.model[id].children(),
-        }
+        let Some(object) = self.model.object(id) else {
+            return self.model[id].children();
+        };
+        let fields = self.fields(Some(id), object);
+        let field_types = fields.iter().map(|field| field.ty);
+        field_types.chain(object.extras_type()).collect()
     }
 
     pub fn docs(&self, id: TypeId) -> TokenStream {
@@ -222,10 +218,9 @@ fn needs_name(model: &Model, used: &[TypeId]) -> HashSet<TypeId> {
     for component in components(model.nodes.len(), used.iter().copied(), inline_parts) {
         let is_recursive = is_cyclic(&component, inline_parts);
         for id in component {
-            let size = 1 + inline_parts(id)
-                .iter()
-                .map(|part| sizes.get(part).unwrap_or(&1))
-                .sum::<usize>();
+            let parts = inline_parts(id);
+            let inner: usize = parts.iter().map(|part| sizes.get(part).unwrap_or(&1)).sum();
+            let size = 1 + inner;
             if (is_recursive || size > INLINE_LIMIT) && !matches!(model[id], Type::Nullable(_)) {
                 named.insert(id);
             } else {

@@ -11,78 +11,96 @@ use quote::quote;
 
 use super::types::RustTypes;
 use super::{identifiers, source};
-use crate::model::{Type, TypeId, branch_labels};
+use crate::model::{Model, Type, TypeId, branch_labels};
 
 /// How many of an object's keys are compared, which keeps the output linear where it is in many unions.
 const KEYS_LIMIT: usize = 64;
 
+/// One member of a union.
+struct Branch<'a> {
+    ty: TypeId,
+    variant: Ident,
+    /// The key and the value that mark it, if the union's objects are tagged with strings.
+    tag: Option<(&'a str, &'a str)>,
+}
+
 pub fn definition(types: &RustTypes, id: TypeId, members: &[TypeId]) -> TokenStream {
-    let model = types.model;
-    let mut seen = HashSet::default();
-    let is_first_of_its_type = |member: &TypeId| seen.insert(types.written(*member).to_string());
-    let members: Vec<TypeId> = members
+    let branches = branches(types, members);
+    let docs = types.docs(id);
+    let name = types.written(id);
+    let variants = branches.iter().map(|branch| &branch.variant);
+    let held = branches
         .iter()
-        .copied()
-        .filter(is_first_of_its_type)
-        .collect();
-    let objects: Vec<TypeId> = members
+        .map(|branch| types.held(Some(id), branch.ty));
+    let deserialize = source::deserialize(&name, read(types.model, &branches));
+    let conversions = branches
         .iter()
-        .copied()
-        .filter(|member| model.object(*member).is_some())
-        .collect();
-    let key = model.tag(&objects).filter(|_| objects.len() > 1);
-    let tag = |member: TypeId| {
-        model
-            .constant(model.object(member)?.field(key?)?.ty)?
-            .as_str()
-    };
-
-    let labels = branch_labels(model, &members);
-    let label = |(member, label): (&TypeId, &'_ String)| match tag(*member) {
-        Some(tag) => tag.to_owned(),
-        None if objects == [*member] && label.starts_with("by ") => "object".to_owned(),
-        None => label.clone(),
-    };
-    let labels: Vec<String> = members.iter().zip(&labels).map(label).collect();
-    let names = identifiers::variants(labels.iter().map(String::as_str));
-
-    let mut tried: Vec<_> = members.iter().zip(&names).collect();
-    tried.sort_by_key(|(member, _)| precedence(&model[**member]));
-    let tried =
-        tried.into_iter().map(
-            |(member, name)| match (tag(*member), model.object(*member)) {
-                (Some(tag), _) => quote!(union.add_tagged(Self::#name, #key, #tag);),
-                (None, Some(object)) => {
-                    let keys = object
-                        .fields
-                        .iter()
-                        .take(KEYS_LIMIT)
-                        .map(|field| &field.name);
-                    quote!(union.add_object(Self::#name, &[#(#keys),*]);)
-                }
-                (None, None) => quote!(union.add(Self::#name);),
-            },
-        );
-    let read = quote! {
-        let mut union = support::Union::new(deserializer)?;
-        #(#tried)*
-        union.best_fit()
-    };
-
-    let (docs, name) = (types.docs(id), types.written(id));
-    let held = members.iter().map(|member| types.held(Some(id), *member));
-    let deserialize = source::deserialize(&name, read);
-    let conversions = members
-        .iter()
-        .zip(&names)
-        .map(|(member, variant)| conversions(types, id, *member, variant));
+        .map(|branch| conversions(types, id, branch.ty, &branch.variant));
     quote! {
         #docs
         #[derive(Clone, Debug, PartialEq, Serialize)]
         #[serde(untagged)]
-        pub enum #name { #(#names(#held),)* }
+        pub enum #name { #(#variants(#held),)* }
         #deserialize
         #(#conversions)*
+    }
+}
+
+/// A branch for each member that is a Rust type of its own.
+fn branches<'a>(types: &RustTypes<'a>, members: &[TypeId]) -> Vec<Branch<'a>> {
+    let model = types.model;
+    let mut seen = HashSet::default();
+    let mut members = members.to_vec();
+    members.retain(|member| seen.insert(types.written(*member).to_string()));
+
+    let objects = model.objects_among(&members);
+    let tag_key = if objects.len() > 1 {
+        model.tag(&objects)
+    } else {
+        None
+    };
+    let tag = |member: TypeId| {
+        let key = tag_key?;
+        let field = model.object(member)?.field(key)?;
+        Some((key, model.constant(field.ty)?.as_str()?))
+    };
+    let mut labels = branch_labels(model, &members);
+    for (&member, label) in members.iter().zip(&mut labels) {
+        if let Some((_, value)) = tag(member) {
+            *label = value.to_owned();
+        } else if objects == [member] && label.starts_with("by ") {
+            *label = "object".to_owned();
+        }
+    }
+    let variants = identifiers::variants(labels.iter().map(String::as_str));
+    let branch = |(ty, variant)| Branch {
+        ty,
+        variant,
+        tag: tag(ty),
+    };
+    members.into_iter().zip(variants).map(branch).collect()
+}
+
+/// The body of `deserialize`.
+fn read(model: &Model, branches: &[Branch]) -> TokenStream {
+    let mut ordered: Vec<_> = branches.iter().collect();
+    ordered.sort_by_key(|branch| precedence(&model[branch.ty]));
+    let mut attempts = Vec::new();
+    for Branch { ty, variant, tag } in ordered {
+        attempts.push(if let Some((key, value)) = tag {
+            quote!(union.add_tagged(Self::#variant, #key, #value);)
+        } else if let Some(object) = model.object(*ty) {
+            let fields = object.fields.iter().take(KEYS_LIMIT);
+            let keys = fields.map(|field| &field.name);
+            quote!(union.add_object(Self::#variant, &[#(#keys),*]);)
+        } else {
+            quote!(union.add(Self::#variant);)
+        });
+    }
+    quote! {
+        let mut union = support::Union::new(deserializer)?;
+        #(#attempts)*
+        union.best_fit()
     }
 }
 
@@ -99,6 +117,7 @@ fn precedence(ty: &Type) -> (u8, Reverse<usize>) {
     }
 }
 
+/// `From` a member, and from the primitive that a literal of it would be.
 fn conversions(types: &RustTypes, id: TypeId, member: TypeId, variant: &Ident) -> TokenStream {
     let name = types.written(id);
     let from = |source: TokenStream, value: TokenStream| {

@@ -1,21 +1,19 @@
 //! Reads a tool's folder into memory, so that what was validated is what runs.
 
-use std::{
-    collections::BTreeMap,
-    fs::{self, File},
-    io::{self, Read},
-    path::{Path, PathBuf},
-};
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::{FrozenFile, ONE_TOOL, TOOL_LIST};
-use crate::{
-    diagnostic::Diagnostic,
-    read::{MAX_BYTES, MAX_BYTES_IN_WORDS, text::unreadable},
-};
+use super::file_names::{ONE_TOOL, TOOL_LIST};
+use crate::diagnostic::Diagnostic;
+use crate::read::limits::{self, MAX_BYTES};
+use crate::read::text::unreadable;
 
-/// Links between folders can multiply a few empty files without end, which the limit in bytes would never notice.
+/// The most files and folders in a tool's. Links between folders can multiply a few empty files
+/// without end, which the limit in bytes would never notice.
 const MAX_ENTRIES: usize = 50_000;
 
 /// What other programs leave in a folder.
@@ -35,8 +33,17 @@ const LEFT_OUT: [&str; 13] = [
     "__pycache__",
 ];
 
+/// A file's content.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FrozenFile {
+    /// All of it.
+    pub bytes: Vec<u8>,
+    /// Whether anyone may run it; never on Windows.
+    pub executable: bool,
+}
+
 /// The folder's files, and what is wrong with it. If anything is, only its definition is read.
-pub(super) fn freeze(
+pub fn freeze(
     folder: &Path,
     real_folder: &Path,
 ) -> (BTreeMap<PathBuf, FrozenFile>, Vec<Diagnostic>) {
@@ -63,7 +70,8 @@ pub(super) fn freeze(
 
 /// The relative paths of the files, found without opening any.
 fn list(folder: &Path, real_folder: &Path) -> (Vec<PathBuf>, Vec<Diagnostic>) {
-    let (mut paths, mut faults) = (Vec::new(), Vec::new());
+    let mut paths = Vec::new();
+    let mut faults = Vec::new();
     let mut size = 0_u64;
     let mut walk = WalkDir::new(folder)
         .min_depth(1)
@@ -83,29 +91,27 @@ fn list(folder: &Path, real_folder: &Path) -> (Vec<PathBuf>, Vec<Diagnostic>) {
         let entry = match entry {
             Ok(entry) => entry,
             Err(error) => {
-                faults.extend(
-                    (!error.path().is_some_and(is_left_out)).then(|| walk_fault(&error, folder)),
-                );
+                if !error.path().is_some_and(is_left_out) {
+                    faults.push(walk_fault(&error, folder));
+                }
                 continue;
             }
         };
-        let admitted = if is_left_out(entry.path()) {
-            None
-        } else {
-            Some(size_of(&entry, real_folder))
-        };
-        match admitted {
-            Some(Ok(_)) if entry.file_type().is_dir() => continue,
-            Some(Ok(bytes)) => {
-                size = size.saturating_add(bytes);
-                if bytes <= MAX_BYTES {
-                    paths.push(entry.relative_path().to_owned());
+        let is_dir = entry.file_type().is_dir();
+        if !is_left_out(entry.path()) {
+            match size_of(&entry, real_folder) {
+                Ok(_) if is_dir => continue,
+                Ok(bytes) => {
+                    size = size.saturating_add(bytes);
+                    if bytes <= MAX_BYTES {
+                        paths.push(entry.relative_path().to_owned());
+                    }
                 }
+                Err(fault) => faults.push(fault),
             }
-            Some(Err(fault)) => faults.push(fault),
-            None => {}
         }
-        if entry.file_type().is_dir() {
+        // A folder that comes this far is left out or at fault.
+        if is_dir {
             walk.skip_current_dir();
         }
     }
@@ -127,11 +133,9 @@ fn size_of(entry: &DirEntry, real_folder: &Path) -> Result<u64, Diagnostic> {
         resolve_inside(entry.path(), real_folder)?;
     }
     if !entry.file_type().is_file() && !entry.file_type().is_dir() {
-        return Err(Diagnostic::new(format!(
-            "{} is a pipe, a socket or a device",
-            entry.path().display()
-        ))
-        .with_help("a tool's folder holds only files and folders"));
+        let message = format!("{} is a pipe, a socket or a device", entry.path().display());
+        let help = "a tool's folder holds only files and folders";
+        return Err(Diagnostic::new(message).with_help(help));
     }
     entry
         .metadata()
@@ -140,20 +144,18 @@ fn size_of(entry: &DirEntry, real_folder: &Path) -> Result<u64, Diagnostic> {
 }
 
 /// The real path of something that must lie inside `real_folder`.
-pub(super) fn resolve_inside(path: &Path, real_folder: &Path) -> Result<PathBuf, Diagnostic> {
+pub fn resolve_inside(path: &Path, real_folder: &Path) -> Result<PathBuf, Diagnostic> {
     let label = path.display().to_string();
     let target = fs::canonicalize(path).map_err(|error| unreadable(&label, &error))?;
     if !target.starts_with(real_folder) {
-        return Err(
-            Diagnostic::new(format!("{label} is a link that leaves the folder")).with_help(
-                format!("it leads to {}; put a copy in its place", target.display()),
-            ),
-        );
+        let message = format!("{label} is a link that leaves the folder");
+        let help = format!("it leads to {}; put a copy in its place", target.display());
+        return Err(Diagnostic::new(message).with_help(help));
     }
     Ok(target)
 }
 
-pub(super) fn walk_fault(error: &walkdir::Error, fallback: &Path) -> Diagnostic {
+pub fn walk_fault(error: &walkdir::Error, fallback: &Path) -> Diagnostic {
     let label = error.path().unwrap_or(fallback).display().to_string();
     match error.io_error() {
         Some(error) => unreadable(&label, error),
@@ -162,11 +164,8 @@ pub(super) fn walk_fault(error: &walkdir::Error, fallback: &Path) -> Diagnostic 
 }
 
 fn too_large(folder: &Path) -> Diagnostic {
-    Diagnostic::new(format!(
-        "{} is larger than the limit of {MAX_BYTES_IN_WORDS}",
-        folder.display()
-    ))
-    .with_help("keep large data elsewhere, and grant the tool access to it")
+    Diagnostic::new(limits::too_large(&folder.display().to_string()))
+        .with_help("keep large data elsewhere, and grant the tool access to it")
 }
 
 fn read(path: &Path, most: u64) -> io::Result<FrozenFile> {

@@ -1,51 +1,79 @@
 //! Builds values from the YAML parser's events, without recursion and with a bound on what aliases may add.
 
-use std::{collections::HashMap, ops::Range};
+use std::collections::HashMap;
+use std::ops::Range;
 
-use saphyr_parser::{Event, ScalarStyle};
+use saphyr_parser::{Event, ScalarStyle, Tag};
 use serde_json::Value;
 
-use super::{NO_BREAK_SPACE, Refusal, scalar};
-use crate::read::{
-    MAX_BYTES, MAX_BYTES_IN_WORDS, MAX_NESTING, too_deep,
-    values::{Object, insert_once, must_be},
-};
+use super::scalar;
+use crate::json::JsonObject;
+use crate::read::fields::{insert_once, must_be};
+use crate::read::limits::{MAX_BYTES, MAX_BYTES_IN_WORDS, MAX_NESTING, too_deep};
+
+/// What a web page puts for a space. To YAML it is a letter.
+pub const NO_BREAK_SPACE: char = '\u{a0}';
+/// The parser's number for no anchor.
+const NO_ANCHOR: usize = 0;
+
+/// What is wrong, and at which bytes.
+pub type Refusal = (String, Range<usize>);
 
 /// About what a value takes in memory, apart from its text.
 const VALUE_BYTES: u64 = 128;
 
 #[derive(Default)]
-pub(super) struct Builder {
+pub struct ValueBuilder {
     pub documents: Vec<Value>,
-    open: Vec<Open>,
-    anchors: HashMap<usize, Built>,
+    open: Vec<OpenCollection>,
+    anchors: HashMap<usize, MeasuredValue>,
     copied_bytes: u64,
 }
 
+/// A value with its size and depth, which an alias to it would add.
 #[derive(Clone)]
-struct Built {
+struct MeasuredValue {
     value: Value,
     bytes: u64,
     levels: usize,
 }
 
 /// A sequence or a mapping whose end is still to come.
-struct Open {
-    built: Built,
+struct OpenCollection {
+    built: MeasuredValue,
     anchor: usize,
-    key: Option<Key>,
+    key: Option<MappingKey>,
     /// What `<<` keys bring in; the mapping's own keys win.
-    merged: Vec<Object>,
+    merged: Vec<JsonObject>,
+    /// Whether it is inside a `default` or the like, where no key is a keyword.
     is_data: bool,
 }
 
-struct Key {
+struct MappingKey {
     name: String,
     is_merge: bool,
     span: Range<usize>,
 }
 
-impl Built {
+impl MappingKey {
+    fn new(text: &str, style: ScalarStyle, span: &Range<usize>) -> Result<Self, String> {
+        let is_plain = style == ScalarStyle::Plain;
+        if is_plain
+            && text
+                .trim_start_matches([' ', '-'])
+                .starts_with(NO_BREAK_SPACE)
+        {
+            return Err("this key starts with something that only looks like indentation".into());
+        }
+        Ok(Self {
+            name: text.to_owned(),
+            is_merge: is_plain && text == "<<",
+            span: span.clone(),
+        })
+    }
+}
+
+impl MeasuredValue {
     fn new(value: Value, levels: usize) -> Self {
         Self {
             bytes: VALUE_BYTES + value.as_str().map_or(0, str::len) as u64,
@@ -55,7 +83,7 @@ impl Built {
     }
 }
 
-impl Open {
+impl OpenCollection {
     fn key_is_one_of(&self, names: &[&str]) -> bool {
         self.key
             .as_ref()
@@ -63,52 +91,27 @@ impl Open {
     }
 }
 
-impl Builder {
+impl ValueBuilder {
     pub fn accept(&mut self, event: Event<'_>, span: Range<usize>) -> Result<(), Refusal> {
         let here = |message| (message, span.clone());
         let (built, anchor) = match event {
             Event::Scalar(text, style, anchor, tag) => {
                 if let Some(mapping) = self.awaiting_key() {
-                    if style == ScalarStyle::Plain
-                        && text
-                            .trim_start_matches([' ', '-'])
-                            .starts_with(NO_BREAK_SPACE)
-                    {
-                        return Err(here(
-                            "this key starts with something that only looks like indentation"
-                                .to_owned(),
-                        ));
-                    }
-                    let is_merge = text == "<<" && style == ScalarStyle::Plain;
-                    mapping.key = Some(Key {
-                        name: text.to_string(),
-                        is_merge,
-                        span: span.clone(),
-                    });
-                    return self
-                        .remember(anchor, &Built::new(text.into(), 0))
-                        .map_err(here);
+                    mapping.key = Some(MappingKey::new(&text, style, &span).map_err(here)?);
+                    let key = MeasuredValue::new(text.into(), 0);
+                    return self.remember(anchor, &key).map_err(here);
                 }
-                (
-                    Built::new(
-                        scalar::resolve(&text, style, tag.as_deref()).map_err(here)?,
-                        0,
-                    ),
-                    anchor,
-                )
+                let value = scalar::resolve(&text, style, tag.as_deref()).map_err(here)?;
+                (MeasuredValue::new(value, 0), anchor)
             }
-            Event::Alias(anchor) => (self.recall(anchor).map_err(here)?, 0),
+            Event::Alias(anchor) => (self.recall(anchor).map_err(here)?, NO_ANCHOR),
             Event::SequenceStart(anchor, tag) => {
-                let tag = scalar::check_tag(tag.as_deref());
-                return tag
-                    .and_then(|()| self.start(Value::Array(Vec::new()), anchor))
-                    .map_err(here);
+                let empty = Value::Array(Vec::new());
+                return self.start(empty, anchor, tag.as_deref()).map_err(here);
             }
             Event::MappingStart(anchor, tag) => {
-                let tag = scalar::check_tag(tag.as_deref());
-                return tag
-                    .and_then(|()| self.start(Value::Object(Object::new()), anchor))
-                    .map_err(here);
+                let empty = Value::Object(JsonObject::new());
+                return self.start(empty, anchor, tag.as_deref()).map_err(here);
             }
             Event::SequenceEnd | Event::MappingEnd => match self.open.pop() {
                 Some(open) => self.finish(open),
@@ -120,13 +123,14 @@ impl Builder {
         self.attach(built, span)
     }
 
-    fn awaiting_key(&mut self) -> Option<&mut Open> {
+    fn awaiting_key(&mut self) -> Option<&mut OpenCollection> {
         self.open
             .last_mut()
             .filter(|open| open.built.value.is_object() && open.key.is_none())
     }
 
-    fn start(&mut self, empty: Value, anchor: usize) -> Result<(), String> {
+    fn start(&mut self, empty: Value, anchor: usize, tag: Option<&Tag>) -> Result<(), String> {
+        scalar::check_tag(tag)?;
         if self.open.len() == MAX_NESTING {
             return Err(too_deep());
         }
@@ -135,8 +139,8 @@ impl Builder {
             [.., parent] => parent.is_data || parent.key_is_one_of(&scalar::DATA_KEYWORDS),
             [] => false,
         };
-        self.open.push(Open {
-            built: Built::new(empty, 1),
+        self.open.push(OpenCollection {
+            built: MeasuredValue::new(empty, 1),
             anchor,
             key: None,
             merged: Vec::new(),
@@ -145,32 +149,25 @@ impl Builder {
         Ok(())
     }
 
-    fn finish(
-        &self,
-        Open {
-            mut built,
-            anchor,
-            merged,
-            is_data,
-            ..
-        }: Open,
-    ) -> (Built, usize) {
-        if let Value::Object(object) = &mut built.value {
-            for (key, value) in merged.into_iter().flatten() {
+    /// A collection's value and its anchor.
+    fn finish(&self, mut open: OpenCollection) -> (MeasuredValue, usize) {
+        if let Value::Object(object) = &mut open.built.value {
+            for (key, value) in open.merged.into_iter().flatten() {
                 object.entry(key).or_insert(value);
             }
-            if !is_data {
-                let grandparent = self.open.iter().rev().nth(1);
-                scalar::mend_keywords(
-                    object,
-                    grandparent.is_some_and(|open| open.key_is_one_of(&["anyOf", "oneOf"])),
-                );
+            if !open.is_data {
+                let is_alternative = match &self.open[..] {
+                    [.., grandparent, _] => grandparent.key_is_one_of(&["anyOf", "oneOf"]),
+                    _ => false,
+                };
+                scalar::mend_keywords(object, is_alternative);
             }
         }
-        (built, anchor)
+        (open.built, open.anchor)
     }
 
-    fn attach(&mut self, child: Built, span: Range<usize>) -> Result<(), Refusal> {
+    /// Adds a finished value to the collection around it, or to the documents.
+    fn attach(&mut self, child: MeasuredValue, span: Range<usize>) -> Result<(), Refusal> {
         let Some(parent) = self.open.last_mut() else {
             self.documents.push(child.value);
             return Ok(());
@@ -179,37 +176,26 @@ impl Builder {
         parent.built.levels = parent.built.levels.max(child.levels + 1);
         match (&mut parent.built.value, parent.key.take(), child.value) {
             (Value::Array(items), _, item) => items.push(item),
-            (
-                Value::Object(object),
-                Some(Key {
-                    name,
-                    is_merge: false,
-                    span,
-                }),
-                value,
-            ) => {
-                parent.built.bytes += name.len() as u64;
-                insert_once(object, name, value).map_err(|message| (message, span))?;
+            (Value::Object(object), Some(key), value) if !key.is_merge => {
+                parent.built.bytes += key.name.len() as u64;
+                insert_once(object, key.name, value).map_err(|message| (message, key.span))?;
             }
             (_, Some(merge), value) => {
-                for mapping in if let Value::Array(mappings) = value {
-                    mappings
-                } else {
-                    vec![value]
-                } {
-                    match mapping {
-                        Value::Object(mapping) => parent.merged.push(mapping),
-                        other => {
-                            return Err((
-                                must_be("what `<<` merges", "a mapping", &other),
-                                merge.span,
-                            ));
-                        }
-                    }
+                let mappings = match value {
+                    Value::Array(mappings) => mappings,
+                    one => vec![one],
+                };
+                for mapping in mappings {
+                    let Value::Object(mapping) = mapping else {
+                        let message = must_be("what `<<` merges", "a mapping", &mapping);
+                        return Err((message, merge.span));
+                    };
+                    parent.merged.push(mapping);
                 }
             }
+            // An alias in the place of a key.
             (_, None, Value::String(name)) => {
-                parent.key = Some(Key {
+                parent.key = Some(MappingKey {
                     name,
                     is_merge: false,
                     span,
@@ -220,16 +206,16 @@ impl Builder {
         Ok(())
     }
 
-    fn remember(&mut self, anchor: usize, built: &Built) -> Result<(), String> {
-        if anchor != 0 {
+    fn remember(&mut self, anchor: usize, built: &MeasuredValue) -> Result<(), String> {
+        if anchor != NO_ANCHOR {
             self.charge(built.bytes)?;
             self.anchors.insert(anchor, built.clone());
         }
         Ok(())
     }
 
-    fn recall(&mut self, anchor: usize) -> Result<Built, String> {
-        let Some(&Built { bytes, levels, .. }) = self.anchors.get(&anchor) else {
+    fn recall(&mut self, anchor: usize) -> Result<MeasuredValue, String> {
+        let Some(&MeasuredValue { bytes, levels, .. }) = self.anchors.get(&anchor) else {
             return Err(
                 "this alias is inside the value that it names; a recursive schema needs `$ref`"
                     .to_owned(),
@@ -242,6 +228,7 @@ impl Builder {
         Ok(self.anchors[&anchor].clone())
     }
 
+    /// Counts a copy that an anchor or an alias makes.
     fn charge(&mut self, bytes: u64) -> Result<(), String> {
         self.copied_bytes += bytes;
         if self.copied_bytes > MAX_BYTES {

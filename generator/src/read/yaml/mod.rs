@@ -8,25 +8,21 @@ use std::ops::Range;
 use saphyr_parser::{Event, Parser};
 use serde_json::Value;
 
-use super::too_deep;
+use self::builder::{NO_BREAK_SPACE, Refusal, ValueBuilder};
+use super::limits::too_deep;
 use crate::diagnostic::{Diagnostic, Spans};
-use builder::Builder;
 
-/// What a web page puts for a space. To YAML it is a letter.
-const NO_BREAK_SPACE: char = '\u{a0}';
-
-/// What is wrong, and at which bytes.
-type Refusal = (String, Range<usize>);
-
-pub(super) fn parse_documents(label: &str, text: &str) -> Result<Vec<Value>, Diagnostic> {
-    let mut builder = Builder::default();
-    events(text)
-        .try_for_each(|event| event.and_then(|(event, span)| builder.accept(event, span)))
-        .map_err(|(message, span)| explain(label, text, span, message))?;
+/// Parses every document of a YAML stream.
+pub fn parse_documents(label: &str, text: &str) -> Result<Vec<Value>, Diagnostic> {
+    let mut builder = ValueBuilder::default();
+    for event in events(text) {
+        let accepted = event.and_then(|(event, span)| builder.accept(event, span));
+        accepted.map_err(|(message, span)| explain(label, text, span, message))?;
+    }
     Ok(builder.documents)
 }
 
-/// Names the causes that can't be seen. The parser may place them a line off.
+/// A refusal as a fault, with help on causes that can't be seen. The parser may place them a line off.
 fn explain(label: &str, text: &str, span: Range<usize>, message: String) -> Diagnostic {
     let line_end = text[span.start..]
         .find('\n')
@@ -47,8 +43,10 @@ fn explain(label: &str, text: &str, span: Range<usize>, message: String) -> Diag
     }
 }
 
+/// Where each value of a text that has parsed was written.
+///
 /// A value that an alias or a merge brought in is found at the alias, or at the mapping that merges it.
-pub(super) fn find_spans(text: &str) -> Spans {
+pub fn find_spans(text: &str) -> Spans {
     let mut spans = Spans::new();
     for (event, span) in events(text).map_while(Result::ok) {
         match event {

@@ -3,7 +3,8 @@
 use saphyr_parser::{ScalarStyle, Tag};
 use serde_json::{Number, Value};
 
-use crate::{diagnostic::quoted, read::values::Object};
+use crate::diagnostic::quoted;
+use crate::json::JsonObject;
 
 /// Keywords that never take a word, so that YAML 1.1's `yes` and `no` can only be booleans there.
 const FLAGS: [&str; 12] = [
@@ -22,38 +23,39 @@ const FLAGS: [&str; 12] = [
 ];
 
 /// Keywords whose values are data, in which no key is a keyword.
-pub(super) const DATA_KEYWORDS: [&str; 4] = ["const", "default", "enum", "examples"];
+pub const DATA_KEYWORDS: [&str; 4] = ["const", "default", "enum", "examples"];
 
 /// Refuses a tag such as `!include`, whose meaning only another program knows.
-pub(super) fn check_tag(tag: Option<&Tag>) -> Result<(), String> {
+pub fn check_tag(tag: Option<&Tag>) -> Result<(), String> {
     const JSON_TAGS: [&str; 7] = ["str", "int", "float", "bool", "null", "map", "seq"];
-    match tag {
-        Some(tag) if !(tag.is_yaml_core_schema() && JSON_TAGS.contains(&tag.suffix.as_str())) => {
-            Err(format!(
-                "the YAML tag {} has no meaning in JSON",
-                quoted(&format!("!{}", tag.suffix))
-            ))
-        }
-        _ => Ok(()),
+    let Some(tag) = tag else {
+        return Ok(());
+    };
+    if tag.is_yaml_core_schema() && JSON_TAGS.contains(&tag.suffix.as_str()) {
+        return Ok(());
     }
+    let name = quoted(&format!("!{}", tag.suffix));
+    Err(format!("the YAML tag {name} has no meaning in JSON"))
 }
 
-pub(super) fn resolve(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, String> {
+/// The JSON value of a scalar.
+pub fn resolve(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, String> {
     check_tag(tag)?;
-    if tag.map_or(style != ScalarStyle::Plain, |tag| tag.suffix == "str") {
+    let is_string = match tag {
+        Some(tag) => tag.suffix == "str",
+        None => style != ScalarStyle::Plain,
+    };
+    if is_string {
         return Ok(text.into());
+    }
+    let unsigned = text.trim_start_matches(['+', '-']);
+    if unsigned.eq_ignore_ascii_case(".inf") || unsigned.eq_ignore_ascii_case(".nan") {
+        return Err("JSON has no NaN or infinity".to_owned());
     }
     Ok(match text {
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,
         "true" | "True" | "TRUE" => true.into(),
         "false" | "False" | "FALSE" => false.into(),
-        _ if [".inf", ".nan"].iter().any(|word| {
-            text.trim_start_matches(['+', '-'])
-                .eq_ignore_ascii_case(word)
-        }) =>
-        {
-            return Err("JSON has no NaN or infinity".to_owned());
-        }
         _ => number(text).map_or_else(|| text.into(), Value::Number),
     })
 }
@@ -61,33 +63,46 @@ pub(super) fn resolve(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Resu
 fn number(text: &str) -> Option<Number> {
     let digits = text.strip_prefix(['+', '-']).unwrap_or(text);
     match digits.as_bytes() {
-        [b'0', b'x', ..] => u64::from_str_radix(text.strip_prefix("0x")?, 16)
-            .ok()
-            .map(Number::from),
-        [b'0', b'o', ..] => u64::from_str_radix(text.strip_prefix("0o")?, 8)
-            .ok()
-            .map(Number::from),
+        [b'0', b'x', ..] => Some(
+            u64::from_str_radix(text.strip_prefix("0x")?, 16)
+                .ok()?
+                .into(),
+        ),
+        [b'0', b'o', ..] => Some(
+            u64::from_str_radix(text.strip_prefix("0o")?, 8)
+                .ok()?
+                .into(),
+        ),
         // YAML's versions disagree on `010`, and people mean a code such as a month's.
         [b'0', b'0'..=b'9', ..] => None,
-        [b'0'..=b'9' | b'.', ..] => (text.parse::<u64>().ok().map(Number::from))
-            .or_else(|| text.parse::<i64>().ok().map(Number::from))
-            .or_else(|| Number::from_f64(text.parse().ok()?)),
+        [b'0'..=b'9' | b'.', ..] => decimal(text),
         _ => None,
     }
 }
 
+fn decimal(text: &str) -> Option<Number> {
+    if let Ok(whole) = text.parse::<u64>() {
+        return Some(whole.into());
+    }
+    if let Ok(whole) = text.parse::<i64>() {
+        return Some(whole.into());
+    }
+    Number::from_f64(text.parse().ok()?)
+}
+
 /// Reads the words of a schema that YAML alone would get wrong, where the keyword leaves no doubt.
-pub(super) fn mend_keywords(schema: &mut Object, is_alternative: bool) {
+pub fn mend_keywords(schema: &mut JsonObject, is_alternative: bool) {
     let is_boolean = schema.get("type").is_some_and(|name| name == "boolean");
     let is_bare_alternative = is_alternative && schema.len() == 1;
     for (key, value) in schema {
         match (key.as_str(), &mut *value) {
             ("type", Value::Null) if is_bare_alternative => *value = "null".into(),
             ("type", Value::Array(names)) => {
-                names
-                    .iter_mut()
-                    .filter(|name| name.is_null())
-                    .for_each(|name| *name = "null".into());
+                for name in names {
+                    if name.is_null() {
+                        *name = "null".into();
+                    }
+                }
             }
             (key, Value::String(word))
                 if FLAGS.contains(&key) || (is_boolean && key == "default") =>

@@ -1,17 +1,19 @@
 //! Finds the definitions inside the lists, requests and replies that people save.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{
-    Loaded, entry, pull, qualified,
-    values::{Object, did_you_mean, given, must_be, sorted, take},
-};
+use super::entry_keys::{has_input_schema, has_only_tool_keys};
+use super::fields::{did_you_mean, given, must_be, take, unknown_key};
+use super::loaded::{Loaded, qualified};
+use super::{entry, pull};
 use crate::diagnostic::{Diagnostic, Place, SourceFile, closest, quoted};
+use crate::json::{JsonObject, sorted};
 use crate::source_id::SourceId;
 
-pub(super) const EXPECTED: &str = "expected a list of tools, an object with `tools`, or one tool with a `name` and \
+const EXPECTED: &str = "expected a list of tools, an object with `tools`, or one tool with a `name` and \
                                    `parameters`, `inputSchema` or `input_schema`";
 
 /// Keys that hold a list of tools.
@@ -37,11 +39,15 @@ const SERVER_LISTS: [&str; 2] = ["mcpServers", "mcp_servers"];
 /// A namespace's name may be copied into each of its tools, so a longer one is not used.
 const LONGEST_NAMESPACE: usize = 256;
 
-pub(super) fn find_definitions(
+/// The tools in a file's documents. An error means that it holds none, usable or not.
+pub fn find_definitions(
     documents: Vec<Value>,
     file: &Arc<SourceFile>,
     label: &str,
 ) -> Result<Loaded, Diagnostic> {
+    if documents.iter().all(Value::is_null) {
+        return Err(Diagnostic::new(format!("{label} is empty")).with_help(EXPECTED));
+    }
     let mut finder = Finder {
         source: SourceId::File(label.to_owned()),
         loaded: Loaded::default(),
@@ -55,7 +61,7 @@ pub(super) fn find_definitions(
         let place = file.document(index);
         finder.is_pulled = pull::is_pulled(&document, &place)?;
         finder.holds_tools |= document.as_array().is_some_and(Vec::is_empty);
-        finder.visit(document, &place, Setting::Document);
+        finder.visit(document, &place, Surroundings::Document);
     }
     if !finder.holds_tools {
         let nothing = || {
@@ -71,7 +77,7 @@ pub(super) fn find_definitions(
 
 /// Where a value stands, which says how ready we are to take it for a tool.
 #[derive(Clone, Copy, PartialEq)]
-enum Setting {
+enum Surroundings {
     Envelope,
     Document,
     List,
@@ -91,27 +97,27 @@ struct Finder {
 }
 
 impl Finder {
-    fn visit(&mut self, value: Value, place: &Place, setting: Setting) {
+    fn visit(&mut self, value: Value, place: &Place, surroundings: Surroundings) {
         match value {
             Value::Array(items) => {
-                let setting = if setting == Setting::Envelope {
-                    setting
+                let surroundings = if surroundings == Surroundings::Envelope {
+                    surroundings
                 } else {
-                    Setting::List
+                    Surroundings::List
                 };
                 for (index, item) in items.into_iter().enumerate() {
-                    self.visit(item, &place.item(index), setting);
+                    self.visit(item, &place.item(index), surroundings);
                 }
             }
-            Value::Object(fields) => self.visit_object(fields, place, setting),
+            Value::Object(fields) => self.visit_object(fields, place, surroundings),
             Value::Null => {}
-            _ if setting == Setting::Envelope => {}
+            _ if surroundings == Surroundings::Envelope => {}
             other => self.loaded.faults.push(entry::not_an_object(&other, place)),
         }
     }
 
-    fn visit_object(&mut self, mut fields: Object, place: &Place, setting: Setting) {
-        if entry::has_input_schema(&fields) && fields.contains_key("name") {
+    fn visit_object(&mut self, mut fields: JsonObject, place: &Place, surroundings: Surroundings) {
+        if has_input_schema(&fields) && fields.contains_key("name") {
             return self.read_tool(fields, place);
         }
         if let Some((key, tool)) = WRAPPERS
@@ -130,29 +136,28 @@ impl Finder {
         {
             return self.refuse(fault);
         }
-        if setting == Setting::Document && SERVER_LISTS.iter().any(|key| fields.contains_key(*key))
+        if surroundings == Surroundings::Document
+            && SERVER_LISTS.iter().any(|key| fields.contains_key(*key))
         {
             let fault = place.fault("this is a list of MCP servers, not of tools");
             return self
                 .refuse(fault.with_help("give it as --mcp-config, or save its tools with `pull`"));
         }
-        if is_function(&fields, setting) {
+        if is_function(&fields, surroundings) {
             return self.read_tool(fields, place);
         }
         if ENVELOPES.iter().any(|key| fields.contains_key(*key)) && !is_keyed_by_name(&fields) {
             for key in ENVELOPES {
-                self.visit(
-                    take(&mut fields, key).unwrap_or_default(),
-                    &place.key(key),
-                    Setting::Envelope,
-                );
+                if let Some(inner) = take(&mut fields, key) {
+                    self.visit(inner, &place.key(key), Surroundings::Envelope);
+                }
             }
-        } else if setting != Setting::Envelope && is_keyed_by_name(&fields) {
+        } else if surroundings != Surroundings::Envelope && is_keyed_by_name(&fields) {
             self.visit_keyed(fields, place);
         }
     }
 
-    fn visit_lists(&mut self, mut fields: Object, place: &Place) {
+    fn visit_lists(&mut self, mut fields: JsonObject, place: &Place) {
         let outer = self.namespace.clone();
         if fields.get("type").is_some_and(|kind| kind == "namespace") {
             let name = fields.get("name").and_then(Value::as_str);
@@ -168,7 +173,7 @@ impl Finder {
                     self.visit_keyed(tools, &place)
                 }
                 Some(tools @ (Value::Array(_) | Value::Object(_))) => {
-                    self.visit(tools, &place, Setting::List)
+                    self.visit(tools, &place, Surroundings::List)
                 }
                 Some(other) => {
                     self.refuse(place.fault(must_be(&quoted(key), "a list", &other)));
@@ -181,7 +186,7 @@ impl Finder {
     }
 
     /// Tools in a map, each under its name.
-    fn visit_keyed(&mut self, mut tools: Object, place: &Place) {
+    fn visit_keyed(&mut self, mut tools: JsonObject, place: &Place) {
         tools.sort_keys();
         for (name, tool) in tools {
             let place = place.key(&name);
@@ -198,23 +203,21 @@ impl Finder {
         }
     }
 
-    fn read_tool(&mut self, mut fields: Object, place: &Place) {
+    fn read_tool(&mut self, mut fields: JsonObject, place: &Place) {
         self.holds_tools = true;
-        let definition = match self
-            .is_pulled
-            .then(|| pull::take_kept(&mut fields))
-            .flatten()
+        let definition = if self.is_pulled
+            && let Some(kept) = pull::take_kept(&mut fields)
         {
-            Some(kept) => pull::restore(fields, &kept, place),
-            None => entry::read_written(fields, place, &self.source),
+            pull::restore(fields, &kept, place)
+        } else {
+            entry::read_written(fields, place, &self.source)
         };
         match definition {
             Ok(definition) => {
-                self.namespaces.extend(
-                    self.namespace
-                        .clone()
-                        .map(|name| (self.loaded.definitions.len(), name)),
-                );
+                if let Some(namespace) = &self.namespace {
+                    let index = self.loaded.definitions.len();
+                    self.namespaces.push((index, Arc::clone(namespace)));
+                }
                 self.loaded.definitions.push(definition);
             }
             Err(faults) => self.loaded.faults.extend(faults),
@@ -228,9 +231,6 @@ impl Finder {
 
     /// A tool in a namespace keeps its own name, unless another tool in the file has it too.
     fn qualify_clashes(&mut self) {
-        if self.namespaces.is_empty() {
-            return;
-        }
         let mut uses = HashMap::<String, usize>::new();
         for definition in &self.loaded.definitions {
             *uses.entry(definition.name.clone()).or_default() += 1;
@@ -245,36 +245,36 @@ impl Finder {
 }
 
 /// Whether an object that lacks a name or an input schema is meant as a function all the same.
-fn is_function(fields: &Object, setting: Setting) -> bool {
+fn is_function(fields: &JsonObject, surroundings: Surroundings) -> bool {
     let has_name = fields.contains_key("name");
     match fields.get("type").and_then(Value::as_str) {
-        _ if setting == Setting::Envelope => false,
+        _ if surroundings == Surroundings::Envelope => false,
         Some(kind) if closest(kind, ["function"]).is_some() => true,
         // A provider's own tool, such as its web search; but a schema's `type` beside a name is a slip.
         Some(kind) => has_name && kind == "object",
-        None if entry::has_input_schema(fields) => true,
-        None if setting == Setting::List => {
+        None if has_input_schema(fields) => true,
+        None if surroundings == Surroundings::List => {
             has_name || fields.get("description").is_some_and(Value::is_string)
         }
-        None => has_name && entry::has_only_tool_keys(fields),
+        None => has_name && has_only_tool_keys(fields),
     }
 }
 
 /// Whether an object that could be anything is a map from names to tools.
-fn is_keyed_by_name(fields: &Object) -> bool {
+fn is_keyed_by_name(fields: &JsonObject) -> bool {
     fields.values().all(Value::is_object)
         && fields
             .values()
             .filter_map(Value::as_object)
-            .any(entry::has_input_schema)
+            .any(has_input_schema)
 }
 
 /// Whether an object that stands for a list of tools is a map from names to them, rather than the list's one entry.
-fn names_tools(fields: &Object) -> bool {
+fn names_tools(fields: &JsonObject) -> bool {
     let is_entry = fields.get("name").is_some_and(Value::is_string)
         || WRAPPERS.iter().any(|key| fields.contains_key(*key));
-    let is_tool = |tool: &Object| {
-        entry::has_input_schema(tool)
+    let is_tool = |tool: &JsonObject| {
+        has_input_schema(tool)
             || ["name", "description", "function"]
                 .iter()
                 .any(|key| tool.contains_key(*key))
@@ -283,7 +283,7 @@ fn names_tools(fields: &Object) -> bool {
 }
 
 /// A key that is nearly one of those that hold tools, and which holds something with a name.
-fn misspelt_holder(fields: &Object, place: &Place) -> Option<Diagnostic> {
+fn misspelt_holder(fields: &JsonObject, place: &Place) -> Option<Diagnostic> {
     if fields.contains_key("name") {
         return None;
     }
@@ -293,18 +293,15 @@ fn misspelt_holder(fields: &Object, place: &Place) -> Option<Diagnostic> {
             Value::Object(tool) if tool.contains_key("name") => closest(key, WRAPPERS)?,
             _ => return None,
         };
-        Some(
-            place
-                .key_fault(key, format!("unknown key {}", quoted(key)))
-                .with_help(did_you_mean(meant)),
-        )
+        Some(unknown_key(place, key, did_you_mean(meant)))
     })
 }
 
-fn error_reply(fields: &Object, place: &Place) -> Option<Diagnostic> {
+fn error_reply(fields: &JsonObject, place: &Place) -> Option<Diagnostic> {
     let message = fields.get("error")?.get("message")?.as_str()?;
-    Some(place.key("error").fault(format!(
+    let message = format!(
         "this reply holds an error and no tools: {}",
         quoted(message)
-    )))
+    );
+    Some(place.key("error").fault(message))
 }

@@ -1,16 +1,16 @@
-//! Small questions about JSON values, answered alike whether or not serde_json keeps the order of keys.
+//! The fields of an object that was read from a file, and the words for faults in them.
 
-use serde_json::{Map, Value, map::Entry};
+use serde_json::Value;
+use serde_json::map::Entry;
 
-use crate::diagnostic::quoted;
-
-pub(super) type Object = Map<String, Value>;
+use crate::diagnostic::{Diagnostic, Place, quoted};
+use crate::json::JsonObject;
 
 /// Keys that people repeat on purpose, for want of comments.
 const COMMENT_KEYS: [&str; 4] = ["//", "#", "_comment", "$comment"];
 
 /// Adds a field, unless that would drop another value without a word.
-pub(super) fn insert_once(object: &mut Object, key: String, value: Value) -> Result<(), String> {
+pub fn insert_once(object: &mut JsonObject, key: String, value: Value) -> Result<(), String> {
     match object.entry(key) {
         Entry::Vacant(slot) => _ = slot.insert(value),
         Entry::Occupied(slot)
@@ -26,24 +26,18 @@ pub(super) fn insert_once(object: &mut Object, key: String, value: Value) -> Res
 }
 
 /// A field that is there and not null: SDKs save the fields that were never set as null.
-pub(super) fn given<'a>(object: &'a Object, key: &str) -> Option<&'a Value> {
+pub fn given<'a>(object: &'a JsonObject, key: &str) -> Option<&'a Value> {
     object.get(key).filter(|value| !value.is_null())
 }
 
 /// Moves a field's value out, if it is [`given`].
-pub(super) fn take(object: &mut Object, key: &str) -> Option<Value> {
+pub fn take(object: &mut JsonObject, key: &str) -> Option<Value> {
     given(object, key)?;
     object.get_mut(key).map(Value::take)
 }
 
-pub(super) fn sorted(object: &Object) -> Vec<(&String, &Value)> {
-    let mut fields: Vec<_> = object.iter().collect();
-    fields.sort_unstable_by_key(|(key, _)| *key);
-    fields
-}
-
 /// The words for a value of the wrong kind: "`name` must be a string, not a number".
-pub(super) fn must_be(subject: &str, expected: &str, found: &Value) -> String {
+pub fn must_be(subject: &str, expected: &str, found: &Value) -> String {
     let found = match found {
         Value::Null => "null",
         Value::Bool(_) => "a boolean",
@@ -55,6 +49,12 @@ pub(super) fn must_be(subject: &str, expected: &str, found: &Value) -> String {
     format!("{subject} must be {expected}, not {found}")
 }
 
-pub(super) fn did_you_mean(word: &str) -> String {
+pub fn did_you_mean(word: &str) -> String {
     format!("did you mean `{word}`?")
+}
+
+/// The fault of a key that has no meaning in the object at `place`.
+pub fn unknown_key(place: &Place, key: &str, help: String) -> Diagnostic {
+    let message = format!("unknown key {}", quoted(key));
+    place.key_fault(key, message).with_help(help)
 }
