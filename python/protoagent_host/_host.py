@@ -162,7 +162,7 @@ class Host:
     def execute_code_definition(
         self, form: Form, *, fence: Iterable[str] | None = None
     ) -> dict[str, Any]:
-        """The `execute_code(code)` tool to offer a model. Answer it with `run(code).for_model()`."""
+        """The `execute_code(code)` tool for a model. Answer it with `run(code).for_model()`."""
         return dict(self._operation("execute_code_definition", fence, form=form).wait())
 
     def execute_code_tool(

@@ -88,6 +88,9 @@ class Operation:
         except asyncio.CancelledError:
             self._cancel()
             await asyncio.wait([serving])
+            # A Ctrl-C that struck in the task has reached the program. Unread, asyncio logs it too.
+            if not serving.cancelled() and (error := serving.exception()):
+                log.debug("a cancelled operation failed", exc_info=error)
             raise
         serving.result()
         return self._result()

@@ -95,6 +95,25 @@ def test_ctrl_c_ends_the_script_and_raises(python, tmp_path, run):
     assert_nothing_is_left(pids, tmp_path)
 
 
+def test_ctrl_c_inside_the_hosts_own_task_is_raised_once(python):
+    """Before Python 3.11 it can strike there. A plain `on_audit` runs there on every version."""
+    source = """
+        import asyncio
+        from protoagent_host import Host
+
+        def interrupt(row):
+            raise KeyboardInterrupt
+
+        host = Host(tools=["one"], on_audit=interrupt)
+        host.register(lambda: 1, name="one")
+        try:
+            asyncio.run(host.arun("import time; tools.one(); time.sleep(1000)"))
+        except KeyboardInterrupt:
+            print("interrupted")
+    """
+    assert finish(python(source)) == (0, "interrupted\n", "")
+
+
 def test_exit_in_mid_run_is_clean(python, tmp_path):
     ending = "threading.Thread(target=host.run, args=[script], daemon=True).start()\nbegan.wait()"
     status, stdout, stderr = finish(python(BUSY_HOST + ending))
