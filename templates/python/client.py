@@ -1,23 +1,5 @@
-"""The client that ends every stub. What stands before the marker mirrors `stub.py.jinja`."""
-
-from __future__ import annotations
-
-import _json
-import _thread
-import os as _os
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any, Generic
-
-    from typing_extensions import TypeVar  # pyright: ignore[reportMissingModuleSource]
-
-_OMITTED: Any = ...
-
-# A stub takes this file from here on.
-
-# The client. A run pays for every import, so it uses only modules that Python has loaded already
-# or that are written in C: `json`, `socket`, `threading` and `typing` would double start-up time.
+# The client. It uses the imports at the top of the stub, and they are few because every run pays
+# for them: `_thread` does for `threading`, and `socket` and `typing` are not loaded without need.
 
 if TYPE_CHECKING:
     _Parsed = TypeVar("_Parsed", default=Any)
@@ -65,7 +47,7 @@ class Text(str, Generic[_Parsed]):
 
     def json(self) -> _Parsed:
         """The text, parsed as JSON."""
-        parsed: _Parsed = _decode(self)
+        parsed: _Parsed = _jsonlib.loads(self)
         return parsed
 
     @property
@@ -74,37 +56,8 @@ class Text(str, Generic[_Parsed]):
         return self._blocks or [{"type": "text", "text": str(self)}]
 
 
-class _DecoderSettings:
-    strict = True
-    object_hook = object_pairs_hook = None
-    parse_int = int
-    parse_float = parse_constant = float
-
-
-_speedups: Any = _json
-_scan = _speedups.make_scanner(_DecoderSettings)
-
-
-def _decode(text: str) -> Any:
-    try:
-        value, end = _scan(text, 0)
-        if not text[end:].strip():
-            return value
-    except (StopIteration, ValueError, SystemError):
-        pass
-    import json  # It reads the rare forms, and words the errors.
-
-    return json.loads(text)
-
-
 def _refuse(value: object) -> None:
     raise TypeError(f"a {type(value).__name__} is not a JSON value")
-
-
-def _encode(value: object) -> bytes:
-    quote = _speedups.encode_basestring
-    encoder = _speedups.make_encoder({}, _refuse, quote, None, ":", ",", False, False, False)
-    return "".join(encoder(value, 0)).encode()
 
 
 class _Bridge:
@@ -113,28 +66,29 @@ class _Bridge:
     def __init__(self) -> None:
         self.pid = _os.getpid()
         self.link: Any = None
-        self.sending = _thread.allocate_lock()
+        self.send_lock = _thread.allocate_lock()
         self.last_id = 0
-        self.torn = False
-        self.state = _thread.allocate_lock()
-        self.reading = False
+        self.is_mid_frame = False
+        self.reply_lock = _thread.allocate_lock()
+        self.has_reader = False
         self.unread = bytearray()
-        self.searched = 0
+        self.searched = 0  # How much of `unread` is known to have no line end.
         self.replies: dict[int, Any] = {}
-        self.sleepers: dict[int, _thread.LockType] = {}
+        # By call, a held lock that is released to wake the thread that made it.
+        self.waiting: dict[int, _thread.LockType] = {}
 
     def connect(self) -> None:
-        kind, _, place = _os.environ.get("PROTOAGENT_BRIDGE", "").partition(":")
+        kind, _, address = _os.environ.get("PROTOAGENT_BRIDGE", "").partition(":")
         if kind == "fd":
             # A subprocess inherits the variable, but not the socket that it names.
-            if _os.fstat(int(place)).st_mode & 0o170000 != 0o140000:
+            if not _stat.S_ISSOCK(_os.fstat(int(address)).st_mode):
                 raise ToolError("only the script's own process can call tools")
-            _os.set_blocking(int(place), True)
-            self.link = open(int(place), "r+b", buffering=0, closefd=False)  # noqa: SIM115
+            _os.set_blocking(int(address), True)
+            self.link = open(int(address), "r+b", buffering=0, closefd=False)  # noqa: SIM115
         elif kind == "tcp":
             import socket
 
-            host, _, port = place.rpartition(":")
+            host, _, port = address.rpartition(":")
             connection = socket.create_connection((host, int(port)))
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             self.link = connection.makefile("rwb", buffering=0)
@@ -145,17 +99,18 @@ class _Bridge:
 
     def write(self, data: bytes) -> None:
         # An interrupt can leave half a frame behind, which must not swallow the next one.
-        rest = memoryview(b"\n" + data if self.torn else data)
-        self.torn = True
+        rest = memoryview(b"\n" + data if self.is_mid_frame else data)
+        self.is_mid_frame = True
         while rest:
             rest = rest[self.link.write(rest) :]
-        self.torn = False
+        self.is_mid_frame = False
 
     def exchange(self, request: bytes) -> Any:
+        """Sends a JSON object with an id added to it, and returns the reply."""
         if _os.getpid() != self.pid:
             raise ToolError("a forked process can't call tools: use threads instead")
         try:
-            with self.sending:
+            with self.send_lock:
                 if self.link is None:
                     self.connect()
                 self.last_id = call_id = self.last_id + 1
@@ -169,28 +124,29 @@ class _Bridge:
         return self.wait(call_id)
 
     def wait(self, call_id: int) -> Any:
-        leading = False
+        """Reads until the reply has come, or sleeps while another thread is the reader."""
+        is_reader = False
         try:
             while call_id not in self.replies:
-                if leading:
+                if is_reader:
                     self.read()
                     continue
-                with self.state:
-                    if not self.reading:
-                        self.reading = leading = True
-                    if leading or call_id in self.replies:
+                with self.reply_lock:
+                    if not self.has_reader:
+                        self.has_reader = is_reader = True
+                    if is_reader or call_id in self.replies:
                         continue
-                    self.sleepers[call_id] = alarm = _thread.allocate_lock()
-                    alarm.acquire()
-                alarm.acquire()
+                    self.waiting[call_id] = wakeup = _thread.allocate_lock()
+                    wakeup.acquire()
+                wakeup.acquire()
             return self.replies.pop(call_id)
         finally:
-            with self.state:
-                self.sleepers.pop(call_id, None)
-                if leading:
-                    self.reading = False
-                if self.sleepers and not self.reading:
-                    self.sleepers.popitem()[1].release()
+            with self.reply_lock:
+                self.waiting.pop(call_id, None)
+                if is_reader:
+                    self.has_reader = False
+                if self.waiting and not self.has_reader:
+                    self.waiting.popitem()[1].release()
 
     def read(self) -> None:
         """Takes one step towards a reply. An interrupt between any two leaves the rest intact."""
@@ -204,27 +160,32 @@ class _Bridge:
             if len(self.unread) == self.searched:
                 raise ToolError("the host closed the connection")
             return
-        reply = _decode(self.unread[:end].decode())
+        reply = _jsonlib.loads(self.unread[:end].decode())
         call_id = reply.get("id")
-        with self.state:
+        with self.reply_lock:
             self.replies[call_id] = reply
             self.searched = 0
             del self.unread[: end + 1]
-            if call_id in self.sleepers:
-                self.sleepers.pop(call_id).release()
+            if call_id in self.waiting:
+                self.waiting.pop(call_id).release()
 
 
 _bridge = _Bridge()
+_ENCODER = _jsonlib.JSONEncoder(
+    ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_refuse
+)
 _FRAME_LIMIT = 32 * 1024 * 1024
+_ROOM_FOR_ID = 32
 _ERRORS = {"arguments": ToolArgumentError, "blocked": ToolBlockedError, "timeout": ToolTimeoutError}
 
 
 def _send(tool: str, arguments: dict[str, Any]) -> Any:
     try:
-        request = _encode({"tool": tool, "args": arguments})
+        # Encoding to UTF-8 refuses half a surrogate pair.
+        request = _ENCODER.encode({"tool": tool, "args": arguments}).encode()
     except (TypeError, ValueError, RecursionError) as error:
         raise ToolArgumentError(f"{tool}: the arguments are not JSON: {error}") from None
-    if len(request) > _FRAME_LIMIT - 32:
+    if len(request) > _FRAME_LIMIT - _ROOM_FOR_ID:
         raise ToolArgumentError(f"{tool}: the arguments are over the 32 MiB limit of a frame")
     reply = _bridge.exchange(request)
     if not reply["ok"]:

@@ -4,7 +4,7 @@ mod definitions;
 mod functions;
 mod layout;
 
-use protoagent_templates::stub::{CLIENT, CLIENT_START};
+use protoagent_templates::stub::CLIENT;
 use serde::Serialize;
 
 use self::definitions::{TypeSource, define_all};
@@ -71,10 +71,7 @@ impl<'a> Stub<'a> {
             typing_extensions: TYPING_EXTENSIONS.into_iter().filter(is_used).collect(),
             has_spellings: functions.iter().any(|function| function.respelt.is_some()),
             call_aliases: distinct(calls.filter(|call| call != CALL)),
-            client: CLIENT
-                .split_once(CLIENT_START)
-                .map_or(CLIENT, |(_, client)| client)
-                .trim(),
+            client: CLIENT,
             types: definitions,
             functions,
             exports,
