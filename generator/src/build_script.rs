@@ -11,7 +11,8 @@ use crate::python::PythonModule;
 use crate::read::{find_user_tools, read_file};
 use crate::rust::RustBindings;
 
-/// Writes the Rust bindings of one file of definitions to `OUT_DIR`, for `protoagent_runtime::include_tools!()`.
+/// Writes the Rust bindings of one file of definitions to `OUT_DIR`, for
+/// `protoagent_runtime::include_tools!()`.
 ///
 /// It is short for `Builder::new().schemas(path).generate()`.
 pub fn generate(path: impl AsRef<Path>) -> Result<(), Error> {
@@ -40,8 +41,8 @@ impl Builder {
         Self::default()
     }
 
-    /// Adds a file of definitions, such as one that `protoagent-tools pull` wrote. Cargo runs a build script in its
-    /// package's folder, so a relative path starts there.
+    /// Adds a file of definitions, such as one that `protoagent-tools pull` wrote. Cargo runs a
+    /// build script in its package's folder, so a relative path starts there.
     pub fn schemas(mut self, path: impl AsRef<Path>) -> Self {
         self.schemas.push(path.as_ref().to_owned());
         self
@@ -61,7 +62,8 @@ impl Builder {
         }
     }
 
-    /// Names the output `NAME.rs`, for `include_tools!("NAME")`. By default it is `protoagent_tools`.
+    /// Names the output `NAME.rs`, for `include_tools!("NAME")`. By default it is
+    /// `protoagent_tools`.
     pub fn name(self, name: impl Into<String>) -> Self {
         Self {
             name: Some(name.into()),
@@ -77,9 +79,11 @@ impl Builder {
         }
     }
 
-    /// Writes each file whose content has changed, and has Cargo run the script again when a source does.
+    /// Writes each file whose content has changed, and has Cargo run the script again when a source
+    /// does.
     ///
-    /// A tool with a fault is left out, with a warning through Cargo. So is a tool that is never bridged, silently.
+    /// A tool with a fault is left out, with a warning through Cargo. So is a tool that is never
+    /// bridged, silently.
     ///
     /// # Errors
     ///
@@ -163,7 +167,8 @@ impl Builder {
     }
 }
 
-/// Reports a skipped tool through Cargo, which takes one line at a time, and labels each as a warning itself.
+/// Reports a skipped tool through Cargo, which takes one line at a time, and labels each as a
+/// warning itself.
 fn warn(fault: &Diagnostic) {
     let report = format!("skipped: {fault}");
     for line in report.lines() {
@@ -182,7 +187,8 @@ fn write_on_change(folder: &Path, name: &str, text: &str) -> Result<(), Diagnost
 
 /// Why nothing was generated: each fault, with its place.
 ///
-/// `Debug` gives the same text as `Display`, since that is what `fn main() -> Result` and `unwrap` print.
+/// `Debug` gives the same text as `Display`, since that is what `fn main() -> Result` and `unwrap`
+/// print.
 pub struct Error(Vec<Diagnostic>);
 
 impl fmt::Display for Error {

@@ -1,4 +1,5 @@
-//! Small questions about JSON values, answered alike whether or not serde_json keeps the order of keys.
+//! Small questions about JSON values, answered alike whether or not serde_json keeps the order of
+//! keys.
 
 use serde_json::{Map, Value};
 

@@ -7,8 +7,9 @@
 //! # Ok::<(), protoagent_generator::Error>(())
 //! ```
 //!
-//! The crate then depends on `protoagent-runtime`, `serde` (with `derive`) and `serde_json`, and includes the bindings
-//! with `protoagent_runtime::include_tools!();`. [`Builder`] has the other choices.
+//! The crate then depends on `protoagent-runtime`, `serde` (with `derive`) and `serde_json`, and
+//! includes the bindings with `protoagent_runtime::include_tools!();`. [`Builder`] has the other
+//! choices.
 
 mod build_script;
 mod catalog;

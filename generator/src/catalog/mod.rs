@@ -20,7 +20,8 @@ pub struct Catalog {
     tools: Vec<Tool>,
     faults: Vec<(String, Diagnostic)>,
     model: Model,
-    /// Observed results have a model of their own, so that they can't move a declared type or its name.
+    /// Observed results have a model of their own, so that they can't move a declared type or its
+    /// name.
     observed_model: Model,
 }
 
@@ -30,9 +31,11 @@ impl Catalog {
         Self::with_shapes(definitions, &BTreeMap::new())
     }
 
-    /// Like [`Catalog::new`], with a schema of what was observed in the results of some tools, by tool name.
+    /// Like [`Catalog::new`], with a schema of what was observed in the results of some tools, by
+    /// tool name.
     ///
-    /// A shape changes annotations alone. One that is unusable, or whose tool declares more, is ignored.
+    /// A shape changes annotations alone. One that is unusable, or whose tool declares more, is
+    /// ignored.
     pub fn with_shapes(
         mut definitions: Vec<Definition>,
         shapes: &BTreeMap<String, Value>,

@@ -117,7 +117,8 @@ impl Tool {
         &self.input.value
     }
 
-    /// The output schema in the same form. It describes the value as the tool sends it, before unboxing.
+    /// The output schema in the same form. It describes the value as the tool sends it, before
+    /// unboxing.
     pub fn result_schema(&self) -> Option<&Value> {
         Some(&self.output.as_ref()?.value)
     }

@@ -20,7 +20,8 @@ pub(super) struct Position {
 impl Position {
     pub const START: Self = Self { line: 1, column: 1 };
 
-    /// The position reached by passing over `range` of `text`, which may begin or end inside a character.
+    /// The position reached by passing over `range` of `text`, which may begin or end inside a
+    /// character.
     pub fn after(mut self, text: &str, range: Range<usize>) -> Self {
         let bytes = text.as_bytes();
         for offset in range {

@@ -8,7 +8,8 @@ use super::excerpt::{Excerpt, Position};
 use super::spans::{Spans, ValueSpan};
 use crate::pointer::push_step;
 
-/// The bytes between two remembered positions, and so the most that finding a line and column reads.
+/// The bytes between two remembered positions, and so the most that finding a line and column
+/// reads.
 const STRIDE: usize = 512;
 
 /// A file that was read. Its indexes are built once, for the first fault shown.

@@ -46,7 +46,8 @@ impl Diagnostic {
         Self::with_site(FaultSite::Nowhere, message)
     }
 
-    /// A fault at the bytes `span` of `text`, the content of the file `label`. A span out of range is cut to fit.
+    /// A fault at the bytes `span` of `text`, the content of the file `label`. A span out of range
+    /// is cut to fit.
     pub fn at(label: &str, text: &str, span: Range<usize>, message: impl Into<String>) -> Self {
         let excerpt = Excerpt::new(label, text, span, |offset| {
             Position::START.after(text, 0..offset)
@@ -148,7 +149,8 @@ fn show_place<'a>(group: Group<'a>, place: &Place, excerpt: Option<Excerpt>) -> 
 
 fn show_excerpt(group: Group<'_>, excerpt: Excerpt, label: Option<String>) -> Group<'_> {
     let Position { line, column } = excerpt.position;
-    // A snippet would count its column from the start of the trimmed line, so the origin is given apart.
+    // A snippet would count its column from the start of the trimmed line, so the origin is given
+    // apart.
     let origin = Origin::path(excerpt.label).line(line).char_column(column);
     let mark = AnnotationKind::Primary.span(excerpt.span).label(label);
     group.element(origin).element(

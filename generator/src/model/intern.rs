@@ -1,4 +1,5 @@
-//! Joins each schema's graph to the catalog's, so that a type which several tools share exists once.
+//! Joins each schema's graph to the catalog's, so that a type which several tools share exists
+//! once.
 
 use foldhash::HashMap;
 
@@ -89,7 +90,8 @@ impl ModelBuilder {
             Type::Object(object) if has_impossible_field(object) => return TypeId::NEVER,
             _ => {}
         }
-        // An unnamed shape is the same shape however it is described, but then no description fits it.
+        // An unnamed shape is the same shape however it is described, but then no description fits
+        // it.
         let description = if node.name.is_none() {
             std::mem::take(&mut node.description)
         } else {

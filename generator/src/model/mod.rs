@@ -1,11 +1,12 @@
 //! Types, in no language's spelling.
 //!
-//! A schema is lowered to a graph of its own (`lower`), its unions are put in a normal form (`unions`), the
-//! graph joins the catalog's with equal types shared (`intern`), and each type is offered names (`naming`).
-//! Types link by id and may form cycles, so nothing here recurses along those links.
+//! A schema is lowered to a graph of its own (`lower`), its unions are put in a normal form
+//! (`unions`), the graph joins the catalog's with equal types shared (`intern`), and each type is
+//! offered names (`naming`). Types link by id and may form cycles, so nothing here recurses along
+//! those links.
 //!
-//! A type admits every value that its schema does, apart from keys that the schema doesn't declare, and
-//! sometimes more. Ids mean nothing beyond identity: order output by name.
+//! A type admits every value that its schema does, apart from keys that the schema doesn't declare,
+//! and sometimes more. Ids mean nothing beyond identity: order output by name.
 
 mod intern;
 mod lower;

@@ -42,7 +42,8 @@ pub struct Notes {
 }
 
 impl Notes {
-    /// The notes in a field's schemas, and in those that they lead to. The nearest description wins.
+    /// The notes in a field's schemas, and in those that they lead to. The nearest description
+    /// wins.
     pub(super) fn gather(schema: &Schema, declarations: &[&Value]) -> Self {
         let mut notes = Self::default();
         let mut sources = Vec::new();
@@ -101,7 +102,8 @@ impl Notes {
         }
     }
 
-    /// The description, then one sentence with the rest. `spell` writes a value as the reader's language does.
+    /// The description, then one sentence with the rest. `spell` writes a value as the reader's
+    /// language does.
     pub fn text(&self, spell: impl Fn(&Value) -> String) -> String {
         let mut remarks = Vec::new();
         if self.deprecated {
@@ -175,8 +177,8 @@ fn is_small(value: &Value) -> bool {
     }
 }
 
-/// The description of the one branch that has any. Some generators put a described schema in a union
-/// with its JSON text.
+/// The description of the one branch that has any. Some generators put a described schema in a
+/// union with its JSON text.
 fn sole_branch_description(part: &Value) -> Option<&str> {
     let branches = items(part.get("anyOf").or(part.get("oneOf"))?).iter();
     only(branches.filter_map(|branch| branch["description"].as_str())).map(str::trim)

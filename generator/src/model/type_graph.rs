@@ -23,7 +23,8 @@ pub struct Model {
 /// What a back end needs to name a type.
 #[derive(Clone, Debug, Default)]
 pub struct Naming {
-    /// From short to specific, as words to put in a language's case. Empty only if no tool uses the type.
+    /// From short to specific, as words to put in a language's case. Empty only if no tool uses the
+    /// type.
     pub candidates: Vec<String>,
     pub site: UsageSite,
 }
@@ -60,8 +61,8 @@ impl Model {
         &self.namings[id.0]
     }
 
-    /// A name in `scope` for each of `ids`. `spell` turns a candidate's words into an identifier, and
-    /// `fallback` is for a type with no candidates.
+    /// A name in `scope` for each of `ids`. `spell` turns a candidate's words into an identifier,
+    /// and `fallback` is for a type with no candidates.
     pub fn allocate_names(
         &self,
         ids: &[TypeId],
@@ -117,7 +118,8 @@ impl Model {
         ids.filter(|id| self.object(*id).is_some()).collect()
     }
 
-    /// The field that tells `members` apart: all are objects that require it, each with a constant of its own.
+    /// The field that tells `members` apart: all are objects that require it, each with a constant
+    /// of its own.
     pub fn tag(&self, members: &[TypeId]) -> Option<&str> {
         let fields = &self.object(*members.first()?)?.fields;
         fields

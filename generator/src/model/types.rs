@@ -91,10 +91,11 @@ pub struct Field {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Union {
-    /// In the schema's order, each once. None is a union, nullable, `Null`, `Any` or `Never`. They may
-    /// overlap: one value can fit several.
+    /// In the schema's order, each once. None is a union, nullable, `Null`, `Any` or `Never`. They
+    /// may overlap: one value can fit several.
     pub members: Vec<TypeId>,
-    /// Named unions that were flattened into this one, for a back end that can write `Named | Other`.
+    /// Named unions that were flattened into this one, for a back end that can write
+    /// `Named | Other`.
     pub groups: Vec<TypeId>,
 }
 

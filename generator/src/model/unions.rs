@@ -4,8 +4,8 @@ use foldhash::HashSet;
 
 use super::types::{Node, Type, TypeId, Union, Variant};
 
-/// How many types a union may take over from the unions inside it. Without a bound, a chain of unions
-/// that each add a member would be quadratic.
+/// How many types a union may take over from the unions inside it. Without a bound, a chain of
+/// unions that each add a member would be quadratic.
 const INHERITED_LIMIT: usize = 1024;
 
 /// Rewrites the graph, and returns the type that now stands for each old one.
@@ -58,7 +58,8 @@ fn keep_whole_groups(graph: &mut [Node], id: TypeId, cores: &[TypeId]) {
     graph[id.0].ty = Type::Union(union);
 }
 
-/// What a union comes to, through any unions inside it, which stay in the list before their members.
+/// What a union comes to, through any unions inside it, which stay in the list before their
+/// members.
 fn flatten(graph: &[Node], id: TypeId) -> Option<Vec<TypeId>> {
     let Type::Union(union) = &graph[id.0].ty else {
         return None;
@@ -131,7 +132,8 @@ fn rewrite(graph: &mut Vec<Node>, id: TypeId, found: &[TypeId]) -> TypeId {
     }
 }
 
-/// Makes one enum of the unnamed ones, as where each value is a `const` with a description of its own.
+/// Makes one enum of the unnamed ones, as where each value is a `const` with a description of its
+/// own.
 fn merge_enums(graph: &mut Vec<Node>, members: &mut Vec<TypeId>) {
     let unnamed_variants = |id: TypeId| match &graph[id.0].ty {
         Type::Enum(variants) if graph[id.0].name.is_none() => Some(variants),

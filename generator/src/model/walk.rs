@@ -19,7 +19,8 @@ pub fn reachable(
     found
 }
 
-/// The strongly connected components that `roots` lead to, each after those that it links to (Tarjan).
+/// The strongly connected components that `roots` lead to, each after those that it links to
+/// (Tarjan).
 ///
 /// Every id is below `count`.
 pub fn components(
@@ -32,7 +33,8 @@ pub fn components(
     // For an open type: the lowest height on `open` that it is known to lead back to.
     let mut lowest = vec![UNSEEN; count];
     let mut open = Vec::new();
-    // The types being visited, each with its height on `open` and the links that are still to follow.
+    // The types being visited, each with its height on `open` and the links that are still to
+    // follow.
     let mut path = Vec::new();
     let mut found = Vec::new();
     for root in roots {

@@ -24,7 +24,8 @@ impl Scope {
         self.taken.insert(name.to_owned())
     }
 
-    /// Takes `base`, or else the first free one of `base2`, `base3`..., with `separator` before the number.
+    /// Takes `base`, or else the first free one of `base2`, `base3`..., with `separator` before the
+    /// number.
     pub fn numbered(&mut self, base: &str, separator: &str) -> String {
         let mut name = base.to_owned();
         while !self.claim(&name) {
@@ -38,8 +39,8 @@ impl Scope {
 
     /// An identifier for each `(spelling, identifier wanted)`.
     ///
-    /// In a clash, the one that is already spelt that way keeps the name, and the others are numbered in
-    /// the order of their spellings. So the order given doesn't matter.
+    /// In a clash, the one that is already spelt that way keeps the name, and the others are
+    /// numbered in the order of their spellings. So the order given doesn't matter.
     pub fn identifiers(&mut self, wanted: &[(&str, String)], separator: &str) -> Vec<String> {
         let mut order: Vec<_> = wanted.iter().enumerate().collect();
         order.sort_by_key(|(_, (spelling, name))| (spelling != name, *spelling));
@@ -60,8 +61,8 @@ impl Scope {
 
     /// A name for each list of candidates, which run from short to specific and are never empty.
     ///
-    /// A candidate that several want goes to none of them, since it would describe each as well as the
-    /// others. Whoever runs out of candidates has the last one numbered.
+    /// A candidate that several want goes to none of them, since it would describe each as well as
+    /// the others. Whoever runs out of candidates has the last one numbered.
     pub fn distinctive(&mut self, candidates: &[Vec<String>]) -> Vec<String> {
         let mut names = vec![String::new(); candidates.len()];
         let mut waiting: Vec<_> = candidates.iter().map(Vec::as_slice).enumerate().collect();

@@ -1,7 +1,8 @@
-//! Text as the words of an identifier. The result may be empty, start with a digit, or be a keyword.
+//! Text as the words of an identifier. The result may be empty, start with a digit, or be a
+//! keyword.
 
 use heck::{ToSnakeCase, ToUpperCamelCase};
-use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::{UnicodeNormalization, is_nfkc};
 
 pub fn snake_case(text: &str) -> String {
     nfkc(&nfkc(text).to_snake_case())
@@ -11,9 +12,14 @@ pub fn pascal_case(text: &str) -> String {
     nfkc(&nfkc(text).to_upper_camel_case())
 }
 
-/// The normal form in which compilers compare identifiers. A change of case can take a text out of it.
+/// The normal form in which compilers compare identifiers. A change of case can take a text out of
+/// it.
 pub fn nfkc(text: &str) -> String {
-    text.nfkc().collect()
+    if is_nfkc(text) {
+        text.to_owned()
+    } else {
+        text.nfkc().collect()
+    }
 }
 
 /// Puts words for the symbols that carry a name's meaning: `+1` and `-1`, `<=`, `created>`.

@@ -53,7 +53,8 @@ impl Annotation {
         self.alternatives.join(" | ")
     }
 
-    /// The text for where Python would evaluate it: in quotes, unless every Python can do so at once.
+    /// The text for where Python would evaluate it: in quotes, unless every Python can do so at
+    /// once.
     pub fn deferred(&self) -> String {
         let text = self.text();
         let References {

@@ -52,7 +52,8 @@ impl Docstring {
         }
     }
 
-    /// The literal, with its quotes, and without indentation before the first. Empty if there is no text.
+    /// The literal, with its quotes, and without indentation before the first. Empty if there is no
+    /// text.
     pub fn finish(self) -> String {
         let text = self.text.trim();
         if text.is_empty() {

@@ -11,7 +11,8 @@ const COMPARISON_LIMIT: usize = 128;
 /// A name that is built from another's stops growing at this length.
 const NAME_LIMIT: usize = 64;
 
-/// A model with no tuples or float constants, whose unions list their groups as members, and the types that it widened.
+/// A model with no tuples or float constants, whose unions list their groups as members, and the
+/// types that it widened.
 ///
 /// `arguments` are the types that scripts write values for.
 pub fn fit(
@@ -108,7 +109,8 @@ struct Fitting {
     made: HashMap<Vec<TypeId>, TypeId>,
     /// The unions that are still to be fitted.
     pending: Vec<TypeId>,
-    /// How much more merging may be done. Merging recursive types makes sets of them, which can be exponentially many.
+    /// How much more merging may be done. Merging recursive types makes sets of them, which can be
+    /// exponentially many.
     fuel: usize,
     widenings: Vec<(TypeId, &'static str)>,
 }
@@ -222,7 +224,8 @@ impl Fitting {
 
     /// Makes one list, or one dict, of those among a union's members.
     ///
-    /// mypy infers a literal with no help from `list[A] | list[B]`, and then finds that it fits neither.
+    /// mypy infers a literal with no help from `list[A] | list[B]`, and then finds that it fits
+    /// neither.
     fn merge_containers(&mut self, id: TypeId, members: &mut Vec<TypeId>, kind: Container) {
         let elements: Vec<TypeId> = members
             .iter()
@@ -243,7 +246,8 @@ impl Fitting {
 
     /// Merges the objects among a union's members where one hides another.
     ///
-    /// mypy drops a `TypedDict` from a union when another has some of its keys, and then refuses the rest.
+    /// mypy drops a `TypedDict` from a union when another has some of its keys, and then refuses
+    /// the rest.
     fn merge_objects(&mut self, id: TypeId, members: &mut Vec<TypeId>) {
         let objects = self.model.objects_among(members);
         if objects.len() < 2 || self.model.tag(&objects).is_some() {
@@ -316,7 +320,8 @@ impl Fitting {
                 .map(|object| object.fields.clone())
                 .unwrap_or_default()
         };
-        let (mut larger, mut smaller) = (fields(one), fields(other));
+        let mut larger = fields(one);
+        let mut smaller = fields(other);
         if larger.len() < smaller.len() {
             std::mem::swap(&mut larger, &mut smaller);
         }

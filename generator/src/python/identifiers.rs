@@ -49,32 +49,38 @@ fn is_keyword(name: &str) -> bool {
 
 /// Whether every Python from 3.9 on allows the character inside a name.
 fn is_name_character(c: char) -> bool {
-    /// Ranges with letters that are newer than Python 3.9's Unicode 13, as are many past the first plane.
-    const NEWER: [(char, char); 20] = [
-        ('\u{5c8}', '\u{5c9}'),
-        ('\u{870}', '\u{8d2}'),
-        ('\u{b53}', '\u{b54}'),
-        ('\u{c3c}', '\u{c3c}'),
-        ('\u{c5c}', '\u{c5d}'),
-        ('\u{cdc}', '\u{cdd}'),
-        ('\u{cf3}', '\u{cf3}'),
-        ('\u{ece}', '\u{ece}'),
-        ('\u{170d}', '\u{171f}'),
-        ('\u{180f}', '\u{180f}'),
-        ('\u{1ac1}', '\u{1aff}'),
-        ('\u{1b4c}', '\u{1b4c}'),
-        ('\u{1c89}', '\u{1c8f}'),
-        ('\u{1dfa}', '\u{1dfa}'),
-        ('\u{200c}', '\u{200d}'),
-        ('\u{208f}', '\u{208f}'),
-        ('\u{9ffd}', '\u{9fff}'),
-        ('\u{a7c0}', '\u{a7f4}'),
-        ('\u{ab6c}', '\u{ab6f}'),
-        ('\u{ff65}', char::MAX),
-    ];
-    let is_newer = matches!(c, '\u{2c2f}' | '\u{2c5f}' | '\u{30fb}')
-        || NEWER.iter().any(|&(from, to)| (from..=to).contains(&c));
-    unicode_ident::is_xid_continue(c) && !is_newer
+    unicode_ident::is_xid_continue(c) && !may_be_newer_than_python(c)
+}
+
+/// Whether it is in a range with letters that Python 3.9's Unicode 13 lacks, as are many past the
+/// first plane.
+fn may_be_newer_than_python(c: char) -> bool {
+    matches!(
+        c,
+        '\u{5c8}'..='\u{5c9}'
+            | '\u{870}'..='\u{8d2}'
+            | '\u{b53}'..='\u{b54}'
+            | '\u{c3c}'
+            | '\u{c5c}'..='\u{c5d}'
+            | '\u{cdc}'..='\u{cdd}'
+            | '\u{cf3}'
+            | '\u{ece}'
+            | '\u{170d}'..='\u{171f}'
+            | '\u{180f}'
+            | '\u{1ac1}'..='\u{1aff}'
+            | '\u{1b4c}'
+            | '\u{1c89}'..='\u{1c8f}'
+            | '\u{1dfa}'
+            | '\u{200c}'..='\u{200d}'
+            | '\u{208f}'
+            | '\u{2c2f}'
+            | '\u{2c5f}'
+            | '\u{30fb}'
+            | '\u{9ffd}'..='\u{9fff}'
+            | '\u{a7c0}'..='\u{a7f4}'
+            | '\u{ab6c}'..='\u{ab6f}'
+            | '\u{ff65}'..=char::MAX
+    )
 }
 
 fn starts_like_name(text: &str) -> bool {

@@ -10,8 +10,9 @@ use crate::model::{Model, Type, TypeId, UsageSite, Variant, components, is_cycli
 use crate::names::Scope;
 use crate::text::is_invisible;
 
-/// About how many characters an enum or another type may take before it gets an alias. This also keeps
-/// annotations shallow enough for CPython's parser, and stops shared types from doubling at each level.
+/// About how many characters an enum or another type may take before it gets an alias. This also
+/// keeps annotations shallow enough for CPython's parser, and stops shared types from doubling at
+/// each level.
 const INLINE_ENUM: usize = 64;
 const INLINE_OTHER: usize = 110;
 const TYPICAL_NAME: usize = 16;
@@ -96,7 +97,8 @@ impl TypeTable {
         self.flatten(id, |union| union == id || self.name(union).is_none())
     }
 
-    /// What a call's result is made of. A string among them arrives as `Text`, so no alias may hide one.
+    /// What a call's result is made of. A string among them arrives as `Text`, so no alias may hide
+    /// one.
     pub fn result_alternatives(&self, id: TypeId) -> Vec<TypeId> {
         let all = self.flatten(id, |_| true);
         if all.contains(&TypeId::STRING) {
@@ -194,7 +196,8 @@ fn is_always_named(model: &Model, id: TypeId) -> bool {
     }
 }
 
-/// Whether a variant has prose to show, or text that a type checker can't read in a quoted annotation.
+/// Whether a variant has prose to show, or text that a type checker can't read in a quoted
+/// annotation.
 fn needs_alias(variant: &Variant) -> bool {
     let needs_escape = |c| matches!(c, '"' | '\'' | '\\') || is_invisible(c);
     let text = variant.value.as_str().unwrap_or_default();

@@ -171,7 +171,8 @@ impl EntryReader<'_> {
     }
 }
 
-/// Takes a schema out of `{"json": ...}`, where Bedrock keeps it under keys that are spelt as MCP's.
+/// Takes a schema out of `{"json": ...}`, where Bedrock keeps it under keys that are spelt as
+/// MCP's.
 fn unboxed((key, mut schema): (&'static str, Value)) -> (&'static str, Value) {
     let path = match key {
         MCP_INPUT => "inputSchema/json",

@@ -1,4 +1,5 @@
-//! The keys that providers put in a function's definition, and the ones that look like slips for them.
+//! The keys that providers put in a function's definition, and the ones that look like slips for
+//! them.
 
 use serde_json::Value;
 
@@ -82,7 +83,8 @@ pub fn misspelt<'a>(
 ) -> Option<(&'a str, &'static str)> {
     unknown_fields(fields).find_map(|(key, _)| {
         let meant = closest(key, wanted.iter().copied())?;
-        // `input_schema` and `inputSchema` are equally near any typo: keep to the style that was written.
+        // `input_schema` and `inputSchema` are equally near any typo: keep to the style that was
+        // written.
         let has_same_style = |word: &&str| word.contains('_') == key.contains('_');
         let in_style = closest(key, wanted.iter().copied().filter(has_same_style));
         Some((key, in_style.unwrap_or(meant)))

@@ -250,7 +250,8 @@ fn is_function(fields: &JsonObject, surroundings: Surroundings) -> bool {
     match fields.get("type").and_then(Value::as_str) {
         _ if surroundings == Surroundings::Envelope => false,
         Some(kind) if closest(kind, ["function"]).is_some() => true,
-        // A provider's own tool, such as its web search; but a schema's `type` beside a name is a slip.
+        // A provider's own tool, such as its web search; but a schema's `type` beside a name is a
+        // slip.
         Some(kind) => has_name && kind == "object",
         None if has_input_schema(fields) => true,
         None if surroundings == Surroundings::List => {
@@ -269,7 +270,8 @@ fn is_keyed_by_name(fields: &JsonObject) -> bool {
             .any(has_input_schema)
 }
 
-/// Whether an object that stands for a list of tools is a map from names to them, rather than the list's one entry.
+/// Whether an object that stands for a list of tools is a map from names to them, rather than the
+/// list's one entry.
 fn names_tools(fields: &JsonObject) -> bool {
     let is_entry = fields.get("name").is_some_and(Value::is_string)
         || WRAPPERS.iter().any(|key| fields.contains_key(*key));

@@ -1,4 +1,5 @@
-//! Tells JSON from YAML by a file's content, since standard input has no name and a file's can be anything.
+//! Tells JSON from YAML by a file's content, since standard input has no name and a file's can be
+//! anything.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -19,7 +20,8 @@ pub fn parse_documents(
             Ok(documents) => {
                 return Ok((documents, SourceFile::new(label, text, json::find_spans)));
             }
-            // Broken JSON is often valid YAML of another meaning, so something must say that it is YAML.
+            // Broken JSON is often valid YAML of another meaning, so something must say that it is
+            // YAML.
             Err(_) if has_yaml_extension(label) || opens_with_bare_key(&text) => {}
             Err(fault) => return Err(fault),
         }
@@ -28,7 +30,8 @@ pub fn parse_documents(
     Ok((documents, SourceFile::new(label, text, yaml::find_spans)))
 }
 
-/// What is inside a Markdown fence around the whole text, as a chat leaves it. Lines keep their numbers.
+/// What is inside a Markdown fence around the whole text, as a chat leaves it. Lines keep their
+/// numbers.
 fn without_fence(text: &str) -> Option<String> {
     let fenced = text.trim().strip_prefix("```")?.strip_suffix("```")?;
     let language_end = fenced.find(['\r', '\n'])?;

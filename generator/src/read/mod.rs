@@ -1,4 +1,5 @@
-//! Files in, definitions out: bytes are decoded to text, text is parsed to values, and tools are found in those.
+//! Files in, definitions out: bytes are decoded to text, text is parsed to values, and tools are
+//! found in those.
 
 mod entry;
 mod entry_keys;

@@ -15,7 +15,8 @@ pub const PULL_VERSION: u64 = 1;
 /// Our key in a tool's `_meta`: the field of [`Meta`].
 const META_KEY: &str = "protoagent";
 
-/// The text of a file that reads back as these definitions. The same tools give the same bytes, in any order.
+/// The text of a file that reads back as these definitions. The same tools give the same bytes, in
+/// any order.
 pub fn write_definitions(definitions: &[&Definition]) -> String {
     let mut definitions = definitions.to_vec();
     definitions.sort_by_key(|definition| (&definition.name, &definition.source));
@@ -53,7 +54,8 @@ pub fn is_pulled(document: &Value, place: &Place) -> Result<bool, Diagnostic> {
     Ok(version == PULL_VERSION)
 }
 
-/// What `pull` kept beside a tool's MCP definition. A tool that someone added to the file has nothing.
+/// What `pull` kept beside a tool's MCP definition. A tool that someone added to the file has
+/// nothing.
 pub fn take_kept(fields: &mut JsonObject) -> Option<Value> {
     take(fields.get_mut("_meta")?.as_object_mut()?, META_KEY)
 }

@@ -24,7 +24,8 @@ pub fn decode_text(label: &str, bytes: &[u8]) -> Result<String, Diagnostic> {
     let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     // A program that converts a file may put its own mark before the old one.
     let text = text.trim_start_matches('\u{feff}');
-    // UTF-32, and UTF-16 with no mark, can decode without an error, but with a NUL beside each letter.
+    // UTF-32, and UTF-16 with no mark, can decode without an error, but with a NUL beside each
+    // letter.
     if text.chars().take(2).any(|c| c == '\0') {
         let message = format!("{label} is not UTF-8, or UTF-16 with a byte-order mark");
         return Err(Diagnostic::new(message).with_help(HOW_TO_SAVE));

@@ -4,7 +4,8 @@ use foldhash::HashSet;
 
 use crate::model::{Model, Type, TypeId};
 
-/// Each `(holder, held)` that closes a cycle of types stored inside one another, on a walk from `starts`.
+/// Each `(holder, held)` that closes a cycle of types stored inside one another, on a walk from
+/// `starts`.
 pub fn find(model: &Model, starts: &[TypeId]) -> HashSet<(TypeId, TypeId)> {
     let mut boxes = HashSet::default();
     let mut entered = HashSet::default();
@@ -39,7 +40,8 @@ pub fn find(model: &Model, starts: &[TypeId]) -> HashSet<(TypeId, TypeId)> {
 
 /// The types that lie inside a type's own bytes.
 ///
-/// Lists and maps are on the heap already. An `Option` is looked through, so that the box goes inside it.
+/// Lists and maps are on the heap already. An `Option` is looked through, so that the box goes
+/// inside it.
 fn stored_inside(model: &Model, id: TypeId) -> Vec<TypeId> {
     let held = match &model[id] {
         Type::Object(object) => object.fields.iter().map(|field| field.ty).collect(),

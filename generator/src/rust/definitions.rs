@@ -9,7 +9,8 @@ use crate::text::is_invisible;
 pub fn constant<'a>(tools: impl Iterator<Item = &'a Tool>) -> String {
     let mut lines = Vec::new();
     for tool in tools {
-        // A file's path is no part of its tools, and would make the bindings depend on where they were generated.
+        // A file's path is no part of its tools, and would make the bindings depend on where they
+        // were generated.
         let pulled = PulledTool::new(tool.definition(), &SourceId::Host);
         let json = serde_json::to_string(&pulled).expect("every key is a string");
         lines.push(format!("\n        {}", escape_for_raw_string(&json)));

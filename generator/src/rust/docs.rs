@@ -1,6 +1,7 @@
 //! The only way for a schema's prose to reach rustdoc.
 //!
-//! Lists, emphasis, code and web links keep their meaning. Nothing becomes a doctest, HTML or a link to an item.
+//! Lists, emphasis, code and web links keep their meaning. Nothing becomes a doctest, HTML or a
+//! link to an item.
 
 use proc_macro2::TokenStream;
 use quote::quote;

@@ -1,6 +1,7 @@
 //! Any text as a Rust identifier.
 //!
-//! Identifiers are ASCII, since the lints against confusable ones can only be allowed for a whole crate.
+//! Identifiers are ASCII, since the lints against confusable ones can only be allowed for a whole
+//! crate.
 
 use proc_macro2::{Ident, Span};
 
@@ -67,7 +68,8 @@ fn snake(text: &str) -> String {
     }
 }
 
-/// Distinct snake_case words for each spelling. None starts or ends with `_`, so [`member`] keeps them distinct.
+/// Distinct snake_case words for each spelling. None starts or ends with `_`, so [`member`] keeps
+/// them distinct.
 pub fn member_words<'a>(spellings: impl Iterator<Item = &'a str>) -> Vec<String> {
     let wanted: Vec<_> = spellings.map(|one| (one, snake(one))).collect();
     Scope::default().identifiers(&wanted, "_")

@@ -1,7 +1,8 @@
-//! The Rust back end: one file to `include!`, with types, a client, and a handler trait with its dispatcher.
+//! The Rust back end: one file to `include!`, with types, a client, and a handler trait with its
+//! dispatcher.
 //!
-//! `types` decides each type's name and form over the whole catalog. The other modules write tokens for one
-//! item at a time, which `source` prints.
+//! `types` decides each type's name and form over the whole catalog. The other modules write tokens
+//! for one item at a time, which `source` prints.
 
 mod boxes;
 mod definitions;

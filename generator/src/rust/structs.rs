@@ -103,8 +103,8 @@ impl<'a> Struct<'a> {
             .map(|member| self.setter(member));
         let serialize = source::serialize(name, self.write());
         let deserialize = source::deserialize(name, self.read());
-        // The private field rules out literals and full patterns, which a new field would break. `non_exhaustive`
-        // wouldn't, since the file is included in its user's crate.
+        // The private field rules out literals and full patterns, which a new field would break.
+        // `non_exhaustive` wouldn't, since the file is included in its user's crate.
         quote! {
             #docs
             #[derive(Clone, Debug, #default PartialEq)]
@@ -235,8 +235,8 @@ impl<'a> Struct<'a> {
             .collect();
         let reads_nothing = implied.is_empty() && self.members.is_empty();
         let mutable = if reads_nothing { quote!() } else { quote!(mut) };
-        // A union tries its objects in turn. If each read a recursive field before the one that rules it out, the
-        // time would double with each level.
+        // A union tries its objects in turn. If each read a recursive field before the one that
+        // rules it out, the time would double with each level.
         let mut members: Vec<&Member> = self.members.iter().collect();
         members.sort_by_key(|member| {
             (

@@ -1,4 +1,5 @@
-//! Tuple structs, for the tuples that Rust's own can't hold: those whose length varies, and long ones.
+//! Tuple structs, for the tuples that Rust's own can't hold: those whose length varies, and long
+//! ones.
 
 use proc_macro2::TokenStream;
 use quote::quote;

@@ -12,8 +12,8 @@ use crate::catalog::{ResultKind, Tool};
 use crate::model::{Field, Model, Object, Tuple, Type, TypeId, components, is_cyclic, reachable};
 use crate::names::Scope;
 
-/// How many types one expression may mention before it gets a name. This bounds the recursion that writes it, and
-/// stops shared tuples from doubling at each level.
+/// How many types one expression may mention before it gets a name. This bounds the recursion that
+/// writes it, and stops shared tuples from doubling at each level.
 const INLINE_LIMIT: usize = 16;
 
 /// The standard traits stop at tuples of this length.
@@ -114,9 +114,11 @@ impl<'a> RustTypes<'a> {
         self.names.contains_key(&id)
     }
 
-    /// The value of a field that goes without saying, such as a union's tag, and so is no field of its struct.
+    /// The value of a field that goes without saying, such as a union's tag, and so is no field of
+    /// its struct.
     ///
-    /// A tool's own parameter stays: it is likely to get more values, and the constructor would have to change.
+    /// A tool's own parameter stays: it is likely to get more values, and the constructor would
+    /// have to change.
     pub fn implied(&self, holder: Option<TypeId>, field: &Field) -> Option<&'a Value> {
         if holder.is_none() || !field.required {
             return None;
@@ -199,7 +201,8 @@ impl<'a> RustTypes<'a> {
     }
 }
 
-/// The types that need a definition, and the lists, maps and tuples that hold themselves or are long to write.
+/// The types that need a definition, and the lists, maps and tuples that hold themselves or are
+/// long to write.
 fn needs_name(model: &Model, used: &[TypeId]) -> HashSet<TypeId> {
     let is_defined = |id: &TypeId| match &model[*id] {
         Type::Object(_) | Type::Enum(_) | Type::Union(_) => true,

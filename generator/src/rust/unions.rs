@@ -1,7 +1,7 @@
 //! Enums of other types.
 //!
-//! Every type either refuses a value or keeps all of it. So where members overlap, the choice between them decides
-//! only how much of the value is typed.
+//! Every type either refuses a value or keeps all of it. So where members overlap, the choice
+//! between them decides only how much of the value is typed.
 
 use std::cmp::Reverse;
 
@@ -13,7 +13,8 @@ use super::types::RustTypes;
 use super::{identifiers, source};
 use crate::model::{Model, Type, TypeId, branch_labels};
 
-/// How many of an object's keys are compared, which keeps the output linear where it is in many unions.
+/// How many of an object's keys are compared, which keeps the output linear where it is in many
+/// unions.
 const KEYS_LIMIT: usize = 64;
 
 /// One member of a union.

@@ -124,7 +124,8 @@ pub fn move_exclusive_bounds(schema: &mut JsonObject) {
     }
 }
 
-/// Turns an enum's strings into numbers. Gemini's enums hold only strings, even where the type is `INTEGER`.
+/// Turns an enum's strings into numbers. Gemini's enums hold only strings, even where the type is
+/// `INTEGER`.
 pub fn unquote_enum(written: &JsonObject, schema: &mut JsonObject) {
     let kind = written.get("type").and_then(Value::as_str);
     if let Some("INTEGER" | "NUMBER") = kind

@@ -227,7 +227,8 @@ pub fn bare_cycles(schema: &Schema) -> Vec<SchemaFault> {
     starts.push(&schema.value);
     pointers.insert(address(&schema.value), "");
 
-    // Which walk first came to each definition. Only one that comes to its own has found a new ring.
+    // Which walk first came to each definition. Only one that comes to its own has found a new
+    // ring.
     let mut reached_by = HashMap::default();
     let mut faults = Vec::new();
     for (walk, start) in starts.into_iter().enumerate() {

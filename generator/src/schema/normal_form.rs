@@ -18,7 +18,8 @@ pub struct Schema {
     pub value: Value,
     /// By key in `$defs`.
     pub origins: BTreeMap<String, DefinitionOrigin>,
-    /// The size of the schema as written: 1 a value, and 1 more for each [`TEXT_UNIT`] bytes of a string.
+    /// The size of the schema as written: 1 a value, and 1 more for each [`TEXT_UNIT`] bytes of a
+    /// string.
     pub size: usize,
 }
 

@@ -24,7 +24,8 @@ const TYPE_KEYWORDS: [&str; 10] = [
 /// How many required names that aren't listed are compared with every one that is.
 const MAX_COMPARED: usize = 10;
 
-/// The keywords and required names that look misspelt. The schema must be within the limit on nesting.
+/// The keywords and required names that look misspelt. The schema must be within the limit on
+/// nesting.
 pub fn likely_typos(written: &Value) -> Vec<SchemaFault> {
     let mut found = Vec::new();
     visit(written, "", &mut found);

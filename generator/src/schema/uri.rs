@@ -1,7 +1,7 @@
 //! Just enough of RFC 3986 to match a `$ref` with an `$id` in the same document.
 //!
-//! It never fails. Schemas in use have identifiers that a URI library refuses, such as `Page<User>`,
-//! or a relative one under a `urn:`.
+//! It never fails. Schemas in use have identifiers that a URI library refuses, such as
+//! `Page<User>`, or a relative one under a `urn:`.
 
 /// Resolves `reference` against `base`. Neither has a fragment.
 pub fn join(base: &str, reference: &str) -> String {

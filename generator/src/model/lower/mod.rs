@@ -1,8 +1,9 @@
 //! Lowers one normalised schema to a graph of types.
 //!
-//! A type is asked for by the [`Term`]s that must all hold for it. It gets its id at once and is built
-//! later from a queue, which ties recursive types and keeps the stack flat. Combinations of terms can
-//! multiply, so building them burns fuel in proportion to the schema's size, and without fuel they are `Any`.
+//! A type is asked for by the [`Term`]s that must all hold for it. It gets its id at once and is
+//! built later from a queue, which ties recursive types and keeps the stack flat. Combinations of
+//! terms can multiply, so building them burns fuel in proportion to the schema's size, and without
+//! fuel they are `Any`.
 
 mod arrays;
 mod constants;
@@ -33,7 +34,8 @@ pub struct Lowered<'a, T> {
     pub widenings: Vec<(&'a Value, &'static str)>,
 }
 
-/// A tool's arguments, as one object whatever unions its schema has at the root. `None` if no object is valid.
+/// A tool's arguments, as one object whatever unions its schema has at the root. `None` if no
+/// object is valid.
 pub fn lower_arguments(schema: &Schema) -> Option<Lowered<'_, Object>> {
     let mut lowering = Lowering::new(schema, false);
     let root = lowering.arguments()?;
@@ -117,7 +119,8 @@ impl<'a> Lowering<'a> {
         Type::union(members)
     }
 
-    /// The type of schemas with no choice left to make: a member for each kind of value that they allow.
+    /// The type of schemas with no choice left to make: a member for each kind of value that they
+    /// allow.
     fn build_kinds(&mut self, all: &Conjunction<'a>) -> Type {
         let stated = Kinds::stated(&all.parts);
         if let Some(mut values) = self.constants(&all.parts) {

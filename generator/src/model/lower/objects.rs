@@ -14,7 +14,8 @@ use crate::model::notes::Notes;
 use crate::model::types::{Extras, Field, Object, Type, TypeId};
 use crate::schema::{TEXT_UNIT, address};
 
-/// How many schemas' `additionalProperties` apply to the fields that others list. Fewer is only wider.
+/// How many schemas' `additionalProperties` apply to the fields that others list. Fewer is only
+/// wider.
 const CATCH_ALL_LIMIT: usize = 8;
 
 /// The schemas that give one field a type.
@@ -51,7 +52,8 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    /// The names that all of a root choice's object branches require. `None` if it has no such branch.
+    /// The names that all of a root choice's object branches require. `None` if it has no such
+    /// branch.
     fn required_by_every_branch(&mut self, choice: Choice<'a>) -> Option<Vec<&'a str>> {
         let mut branches = Vec::new();
         for branch in choice.branches() {
@@ -92,7 +94,8 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// The schemas that hold for some values only: branches, and what `if` and `dependentSchemas` bring in.
+    /// The schemas that hold for some values only: branches, and what `if` and `dependentSchemas`
+    /// bring in.
     fn possible(&mut self, all: &Conjunction<'a>) -> Vec<&'a Value> {
         let branches = all.loose.iter().flat_map(|choice| choice.branches());
         let mut found: Vec<&Value> = branches.collect();

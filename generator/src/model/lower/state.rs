@@ -1,4 +1,5 @@
-//! The graph while it is built: how a type is asked for, and how `allOf` and `$ref` are taken apart.
+//! The graph while it is built: how a type is asked for, and how `allOf` and `$ref` are taken
+//! apart.
 
 use std::collections::VecDeque;
 
@@ -14,8 +15,9 @@ use crate::schema::{DefinitionOrigin, Schema, address};
 
 pub struct Lowering<'a> {
     pub schema: &'a Schema,
-    /// Whether `properties` or `items` with no `type` means an object or a list. To the letter it doesn't,
-    /// and a caller may rely on that, but a result typed as "this object or anything else" is no use.
+    /// Whether `properties` or `items` with no `type` means an object or a list. To the letter it
+    /// doesn't, and a caller may rely on that, but a result typed as "this object or anything else"
+    /// is no use.
     pub infers_types: bool,
     /// By the address of each entry of `$defs`.
     pub origins: HashMap<usize, &'a DefinitionOrigin>,
@@ -113,8 +115,9 @@ impl<'a> Lowering<'a> {
             && let Some(term) = pending.pop()
         {
             self.burn(1);
-            // Once a schema's own keywords are in, the rest of it is in or has been chosen from. So a branch
-            // that extends the union that lists it, as in OpenAPI's inheritance, doesn't choose again.
+            // Once a schema's own keywords are in, the rest of it is in or has been chosen from. So
+            // a branch that extends the union that lists it, as in OpenAPI's inheritance, doesn't
+            // choose again.
             let key = match term {
                 Term::Whole(part) => Term::Own(part).key(),
                 _ => term.key(),
@@ -167,7 +170,8 @@ impl<'a> Lowering<'a> {
     }
 }
 
-/// The type of a schema that is a string, a number, a boolean or null, and no more. These get no name.
+/// The type of a schema that is a string, a number, a boolean or null, and no more. These get no
+/// name.
 fn plain_scalar(part: &Value) -> Option<TypeId> {
     if has_structure(part, &["type"]) {
         return None;

@@ -88,12 +88,24 @@ impl Conjunction<'_> {
 
 /// Whether a keyword can change a type.
 fn is_structure(keyword: &str) -> bool {
-    match keyword {
-        "type" | "enum" | "const" | "not" | "$ref" | "allOf" | "anyOf" | "oneOf" => true,
-        "properties" | "additionalProperties" | "patternProperties" => true,
-        "items" | "prefixItems" | "unevaluatedItems" | "unevaluatedProperties" => true,
-        _ => false,
-    }
+    matches!(
+        keyword,
+        "type"
+            | "enum"
+            | "const"
+            | "not"
+            | "$ref"
+            | "allOf"
+            | "anyOf"
+            | "oneOf"
+            | "properties"
+            | "additionalProperties"
+            | "patternProperties"
+            | "unevaluatedProperties"
+            | "items"
+            | "prefixItems"
+            | "unevaluatedItems"
+    )
 }
 
 /// Whether it changes a type only together with one of those.

@@ -65,7 +65,8 @@ fn is_name_like(title: &str) -> bool {
         && title.contains(char::is_alphabetic)
 }
 
-/// The end of a name such as `app__models__User` or `io.example.User`, which is the one that people use.
+/// The end of a name such as `app__models__User` or `io.example.User`, which is the one that people
+/// use.
 fn unqualified(name: &str) -> &str {
     let last = name.rsplit("__").next().unwrap_or(name);
     let last = last.rsplit(['.', ':']).next().unwrap_or(last);

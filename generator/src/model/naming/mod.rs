@@ -115,7 +115,8 @@ fn wrapper_suffix(model: &Model, id: TypeId) -> &'static str {
     }
 }
 
-/// The phrase for a type that goes by several keys: `billing address` and `shipping address` give `address`.
+/// The phrase for a type that goes by several keys: `billing address` and `shipping address` give
+/// `address`.
 fn shared_key(routes: &[Route], object: Option<&Object>) -> String {
     let keys = distinct(routes.iter().map(|route| route.key.as_str()));
     if let [only] = keys[..] {

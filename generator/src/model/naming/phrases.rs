@@ -7,8 +7,33 @@ const MAX_CHARS: usize = 64;
 /// Keeps names built from names from growing along a chain.
 const MAX_WORDS: usize = 5;
 /// Keys that say nothing without their owner's name.
-const VAGUE: &str = "body config data detail details entry input item kind method mode object \
-    option options output params payload properties request response result settings type v value";
+const VAGUE: [&str; 25] = [
+    "body",
+    "config",
+    "data",
+    "detail",
+    "details",
+    "entry",
+    "input",
+    "item",
+    "kind",
+    "method",
+    "mode",
+    "object",
+    "option",
+    "options",
+    "output",
+    "params",
+    "payload",
+    "properties",
+    "request",
+    "response",
+    "result",
+    "settings",
+    "type",
+    "v",
+    "value",
+];
 
 /// The phrase for a text of any length. It is never empty.
 pub fn phrase(text: &str) -> String {
@@ -23,10 +48,9 @@ pub fn phrase(text: &str) -> String {
 
 /// Whether a phrase says too little to be a name by itself.
 pub fn is_vague(phrase: &str) -> bool {
-    let is_vague_word = |word| VAGUE.split(' ').any(|vague| vague == word);
     phrase.len() < 2
         || phrase.starts_with(|c: char| c.is_ascii_digit())
-        || phrase.split(' ').all(is_vague_word)
+        || phrase.split(' ').all(|word| VAGUE.contains(&word))
 }
 
 /// The end of a phrase that has grown long.

@@ -170,7 +170,8 @@ impl PromptWriter<'_> {
     }
 }
 
-/// The attempt with the highest count in `1..limit` that fits, given that lower counts fit more easily.
+/// The attempt with the highest count in `1..limit` that fits, given that lower counts fit more
+/// easily.
 fn largest_that_fits(limit: usize, attempt: impl Fn(usize) -> Option<Prompt>) -> Option<Prompt> {
     let mut counts = 1..limit;
     let mut best = None;

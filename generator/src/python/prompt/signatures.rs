@@ -71,7 +71,8 @@ pub fn signature(types: &PythonTypes, function: &Function) -> String {
 
 /// An object's fields on one line, with nested types spelt out as deep as fits.
 pub fn fields(table: &TypeTable, object: TypeId) -> String {
-    // An object that is an argument too may have been widened to a union of itself and a plain dict.
+    // An object that is an argument too may have been widened to a union of itself and a plain
+    // dict.
     let object = match &table.model[object] {
         Type::Union(union) => union.members[0],
         _ => object,

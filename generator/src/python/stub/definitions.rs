@@ -139,7 +139,8 @@ impl Definer<'_> {
         }
     }
 
-    /// Whether a class can have these keys. One called `list` would hide the builtin from the others.
+    /// Whether a class can have these keys. One called `list` would hide the builtin from the
+    /// others.
     fn fits_class(&self, object: &Object, annotations: &[Annotation]) -> bool {
         let mut used = HashSet::from_iter(["NotRequired"]);
         for Annotation { references, .. } in annotations {

@@ -56,8 +56,9 @@ impl<'a> Iterator for Tokens<'a> {
     }
 }
 
-/// The length of what opens `text`, if it is something to pass over that the scanner doesn't know: a `#` comment, the
-/// byte-order mark of a file that was appended, a zero-width space, or padding at the end.
+/// The length of what opens `text`, if it is something to pass over that the scanner doesn't know:
+/// a `#` comment, the byte-order mark of a file that was appended, a zero-width space, or padding
+/// at the end.
 fn noise_length(text: &str) -> Option<usize> {
     match text.chars().next()? {
         '#' => Some(text.find(['\r', '\n']).unwrap_or(text.len())),

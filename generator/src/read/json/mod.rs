@@ -1,6 +1,7 @@
 //! JSON and JSON Lines, with comments and trailing commas.
 //!
-//! serde_json does all the parsing. Only if it refuses the text does a scanner blank out the extras for a second try.
+//! serde_json does all the parsing. Only if it refuses the text does a scanner blank out the extras
+//! for a second try.
 
 mod errors;
 mod extras;

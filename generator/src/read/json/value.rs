@@ -18,7 +18,8 @@ impl<'de> de::Deserialize<'de> for Document {
     }
 }
 
-/// Builds a value that lies inside this many others. Unlike `Value`'s own visitor, it notices a repeated key.
+/// Builds a value that lies inside this many others. Unlike `Value`'s own visitor, it notices a
+/// repeated key.
 #[derive(Clone, Copy)]
 struct Nested(usize);
 
@@ -74,7 +75,8 @@ impl<'de> Visitor<'de> for Nested {
         let inner = self.deeper()?;
         let mut object = JsonObject::new();
         while let Some(key) = access.next_key::<String>()? {
-            // How serde_json hands over a number when another crate in the build turns on `arbitrary_precision`.
+            // How serde_json hands over a number when another crate in the build turns on
+            // `arbitrary_precision`.
             if key == "$serde_json::private::Number" {
                 let digits: String = access.next_value()?;
                 return digits.parse().map(Value::Number).map_err(de::Error::custom);

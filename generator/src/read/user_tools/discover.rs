@@ -17,7 +17,8 @@ use crate::read::text::unreadable;
 pub struct UserTools {
     /// The folders with at least one valid tool, in order of name.
     pub folders: Vec<ToolFolder>,
-    /// Each fault, with the name of the tool that it rules out, or of the folder when no tool has a name.
+    /// Each fault, with the name of the tool that it rules out, or of the folder when no tool has a
+    /// name.
     pub faults: Vec<(String, Diagnostic)>,
 }
 
@@ -40,7 +41,8 @@ pub fn find_user_tools(dir: &Path) -> Result<UserTools, Diagnostic> {
         let help = format!("name the folder that holds NAME/{ONE_TOOL} and NAME/{MAIN}");
         return Err(Diagnostic::new(format!("{label} is not a folder")).with_help(help));
     }
-    // A project's root may have a main.py or a tools.json for other ends, so either alone is no sign.
+    // A project's root may have a main.py or a tools.json for other ends, so either alone is no
+    // sign.
     if has(dir, ONE_TOOL) || (has(dir, TOOL_LIST) && has(dir, MAIN)) {
         let parent = match dir.parent() {
             Some(parent) if dir.file_name().is_some() && parent != Path::new("") => parent,

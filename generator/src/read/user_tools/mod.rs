@@ -1,4 +1,5 @@
-//! Tools that users write: a folder with a definition and `main.py`. None of their code is run or parsed here.
+//! Tools that users write: a folder with a definition and `main.py`. None of their code is run or
+//! parsed here.
 
 mod discover;
 mod file_names;

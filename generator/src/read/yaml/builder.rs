@@ -1,4 +1,5 @@
-//! Builds values from the YAML parser's events, without recursion and with a bound on what aliases may add.
+//! Builds values from the YAML parser's events, without recursion and with a bound on what aliases
+//! may add.
 
 use std::collections::HashMap;
 use std::ops::Range;

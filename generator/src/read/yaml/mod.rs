@@ -22,7 +22,8 @@ pub fn parse_documents(label: &str, text: &str) -> Result<Vec<Value>, Diagnostic
     Ok(builder.documents)
 }
 
-/// A refusal as a fault, with help on causes that can't be seen. The parser may place them a line off.
+/// A refusal as a fault, with help on causes that can't be seen. The parser may place them a line
+/// off.
 fn explain(label: &str, text: &str, span: Range<usize>, message: String) -> Diagnostic {
     let line_end = text[span.start..]
         .find('\n')
@@ -45,7 +46,8 @@ fn explain(label: &str, text: &str, span: Range<usize>, message: String) -> Diag
 
 /// Where each value of a text that has parsed was written.
 ///
-/// A value that an alias or a merge brought in is found at the alias, or at the mapping that merges it.
+/// A value that an alias or a merge brought in is found at the alias, or at the mapping that merges
+/// it.
 pub fn find_spans(text: &str) -> Spans {
     let mut spans = Spans::new();
     for (event, span) in events(text).map_while(Result::ok) {
@@ -75,7 +77,8 @@ fn events(text: &str) -> impl Iterator<Item = Result<(Event<'_>, Range<usize>), 
         Err(error) => {
             let start = cursor.seek(error.marker().index());
             let message = match error.info() {
-                // The scanner reads ahead, and so can meet its own limit before the builder meets ours.
+                // The scanner reads ahead, and so can meet its own limit before the builder meets
+                // ours.
                 "recursion limit exceeded" => too_deep(),
                 cause => format!("invalid YAML: {cause}"),
             };

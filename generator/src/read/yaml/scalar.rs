@@ -1,4 +1,5 @@
-//! What a YAML scalar means: the core schema of YAML 1.2, and the JSON Schema keyword that it belongs to.
+//! What a YAML scalar means: the core schema of YAML 1.2, and the JSON Schema keyword that it
+//! belongs to.
 
 use saphyr_parser::{ScalarStyle, Tag};
 use serde_json::{Number, Value};
