@@ -3,11 +3,11 @@
 use serde_json::json;
 
 use crate::fixtures::{library, observed_library};
-use crate::support::{Project, all, catalog, object, returning, snapshot};
+use crate::support::{Project, all, module, object, returning, snapshot};
 
 #[test]
 fn the_stub_reads_well() {
-    let stub = observed_library().python(&all);
+    let stub = observed_library().stub(&all);
     let (before, rest) = stub.split_once("# The client.").unwrap();
     snapshot(
         "python",
@@ -52,12 +52,12 @@ fn a_result_that_is_a_string_is_typed_as_text() {
     let mut boxed = object(json!({"result": {"type": "string"}}));
     boxed["x-fastmcp-wrap-result"] = true.into();
     let named = json!({"$ref": "#/$defs/Reply", "$defs": {"Reply": {"type": ["string", "integer", "null"]}}});
-    let stub = catalog([
+    let stub = module([
         returning("boxed", boxed),
         returning("named", named),
         returning("nothing", json!({"type": "null"})),
     ])
-    .python(&all);
+    .stub(&all);
     for signature in [
         "def boxed() -> Text:",
         "def named() -> Text | int | None:",
@@ -71,7 +71,7 @@ fn a_result_that_is_a_string_is_typed_as_text() {
 
 #[test]
 fn a_stub_with_no_tools_is_clean() {
-    let project = Project::with_stub(&catalog(library()).python(&|_| false));
+    let project = Project::with_stub(&module(library()).stub(&|_| false));
     project.assert_mypy("");
     project.assert_lint_free();
     project.run("assert tools.anything(a=1)['args'] == {'a': 1}");
@@ -96,8 +96,5 @@ fn the_order_of_definitions_and_keys_changes_nothing() {
         definition.input_schema = reversed(&definition.input_schema);
         definition.output_schema = definition.output_schema.as_ref().map(reversed);
     }
-    assert_eq!(
-        catalog(backwards).python(&all),
-        catalog(library()).python(&all)
-    );
+    assert_eq!(module(backwards).stub(&all), module(library()).stub(&all));
 }

@@ -6,7 +6,7 @@ use std::net::TcpListener;
 use serde_json::json;
 
 use crate::fixtures::observed_library;
-use crate::support::{PYTHONS, Project, catalog, tool};
+use crate::support::{PYTHONS, Project, module, tool};
 
 fn project() -> Project {
     let edit = json!({
@@ -21,7 +21,7 @@ fn project() -> Project {
             "self": {"type": "string"},
         },
     });
-    Project::new(&catalog([tool("edit-note", edit), tool("echo", json!({}))]))
+    Project::new(&module([tool("edit-note", edit), tool("echo", json!({}))]))
 }
 
 #[test]
@@ -216,16 +216,22 @@ fn it_connects_over_tcp() {
 }
 
 #[test]
-fn a_call_imports_nothing_slow() {
+fn a_call_imports_nothing_beyond_json_and_os() {
     project().run_alone(
         "
-import os, sys
+import json, os, sys
 before = set(sys.modules)
 import protoagent_tools as stub
 stub.echo(reply={'ok': True, 'result': '[1]'}).json()
-assert set(sys.modules) - before <= {'protoagent_tools', '__future__', '_json', '_thread'}, set(sys.modules) - before
+assert set(sys.modules) - before <= {'protoagent_tools', '__future__'}, set(sys.modules) - before
 ",
     );
+}
+
+#[test]
+fn tools_may_be_named_after_the_clients_imports() {
+    let module = module(["json", "os", "stat", "socket"].map(|name| tool(name, json!({}))));
+    Project::new(&module).run("assert json(reply={'ok': True, 'result': '[1]'}).json() == [1]");
 }
 
 #[test]

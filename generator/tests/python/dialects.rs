@@ -3,7 +3,7 @@
 use protoagent_generator::internal::{Catalog, ResultKind};
 use serde_json::{Value, json};
 
-use crate::support::{catalog, object, returning, tool, validator};
+use crate::support::{module, module_of, object, returning, signature, tool, validator};
 
 /// Checks a parameter's type, and that validation admits the first value and refuses the second.
 #[track_caller]
@@ -13,12 +13,12 @@ fn assert_reads(schema: Value, annotation: &str, valid: Value, invalid: Value) {
 
 #[track_caller]
 fn assert_root_reads(schema: Value, annotation: &str, valid: Value, invalid: Value) {
-    let catalog = catalog([tool("t", schema)]);
+    let module = module([tool("t", schema)]);
     assert_eq!(
-        catalog.signature("t").unwrap(),
+        signature(&module, "t"),
         format!("t(v: {annotation}) -> Any")
     );
-    let validator = validator(catalog.tools()[0].arguments_schema());
+    let validator = validator(module.catalog().tools()[0].arguments_schema());
     assert!(validator.is_valid(&json!({"v": valid})), "refuses {valid}");
     assert!(
         !validator.is_valid(&json!({"v": invalid})),
@@ -39,8 +39,16 @@ fn old_spellings_work_whatever_draft_is_declared() {
         assert_root_reads(schema.clone(), "list[int]", json!([1]), json!([0]));
         assert_root_reads(schema, "list[int]", json!([]), json!([1, 1]));
     }
+}
+
+#[test]
+fn a_property_can_mark_itself_required() {
     let marked = json!({"type": "object", "properties": {"a": {"type": "string", "required": true}, "b": {"required": false}}});
     assert_reads(marked, "{a: str, b?: Any}", json!({"a": ""}), json!({}));
+}
+
+#[test]
+fn dependencies_hold_names_or_schemas() {
     let dependent =
         json!({"type": "object", "dependencies": {"a": ["b"], "c": {"required": ["d"]}}});
     assert_reads(
@@ -103,31 +111,47 @@ fn geminis_strings_are_numbers() {
 }
 
 #[test]
-fn slips_with_a_plain_meaning_are_forgiven() {
+fn pythons_optional_is_a_type_or_null() {
     assert_reads(
         json!({"type": "Optional[str]"}),
         "str|None",
         json!(null),
         json!(1),
     );
+}
+
+#[test]
+fn a_type_name_stands_for_a_schema() {
     assert_reads(
         json!({"type": "List[int]", "items": "int"}),
         "list[int]",
         json!([1]),
         json!(["1"]),
     );
+}
+
+#[test]
+fn keywords_that_say_nothing_are_dropped() {
     assert_reads(
         json!({"type": "bool", "enum": null, "description": 5, "anyOf": []}),
         "bool",
         json!(true),
         json!(1),
     );
+}
+
+#[test]
+fn an_empty_list_is_no_properties_and_a_string_one_name() {
     assert_reads(
         json!({"type": "object", "properties": [], "required": "a"}),
         "dict",
         json!({"a": 1}),
         json!({}),
     );
+}
+
+#[test]
+fn a_pasted_schema_keeps_its_own_definitions() {
     let pasted = json!({"type": "array", "items": {"$ref": "#/$defs/N"}, "$defs": {"N": {"type": "integer"}}});
     assert_reads(pasted, "list[int]", json!([1]), json!(["1"]));
 }
@@ -151,7 +175,7 @@ fn a_format_never_rejects() {
 fn a_user_tool_is_forgiven_nothing() {
     let strictly = |schema: Value| {
         let mut definition = tool("t", object(json!({"v": schema})));
-        definition.source = "python_tools".to_owned();
+        definition.source = "python_tools".into();
         Catalog::new(vec![definition]).unwrap()
     };
     for slip in [
@@ -164,9 +188,10 @@ fn a_user_tool_is_forgiven_nothing() {
         assert_eq!(strictly(slip.clone()).faults().len(), 1, "{slip}");
     }
     assert_eq!(
-        strictly(json!({"type": "string", "nullable": true}))
-            .signature("t")
-            .unwrap(),
+        signature(
+            &module_of(strictly(json!({"type": "string", "nullable": true}))),
+            "t"
+        ),
         "t(v: str) -> Any"
     );
 }
@@ -178,7 +203,7 @@ fn the_definition_alone_decides_the_kind_of_result() {
     boxed["x-fastmcp-wrap-result"] = true.into();
     let mut text = tool("text", object(json!({})));
     text.returns_text = true;
-    let catalog = catalog([
+    let module = module([
         returning("boxed", boxed),
         tool("json", object(json!({}))),
         returning("plain", plain),
@@ -186,8 +211,8 @@ fn the_definition_alone_decides_the_kind_of_result() {
     ]);
     let read = |name| {
         (
-            catalog.get(name).unwrap().result_kind(),
-            catalog.signature(name).unwrap(),
+            module.catalog().get(name).unwrap().result_kind(),
+            signature(&module, name),
         )
     };
     assert_eq!(
@@ -207,7 +232,22 @@ fn the_definition_alone_decides_the_kind_of_result() {
         (ResultKind::Text, "text() -> Text".to_owned())
     );
     assert!(
-        validator(catalog.get("boxed").unwrap().result_schema().unwrap())
-            .is_valid(&json!({"result": 1}))
+        validator(
+            module
+                .catalog()
+                .get("boxed")
+                .unwrap()
+                .result_schema()
+                .unwrap()
+        )
+        .is_valid(&json!({"result": 1}))
     );
+}
+
+#[test]
+fn a_reference_can_differ_from_its_base_by_a_query_alone() {
+    let mut schema = object(json!({"v": {"$ref": "?part=count"}}));
+    schema["$id"] = "https://example.com/tools/t.json".into();
+    schema["$defs"] = json!({"Count": {"$id": "t.json?part=count", "type": "integer"}});
+    assert_root_reads(schema, "int", json!(1), json!("1"));
 }

@@ -1,17 +1,15 @@
 //! What authors are told about unusable schemas and widened types.
 
-use protoagent_generator::internal::{Catalog, Definition, Diagnostic, Level, read_stream};
+use protoagent_generator::internal::{
+    Catalog, Definition, Diagnostic, Level, PythonModule, read_stream,
+};
 use serde_json::json;
 
-use crate::support::{all, snapshot};
+use crate::support::{all, module_of, snapshot};
 
-fn read(text: &str) -> Catalog {
-    Catalog::new(
-        read_stream("tools.json", text.as_bytes())
-            .unwrap()
-            .definitions,
-    )
-    .unwrap()
+fn read(text: &str) -> PythonModule {
+    let loaded = read_stream("tools.json", text.as_bytes()).unwrap();
+    module_of(Catalog::new(loaded.definitions).unwrap())
 }
 
 fn report<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>, level: Level) -> String {
@@ -24,7 +22,7 @@ fn report<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>, level: Leve
 
 #[test]
 fn every_fault_is_reported_and_the_other_tools_work() {
-    let catalog = read(
+    let module = read(
         r##"[
   {"name": "fine", "parameters": {"type": "object"}},
   {"name": "references", "parameters": {
@@ -45,13 +43,13 @@ fn every_fault_is_reported_and_the_other_tools_work() {
   {"name": "bad_result", "inputSchema": {}, "outputSchema": {"type": "widget"}}
 ]"##,
     );
-    assert_eq!(catalog.tools().len(), 1);
-    assert!(catalog.python(&all).contains("def fine(") && catalog.signature("keywords").is_none());
+    assert_eq!(module.catalog().tools().len(), 1);
+    assert!(module.stub(&all).contains("def fine(") && module.catalog().get("keywords").is_none());
     snapshot(
         "python",
         "faults",
         &report(
-            catalog.faults().iter().map(|(_, fault)| fault),
+            module.catalog().faults().iter().map(|(_, fault)| fault),
             Level::Error,
         ),
     );
@@ -59,8 +57,8 @@ fn every_fault_is_reported_and_the_other_tools_work() {
 
 #[test]
 fn two_tools_with_one_name_name_both_sources() {
-    let twins =
-        ["mcp:one", "file:two.json"].map(|source| Definition::new("twin", source, "", json!({})));
+    let twins = ["mcp:one", "file:two.json"]
+        .map(|source| Definition::new("twin", source.into(), "", json!({})));
     snapshot(
         "python",
         "clash",
@@ -70,7 +68,7 @@ fn two_tools_with_one_name_name_both_sources() {
 
 #[test]
 fn widened_types_say_where_and_why() {
-    let catalog = read(
+    let module = read(
         r##"[
   {"name": "exact", "parameters": {"properties": {"a": {"type": "string", "minLength": 1}}}},
   {"name": "wide", "parameters": {
@@ -88,6 +86,6 @@ fn widened_types_say_where_and_why() {
     snapshot(
         "python",
         "widenings",
-        &report(&catalog.widenings(), Level::Note),
+        &report(&module.widenings(), Level::Note),
     );
 }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use protoagent_generator::internal::{Catalog, Definition};
+use protoagent_generator::internal::{Catalog, Definition, PythonModule};
 use serde_json::{Value, json};
 
-use crate::support::object;
+use crate::support::{module_of, object};
 
 fn define(name: &str, description: &str, input: Value, output: Option<Value>) -> Definition {
-    let mut definition = Definition::new(name, "mcp:library", description, input);
+    let mut definition = Definition::new(name, "mcp:library".into(), description, input);
     definition.returns_text = true;
     definition.output_schema = output;
     definition
@@ -95,12 +95,9 @@ pub fn library() -> Vec<Definition> {
 }
 
 /// The library, with a shape observed for `get_reader`.
-pub fn observed_library() -> Catalog {
+pub fn observed_library() -> PythonModule {
     let loans = json!({"type": "array", "items": object(json!({"isbn": {"type": "string"}}))});
     let shape = object(json!({"name": {"type": "string"}, "loans": loans}));
-    Catalog::with_shapes(
-        library(),
-        &BTreeMap::from([("get_reader".to_owned(), shape)]),
-    )
-    .unwrap()
+    let shapes = BTreeMap::from([("get_reader".to_owned(), shape)]);
+    module_of(Catalog::with_shapes(library(), &shapes).unwrap())
 }

@@ -1,8 +1,9 @@
 //! Names of functions, parameters and types.
 
+use protoagent_generator::internal::{PythonModule, Tool};
 use serde_json::{Map, Value, json};
 
-use crate::support::{Project, all, catalog, object, python_call, returning, tool};
+use crate::support::{Project, all, module, object, python_call, returning, tool};
 
 fn strings<'a>(names: impl IntoIterator<Item = &'a str>) -> Value {
     Value::Object(
@@ -13,16 +14,10 @@ fn strings<'a>(names: impl IntoIterator<Item = &'a str>) -> Value {
     )
 }
 
-fn type_names(stub: &str) -> Vec<&str> {
-    let listed = stub
-        .split_once("__all__ = [")
-        .unwrap()
-        .1
-        .split_once("\"tools\"")
-        .unwrap()
-        .0;
-    listed
-        .split('"')
+fn type_names(module: &PythonModule, selected: &dyn Fn(&Tool) -> bool) -> Vec<String> {
+    let exports = module.exports(selected).into_iter();
+    let generated = exports.take_while(|name| name != "tools");
+    generated
         .filter(|name| name.starts_with(char::is_uppercase))
         .collect()
 }
@@ -50,13 +45,16 @@ fn every_tool_has_a_function_of_its_own() {
         ("json", "json"),
         ("socket", "socket"),
     ];
-    let catalog = catalog(names.map(|(name, _)| tool(name, json!({}))));
+    let module = module(names.map(|(name, _)| tool(name, json!({}))));
     let mut script = String::new();
     for (name, python) in names {
-        assert_eq!(catalog.get(name).unwrap().python_name(), python);
+        assert_eq!(
+            module.function_name(module.catalog().get(name).unwrap()),
+            python
+        );
         script += &format!("assert {python}()['tool'] == tools({name:?})['tool'] == {name:?}\n");
     }
-    let project = Project::new(&catalog);
+    let project = Project::new(&module);
     project.run(&script);
     project.assert_mypy("");
     project.assert_lint_free();
@@ -94,14 +92,14 @@ fn parameters_keep_their_spelling_where_python_allows() {
     ];
     let mut schema = object(strings(names.map(|(name, _)| name)));
     schema["additionalProperties"] = true.into();
-    let catalog = catalog([
+    let module = module([
         tool("flat", schema.clone()),
         tool("nested", object(json!({"v": schema}))),
     ]);
     for (name, python) in names {
         assert!(
-            catalog.tools()[0]
-                .python_parameters()
+            module
+                .parameters(&module.catalog().tools()[0])
                 .contains(&(name.to_owned(), python.to_owned())),
             "{name} is not {python}"
         );
@@ -115,10 +113,10 @@ fn parameters_keep_their_spelling_where_python_allows() {
     let sent = [flat.clone(), json!({"v": flat})];
     let script = format!(
         "{}\n{}\n",
-        python_call(&catalog.tools()[0], &sent[0]),
-        python_call(&catalog.tools()[1], &sent[1])
+        python_call(&module, &module.catalog().tools()[0], &sent[0]),
+        python_call(&module, &module.catalog().tools()[1], &sent[1])
     );
-    let project = Project::new(&catalog);
+    let project = Project::new(&module);
     assert_eq!(project.run(&script), sent);
     project.assert_mypy(&script);
     project.assert_pyright(&script);
@@ -132,13 +130,13 @@ fn any_character_gives_a_name_that_the_oldest_python_reads_the_same() {
         .collect();
     let name = |c: &char| format!("{c}a{c}");
     let names: Vec<String> = characters.iter().map(name).collect();
-    let catalog = catalog([tool(
+    let module = module([tool(
         "t",
         json!({"properties": strings(names.iter().map(String::as_str))}),
     )]);
     let project = Project::with_stub("");
-    let chosen: Vec<_> = catalog.tools()[0]
-        .python_parameters()
+    let chosen: Vec<_> = module
+        .parameters(&module.catalog().tools()[0])
         .iter()
         .map(|(_, python)| python.as_str())
         .collect();
@@ -172,8 +170,8 @@ fn importing_everything_shadows_no_builtin() {
         );
     }
     let titled = |name: &String| json!({"title": name, "type": "object", "properties": {"a": {}}});
-    let catalog = catalog(names.iter().map(|name| returning(name, titled(name))));
-    project.write("protoagent_tools.py", &catalog.python(&all));
+    let module = module(names.iter().map(|name| returning(name, titled(name))));
+    project.write("protoagent_tools.py", &module.stub(&all));
     project.run(&format!("assert not set(stub.__all__) & {names:?}"));
 }
 
@@ -190,12 +188,11 @@ fn types_are_named_from_definitions_titles_and_paths() {
         "target": {"anyOf": [shape("id"), shape("slug")]},
     }));
     schema["$defs"] = json!({"app__models__Invoice": shape("total"), "Text": shape("words"), "__schema0": shape("iban")});
-    let stub = catalog([
+    let module = module([
         tool("bill", schema),
         returning("one", shape("status")),
         returning("two", shape("status")),
-    ])
-    .python(&all);
+    ]);
     let expected = [
         "BillOptions",
         "BillText",
@@ -207,21 +204,21 @@ fn types_are_named_from_definitions_titles_and_paths() {
         "TargetBySlug",
         "TaxRate",
     ];
-    assert_eq!(type_names(&stub), expected);
+    assert_eq!(type_names(&module, &all), expected);
 }
 
 #[test]
 fn a_selection_moves_no_name_and_writes_only_its_own_types() {
     let filtered = |key: &str| object(json!({"filter": object(strings([key]))}));
-    let catalog = catalog([
+    let module = module([
         tool("find_bugs", filtered("a")),
         tool("find-bugs", filtered("b")),
         tool("find_docs", filtered("c")),
     ]);
-    let stub = catalog.python(&|tool| tool.definition().name != "find_bugs");
+    let stub = module.stub(&|tool| tool.definition().name != "find_bugs");
     assert!(stub.contains("def find_bugs_2(") && !stub.contains("def find_bugs("));
     assert_eq!(
-        type_names(&catalog.python(&|tool| tool.definition().name == "find_docs")),
+        type_names(&module, &|tool| tool.definition().name == "find_docs"),
         ["FindDocsFilter"]
     );
 }
@@ -233,10 +230,16 @@ fn a_model_with_a_schema_for_each_way_is_named_for_its_way() {
         "add_invoice",
         object(json!({"invoice": invoice(json!({"type": ["number", "string"]}))})),
     );
-    let stub = catalog([
+    let module = module([
         add,
         returning("get_invoice", invoice(json!({"type": "string"}))),
-    ])
-    .python(&all);
-    assert_eq!(type_names(&stub), ["InvoiceInput", "InvoiceOutput"]);
+    ]);
+    assert_eq!(type_names(&module, &all), ["InvoiceInput", "InvoiceOutput"]);
+}
+
+#[test]
+fn the_exports_are_what_python_finds_in_all() {
+    let module = crate::fixtures::observed_library();
+    let exports = module.exports(&all);
+    Project::new(&module).run(&format!("assert stub.__all__ == {exports:?}"));
 }

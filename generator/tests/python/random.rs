@@ -4,7 +4,7 @@ use fastrand::Rng;
 use protoagent_generator::internal::{Catalog, Definition, Detail};
 use serde_json::{Map, Value, json};
 
-use crate::support::{Project, all, catalog, python_call, tool, validator};
+use crate::support::{Project, all, module, module_of, python_call, tool, validator};
 
 const KEYS: [&str; 8] = ["a", "b", "kind", "items", "from", "x-y", "list", "é"];
 const PIECES: [&str; 20] = [
@@ -159,14 +159,14 @@ fn no_valid_value_is_refused() {
             .map(|at| (format!("d{at}"), schema(rng, 2, false)))
             .collect();
         let name = format!("{}:{at}", text(rng));
-        let mut definition = Definition::new(&name, "host", &text(rng), input.clone());
+        let mut definition = Definition::new(&name, "host".into(), &text(rng), input.clone());
         definition.output_schema = rng.bool().then_some(input);
         definition
     };
-    let catalog = catalog((0..200).map(&mut define));
+    let module = module((0..200).map(&mut define));
 
     let (mut script, mut expected) = (String::new(), Vec::new());
-    for tool in catalog.tools() {
+    for tool in module.catalog().tools() {
         let written = &tool.definition().input_schema;
         let (judge, ours) = (validator(written), validator(tool.arguments_schema()));
         for _ in 0..8 {
@@ -177,18 +177,18 @@ fn no_valid_value_is_refused() {
                 "{arguments} for {written}"
             );
             if judge.is_valid(&arguments) && !expected.ends_with(std::slice::from_ref(&arguments)) {
-                script += &format!("{}\n", python_call(tool, &arguments));
+                script += &format!("{}\n", python_call(&module, tool, &arguments));
                 expected.push(arguments);
             }
         }
     }
     assert!(expected.len() > 400, "only {} valid calls", expected.len());
-    let project = Project::new(&catalog);
-    project
-        .run(&script)
-        .iter()
-        .zip(&expected)
-        .for_each(|(sent, expected)| assert_eq!(sent, expected));
+    let project = Project::new(&module);
+    let sent = project.run(&script);
+    assert_eq!(sent.len(), expected.len());
+    for (sent, expected) in sent.iter().zip(&expected) {
+        assert_eq!(sent, expected);
+    }
     project.assert_mypy(&script);
     project.assert_lint_free();
 }
@@ -236,17 +236,21 @@ fn any_json_is_a_fault_or_a_working_tool() {
         definition.output_schema = at.is_multiple_of(4).then(|| junk(rng, 3));
         definition
     };
-    let catalog = Catalog::new((0..2000).map(&mut define).collect()).unwrap();
-    let faulty: std::collections::BTreeSet<_> =
-        catalog.faults().iter().map(|(name, _)| name).collect();
-    assert_eq!(catalog.tools().len() + faulty.len(), 2000);
-    assert!(catalog.tools().len() > 300 && !catalog.widenings().is_empty());
-    for tool in catalog.tools() {
+    let module = module_of(Catalog::new((0..2000).map(&mut define).collect()).unwrap());
+    let faulty: std::collections::BTreeSet<_> = module
+        .catalog()
+        .faults()
+        .iter()
+        .map(|(name, _)| name)
+        .collect();
+    assert_eq!(module.catalog().tools().len() + faulty.len(), 2000);
+    assert!(module.catalog().tools().len() > 300 && !module.widenings().is_empty());
+    for tool in module.catalog().tools() {
         validator(tool.arguments_schema());
         tool.result_schema().map(validator);
     }
-    assert!(catalog.prompt(&all, Detail::Full, None).complete);
-    let project = Project::new(&catalog);
+    assert!(module.prompt(&all, Detail::Full, None).complete);
+    let project = Project::new(&module);
     project.run("assert all(hasattr(stub, name) for name in stub.__all__)");
     project.assert_mypy("");
 }

@@ -3,7 +3,7 @@
 use protoagent_generator::internal::{Catalog, Detail};
 use serde_json::{Map, Value, json};
 
-use crate::support::{Project, all, catalog, object, tool, validator};
+use crate::support::{Project, all, module, object, signature, tool, validator};
 
 /// A schema of `length` definitions, each made from a reference to the next.
 fn chain(length: usize, link: impl Fn(usize, Value) -> Value) -> Value {
@@ -25,12 +25,12 @@ fn chain(length: usize, link: impl Fn(usize, Value) -> Value) -> Value {
 fn assert_in_proportion(schema: Value) {
     let limit = 20_000 + 40 * schema.to_string().len();
     let generate = move || {
-        let catalog = catalog([tool("t", schema)]);
-        validator(catalog.tools()[0].arguments_schema());
-        assert!(catalog.signature("t").unwrap().len() < 2000 && catalog.widenings().len() < limit);
+        let module = module([tool("t", schema)]);
+        validator(module.catalog().tools()[0].arguments_schema());
+        assert!(signature(&module, "t").len() < 2000 && module.widenings().len() < limit);
         (
-            catalog.python(&all),
-            catalog.prompt(&all, Detail::Full, None).text,
+            module.stub(&all),
+            module.prompt(&all, Detail::Full, None).text,
         )
     };
     let (stub, prompt) = std::thread::Builder::new()
@@ -49,10 +49,18 @@ fn assert_in_proportion(schema: Value) {
 }
 
 #[test]
-fn types_that_double_at_each_level() {
+fn objects_that_double_at_each_level() {
     assert_in_proportion(chain(60, |_, next| object(json!({"a": next, "b": next}))));
+}
+
+#[test]
+fn containers_that_double_at_each_level() {
     let containers = |next: Value| json!([{"type": "array", "items": next}, {"type": "object", "additionalProperties": next}]);
     assert_in_proportion(chain(60, |_, next| json!({"anyOf": containers(next)})));
+}
+
+#[test]
+fn combinations_that_double_at_each_level() {
     assert_in_proportion(chain(
         60,
         |_, next| json!({"allOf": [next, next], "anyOf": [next, next]}),
@@ -60,20 +68,36 @@ fn types_that_double_at_each_level() {
 }
 
 #[test]
-fn long_chains_of_references() {
+fn a_long_chain_of_bare_references() {
     assert_in_proportion(chain(5000, |_, next| next));
+}
+
+#[test]
+fn a_long_chain_of_lists() {
     assert_in_proportion(chain(
         3000,
         |_, next| json!({"type": "array", "items": next}),
     ));
+}
+
+#[test]
+fn a_long_chain_of_objects_that_all_refer_to_the_first() {
     assert_in_proportion(chain(
         3000,
         |_, next| json!({"type": "object", "properties": {"next": next, "first": {"$ref": "#/$defs/D0"}}}),
     ));
+}
+
+#[test]
+fn a_long_chain_of_unions() {
     assert_in_proportion(chain(
         2000,
         |at, next| json!({"anyOf": [{"const": at}, next]}),
     ));
+}
+
+#[test]
+fn a_long_chain_of_inheritance() {
     assert_in_proportion(chain(
         1000,
         |at, next| json!({"allOf": [next], "properties": {format!("p{at}"): next}}),

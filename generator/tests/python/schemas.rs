@@ -1,10 +1,9 @@
 //! Each kind of schema: its valid values pass the type checker and validation and arrive unchanged, and
 //! values of a wrong type are flagged.
 
-use protoagent_generator::internal::Catalog;
 use serde_json::{Value, json};
 
-use crate::support::{Project, all, catalog, object, python_call, tool, validator};
+use crate::support::{Project, all, module, object, python_call, signature, tool, validator};
 
 /// By tool name: its input schema, valid arguments, and arguments of a wrong type.
 fn cases() -> Value {
@@ -193,7 +192,7 @@ fn cases() -> Value {
 #[test]
 fn valid_values_pass_and_wrong_types_are_flagged() {
     let cases = cases();
-    let catalog = catalog(
+    let module = module(
         cases
             .as_object()
             .unwrap()
@@ -202,19 +201,19 @@ fn valid_values_pass_and_wrong_types_are_flagged() {
     );
     let (mut valid_calls, mut wrong_calls, mut expected) =
         (String::new(), String::new(), Vec::new());
-    for tool in catalog.tools() {
+    for tool in module.catalog().tools() {
         let (name, validator) = (&tool.definition().name, validator(tool.arguments_schema()));
         for arguments in cases[name]["valid"].as_array().unwrap() {
             assert!(validator.is_valid(arguments), "{name} refuses {arguments}");
-            valid_calls += &format!("{}\n", python_call(tool, arguments));
+            valid_calls += &format!("{}\n", python_call(&module, tool, arguments));
             expected.push(arguments.clone());
         }
         for arguments in cases[name]["wrong"].as_array().unwrap() {
             assert!(!validator.is_valid(arguments), "{name} admits {arguments}");
-            wrong_calls += &format!("{}  # wrong\n", python_call(tool, arguments));
+            wrong_calls += &format!("{}  # wrong\n", python_call(&module, tool, arguments));
         }
     }
-    let project = Project::new(&catalog);
+    let project = Project::new(&module);
     assert_eq!(project.run(&valid_calls), expected);
     let script = valid_calls + &wrong_calls;
     project.assert_mypy(&script);
@@ -225,8 +224,8 @@ fn valid_values_pass_and_wrong_types_are_flagged() {
 #[test]
 fn a_tool_takes_extras_only_where_its_schema_says_so_or_lists_nothing() {
     let declared = |schema: Value| {
-        let catalog = catalog([tool("t", schema)]);
-        catalog.tools()[0]
+        let module = module([tool("t", schema)]);
+        module.catalog().tools()[0]
             .declared_arguments()
             .map(|names| names.iter().cloned().collect::<Vec<_>>().join(" "))
     };
@@ -260,7 +259,7 @@ fn required_parameters_come_first_in_their_own_order() {
         "anyOf": [branch(json!(["kind", "a"])), branch(json!(["kind"]))],
     });
     assert_eq!(
-        catalog([tool("t", schema)]).signature("t").unwrap(),
+        signature(&module([tool("t", schema)]), "t"),
         "t(z: Any, y: Any, kind: Any, a?: Any) -> Any"
     );
 }
@@ -278,7 +277,7 @@ fn a_shared_type_is_written_once_and_an_unused_one_never() {
             },
         })
     };
-    let stub = catalog([tool("a", schema("Folder")), tool("b", schema("File"))]).python(&all);
+    let stub = module([tool("a", schema("Folder")), tool("b", schema("File"))]).stub(&all);
     let classes: Vec<_> = stub
         .lines()
         .filter_map(|line| {
@@ -290,14 +289,9 @@ fn a_shared_type_is_written_once_and_an_unused_one_never() {
 }
 
 #[test]
-fn a_catalog_can_be_shared_between_threads() {
-    let catalog: Catalog = catalog([tool("t", json!({}))]);
-    let elsewhere =
-        std::thread::scope(|scope| scope.spawn(|| catalog.python(&all)).join().unwrap());
-    assert_eq!(
-        std::thread::spawn(move || catalog.python(&all))
-            .join()
-            .unwrap(),
-        elsewhere
-    );
+fn a_module_can_be_shared_between_threads() {
+    let module = module([tool("t", json!({}))]);
+    let borrowed = std::thread::scope(|scope| scope.spawn(|| module.stub(&all)).join().unwrap());
+    let moved = std::thread::spawn(move || module.stub(&all));
+    assert_eq!(moved.join().unwrap(), borrowed);
 }

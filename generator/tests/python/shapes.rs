@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use protoagent_generator::internal::{Catalog, ResultKind};
+use protoagent_generator::internal::{Catalog, PythonModule, ResultKind};
 use serde_json::{Value, json};
 
-use crate::support::{all, object, returning, tool};
+use crate::support::{all, module_of, object, returning, tool};
 
-fn observing(shapes: Value) -> Catalog {
+fn observing(shapes: Value) -> PythonModule {
     let mut text = tool(
         "text",
         object(json!({"author": object(json!({"id": {"type": "integer"}}))})),
@@ -18,19 +18,16 @@ fn observing(shapes: Value) -> Catalog {
         tool("json", object(json!({}))),
         returning("typed", json!({"type": "integer"})),
     ];
-    Catalog::with_shapes(
-        definitions,
-        &serde_json::from_value::<BTreeMap<_, _>>(shapes).unwrap(),
-    )
-    .unwrap()
+    let shapes: BTreeMap<_, _> = serde_json::from_value(shapes).unwrap();
+    module_of(Catalog::with_shapes(definitions, &shapes).unwrap())
 }
 
 #[test]
 fn each_kind_of_tool_shows_its_shape_in_its_own_way() {
     let shape =
         json!({"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]});
-    let catalog = observing(json!({"text": shape, "json": shape, "typed": shape, "gone": shape}));
-    let stub = catalog.python(&all);
+    let module = observing(json!({"text": shape, "json": shape, "typed": shape, "gone": shape}));
+    let stub = module.stub(&all);
     for signature in [
         "(author: Author) -> Text[str | list[str]]:",
         "json() -> Text | list[str]:",
@@ -39,7 +36,8 @@ fn each_kind_of_tool_shows_its_shape_in_its_own_way() {
         assert!(stub.contains(signature), "{signature}");
     }
     assert_eq!(stub.matches("observed in earlier calls").count(), 2);
-    let kinds: Vec<_> = catalog
+    let kinds: Vec<_> = module
+        .catalog()
         .tools()
         .iter()
         .map(|tool| tool.result_kind())
@@ -55,7 +53,7 @@ fn a_declared_type_keeps_its_name() {
     let stub = observing(
         json!({"json": object(json!({"author": object(json!({"login": {"type": "string"}}))}))}),
     )
-    .python(&all);
+    .stub(&all);
     assert!(
         stub.contains("def text(author: Author)") && stub.contains("author: JsonAuthor"),
         "{stub}"
@@ -64,7 +62,16 @@ fn a_declared_type_keeps_its_name() {
 
 #[test]
 fn a_shape_that_is_broken_or_says_nothing_is_ignored() {
-    let catalog = observing(json!({"text": {"$ref": "#/gone"}, "json": {}}));
-    assert!(catalog.faults().is_empty());
-    assert_eq!(catalog.python(&all), observing(json!({})).python(&all));
+    let module = observing(json!({"text": {"$ref": "#/gone"}, "json": {}}));
+    assert!(module.catalog().faults().is_empty());
+    assert_eq!(module.stub(&all), observing(json!({})).stub(&all));
+}
+
+#[test]
+fn the_declared_stub_is_the_stub_with_no_shapes() {
+    let shape = object(json!({"author": object(json!({"login": {"type": "string"}}))}));
+    let module = observing(json!({"text": shape, "json": shape}));
+    let unobserved = observing(json!({})).stub(&all);
+    assert_ne!(module.stub(&all), unobserved);
+    assert_eq!(module.declared_stub(&all), unobserved);
 }

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 
-use protoagent_generator::internal::{Catalog, Definition, Level, Tool};
+use protoagent_generator::internal::{Catalog, Definition, Level, PythonModule, Tool};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -33,7 +34,7 @@ pub fn snapshot(folder: &str, name: &str, text: &str) {
 }
 
 pub fn tool(name: &str, input: Value) -> Definition {
-    Definition::new(name, "host", "", input)
+    Definition::new(name, "host".into(), "", input)
 }
 
 pub fn returning(name: &str, output: Value) -> Definition {
@@ -48,8 +49,12 @@ pub fn object(properties: Value) -> Value {
     json!({"type": "object", "required": names, "properties": properties})
 }
 
-/// A catalog of tools that must all be usable.
-pub fn catalog(definitions: impl IntoIterator<Item = Definition>) -> Catalog {
+pub fn module_of(catalog: Catalog) -> PythonModule {
+    PythonModule::new(Arc::new(catalog))
+}
+
+/// The module of tools that must all be usable.
+pub fn module(definitions: impl IntoIterator<Item = Definition>) -> PythonModule {
     let catalog = Catalog::new(definitions.into_iter().collect()).unwrap();
     let faults: Vec<_> = catalog
         .faults()
@@ -57,7 +62,11 @@ pub fn catalog(definitions: impl IntoIterator<Item = Definition>) -> Catalog {
         .map(|(_, fault)| fault.render(Level::Error, false))
         .collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
-    catalog
+    module_of(catalog)
+}
+
+pub fn signature(module: &PythonModule, name: &str) -> String {
+    module.signature(module.catalog().get(name).unwrap())
 }
 
 pub fn all(_: &Tool) -> bool {
@@ -85,10 +94,10 @@ pub fn python_value(value: &Value) -> String {
 }
 
 /// A call of a tool's function, in a script that has imported the stub as `stub`.
-pub fn python_call(tool: &Tool, arguments: &Value) -> String {
+pub fn python_call(module: &PythonModule, tool: &Tool, arguments: &Value) -> String {
     let keyword = |(name, value): (&String, &Value)| {
-        let parameter = tool
-            .python_parameters()
+        let parameter = module
+            .parameters(tool)
             .iter()
             .find(|(wire, _)| wire == name);
         format!(
@@ -98,15 +107,19 @@ pub fn python_call(tool: &Tool, arguments: &Value) -> String {
         )
     };
     let keywords: Vec<_> = arguments.as_object().unwrap().iter().map(keyword).collect();
-    format!("stub.{}({})", tool.python_name(), keywords.join(", "))
+    format!(
+        "stub.{}({})",
+        module.function_name(tool),
+        keywords.join(", ")
+    )
 }
 
 /// A folder with a stub in it.
 pub struct Project(TempDir);
 
 impl Project {
-    pub fn new(catalog: &Catalog) -> Self {
-        Self::with_stub(&catalog.python(&all))
+    pub fn new(module: &PythonModule) -> Self {
+        Self::with_stub(&module.stub(&all))
     }
 
     pub fn with_stub(stub: &str) -> Self {

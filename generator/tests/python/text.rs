@@ -3,7 +3,7 @@
 use protoagent_generator::internal::Definition;
 use serde_json::json;
 
-use crate::support::{Project, all, catalog, object, python_call};
+use crate::support::{Project, all, module, object, python_call};
 
 const AWKWARD: [&str; 14] = [
     r"C:\Users\name\x",
@@ -32,7 +32,7 @@ fn descriptions_names_and_values_come_through_unchanged() {
             json!({"type": "object", "properties": {"key": described}, "description": text});
         let mut definition = Definition::new(
             text,
-            "host",
+            "host".into(),
             text,
             object(json!({*text: described, "keyed": keyed, "classed": classed})),
         );
@@ -41,21 +41,21 @@ fn descriptions_names_and_values_come_through_unchanged() {
         ));
         definition
     };
-    let catalog = catalog(AWKWARD.iter().map(define));
+    let module = module(AWKWARD.iter().map(define));
     let (mut calls, mut docs, mut sent) =
         (String::new(), String::from("import inspect\n"), Vec::new());
-    for tool in catalog.tools() {
+    for tool in module.catalog().tools() {
         let text = &tool.definition().name;
         let arguments = json!({text: text, "keyed": {text: text}, "classed": {"key": text}});
-        calls += &format!("{}\n", python_call(tool, &arguments));
+        calls += &format!("{}\n", python_call(&module, tool, &arguments));
         docs += &format!(
             "assert inspect.getdoc(stub.{}).startswith({})\n",
-            tool.python_name(),
+            module.function_name(tool),
             json!(text)
         );
         sent.push(arguments);
     }
-    let stub = catalog.python(&all);
+    let stub = module.stub(&all);
     assert!(
         !stub.contains(['\0', '\r', '\u{202e}', '\u{2028}'])
             && !stub
@@ -71,15 +71,15 @@ fn descriptions_names_and_values_come_through_unchanged() {
 
 #[test]
 fn a_one_line_docstring_survives_any_ending() {
-    let catalog = catalog(
+    let module = module(
         AWKWARD
             .iter()
             .enumerate()
-            .map(|(at, text)| Definition::new(&format!("t{at}"), "host", text, json!({}))),
+            .map(|(at, text)| Definition::new(&format!("t{at}"), "host".into(), text, json!({}))),
     );
     let checks = AWKWARD
         .iter()
         .enumerate()
         .map(|(at, text)| format!("assert inspect.getdoc(t{at}).strip() == {}\n", json!(text)));
-    Project::new(&catalog).run(&format!("import inspect\n{}", checks.collect::<String>()));
+    Project::new(&module).run(&format!("import inspect\n{}", checks.collect::<String>()));
 }

@@ -98,7 +98,7 @@ fn faults_in_schemas() {
             .name_fault("this name is taken")
             .with_help("rename it"),
     );
-    faults.push(Definition::new("b", "host", "", json!({})).fault(
+    faults.push(Definition::new("b", "host".into(), "", json!({})).fault(
         Part::Output,
         "",
         "not a schema",

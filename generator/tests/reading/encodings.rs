@@ -3,40 +3,44 @@ use serde_json::json;
 
 use crate::support::*;
 
+fn utf16(text: &str) -> [Vec<u8>; 2] {
+    [u16::to_le_bytes, u16::to_be_bytes].map(|bytes| text.encode_utf16().flat_map(bytes).collect())
+}
+
+fn utf32(text: &str) -> [Vec<u8>; 2] {
+    let units = || text.chars().map(u32::from);
+    [u32::to_le_bytes, u32::to_be_bytes].map(|bytes| units().flat_map(bytes).collect())
+}
+
 #[test]
-fn every_unicode_encoding_reads_alike() {
-    let pretty = format!("{:#}\n", json!([stock("parameters")]));
-    for text in [
-        format!("\u{feff}{pretty}"),
-        pretty.replace('\n', "\r\n"),
-        pretty.replace('\n', "\r"),
-        pretty,
-    ] {
-        let encodings: [Vec<u8>; 5] = [
-            text.bytes().collect(),
-            text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            text.chars()
-                .map(u32::from)
-                .flat_map(u32::to_le_bytes)
-                .collect(),
-            text.chars()
-                .map(u32::from)
-                .flat_map(u32::to_be_bytes)
-                .collect(),
-        ];
-        for bytes in encodings {
-            assert_eq!(
-                decode_text("a", &bytes).unwrap(),
-                text.trim_start_matches('\u{feff}')
-            );
+fn utf8_and_marked_utf16_read_alike_with_any_line_ends() {
+    for line_end in ["\n", "\r\n", "\r"] {
+        let text = format!("{:#}\n", json!([stock("parameters")])).replace('\n', line_end);
+        let marked = format!("\u{feff}{text}");
+        let [little, big] = utf16(&marked);
+        for bytes in [text.as_bytes(), marked.as_bytes(), &little, &big] {
+            assert_eq!(decode_text("a", bytes).unwrap(), text);
             assert_eq!(definitions(bytes), [expected()]);
         }
     }
 }
 
 #[test]
-fn broken_encodings_are_refused() {
+fn any_other_encoding_is_told_how_to_save_the_file() {
+    let text = r#"{"name": "café"}"#;
+    let latin1 = text.chars().map(|c| c as u8).collect();
+    let unicode = [utf16(text), utf32(text), utf32(&format!("\u{feff}{text}"))];
+    for bytes in unicode.into_iter().flatten().chain([latin1]) {
+        let fault = refusal(&bytes);
+        assert!(
+            fault.contains("tools.json") && fault.contains("save the file as UTF-8"),
+            "{bytes:?}: {fault}"
+        );
+    }
+}
+
+#[test]
+fn a_broken_character_is_shown_in_its_place() {
     for (bytes, cause) in [
         (&b"a\xe9"[..], "UTF-8"),
         (b"\xff\xfea\0b", "UTF-16"),
@@ -124,7 +128,7 @@ fn files_are_read_by_content_and_named_in_faults() {
     dir.write("list.yaml", stock("parameters").to_string());
     let path = dir.path().join("list.yaml");
     assert_eq!(
-        read_file(&path).unwrap().definitions[0].source,
+        read_file(&path).unwrap().definitions[0].source.to_string(),
         format!("file:{}", path.display())
     );
     for path in [dir.path().join("gone.json"), dir.path().to_owned()] {

@@ -10,7 +10,7 @@ fn sample() -> Vec<Definition> {
     );
     let mut typed = Definition::new(
         "weigh",
-        "python_tools",
+        "python_tools".into(),
         "",
         json!({"type": "object", "maximum": 0.1}),
     );
@@ -28,10 +28,10 @@ fn write(definitions: &[Definition]) -> String {
 
 #[test]
 fn a_pulled_file_reads_back_as_it_was() {
-    let mut odd = Definition::new("zeta \"\n", "host", "\u{2028}\0", json!(true));
+    let mut odd = Definition::new("zeta \"\n", "host".into(), "\u{2028}\0", json!(true));
     odd.output_schema = Some(json!(false));
     // Not Bedrock's box, though it looks like it.
-    let boxed = Definition::new("zz", "host", "", json!({"json": {"type": "string"}}));
+    let boxed = Definition::new("zz", "host".into(), "", json!({"json": {"type": "string"}}));
     let tools = [sample(), vec![odd, boxed]].concat();
     assert_eq!(definitions(write(&tools)), tools);
     assert_eq!(definitions(write(&[])), []);
@@ -52,7 +52,7 @@ fn only_a_pulled_file_can_name_a_source() {
     assert!(
         definitions(file["tools"].to_string())
             .iter()
-            .all(|tool| tool.source == "file:tools.json")
+            .all(|tool| tool.source.to_string() == "file:tools.json")
     );
 }
 
@@ -67,4 +67,10 @@ fn a_damaged_tool_is_skipped() {
     let loaded = read(write(&sample()).replace("\"text\"", "\"prose\"")).unwrap();
     assert_eq!(names(&loaded.definitions), ["weigh"]);
     assert!(loaded.faults[0].message().contains("`prose`"));
+}
+
+#[test]
+fn a_source_that_this_release_does_not_know_is_kept_as_written() {
+    let text = write(&sample()).replace("mcp:depot", "openapi:depot.yaml");
+    assert_eq!(write(&definitions(&text)), text);
 }

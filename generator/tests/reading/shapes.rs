@@ -213,7 +213,7 @@ fn live_tools_are_named_after_their_server() {
         loaded
             .definitions
             .iter()
-            .all(|tool| tool.source == "mcp:depot" && tool.returns_text)
+            .all(|tool| tool.source.to_string() == "mcp:depot" && tool.returns_text)
     );
     assert_eq!(loaded.faults.len(), 1);
 }

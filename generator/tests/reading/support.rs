@@ -18,7 +18,7 @@ pub fn stock(key: &str) -> Value {
 }
 
 pub fn expected() -> Definition {
-    Definition::new("stock", "file:tools.json", DESCRIPTION, schema())
+    Definition::new("stock", "file:tools.json".into(), DESCRIPTION, schema())
 }
 
 /// `base` with the fields of `more`.

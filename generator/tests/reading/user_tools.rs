@@ -61,7 +61,10 @@ fn each_form_is_found_and_other_folders_are_not() {
         ]
     );
     let echo = &found.folders[0].tools[0].definition;
-    assert_eq!((&*echo.source, echo.returns_text), ("python_tools", false));
+    assert_eq!(
+        (&echo.source, echo.returns_text),
+        (&"python_tools".into(), false)
+    );
     assert_eq!(echo.output_schema, Some(json!({"type": "string"})));
     let fault = echo.fault(Part::Output, "/type", "bad").to_string();
     assert!(

@@ -66,7 +66,7 @@ fn any_name_and_any_text_parse_as_rust() {
         let schema = json!({"type": "object", "properties": {key: field}});
         let file = crate::bindings(vec![crate::Definition::new(
             &name,
-            "host",
+            "host".into(),
             &description,
             schema,
         )]);

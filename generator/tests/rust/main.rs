@@ -7,7 +7,7 @@ mod text;
 
 use std::path::{Path, PathBuf};
 
-use protoagent_generator::internal::{Catalog, Definition, read_file};
+use protoagent_generator::internal::{Catalog, Definition, RustBindings, read_file};
 use serde_json::Value;
 
 fn fixture(name: &str) -> PathBuf {
@@ -23,9 +23,14 @@ fn definitions(name: &str) -> Vec<Definition> {
 fn bindings(definitions: Vec<Definition>) -> String {
     let catalog = Catalog::new(definitions).unwrap();
     assert!(catalog.faults().is_empty(), "{}", catalog.faults()[0].1);
-    catalog.rust(&|_| true)
+    RustBindings::new(&catalog).source(&|_| true)
 }
 
 fn bindings_of(description: &str, schema: Value) -> String {
-    bindings(vec![Definition::new("tool", "host", description, schema)])
+    bindings(vec![Definition::new(
+        "tool",
+        "host".into(),
+        description,
+        schema,
+    )])
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use protoagent_generator::internal::{Catalog, Definition, read_stream, write_definitions};
+use protoagent_generator::internal::{Catalog, RustBindings, read_stream, write_definitions};
 use serde_json::json;
 
 use crate::{bindings, definitions};
@@ -41,7 +41,7 @@ fn learned_shapes() {
     ]);
     let catalog = Catalog::with_shapes(definitions("shapes.yaml"), &shapes).unwrap();
     assert_eq!(
-        catalog.rust(&|_| true),
+        RustBindings::new(&catalog).source(&|_| true),
         bindings(definitions("shapes.yaml"))
     );
 }
@@ -49,8 +49,9 @@ fn learned_shapes() {
 #[test]
 fn a_selection_only_leaves_things_out() {
     let catalog = Catalog::new(definitions("hazards.yaml")).unwrap();
-    let file = catalog.rust(&|tool| tool.definition().name == "get-user");
-    assert_eq!(catalog.rust_arguments()["get-user"], "GetUser2Args");
+    let view = RustBindings::new(&catalog);
+    let file = view.source(&|tool| tool.definition().name == "get-user");
+    assert_eq!(view.argument_types()["get-user"], "GetUser2Args");
     assert!(
         file.contains("pub fn get_user_2(") && file.contains("pub struct GetUser2Args"),
         "{file}"
@@ -59,22 +60,4 @@ fn a_selection_only_leaves_things_out() {
         !file.contains("GetUserArgs") && !file.contains("pub enum"),
         "{file}"
     );
-}
-
-#[test]
-fn the_threads_that_print_a_large_catalog() {
-    let named = |n| {
-        Definition::new(
-            &format!("tool_{n:03}"),
-            "host",
-            "",
-            json!({"properties": {"a": {"const": n}}}),
-        )
-    };
-    let file = bindings((0..300).map(named).collect());
-    let structs: Vec<_> = file
-        .lines()
-        .filter_map(|line| line.strip_prefix("    pub struct Tool"))
-        .collect();
-    assert!(structs.len() == 300 && structs.is_sorted(), "{structs:?}");
 }

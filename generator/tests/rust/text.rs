@@ -1,6 +1,6 @@
 //! What the file says.
 
-use protoagent_generator::internal::read_stream;
+use protoagent_generator::internal::{SourceId, read_stream};
 use serde_json::json;
 
 use crate::{bindings, bindings_of, definitions};
@@ -27,9 +27,9 @@ fn the_embedded_definitions_read_back_as_the_originals() {
             .unwrap()
             .0;
         originals.sort_by(|a, b| a.name.cmp(&b.name));
-        originals
-            .iter_mut()
-            .for_each(|definition| definition.source = "host".to_owned());
+        for definition in &mut originals {
+            definition.source = SourceId::Host;
+        }
         assert_eq!(
             read_stream("embedded", embedded.as_bytes())
                 .unwrap()
