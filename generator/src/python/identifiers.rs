@@ -12,6 +12,8 @@ use crate::names::{Scope, nfkc, pascal_case, snake_case, spell_symbols};
 const KEYWORDS: &str = "False None True __debug__ and as assert async await break class continue def del elif else \
     except finally for from global if import in is lambda nonlocal not or pass raise return try while with yield";
 
+/// With [`BUILTIN_CLASSES`], the builtins of Python 3.14. Adding a later one would rename a
+/// function or a type that scripts already use.
 const BUILTIN_FUNCTIONS: &str = "abs aiter all anext any ascii bin bool breakpoint bytearray bytes callable chr \
     classmethod compile complex copyright credits delattr dict dir divmod enumerate eval exec exit filter float format \
     frozendict frozenset getattr globals hasattr hash help hex id input int isinstance issubclass iter len license list \

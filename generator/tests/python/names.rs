@@ -169,6 +169,9 @@ fn importing_everything_shadows_no_builtin() {
                 .map(str::to_owned),
         );
     }
+    // Python 3.15 added these. Reserving them would rename functions and types that scripts use.
+    names.remove("sentinel");
+    names.remove("ImportCycleError");
     let titled = |name: &String| json!({"title": name, "type": "object", "properties": {"a": {}}});
     let module = module(names.iter().map(|name| returning(name, titled(name))));
     project.write("protoagent_tools.py", &module.stub(&all));
