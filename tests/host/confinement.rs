@@ -65,8 +65,8 @@ fn files_outside_the_scratch_folder_cannot_be_read_or_changed() {
         "os.setxattr(P + 'own.txt', 'user.a', b'')",
         "(os.symlink(P + 'own.txt', 'link'), open('link'))",
         "os.chmod('link', 0o777)",
-        "open('../protoagent_tools.py', 'a')",
-        "os.fchmod(os.open('../protoagent_tools.py', os.O_RDONLY), 0o777)",
+        "open('../beside.txt', 'w')",
+        "os.fchmod(os.open(os.__file__, os.O_RDONLY), os.stat(os.__file__).st_mode)",
     ];
     assert_refused(&project, &[], &actions);
     assert_eq!(

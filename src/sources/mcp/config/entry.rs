@@ -309,8 +309,5 @@ impl<'a> EntryReader<'a> {
 
 /// The path with the home folder for a leading `~`.
 fn in_home(path: &str) -> PathBuf {
-    match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => path.into(),
-    }
+    crate::paths::expand_home(Path::new(path)).unwrap_or_else(|| path.into())
 }

@@ -20,11 +20,14 @@ use variables::Variables;
 
 const EXPECTED_FORMS: &str = r#"expected {"mcpServers": {"NAME": {"command": ...}}}, VS Code's "servers" or Codex's [mcp_servers.NAME]"#;
 
-/// The servers in a config: TOML if its name ends in `.toml`, and otherwise JSON.
+/// The servers in a config, which is JSON or else Codex's TOML.
 pub(crate) fn read(path: &Path) -> Result<Vec<ServerConfig>, Diagnostic> {
     let label = path.display().to_string();
     let text = read_text(path)?;
-    let is_toml = path.extension().unwrap_or_default() == "toml";
+    // A config of Codex's may be given under any name, such as that of a pipe.
+    let is_codex_table = |line: &str| line.trim_start().starts_with("[mcp_servers");
+    let is_toml =
+        path.extension().unwrap_or_default() == "toml" || text.lines().any(is_codex_table);
     let parsed = if is_toml {
         toml::from_str(&text).map_err(|error| toml_fault(path, &text, &error))
     } else {
