@@ -13,7 +13,7 @@ VERSION = 1
 def main() -> None:
     folder, module = sys.argv[1:]
     # Not `sys.stdin`, which will be the script's.
-    stream = open(os.dup(0), "rb")  # noqa: SIM115
+    stream = open(os.dup(0), "rb", closefd=False)  # noqa: SIM115
     message = json.loads(stream.readline())
     if message["version"] != VERSION:
         sys.exit(f"the host speaks version {message['version']}, and this guest version {VERSION}")
