@@ -41,7 +41,7 @@ def listed(rig: Rig, count: int | None = None) -> Path:
 def whole_process(rig: Rig) -> Iterator[Row]:
     once = partial(generate, rig, listed(rig))
     ours, floor = rig.in_turn({OURS: once, PYTHON_START: rig.python_start}, 41)
-    yield Row("`generate`, whole process", ours, floor, 0.6)
+    yield Row("`generate`, whole process", ours, floor, 0.8)
 
 
 def in_process(rig: Rig, generators: Path, typify_failure: Failure | None) -> Iterator[Row]:

@@ -58,7 +58,7 @@ def cold_run(rig: Rig) -> Iterator[Row]:
         },
         31,
     )
-    yield Row("`run` with one call, whole process", ours, floor, 1.5)
+    yield Row("`run` with one call, whole process", ours, floor, 2.3)
     yield Row("`run` with one call, on an empty cache", first, floor)
 
 

@@ -313,7 +313,7 @@ fn a_shim_is_followed_to_its_interpreter_each_time() {
     let project = Project::new();
     for (python, minor) in [
         ("python-oldest/bin/python", "9"),
-        ("python-newest/bin/python", "14"),
+        ("python-newest/bin/python", "15"),
     ] {
         let shim = project.write(
             "shim",
