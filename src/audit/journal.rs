@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
+use chrono::{SecondsFormat, Utc};
 use serde_json::Value;
 
 use super::log::{AuditLog, RowWriter};
@@ -116,7 +117,7 @@ impl<'a> Journal<'a> {
     fn draft_row(&self, tool: &str, arguments: Option<&Value>, hash: Option<&str>) -> DraftRow {
         let mut secrets = self.secrets.clone();
         let row = AuditRow {
-            ts: format!("{:.3}", jiff::Timestamp::now()),
+            ts: Utc::now().to_rfc3339_opts(SecondsFormat::Millis, true),
             session_id: self.session_id.to_string(),
             run_id: self.run_id.to_string(),
             tool: match self.via {

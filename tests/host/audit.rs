@@ -54,7 +54,7 @@ async fn every_ending_has_a_row_and_is_counted() {
         rows[0]["ts"]
             .as_str()
             .unwrap()
-            .parse::<jiff::Timestamp>()
+            .parse::<chrono::DateTime<chrono::Utc>>()
             .is_ok()
     );
     assert!(rows[4]["run_id"] == outcome.run_id && rows[5]["run_id"] != outcome.run_id);

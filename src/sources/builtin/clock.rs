@@ -2,8 +2,7 @@
 
 use std::convert::Infallible;
 
-use jiff::tz::TimeZone;
-use jiff::{Timestamp, ZonedDateTime};
+use chrono::{Local, SecondsFormat};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -12,6 +11,5 @@ use serde::Deserialize;
 pub(super) struct CurrentTime {}
 
 pub(super) async fn current_time(_: CurrentTime) -> Result<String, Infallible> {
-    let now = ZonedDateTime::new(Timestamp::now(), TimeZone::system());
-    Ok(now.strftime("%Y-%m-%dT%H:%M:%S%:z").to_string())
+    Ok(Local::now().to_rfc3339_opts(SecondsFormat::Secs, false))
 }
