@@ -10,6 +10,22 @@ pub const TYPE_NAMES: [&str; 7] = [
     "array", "boolean", "integer", "null", "number", "object", "string",
 ];
 
+/// Keywords that never take a word, so that YAML 1.1's `yes` and `no` can only be booleans there.
+const FLAGS: [&str; 12] = [
+    "additionalItems",
+    "additionalProperties",
+    "deprecated",
+    "nullable",
+    "readOnly",
+    "readOnlyHint",
+    "read_only_hint",
+    "required",
+    "unevaluatedItems",
+    "unevaluatedProperties",
+    "uniqueItems",
+    "writeOnly",
+];
+
 /// The draft that a schema declares, as far as it changes the schema's meaning.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Draft {
@@ -189,6 +205,34 @@ pub fn require_marked(written: &JsonObject, schema: &mut JsonObject) {
     let listed = items(&listed).iter().filter_map(Value::as_str);
     let names = distinct(listed.chain(marked.into_iter().map(|(name, _)| name)));
     schema.insert("required".to_owned(), names.into());
+}
+
+/// Reads the words of a schema that YAML alone would get wrong, where the keyword leaves no doubt.
+pub fn mend_yaml_keywords(schema: &mut JsonObject, is_alternative: bool) {
+    let is_boolean = schema.get("type").is_some_and(|name| name == "boolean");
+    let is_bare_alternative = is_alternative && schema.len() == 1;
+    for (key, value) in schema {
+        match (key.as_str(), &mut *value) {
+            ("type", Value::Null) if is_bare_alternative => *value = "null".into(),
+            ("type", Value::Array(names)) => {
+                for name in names {
+                    if name.is_null() {
+                        *name = "null".into();
+                    }
+                }
+            }
+            (key, Value::String(word))
+                if FLAGS.contains(&key) || (is_boolean && key == "default") =>
+            {
+                match word.to_ascii_lowercase().as_str() {
+                    "yes" | "on" => *value = true.into(),
+                    "no" | "off" => *value = false.into(),
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+    }
 }
 
 #[cfg(test)]

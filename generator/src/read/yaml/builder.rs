@@ -11,7 +11,10 @@ use super::scalar;
 use crate::json::JsonObject;
 use crate::read::fields::{insert_once, must_be};
 use crate::read::limits::{MAX_BYTES, MAX_BYTES_IN_WORDS, MAX_NESTING, too_deep};
+use crate::schema::mend_yaml_keywords;
 
+/// Keywords whose values are data, in which no key is a keyword.
+const DATA_KEYWORDS: [&str; 4] = ["const", "default", "enum", "examples"];
 /// What a web page puts for a space. To YAML it is a letter.
 pub const NO_BREAK_SPACE: char = '\u{a0}';
 /// The parser's number for no anchor.
@@ -137,7 +140,7 @@ impl ValueBuilder {
         }
         let is_data = match &self.open[..] {
             [.., outer, parent] if outer.key_is_one_of(&["properties"]) => parent.is_data,
-            [.., parent] => parent.is_data || parent.key_is_one_of(&scalar::DATA_KEYWORDS),
+            [.., parent] => parent.is_data || parent.key_is_one_of(&DATA_KEYWORDS),
             [] => false,
         };
         self.open.push(OpenCollection {
@@ -161,7 +164,7 @@ impl ValueBuilder {
                     [.., grandparent, _] => grandparent.key_is_one_of(&["anyOf", "oneOf"]),
                     _ => false,
                 };
-                scalar::mend_keywords(object, is_alternative);
+                mend_yaml_keywords(object, is_alternative);
             }
         }
         (open.built, open.anchor)

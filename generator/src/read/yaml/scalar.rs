@@ -1,30 +1,9 @@
-//! What a YAML scalar means: the core schema of YAML 1.2, and the JSON Schema keyword that it
-//! belongs to.
+//! What a YAML scalar means: the core schema of YAML 1.2.
 
 use saphyr_parser::{ScalarStyle, Tag};
 use serde_json::{Number, Value};
 
 use crate::diagnostic::quoted;
-use crate::json::JsonObject;
-
-/// Keywords that never take a word, so that YAML 1.1's `yes` and `no` can only be booleans there.
-const FLAGS: [&str; 12] = [
-    "additionalItems",
-    "additionalProperties",
-    "deprecated",
-    "nullable",
-    "readOnly",
-    "readOnlyHint",
-    "read_only_hint",
-    "required",
-    "unevaluatedItems",
-    "unevaluatedProperties",
-    "uniqueItems",
-    "writeOnly",
-];
-
-/// Keywords whose values are data, in which no key is a keyword.
-pub const DATA_KEYWORDS: [&str; 4] = ["const", "default", "enum", "examples"];
 
 /// Refuses a tag such as `!include`, whose meaning only another program knows.
 pub fn check_tag(tag: Option<&Tag>) -> Result<(), String> {
@@ -89,32 +68,4 @@ fn decimal(text: &str) -> Option<Number> {
         return Some(whole.into());
     }
     Number::from_f64(text.parse().ok()?)
-}
-
-/// Reads the words of a schema that YAML alone would get wrong, where the keyword leaves no doubt.
-pub fn mend_keywords(schema: &mut JsonObject, is_alternative: bool) {
-    let is_boolean = schema.get("type").is_some_and(|name| name == "boolean");
-    let is_bare_alternative = is_alternative && schema.len() == 1;
-    for (key, value) in schema {
-        match (key.as_str(), &mut *value) {
-            ("type", Value::Null) if is_bare_alternative => *value = "null".into(),
-            ("type", Value::Array(names)) => {
-                for name in names {
-                    if name.is_null() {
-                        *name = "null".into();
-                    }
-                }
-            }
-            (key, Value::String(word))
-                if FLAGS.contains(&key) || (is_boolean && key == "default") =>
-            {
-                match word.to_ascii_lowercase().as_str() {
-                    "yes" | "on" => *value = true.into(),
-                    "no" | "off" => *value = false.into(),
-                    _ => {}
-                }
-            }
-            _ => {}
-        }
-    }
 }
