@@ -1,4 +1,6 @@
 //! Walks over linked types, without recursion.
+//!
+//! Not `petgraph`: it adds seven crates to a build script, and each walk must first copy the graph.
 
 use foldhash::HashSet;
 

@@ -132,6 +132,8 @@ fn ends_in_open_escape(text: &str) -> bool {
 }
 
 /// As much of a line as fits in `room` characters, and the rest. A word is never broken.
+///
+/// Not `textwrap`: it measures every word, which adds a fifth to the work of writing a stub.
 fn split_at_space(line: &str, room: usize) -> (&str, &str) {
     let Some((limit, first_over)) = line.char_indices().nth(room) else {
         return (line, "");

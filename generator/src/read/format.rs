@@ -1,5 +1,7 @@
 //! Tells JSON from YAML by a file's content, since standard input has no name and a file's can be
 //! anything.
+//!
+//! Not by extension: docs/definitions.md promises that YAML in a `tools.json` is read.
 
 use std::path::Path;
 use std::sync::Arc;

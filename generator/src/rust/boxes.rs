@@ -1,4 +1,6 @@
 //! Finds where a `Box` keeps a recursive type's size finite.
+//!
+//! Not `petgraph`: its search that reports back edges is recursive, and a chain can be very long.
 
 use foldhash::HashSet;
 

@@ -2,6 +2,8 @@
 //!
 //! serde_json does all the parsing. Only if it refuses the text does a scanner blank out the extras
 //! for a second try.
+//!
+//! Not `jsonc_parser`'s own parser: it refuses `#` comments, and JSON Lines may have comments too.
 
 mod errors;
 mod extras;

@@ -1,4 +1,7 @@
 //! YAML, as far as it spells JSON values.
+//!
+//! Not `serde-saphyr`: it reads `0b01` and `08.10` as numbers, and 128 levels overflow a thread's
+//! stack in a debug build.
 
 mod builder;
 mod scalar;
