@@ -9,7 +9,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 use tokio::process::Command;
 
 use self::cache::Cache;
@@ -100,37 +100,32 @@ impl Interpreter {
         policy.list.extend_from_slice(&self.facts.list);
     }
 
-    /// A `.pyc` file for each name and source. No process that runs a script has a hand in them.
-    pub(crate) async fn compile(&self, files: &[(&str, &str)]) -> Result<Vec<Vec<u8>>, Error> {
-        let texts = files.iter().flat_map(|(name, source)| [*name, *source]);
-        let texts = [self.facts.magic.as_str(), COMPILE]
-            .into_iter()
-            .chain(texts);
-        let key = digest(texts.map(str::as_bytes));
-        if let Some(compiled) = self.cache.get(&key).as_deref().and_then(split_files) {
-            return Ok(compiled);
-        }
-
-        let mut request = Map::new();
-        for (name, source) in files {
-            request.insert((*name).to_owned(), (*source).into());
-        }
-        let request = Value::Object(request).to_string();
-        let answer = self.run_helper(COMPILE, &[], request.as_bytes()).await?;
-        let compiled =
-            split_files(&answer).ok_or_else(|| self.failure("its bytecode was cut off"))?;
-        self.cache.put(&key, &answer);
-        Ok(compiled)
+    /// The `.pyc` file of one module.
+    pub(crate) async fn bytecode(&self, name: &str, source: &str) -> Result<Vec<u8>, Error> {
+        self.compile("module", &[(name, source)]).await
     }
 
     /// The first message of a control channel, with `program` compiled for this interpreter.
     pub(crate) async fn boot_message(&self, program: &Program) -> Result<Vec<u8>, Error> {
-        let compiled = self.compile(program.files).await?;
-        let mut files = Vec::new();
-        for ((path, _), bytecode) in program.files.iter().zip(&compiled) {
-            files.push(Attachment::new(format!("{path}c"), bytecode));
+        let archive = self.compile("archive", program.files).await?;
+        let archive = Attachment::new("guest.zip", &archive);
+        Ok(HostMessage::Boot { version: VERSION }.encode(&[archive]))
+    }
+
+    /// What `compile.py` makes of the files. No process that runs a script has a hand in it.
+    async fn compile(&self, form: &str, files: &[(&str, &str)]) -> Result<Vec<u8>, Error> {
+        let texts = files.iter().flat_map(|(name, source)| [*name, *source]);
+        let texts = [&self.facts.magic, COMPILE, form].into_iter().chain(texts);
+        let key = digest(texts.map(str::as_bytes));
+        if let Some(compiled) = self.cache.get(&key) {
+            return Ok(compiled);
         }
-        Ok(HostMessage::Boot { version: VERSION }.encode(&files))
+        let request = Value::from_iter(files.iter().copied()).to_string();
+        let compiled = self
+            .run_helper(COMPILE, &[form.as_ref()], request.as_bytes())
+            .await?;
+        self.cache.put(&key, &compiled);
+        Ok(compiled)
     }
 
     /// Runs one of our own programs, unconfined and without packages, and returns its output.
@@ -143,22 +138,7 @@ impl Interpreter {
         let mut command = self.command(&std::env::temp_dir(), &Grants::default());
         command.args(["-S", "-c", source]).args(arguments);
         let output = helper::communicate(command, input).await;
-        output.map_err(|cause| self.failure(&cause))
+        let executable = self.executable().display();
+        output.map_err(|cause| Error::new(format!("`{executable}` failed: {cause}")))
     }
-
-    fn failure(&self, cause: &str) -> Error {
-        Error::new(format!("`{}` failed: {cause}", self.executable().display()))
-    }
-}
-
-/// The files in the answer of `compile.py`, where each follows its length.
-fn split_files(mut answer: &[u8]) -> Option<Vec<Vec<u8>>> {
-    let mut files = Vec::new();
-    while !answer.is_empty() {
-        let (length, rest) = answer.split_first_chunk()?;
-        let (file, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
-        files.push(file.to_owned());
-        answer = rest;
-    }
-    Some(files)
 }

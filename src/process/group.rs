@@ -10,7 +10,7 @@ use crate::sandbox::{self, GroupGuard, Inherited, SandboxPolicy};
 
 /// How long pipes are read after the group has ended. Only a process that left the group, with the
 /// sandbox off, can still hold them.
-const PIPE_LIMIT: Duration = Duration::from_millis(200);
+pub(crate) const PIPE_LIMIT: Duration = Duration::from_millis(200);
 
 /// A process and its descendants. Dropping it kills them all.
 pub(crate) struct ProcessGroup {

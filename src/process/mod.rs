@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use capture::Capture;
 pub(crate) use folder::TempFolder;
-pub(crate) use group::{ProcessGroup, describe_exit};
+pub(crate) use group::{PIPE_LIMIT, ProcessGroup, describe_exit};
 
 /// The full path of the executable that a shell would run for `program`. Links are not resolved,
 /// since a virtual environment's Python is one.

@@ -156,7 +156,8 @@ impl Registry {
 
     async fn build(&self, snapshot: Snapshot) -> Result<Toolbox, Error> {
         let selection = Arc::clone(&self.selection);
-        off_thread(move || {
+        let purpose = snapshot.purpose;
+        let build = move || {
             let shapes = snapshot.shapes.unwrap_or_default();
             Toolbox::build(
                 &snapshot.listings,
@@ -164,8 +165,12 @@ impl Registry {
                 &selection,
                 &shapes,
             )
-        })
-        .await?
+        };
+        match purpose {
+            LoadPurpose::Call => off_thread(build).await?,
+            // These are one-off commands, with no run to hold up.
+            LoadPurpose::Generate | LoadPurpose::Inspect => build(),
+        }
     }
 
     /// Fails for names in the settings that mean nothing, and warns of what was skipped.

@@ -54,6 +54,7 @@ async fn run(rig: &Rig, options: &RunOptions, tool: &str) -> (String, bool) {
         .trim()
         .split_once(' ')
         .expect(&outcome.stderr);
+    crate::support::eventually("the run's process has gone", || !is_running(pid));
     (pid.to_owned(), has_tool == "True")
 }
 

@@ -1,6 +1,7 @@
 //! One usable tool.
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use serde_json::Value;
 
@@ -38,8 +39,9 @@ impl ResultKind {
 #[derive(Debug)]
 pub struct Tool {
     definition: Definition,
-    input: Schema,
-    output: Option<Schema>,
+    // Normal forms are as large as the definition, and only a tool that is called needs them.
+    input: OnceLock<Value>,
+    output: OnceLock<Option<Value>>,
     arguments: Object,
     argument_names: BTreeSet<String>,
     result: Option<TypeId>,
@@ -82,8 +84,8 @@ impl Tool {
             has_loose_result: result.is_none_or(|ty| is_loose(types, ty)),
             observed: None,
             definition,
-            input,
-            output,
+            input: OnceLock::new(),
+            output: OnceLock::new(),
             arguments,
             result,
         })
@@ -114,13 +116,19 @@ impl Tool {
 
     /// The input schema in draft 2020-12, with no `$schema`. Each `$ref` is `#` or `#/$defs/KEY`.
     pub fn arguments_schema(&self) -> &Value {
-        &self.input.value
+        self.input
+            .get_or_init(|| match self.normal_form(Part::Input) {
+                Some(schema) => schema.value,
+                // It was read once, or there would be no tool. Were that to fail now, nothing is valid.
+                None => Value::Bool(false),
+            })
     }
 
     /// The output schema in the same form. It describes the value as the tool sends it, before
     /// unboxing.
     pub fn result_schema(&self) -> Option<&Value> {
-        Some(&self.output.as_ref()?.value)
+        let read = || Some(self.normal_form(Part::Output)?.value);
+        self.output.get_or_init(read).as_ref()
     }
 
     /// The arguments that a call may have, or `None` if the tool takes others too.
@@ -150,12 +158,8 @@ impl Tool {
         &self.definition.name
     }
 
-    pub(super) fn input(&self) -> &Schema {
-        &self.input
-    }
-
-    pub(super) fn output(&self) -> Option<&Schema> {
-        self.output.as_ref()
+    pub(super) fn normal_form(&self, part: Part) -> Option<Schema> {
+        read_schema(&self.definition, part, &mut Vec::new())
     }
 
     /// Its arguments, with types in the catalog's model. Here `Extras::Unstated` means none.

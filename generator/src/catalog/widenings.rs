@@ -35,6 +35,8 @@ impl Widening {
 pub fn find(tools: &[Tool]) -> BTreeSet<Widening> {
     let mut found = BTreeSet::new();
     for (index, tool) in tools.iter().enumerate() {
+        let input = tool.normal_form(Part::Input);
+        let output = tool.normal_form(Part::Output);
         let mut add = |part, schema, widened: Vec<(&Value, &'static str)>| {
             let pointers = written_pointers(schema, &widened);
             for (subschema, reason) in widened {
@@ -46,10 +48,12 @@ pub fn find(tools: &[Tool]) -> BTreeSet<Widening> {
                 });
             }
         };
-        if let Some(lowered) = lower_arguments(tool.input()) {
-            add(Part::Input, tool.input(), lowered.widenings);
+        if let Some(schema) = &input
+            && let Some(lowered) = lower_arguments(schema)
+        {
+            add(Part::Input, schema, lowered.widenings);
         }
-        if let Some(schema) = tool.output() {
+        if let Some(schema) = &output {
             add(Part::Output, schema, lower_result(schema).widenings);
         }
     }

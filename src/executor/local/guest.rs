@@ -101,17 +101,12 @@ impl Guest for LocalGuest {
             if self.stub.as_ref() == Some(&stub) {
                 return Ok(());
             }
-            let compiled = self.python.compile(&[(STUB_FILE, &stub.source)]).await?;
-            let mut files = vec![
+            let bytecode = self.python.bytecode(STUB_FILE, &stub.source).await?;
+            let files = [
                 Attachment::new(STUB_FILE, stub.source.as_bytes()),
+                Attachment::new(self.python.bytecode_path(STUB_MODULE), &bytecode),
                 Attachment::new(format!("{STUB_MODULE}.json"), stub.signatures.as_bytes()),
             ];
-            for bytecode in &compiled {
-                files.push(Attachment::new(
-                    self.python.bytecode_path(STUB_MODULE),
-                    bytecode,
-                ));
-            }
             self.channel.send(HostMessage::Load.encode(&files));
             self.stub = Some(stub);
             Ok(())

@@ -12,14 +12,14 @@ use tokio::process::Command;
 use tokio_util::task::TaskTracker;
 
 use crate::executor::{Ending, JobHandler, Stream};
-use crate::process::{ProcessGroup, TempFolder, describe_exit};
+use crate::process::{PIPE_LIMIT, ProcessGroup, TempFolder, describe_exit};
 use crate::sandbox::{Inherited, SandboxPolicy};
 use crate::{Confinement, Error, Grants, Sandbox, Settings, Transport};
 
 /// Starts processes under a host's settings, and cleans up after them.
 pub(super) struct Spawner {
     settings: Arc<Settings>,
-    /// Removals of folders, which no outcome needs to wait for.
+    /// Reaping processes and removing folders, which no outcome needs to wait for.
     cleanup_tasks: TaskTracker,
 }
 
@@ -140,17 +140,22 @@ impl BridgedProcess {
                 forward(stderr.as_mut(), Stream::Stderr, handler),
             );
         };
-        let (ending, has_exited) = tokio::select! {
-            status = group.wait_while(forward_output()) => (ending_of(status), true),
-            status = done => (Ending::Finished(status), false),
-            reason = handler.stop_signal() => (Ending::Stopped(reason), false),
+        let ending = tokio::select! {
+            status = group.wait_while(forward_output()) => ending_of(status),
+            status = done => Ending::Finished(status),
+            reason = handler.stop_signal() => Ending::Stopped(reason),
             never = &mut calls => match never {},
         };
         group.kill();
         drop(calls);
-        if !has_exited {
+        if let Ending::Stopped(_) = ending {
             _ = group.wait_while(forward_output()).await;
+        } else {
+            _ = tokio::time::timeout(PIPE_LIMIT, forward_output()).await;
         }
+        // Nothing of it can act any more, so the outcome needn't wait for the rest.
+        self.cleanup_tasks
+            .spawn(async move { _ = group.wait().await });
         self.cleanup_tasks.spawn_blocking(move || drop(folder));
         ending
     }

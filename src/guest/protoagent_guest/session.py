@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 def main(stream: BinaryIO, folder: str) -> None:
     channel = Channel(stream, folder)
     empty_standard_input()
+    sys.path.insert(0, folder)
     while message := channel.receive():
         if message["type"] == "load":
             load_stub(folder)

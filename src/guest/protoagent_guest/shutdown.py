@@ -50,6 +50,9 @@ class Shutdown:
             if is_ours and self.status is not None and not self.needs_teardown():
                 for stream in self.streams:
                     stream.flush()
+                # The host reads to the end of these.
+                os.close(1)
+                os.close(2)
                 self.channel.send({"type": "done", "status": self.status})
         except (OSError, ValueError, MemoryError):
             pass  # The script closed a stream, or used up the memory. The exit will tell the host.

@@ -8,6 +8,7 @@ import os
 import socket
 import subprocess
 import sys
+import zipimport
 from pathlib import Path
 
 import pytest
@@ -31,23 +32,25 @@ def last_line(process):
     return json.loads(process.stdout.splitlines()[-1])
 
 
-def test_compile_gives_each_modules_bytecode_in_order(tmp_path):
+def test_compile_gives_a_modules_bytecode(tmp_path):
     source = "from __future__ import annotations\ndef f(a: Missing): return 'é'"
-    output = run("compile", stdin={"z.py": source, "a/b.py": ""}).stdout
-    codes = []
-    while output:
-        end = 4 + int.from_bytes(output[:4], "little")
-        pyc, output = output[4:end], output[end:]
-        assert pyc[:8] == importlib.util.MAGIC_NUMBER + b"\1\0\0\0"
-        path = tmp_path / "module.pyc"
-        path.write_bytes(pyc)
-        codes.append(importlib.machinery.SourcelessFileLoader("m", str(path)).get_code("m"))
-    assert [code.co_filename for code in codes] == ["z.py", "a/b.py"]
+    pyc = run("compile", "module", stdin={"z.py": source}).stdout
+    assert pyc[:8] == importlib.util.MAGIC_NUMBER + b"\1\0\0\0"
+    path = tmp_path / "module.pyc"
+    path.write_bytes(pyc)
+    code = importlib.machinery.SourcelessFileLoader("m", str(path)).get_code("m")
+    assert code.co_filename == "z.py" and "__future__" not in code.co_names
 
     scope = {}
-    exec(codes[0], scope)  # noqa: S102
+    exec(code, scope)  # noqa: S102
     assert scope["f"](1) == "é" and scope["f"].__annotations__ == {"a": "Missing"}
-    assert "__future__" not in codes[0].co_names
+
+
+def test_compile_gives_an_archive_that_python_imports_from(tmp_path):
+    path = tmp_path / "package.zip"
+    sources = {"a/__init__.py": "", "a/b.py": "x = 1"}
+    path.write_bytes(run("compile", "archive", stdin=sources).stdout)
+    assert zipimport.zipimporter(str(path / "a")).get_code("a.b").co_names == ("x",)
 
 
 def test_probe_describes_this_interpreter():

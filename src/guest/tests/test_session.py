@@ -9,8 +9,12 @@ from pathlib import Path
 import protoagent_guest
 import pytest
 from protoagent_guest import boot
+from protoagent_guest.programs.compile import archive
 
 PACKAGE = Path(protoagent_guest.__file__).parent
+ARCHIVE = archive(
+    {str(path.relative_to(PACKAGE.parent)): path.read_text() for path in PACKAGE.rglob("*.py")}
+)
 
 
 class Guest:
@@ -34,21 +38,20 @@ class Guest:
                 stderr=subprocess.PIPE,
                 text=True,
             )
-        paths = PACKAGE.rglob("*.py") if version == boot.VERSION else []
-        files = {str(path.relative_to(PACKAGE.parent)): path.read_text() for path in paths}
+        files = {"guest.zip": ARCHIVE} if version == boot.VERSION else {}
         self.send({"type": "boot", "version": version}, files)
 
     def send(self, message, files):
-        sizes = [[name, len(text.encode())] for name, text in files.items()]
+        sizes = [[name, len(content)] for name, content in files.items()]
         header = json.dumps({**message, "files": sizes})
-        self.channel.sendall(f"{header}\n{''.join(files.values())}".encode())
+        self.channel.sendall(b"".join([header.encode(), b"\n", *files.values()]))
 
     def load(self, name):
         stub = f"__all__ = [{name!r}]\n{name} = {name!r}\n"
-        self.send({"type": "load"}, {"protoagent_tools.py": stub})
+        self.send({"type": "load"}, {"protoagent_tools.py": stub.encode()})
 
     def run(self, script):
-        self.send({"type": "run", "token": "dummy-token"}, {"script.py": script})
+        self.send({"type": "run", "token": "dummy-token"}, {"script.py": script.encode()})
         return self.end()
 
     def end(self):

@@ -1,13 +1,14 @@
-"""Compiles modules to .pyc files that Python loads without looking for their source.
+"""Compiles to .pyc files that Python loads without looking for their source: compile FORM.
 
-Reads {"name.py": "source", ...}. Writes the .pyc of each, in that order, after its length as 4
-little-endian bytes.
+Reads {"name.py": "source", ...}. With `module`, writes the .pyc of the only one. With `archive`,
+writes a zip of them all, which Python can import from.
 """
 
 import __future__
 
 import ast
 import importlib.util
+import io
 import json
 import marshal
 import sys
@@ -29,10 +30,23 @@ def bytecode(name: str, source: str) -> bytes:
     return importlib.util.MAGIC_NUMBER + UNCHECKED_HASH + marshal.dumps(code)
 
 
+def archive(sources: dict[str, str]) -> bytes:
+    import zipfile
+
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as files:
+        for name, source in sources.items():
+            files.writestr(zipfile.ZipInfo(name + "c"), bytecode(name, source))
+    return content.getvalue()
+
+
 def main() -> None:
-    for name, source in json.load(sys.stdin.buffer).items():
-        pyc = bytecode(name, source)
-        sys.stdout.buffer.write(len(pyc).to_bytes(4, "little") + pyc)
+    sources = json.load(sys.stdin.buffer)
+    if sys.argv[1] == "archive":
+        sys.stdout.buffer.write(archive(sources))
+    else:
+        [(name, source)] = sources.items()
+        sys.stdout.buffer.write(bytecode(name, source))
 
 
 if __name__ == "__main__":
