@@ -49,6 +49,7 @@ pub(crate) const SESSION: Program = Program {
         "explain/result_hints.py",
         "explain/tracebacks.py",
         "explain/wording.py",
+        "flags.py",
         "names.py",
         "session.py",
         "shutdown.py",
@@ -59,7 +60,13 @@ pub(crate) const SESSION: Program = Program {
 /// Restates a script for the type checker.
 pub(crate) const RESTATE: Program = Program {
     module: "protoagent_guest.restate",
-    files: package_files!["__init__.py", "names.py", "restate.py", "source.py"],
+    files: package_files![
+        "__init__.py",
+        "flags.py",
+        "names.py",
+        "restate.py",
+        "source.py"
+    ],
 };
 
 #[cfg(test)]

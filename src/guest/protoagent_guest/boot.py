@@ -3,7 +3,7 @@
 It is the one file that travels on the command line, so it imports nothing of the package.
 """
 
-import json
+import gc
 import os
 import sys
 
@@ -11,6 +11,11 @@ VERSION = 1
 
 
 def main() -> None:
+    # What starting up makes is no garbage, so looking for some only takes time. The
+    # collector is turned on again for the script.
+    gc.disable()
+    import json
+
     folder, module = sys.argv[1:]
     # Not `sys.stdin`, which will be the script's.
     stream = open(os.dup(0), "rb", closefd=False)  # noqa: SIM115

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import ast
-import threading
-
+from .flags import CO_COROUTINE, PYCF_ALLOW_TOP_LEVEL_AWAIT
 from .source import SCRIPT, parse, runnable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import ast
     from types import CodeType, ModuleType
     from typing import Any
 
 RESULT = "__result__"
-# `inspect.CO_COROUTINE`, without the cost of importing `inspect`.
-CO_COROUTINE = 0x80
 WITHOUT_EFFECT = ("dict", "dumps", "join", "json", "len", "max", "min", "sorted", "str", "sum")
 
 
@@ -40,7 +37,7 @@ def execute(source: str, scope: dict[str, Any], stub: ModuleType) -> None:
 
         strip_tool_awaits(tree, stub.__all__)
     final_expression = keep_final_value(tree)
-    code = compile(tree, SCRIPT, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    code = compile(tree, SCRIPT, "exec", PYCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
 
     started = eval(code, scope)
     if code.co_flags & CO_COROUTINE:
@@ -54,12 +51,19 @@ def execute(source: str, scope: dict[str, Any], stub: ModuleType) -> None:
 
 def keep_final_value(tree: ast.Module) -> ast.expr | None:
     """Has the expression that ends the script, if one does, assigned to `RESULT`."""
-    last = tree.body[-1] if tree.body else None
-    if not isinstance(last, ast.Expr):
+    if not tree.body or kind(tree.body[-1]) != "Expr":
         return None
-    target = ast.copy_location(ast.Name(RESULT, ast.Store()), last)
-    tree.body[-1] = ast.copy_location(ast.Assign([target], last.value), last)
-    return last.value
+    statement: Any = tree.body[-1]
+    assignment: Any = parse(f"{RESULT} = None").body[0]
+    expression: ast.expr = statement.value
+    assignment.value = expression
+    tree.body[-1] = assignment
+    return expression
+
+
+def kind(node: ast.AST) -> str:
+    """The name of the node's class in `ast`."""
+    return type(node).__name__
 
 
 def run_coroutine(coroutine: Any) -> Any:
@@ -68,15 +72,15 @@ def run_coroutine(coroutine: Any) -> Any:
     return asyncio.run(coroutine)
 
 
-def is_answer(final_expression: ast.expr, code: CodeType) -> bool:
+def is_answer(final_expression: Any, code: CodeType) -> bool:
     """Whether to print the final value.
 
     In a script that prints, most final calls are there for their effect, and their results would
     only crowd the model's context.
     """
-    if isinstance(final_expression, ast.Await):
+    if kind(final_expression) == "Await":
         return not prints(code)
-    if isinstance(final_expression, ast.Call):
+    if kind(final_expression) == "Call":
         function = final_expression.func
         name = getattr(function, "id", None) or getattr(function, "attr", None)
         return name in WITHOUT_EFFECT or not prints(code)
@@ -99,6 +103,11 @@ def report(error: BaseException, source: str, stub: ModuleType, heading: str = "
 
 
 def report_errors_of_threads(source: str, stub: ModuleType) -> None:
+    # Only a script that has a use for the module pays for importing it.
+    if "thread" not in source.lower():
+        return
+    import threading
+
     def hook(failure: threading.ExceptHookArgs) -> None:
         error = failure.exc_value
         if error is not None and not isinstance(error, SystemExit):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
 from .channel import Channel
 from .execution import run_script
 from .shutdown import Shutdown
-from .source import SCRIPT, STUB
+from .source import SCRIPT, STUB, parse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ def main(stream: BinaryIO, folder: str) -> None:
     channel = Channel(stream, folder)
     empty_standard_input()
     sys.path.insert(0, folder)
+    # Python's first parse is slow, and a guest that was started ahead has time to spare.
+    parse("")
     while message := channel.receive():
         if message["type"] == "load":
             load_stub(folder)
@@ -49,6 +52,7 @@ def run_and_exit(channel: Channel, path: str) -> NoReturn:
         source = file.read().decode()
     shutdown = Shutdown(channel)
     stub = sys.modules[STUB]
+    gc.enable()
     try:
         exit_code: object = run_script(source, vars(become_script(path, stub)), stub)
     except SystemExit as request:

@@ -1,6 +1,12 @@
-"""Reads a script's text as a model sends it. Every start imports this, so it imports only `ast`."""
+"""Reads a script's text as a model sends it."""
 
-import ast
+from __future__ import annotations
+
+from .flags import PYCF_ONLY_AST
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import ast
 
 SCRIPT = "script.py"
 """The file name of a script's code, as tracebacks show it."""
@@ -12,7 +18,8 @@ FENCES = ("```", "~~~")
 
 
 def parse(source: str) -> ast.Module:
-    return ast.parse(source, SCRIPT)
+    tree: ast.Module = compile(source, SCRIPT, "exec", PYCF_ONLY_AST, dont_inherit=True)
+    return tree
 
 
 def runnable(source: str) -> str:

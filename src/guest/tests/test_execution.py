@@ -1,8 +1,11 @@
 """What a script prints besides what it says to."""
 
+import ast
+import inspect
 import types
 
 import pytest
+from protoagent_guest import flags
 from protoagent_guest.execution import execute
 
 
@@ -28,3 +31,9 @@ def test_a_final_value_is_printed_if_it_is_the_answer(script, printed, capsys):
     stub = types.SimpleNamespace(__all__=["tool"])
     execute(script, {"tool": lambda: 5}, stub)
     assert capsys.readouterr().out == printed
+
+
+def test_the_flags_are_pythons_own():
+    assert ast.PyCF_ONLY_AST == flags.PYCF_ONLY_AST
+    assert ast.PyCF_ALLOW_TOP_LEVEL_AWAIT == flags.PYCF_ALLOW_TOP_LEVEL_AWAIT
+    assert flags.CO_COROUTINE == inspect.CO_COROUTINE

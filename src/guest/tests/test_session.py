@@ -78,6 +78,10 @@ def test_a_script_gets_the_stubs_names_its_token_and_no_input(guest):
     assert guest.run(script) == (done(0), "('first', 'dummy-token', '', ['script.py'])\n", "", 0)
 
 
+def test_a_script_has_the_garbage_collector(guest):
+    assert guest.run("import gc\ngc.isenabled()")[1] == "True\n"
+
+
 def test_a_later_stub_replaces_the_earlier(guest):
     guest.load("the_second")
     script = "import protoagent_tools as t\nthe_second, 'first' in dir(), hasattr(t, 'first')"

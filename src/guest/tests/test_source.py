@@ -1,10 +1,8 @@
 """Reading a script's text, and which of its names are the stub's."""
 
 import ast
-from pathlib import Path
 
 import pytest
-from protoagent_guest import source
 from protoagent_guest.names import strip_tool_awaits
 from protoagent_guest.source import parse, runnable
 
@@ -48,12 +46,6 @@ def test_a_syntax_error_names_the_script():
     with pytest.raises(SyntaxError) as raised:
         parse("x = = 1")
     assert raised.value.filename == "script.py"
-
-
-def test_every_start_pays_for_ast_alone():
-    statements = ast.parse(Path(source.__file__).read_text(encoding="utf-8")).body
-    imports = [node for node in statements if isinstance(node, (ast.Import, ast.ImportFrom))]
-    assert [ast.unparse(node) for node in imports] == ["import ast"]
 
 
 def keeps_await(script):
