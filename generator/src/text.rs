@@ -1,6 +1,7 @@
 //! Prose from a schema, before any back end escapes it.
 
 /// Whether a character would end a line, reorder one, or not show in it.
+#[inline]
 pub fn is_invisible(c: char) -> bool {
     c.is_control()
         || matches!(

@@ -1,6 +1,5 @@
 //! Records the calls of one run.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -36,8 +35,8 @@ pub(crate) struct Journal<'a> {
 
 #[derive(Default)]
 struct Entries {
-    /// The calls that have ended, by the order in which they began.
-    calls: BTreeMap<u64, CallRecord>,
+    /// The calls that have ended, each with its number in the order in which they began.
+    calls: Vec<(u64, CallRecord)>,
     result_bytes: u64,
     warnings: Vec<String>,
 }
@@ -149,8 +148,9 @@ impl<'a> Journal<'a> {
         entries
             .warnings
             .extend(self.host_warnings.take_about_host());
+        entries.calls.sort_by_key(|(number, _)| *number);
         RunRecord {
-            calls: entries.calls.into_values().collect(),
+            calls: entries.calls.into_iter().map(|(_, call)| call).collect(),
             result_bytes: entries.result_bytes,
             warnings: entries.warnings,
         }
@@ -226,7 +226,7 @@ impl Drop for Attempt<'_> {
         let mut entries = lock(&journal.entries);
         entries.result_bytes += self.result_bytes;
         if was_admitted || entries.calls.len() < journal.room {
-            entries.calls.insert(self.number, self.record.clone());
+            entries.calls.push((self.number, self.record.clone()));
         }
         drop(entries);
 

@@ -102,6 +102,7 @@ impl Docstring {
         if !line.is_empty() {
             self.text.extend(repeat_n(' ', column));
         }
+        let mut written = 0;
         for (offset, c) in line.char_indices() {
             let needs_escape = match c {
                 '\t' => false,
@@ -111,11 +112,12 @@ impl Docstring {
                 _ => is_invisible(c),
             };
             if needs_escape {
+                self.text.push_str(&line[written..offset]);
                 self.text.push_str(&literal::escape(c));
-            } else {
-                self.text.push(c);
+                written = offset + c.len_utf8();
             }
         }
+        self.text.push_str(&line[written..]);
         self.text.push('\n');
     }
 }

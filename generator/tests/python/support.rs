@@ -165,7 +165,7 @@ impl Project {
 
     /// The same with pyright, for the oldest Python and the newest.
     pub fn assert_pyright(&self, script: &str) {
-        for version in ["3.9", "3.14"] {
+        for version in ["3.9", "3.15"] {
             self.assert_flags(
                 script,
                 "node/node_modules/.bin/pyright",

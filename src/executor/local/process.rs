@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use protoagent_runtime::BRIDGE_VARIABLE;
 use protoagent_runtime::server::Bridge;
 use tokio::io::{AsyncRead, AsyncReadExt};
@@ -124,7 +126,7 @@ impl BridgedProcess {
     pub(super) async fn serve(
         self,
         handler: &dyn JobHandler,
-        done: impl Future<Output = i32>,
+        done: impl Future<Output = i32> + Send,
     ) -> Ending {
         // Variables are dropped in reverse, and this future can be dropped at any time. The group
         // must be killed before its bridge closes, or it would see its call fail and act on that.
@@ -140,12 +142,17 @@ impl BridgedProcess {
                 forward(stderr.as_mut(), Stream::Stderr, handler),
             );
         };
+        // In a set, these are polled only when they have news, and not for every call.
+        let mut endings = FuturesUnordered::from_iter([
+            group.wait_while(forward_output()).map(ending_of).boxed(),
+            done.map(Ending::Finished).boxed(),
+            handler.stop_signal().map(Ending::Stopped).boxed(),
+        ]);
         let ending = tokio::select! {
-            status = group.wait_while(forward_output()) => ending_of(status),
-            status = done => Ending::Finished(status),
-            reason = handler.stop_signal() => Ending::Stopped(reason),
+            ending = endings.select_next_some() => ending,
             never = &mut calls => match never {},
         };
+        drop(endings);
         group.kill();
         drop(calls);
         if let Ending::Stopped(_) = ending {
