@@ -12,7 +12,7 @@ use crate::{Error, Via};
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ToolDefinition {
-    /// The name to give [`Host::call`].
+    /// The name to give [`Host::call`](crate::Host::call).
     pub name: String,
     /// What it does.
     pub description: String,
