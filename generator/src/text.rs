@@ -3,6 +3,9 @@
 /// Whether a character would end a line, reorder one, or not show in it.
 #[inline]
 pub fn is_invisible(c: char) -> bool {
+    if c.is_ascii() {
+        return c.is_ascii_control();
+    }
     c.is_control()
         || matches!(
             c,

@@ -12,9 +12,11 @@ from support import BUILT, ROOT, TIMEOUT, TOOLS, eventually, finish, is_running,
 COMMAND = BUILT / "site/bin/protoagent-tools"
 # A host whose script starts a child, reports both ids and then waits in a tool.
 BUSY_HOST = """
-import asyncio, threading, time
+import asyncio, signal, threading, time
 from protoagent_host import Host
 
+# A test run in the background inherits a SIGINT that is ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 host = Host(tools=["report"], on_audit=lambda row: print(row.result_summary))
 began = threading.Event()
 

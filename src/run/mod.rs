@@ -138,9 +138,6 @@ impl Runner {
         }
         let executor = Arc::downgrade(&self.executor);
         tokio::spawn(async move {
-            // Starting a process holds the thread, so tasks that are ready, such as the one that
-            // sends this run's answer, go first.
-            tokio::task::yield_now().await;
             if let Some(executor) = executor.upgrade() {
                 // The next run will meet the same error, and report it.
                 _ = executor.prestart(stub).await;

@@ -111,12 +111,12 @@ impl Backend for RegisteredBackend {
 /// The built-in tools on one workspace.
 pub(super) struct BuiltinTools(Arc<BuiltinListing>);
 
-struct BuiltinListing(Vec<Tool>);
+struct BuiltinListing(Arc<Workspace>);
 
 impl BuiltinTools {
     pub(super) fn open(folders: &[PathBuf], private_files: &[PathBuf]) -> Result<Self, Error> {
-        let tools = builtin::tools(Workspace::open(folders, private_files)?);
-        Ok(Self(Arc::new(BuiltinListing(tools))))
+        let workspace = Arc::new(Workspace::open(folders, private_files)?);
+        Ok(Self(Arc::new(BuiltinListing(workspace))))
     }
 }
 
@@ -128,12 +128,12 @@ impl Source for BuiltinTools {
 
 impl Listing for BuiltinListing {
     fn tools(&self) -> Result<ListedTools, Error> {
-        let listed = |tool: &Tool| ListedTool {
-            definition: tool.definition.clone(),
-            backend: Some(Arc::new(BuiltinBackend(Arc::clone(&tool.handler)))),
+        let listed = |tool: Tool| ListedTool {
+            definition: tool.definition,
+            backend: Some(Arc::new(BuiltinBackend(tool.handler))),
         };
         Ok(ListedTools {
-            tools: self.0.iter().map(listed).collect(),
+            tools: builtin::tools(&self.0).into_iter().map(listed).collect(),
             skipped: Vec::new(),
             if_name_is_taken: IfNameIsTaken::GiveWay,
         })

@@ -129,7 +129,7 @@ async fn a_closed_host_still_runs_but_keeps_none_waiting() {
     waiting(&project, 2).await;
     rig.host.close().await;
     assert!(interpreters(&project).is_empty());
-    assert_eq!(rig.printed("print(echo())").await, "{}");
+    assert!(run(&rig, &RunOptions::default(), "echo").await.1);
     rig.host.prepare().await.unwrap();
     assert!(interpreters(&project).is_empty());
 }

@@ -102,6 +102,15 @@ impl Docstring {
         if !line.is_empty() {
             self.text.extend(repeat_n(' ', column));
         }
+        if line.bytes().all(is_plain) {
+            self.text.push_str(line);
+        } else {
+            self.push_escaped(line);
+        }
+        self.text.push('\n');
+    }
+
+    fn push_escaped(&mut self, line: &str) {
         let mut written = 0;
         for (offset, c) in line.char_indices() {
             let needs_escape = match c {
@@ -118,8 +127,12 @@ impl Docstring {
             }
         }
         self.text.push_str(&line[written..]);
-        self.text.push('\n');
     }
+}
+
+/// Whether it is a character that never needs an escape, as are all of most lines.
+fn is_plain(byte: u8) -> bool {
+    matches!(byte, b' '..=b'~') && !matches!(byte, b'\\' | b'"' | b'#')
 }
 
 /// Whether what follows a `#` would speak to a type checker, some of which search the whole file.
@@ -137,6 +150,9 @@ fn ends_in_open_escape(text: &str) -> bool {
 ///
 /// Not `textwrap`: it measures every word, which adds a fifth to the work of writing a stub.
 fn split_at_space(line: &str, room: usize) -> (&str, &str) {
+    if line.len() <= room {
+        return (line, "");
+    }
     let Some((limit, first_over)) = line.char_indices().nth(room) else {
         return (line, "");
     };

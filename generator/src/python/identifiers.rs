@@ -51,7 +51,7 @@ fn is_keyword(name: &str) -> bool {
 
 /// Whether every Python from 3.9 on allows the character inside a name.
 fn is_name_character(c: char) -> bool {
-    unicode_ident::is_xid_continue(c) && !may_be_newer_than_python(c)
+    unicode_ident::is_xid_continue(c) && (c.is_ascii() || !may_be_newer_than_python(c))
 }
 
 /// Whether it is in a range with letters that Python 3.9's Unicode 13 lacks, as are many past the

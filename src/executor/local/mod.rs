@@ -65,6 +65,9 @@ impl Executor for LocalExecutor {
 
     fn prestart(&self, stub: Arc<Stub>) -> BoxFuture<'_, Result<(), Error>> {
         Box::pin(async move {
+            // A spare isn't urgent, and starting it holds the thread that sends the last run's
+            // answer. So it waits for the end of that run's guest.
+            self.spawner.finish_cleanup().await;
             let python = self.interpreters.for_scripts().await?;
             let is_usable = |guest: &mut LocalGuest| guest.is_usable(&self.spawner, &python);
             let start = || async {

@@ -13,6 +13,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
 use tokio_util::task::TaskTracker;
 
+use crate::blocking::off_thread;
 use crate::executor::{Ending, JobHandler, Stream};
 use crate::process::{PIPE_LIMIT, ProcessGroup, TempFolder, describe_exit};
 use crate::sandbox::{Inherited, SandboxPolicy};
@@ -161,9 +162,9 @@ impl BridgedProcess {
             _ = tokio::time::timeout(PIPE_LIMIT, forward_output()).await;
         }
         // Nothing of it can act any more, so the outcome needn't wait for the rest.
-        self.cleanup_tasks
-            .spawn(async move { _ = group.wait().await });
-        self.cleanup_tasks.spawn_blocking(move || drop(folder));
+        self.cleanup_tasks.spawn(async move {
+            _ = tokio::join!(off_thread(move || drop(folder)), group.wait());
+        });
         ending
     }
 }

@@ -28,7 +28,8 @@ class Channel:
             if len(content) < size:
                 return None  # Half a script must not run.
             path = os.path.join(self.folder, name)
-            os.makedirs(os.path.dirname(path), exist_ok=True)
+            if "/" in name:
+                os.makedirs(os.path.dirname(path), exist_ok=True)
             with open(path, "wb") as file:
                 file.write(content)
         return message

@@ -54,6 +54,8 @@ class Shutdown:
                 os.close(1)
                 os.close(2)
                 self.channel.send({"type": "done", "status": self.status})
+                # The host ends us now, and sooner if our teardown isn't taking its processor.
+                self.channel.receive()
         except (OSError, ValueError, MemoryError):
             pass  # The script closed a stream, or used up the memory. The exit will tell the host.
         finally:

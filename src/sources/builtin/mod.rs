@@ -43,11 +43,10 @@ pub(crate) fn is_built_in(name: &str) -> bool {
     TOOLS.iter().any(|(known, _)| *known == name)
 }
 
-pub(crate) fn tools(workspace: Workspace) -> Vec<Tool> {
-    let workspace = Arc::new(workspace);
+pub(crate) fn tools(workspace: &Arc<Workspace>) -> Vec<Tool> {
     let mut tools = Vec::new();
     for (name, construct) in TOOLS {
-        let mut tool = construct(name, Arc::clone(&workspace));
+        let mut tool = construct(name, Arc::clone(workspace));
         tool.definition.source = SourceId::Builtin;
         tool.definition.read_only = true;
         tools.push(tool);
