@@ -18,21 +18,28 @@ class Channel:
         self.folder = folder
 
     def receive(self) -> dict[str, Any] | None:
-        """The next message, with its files written, or `None` once the host has gone."""
+        """The next message, or `None` once the host has gone.
+
+        Its `files` have been written, and are given as their contents by name.
+        """
         line = self.stream.readline()
         if not line.endswith(b"\n"):
             return None
         message: dict[str, Any] = json.loads(line)
+        files = {}
         for name, size in message.get("files", ()):
-            content = self.stream.read(size)
-            if len(content) < size:
+            files[name] = self.stream.read(size)
+            if len(files[name]) < size:
                 return None  # Half a script must not run.
-            path = os.path.join(self.folder, name)
-            if "/" in name:
-                os.makedirs(os.path.dirname(path), exist_ok=True)
-            with open(path, "wb") as file:
-                file.write(content)
-        return message
+            self.write_file(name, files[name])
+        return {**message, "files": files}
+
+    def write_file(self, name: str, content: bytes) -> None:
+        path = os.path.join(self.folder, name)
+        if "/" in name:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(content)
 
     def send(self, message: dict[str, Any]) -> None:
         unsent = json.dumps(message).encode() + b"\n"

@@ -23,14 +23,15 @@ def main(stream: BinaryIO, folder: str) -> None:
     sys.path.insert(0, folder)
     # Python's first parse is slow, and a guest that was started ahead has time to spare.
     parse("")
+    script = None
     while message := channel.receive():
         if message["type"] == "load":
-            load_stub(folder)
-        elif message["type"] == "run":
+            script = script_module(folder, load_stub(folder))
+        elif message["type"] == "run" and script:
             os.environ["PROTOAGENT_TOKEN"] = message["token"]
-            run_and_exit(channel, os.path.join(folder, SCRIPT))
+            run_and_exit(channel, message["files"][SCRIPT].decode(), script)
         else:
-            sys.exit(f"the host sent a message of the unknown type {message['type']!r}")
+            sys.exit(f"the host sent an unexpected message: {message['type']!r}")
 
 
 def empty_standard_input() -> None:
@@ -39,34 +40,32 @@ def empty_standard_input() -> None:
         os.dup2(nothing.fileno(), 0)
 
 
-def load_stub(folder: str) -> None:
+def load_stub(folder: str) -> ModuleType:
     """Imports the stub that has just been written, in place of any earlier one."""
     sys.modules.pop(STUB, None)
     # Python remembers what the folder held before.
     sys.path_importer_cache.pop(folder, None)
-    __import__(STUB)
+    return __import__(STUB)
 
 
-def run_and_exit(channel: Channel, path: str) -> NoReturn:
-    with open(path, "rb") as file:
-        source = file.read().decode()
-    shutdown = Shutdown(channel)
-    stub = sys.modules[STUB]
-    gc.enable()
-    try:
-        exit_code: object = run_script(source, vars(become_script(path, stub)), stub)
-    except SystemExit as request:
-        exit_code = request.code
-    shutdown.exit(exit_code)
-
-
-def become_script(path: str, stub: ModuleType) -> ModuleType:
-    """A new `__main__` that has the stub's names, in a process that looks like the script's own."""
+def script_module(folder: str, stub: ModuleType) -> ModuleType:
+    """A new `__main__` that has the stub's names."""
     script = type(sys)("__main__")
-    script.__file__ = path
+    script.__file__ = os.path.join(folder, SCRIPT)
     for name in stub.__all__:
         setattr(script, name, getattr(stub, name))
+    return script
+
+
+def run_and_exit(channel: Channel, source: str, script: ModuleType) -> NoReturn:
+    shutdown = Shutdown(channel)
+    # The process now looks like the script's own.
     sys.modules["__main__"] = script
     sys.argv = [SCRIPT]
     sys.path.append(os.getcwd())
-    return script
+    gc.enable()
+    try:
+        exit_code: object = run_script(source, vars(script), sys.modules[STUB])
+    except SystemExit as request:
+        exit_code = request.code
+    shutdown.exit(exit_code)

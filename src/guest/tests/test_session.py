@@ -19,6 +19,7 @@ ARCHIVE = archive(
 
 class Guest:
     def __init__(self, folder, version=boot.VERSION):
+        self.folder = folder
         self.channel, theirs = socket.socketpair()
         source = Path(boot.__file__).read_text()
         with theirs:
@@ -92,6 +93,15 @@ def test_done_has_the_exit_status(guest):
     assert guest.run("raise SystemExit(3)") == (done(3), "", "", 3)
 
 
+def test_after_done_it_waits_for_the_host(guest):
+    guest.send({"type": "run", "token": "dummy-token"}, {"script.py": b"pass"})
+    with guest.channel.makefile() as messages:
+        assert [json.loads(messages.readline())] == done(0)
+    guest.send({"type": "load"}, {"proof": b"it was read"})
+    assert guest.end() == ([], "", "", 0)
+    assert (guest.folder / "proof").read_text() == "it was read"
+
+
 def test_done_is_not_said_while_a_thread_or_an_exit_handler_may_still_act(guest):
     script = (
         "import atexit, os, threading, time\n"
@@ -128,7 +138,7 @@ def test_a_script_that_arrives_in_part_is_not_run(guest):
 
 def test_an_unknown_message_is_refused(guest):
     guest.send({"type": "dance"}, {})
-    assert guest.end() == ([], "", "the host sent a message of the unknown type 'dance'\n", 1)
+    assert guest.end() == ([], "", "the host sent an unexpected message: 'dance'\n", 1)
 
 
 def test_another_version_is_refused(tmp_path):
