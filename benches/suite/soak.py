@@ -22,6 +22,7 @@ def run(runs: int, seed: int, profile: str, folder: Path) -> tuple[str, list[str
     _, second, _, last = map(megabytes, report["resident_bytes_by_quarter"])
     rows = [
         ("runs", f"{runs:,}, {report['at_once']} at a time, in {report['seconds']:.0f} s"),
+        ("kinds of run", f"{len(report['runs'])}, mixed with seed {seed}"),
         ("wrong answers", str(report["wrong_answers"])),
         ("calls made", f"{report['calls']:,}"),
         ("audit rows", f"{report['audit_rows']:,}"),
@@ -30,6 +31,5 @@ def run(runs: int, seed: int, profile: str, folder: Path) -> tuple[str, list[str
         ("memory, last quarter", last),
         ("verdict", "**failed**" if report["faults"] else "passed"),
     ]
-    mix = ", ".join(f"{name} {count}" for name, count in report["runs"].items())
-    parts = [table(("measure", "result"), rows), f"The mix, with seed {seed}: {mix}."]
-    return "\n\n".join([*parts, conditions(profile)]), report["faults"]
+    figures = table(("measure", "result"), rows)
+    return f"{figures}\n\n{conditions(profile)}", report["faults"]

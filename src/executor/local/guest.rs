@@ -24,8 +24,7 @@ const TIME_TO_WRITE_FILES: Duration = Duration::from_secs(60);
 
 pub(super) struct LocalGuest {
     /// `None` once it has been given its script.
-    process: Option<BridgedProcess>,
-    channel: ControlChannel,
+    process: Option<GuestProcess>,
     python: Arc<Interpreter>,
     granted: GrantedNow,
     stub: Option<Arc<Stub>>,
@@ -58,8 +57,7 @@ impl LocalGuest {
 
         channel.send(python.boot_message(&SESSION).await?);
         Ok(Self {
-            process: Some(process),
-            channel,
+            process: Some(GuestProcess { process, channel }),
             python,
             granted,
             stub: None,
@@ -72,7 +70,7 @@ impl LocalGuest {
     pub(super) fn is_usable(&mut self, spawner: &Spawner, python: &Arc<Interpreter>) -> bool {
         self.process
             .as_mut()
-            .is_some_and(BridgedProcess::is_running)
+            .is_some_and(|guest| guest.process.is_running())
             && Arc::ptr_eq(&self.python, python)
             && self.granted == GrantedNow::of(spawner.grants())
             && self.has_its_files()
@@ -89,8 +87,8 @@ impl LocalGuest {
 
     /// Kills it, and waits until it has gone.
     pub(super) async fn end(self) {
-        if let Some(process) = self.process {
-            process.end().await;
+        if let Some(guest) = self.process {
+            guest.process.end().await;
         }
     }
 }
@@ -98,6 +96,7 @@ impl LocalGuest {
 impl Guest for LocalGuest {
     fn load(&mut self, stub: Arc<Stub>) -> BoxFuture<'_, Result<(), Error>> {
         Box::pin(async move {
+            let guest = self.process.as_ref().ok_or_else(already_used)?;
             if self.stub.as_ref() == Some(&stub) {
                 return Ok(());
             }
@@ -107,32 +106,34 @@ impl Guest for LocalGuest {
                 Attachment::new(self.python.bytecode_path(STUB_MODULE), &bytecode),
                 Attachment::new(format!("{STUB_MODULE}.json"), stub.signatures.as_bytes()),
             ];
-            self.channel.send(HostMessage::Load.encode(&files));
+            guest.channel.send(HostMessage::Load.encode(&files));
             self.stub = Some(stub);
             Ok(())
         })
     }
 
     fn run(&mut self, script: &str) -> Result<Box<dyn Job + '_>, Error> {
-        let Some(process) = self.process.take() else {
-            return Err(Error::new("this interpreter has served its one run"));
-        };
+        let guest = self.process.take().ok_or_else(already_used)?;
         let message = HostMessage::Run {
-            token: process.token(),
+            token: guest.token(),
         };
         let script = Attachment::new("script.py", script.as_bytes());
-        self.channel.send(message.encode(&[script]));
-        let channel = &mut self.channel;
-        Ok(Box::new(ScriptJob { process, channel }))
+        guest.channel.send(message.encode(&[script]));
+        Ok(Box::new(guest))
     }
 }
 
-struct ScriptJob<'a> {
-    process: BridgedProcess,
-    channel: &'a mut ControlChannel,
+fn already_used() -> Error {
+    Error::new("this interpreter has served its one run")
 }
 
-impl Job for ScriptJob<'_> {
+/// Once it has been sent its script, it is the job.
+struct GuestProcess {
+    process: BridgedProcess,
+    channel: ControlChannel,
+}
+
+impl Job for GuestProcess {
     fn token(&self) -> &str {
         self.process.token()
     }
@@ -141,13 +142,17 @@ impl Job for ScriptJob<'_> {
     where
         Self: 'a,
     {
-        let Self { process, channel } = *self;
-        let done = async {
-            match channel.receive().await {
-                Some(GuestMessage::Done { status }) => i32::from(status),
-                // Then the exit of the process is the end.
-                None => std::future::pending().await,
+        let Self {
+            process,
+            mut channel,
+        } = *self;
+        let done = async move {
+            if let Some(GuestMessage::Done { status }) = channel.receive().await {
+                return i32::from(status);
             }
+            // The exit of the process is then the end, so the guest must not be left to wait for us.
+            drop(channel);
+            std::future::pending().await
         };
         Box::pin(process.serve(handler, done))
     }
