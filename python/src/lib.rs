@@ -131,7 +131,7 @@ impl Operation {
 /// Runs the `protoagent-tools` command and returns its exit status.
 #[pyfunction]
 fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
-    py.detach(|| protoagent_tools::cli::main(arguments))
+    py.detach(|| protoagent_tools::cli::main(arguments, || {}))
 }
 
 #[pymodule]

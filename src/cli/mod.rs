@@ -20,12 +20,19 @@ use self::status::Status;
 use crate::{Error, Host};
 
 /// Runs the command and returns its exit status.
-pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+///
+/// `before_serving` lets the program that owns the process prepare it for the long life of `serve`.
+pub fn main(arguments: impl IntoIterator<Item = OsString>, before_serving: fn()) -> u8 {
     let status = match Cli::try_parse_from(arguments) {
-        Ok(cli) => execute_on_runtime(&cli).unwrap_or_else(|error| {
-            terminal::show_error(error);
-            Status::Unusable
-        }),
+        Ok(cli) => {
+            if matches!(cli.command, Command::Serve) {
+                before_serving();
+            }
+            execute_on_runtime(&cli).unwrap_or_else(|error| {
+                terminal::show_error(error);
+                Status::Unusable
+            })
+        }
         // `--help` and `--version` come this way too.
         Err(error) => {
             _ = error.print();
