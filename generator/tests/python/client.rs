@@ -159,8 +159,8 @@ fn a_closed_connection_fails_every_waiting_call() {
         "
 from concurrent.futures import ThreadPoolExecutor
 with ThreadPoolExecutor(4) as pool:
-    waiting = [pool.submit(echo, delay=1000) for _ in range(3)]
-    assert 'closed' in str(raises(ToolError, lambda: echo(hang_up=True)))
+    waiting = [pool.submit(echo, meet=4, unanswered=True) for _ in range(3)]
+    assert 'closed' in str(raises(ToolError, lambda: echo(meet=4, hang_up=True)))
     assert all(isinstance(call.exception(), ToolError) for call in waiting)
 raises(ToolError, echo)
 ",

@@ -1,8 +1,8 @@
 //! A small host at the other end of a socket pair.
 //!
 //! It answers each call from a thread of its own, with `{"tool": ..., "args": ...}` unless the arguments hold
-//! `reply` (the frame to send instead), `delay` (in milliseconds), `meet` (wait for that many calls with it,
-//! then answer) or `hang_up`.
+//! `reply` (the frame to send instead), `delay` (in milliseconds), `meet` (first wait for that many calls
+//! with it), `unanswered` or `hang_up`.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::Shutdown;
@@ -75,11 +75,14 @@ fn serve(stream: &UnixStream) -> Vec<Value> {
             received.push(request["args"].clone());
             scope.spawn(move || {
                 let arguments = &request["args"];
+                if let Some(count) = arguments["meet"].as_u64() {
+                    meeting.get_or_init(|| Barrier::new(count as usize)).wait();
+                }
                 if arguments.get("hang_up").is_some() {
                     return stream.shutdown(Shutdown::Both).unwrap();
                 }
-                if let Some(count) = arguments["meet"].as_u64() {
-                    meeting.get_or_init(|| Barrier::new(count as usize)).wait();
+                if arguments.get("unanswered").is_some() {
+                    return;
                 }
                 std::thread::sleep(Duration::from_millis(
                     arguments["delay"].as_u64().unwrap_or(0),
