@@ -2,10 +2,12 @@
 
 use std::any::Any;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 
+use crate::Settings;
 use crate::selection::Fence;
 
 /// Options for one run or one direct call.
@@ -14,7 +16,20 @@ pub struct RunOptions {
     pub(crate) session_id: Option<Arc<str>>,
     pub(crate) fence: Fence,
     pub(crate) context: Option<Arc<dyn Any + Send + Sync>>,
+    timeout: Option<Duration>,
+    max_calls: Option<usize>,
+    output_truncate: Option<usize>,
     cancel: Option<Shared<BoxFuture<'static, ()>>>,
+}
+
+/// What one run may use.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    pub(crate) timeout: Duration,
+    /// For a call of a tool that has no limit of its own.
+    pub(crate) call_timeout: Duration,
+    pub(crate) max_calls: usize,
+    pub(crate) output_truncate: usize,
 }
 
 impl RunOptions {
@@ -44,6 +59,42 @@ impl RunOptions {
     pub fn cancel_on(mut self, signal: impl Future<Output = ()> + Send + 'static) -> Self {
         self.cancel = Some(signal.boxed().shared());
         self
+    }
+
+    /// How long the run may take, in place of the setting. Unless `call_timeout` is set, one call
+    /// may then take as long.
+    #[must_use]
+    pub fn timeout(mut self, limit: Duration) -> Self {
+        self.timeout = Some(limit);
+        self
+    }
+
+    /// How many calls the run may make, in place of the setting.
+    #[must_use]
+    pub fn max_calls(mut self, budget: usize) -> Self {
+        self.max_calls = Some(budget);
+        self
+    }
+
+    /// How many characters of each output stream are kept, in place of the setting.
+    #[must_use]
+    pub fn output_truncate(mut self, characters: usize) -> Self {
+        self.output_truncate = Some(characters);
+        self
+    }
+
+    /// The limits that apply: these options', or else the settings'.
+    pub(crate) fn limits(&self, settings: &Settings) -> Limits {
+        let call_timeout = match (settings.call_timeout, self.timeout) {
+            (None, Some(timeout)) => timeout.max(settings.call_timeout()),
+            _ => settings.call_timeout(),
+        };
+        Limits {
+            timeout: self.timeout.unwrap_or(settings.timeout()),
+            call_timeout,
+            max_calls: self.max_calls.unwrap_or(settings.max_calls()),
+            output_truncate: self.output_truncate.unwrap_or(settings.output_truncate()),
+        }
     }
 
     pub(crate) async fn cancelled(&self) {

@@ -65,7 +65,7 @@ impl Dispatcher {
         via: Via,
     ) -> Result<CallScope<'a>, Error> {
         let session_id = Arc::clone(options.session_id.as_ref().unwrap_or(&self.session_id));
-        let budget = self.settings.max_calls();
+        let budget = options.limits(&self.settings).max_calls;
         let journal = Journal::open(&self.audit, &self.warnings, session_id, via, budget)?;
         // No error, since a subagent's list can serve many hosts.
         for word in toolbox.unknown_selectors(&options.fence) {

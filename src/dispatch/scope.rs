@@ -12,6 +12,7 @@ use tracing::Instrument;
 use super::Dispatcher;
 use crate::audit::{Attempt, Journal};
 use crate::notices::Notices;
+use crate::options::Limits;
 use crate::registry::{Refusal, ToolEntry, Toolbox};
 use crate::secrets::Secrets;
 use crate::sources::Backend;
@@ -22,6 +23,7 @@ pub(crate) struct CallScope<'a> {
     dispatcher: &'a Dispatcher,
     toolbox: &'a Toolbox,
     options: &'a RunOptions,
+    pub(crate) limits: Limits,
     pub(crate) journal: Journal<'a>,
     /// Those of every source, since any tool may come upon another's.
     secrets: Secrets,
@@ -48,6 +50,7 @@ impl<'a> CallScope<'a> {
             dispatcher,
             toolbox,
             options,
+            limits: options.limits(settings),
             journal,
             secrets,
             notices: Notices::default(),
@@ -122,7 +125,7 @@ impl<'a> CallScope<'a> {
             self.secrets.refuse_masks(&arguments).map_err(invalid)?;
         }
 
-        let budget = self.dispatcher.settings.max_calls();
+        let budget = self.limits.max_calls;
         if via == Via::Ptc && self.calls_made.fetch_add(1, Ordering::Relaxed) >= budget {
             return Err(blocked(format!(
                 "this run has used its budget of {budget} calls"
@@ -151,8 +154,7 @@ impl<'a> CallScope<'a> {
             return Ok(());
         };
         // A direct call has no run whose end would cut the hook off. It gets no less time than a script's.
-        let settings = &self.dispatcher.settings;
-        let limit = settings.timeout().max(settings.call_timeout());
+        let limit = self.limits.timeout.max(self.limits.call_timeout);
         let asking = AssertUnwindSafe(async { hook(call.clone()).await }).catch_unwind();
         match tokio::time::timeout(limit, asking).await {
             Ok(Ok(verdict)) => verdict,
@@ -172,7 +174,7 @@ impl<'a> CallScope<'a> {
         let limit = match (backend.time_limit(), settings.call_timeout) {
             (Some(own), Some(set)) => own.min(set),
             (Some(own), None) => own,
-            (None, _) => settings.call_timeout(),
+            (None, _) => self.limits.call_timeout,
         };
         // A call that waits for its turn hasn't begun, and its time isn't running.
         let _permit = match backend.permits() {

@@ -39,7 +39,9 @@ pub(crate) const SESSION: Program = Program {
     module: "protoagent_guest.session",
     files: package_files![
         "__init__.py",
+        "bytecode.py",
         "channel.py",
+        "compat.py",
         "execution.py",
         "explain/__init__.py",
         "explain/call_hints.py",
@@ -50,6 +52,7 @@ pub(crate) const SESSION: Program = Program {
         "explain/tracebacks.py",
         "explain/wording.py",
         "flags.py",
+        "imports.py",
         "names.py",
         "session.py",
         "shutdown.py",

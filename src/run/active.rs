@@ -33,6 +33,7 @@ impl<'a> ActiveRun<'a> {
         options: &'a RunOptions,
         confinement: Confinement,
     ) -> Self {
+        let max_chars = calls.limits.output_truncate;
         Self {
             settings,
             calls,
@@ -40,8 +41,8 @@ impl<'a> ActiveRun<'a> {
             options,
             confinement,
             began: Instant::now(),
-            stdout: Capture::new(settings.output_truncate()).into(),
-            stderr: Capture::new(settings.output_truncate()).into(),
+            stdout: Capture::new(max_chars).into(),
+            stderr: Capture::new(max_chars).into(),
         }
     }
 
@@ -80,7 +81,7 @@ impl<'a> ActiveRun<'a> {
             Ending::Stopped(StopReason::Cancelled) => (None, Some("Cancelled.".to_owned())),
             Ending::Stopped(StopReason::TimedOut) => (
                 None,
-                Some(format!("Timed out after {:?}.", self.settings.timeout())),
+                Some(format!("Timed out after {:?}.", self.calls.limits.timeout)),
             ),
         };
         self.append_notices(&mut stderr.text);
@@ -142,7 +143,11 @@ impl JobHandler for ActiveRun<'_> {
     }
 
     fn stop_signal(&self) -> BoxFuture<'_, StopReason> {
-        let time_left = self.settings.timeout().saturating_sub(self.began.elapsed());
+        let time_left = self
+            .calls
+            .limits
+            .timeout
+            .saturating_sub(self.began.elapsed());
         Box::pin(async move {
             tokio::select! {
                 () = self.options.cancelled() => StopReason::Cancelled,

@@ -6,6 +6,7 @@ import gc
 import os
 import sys
 
+from . import bytecode, compat
 from .channel import Channel
 from .execution import run_script
 from .shutdown import Shutdown
@@ -21,6 +22,8 @@ def main(stream: BinaryIO, folder: str) -> None:
     channel = Channel(stream, folder)
     empty_standard_input()
     sys.path.insert(0, folder)
+    bytecode.install()
+    compat.install()
     # Python's first parse is slow, and a guest that was started ahead has time to spare.
     parse("")
     script = None
