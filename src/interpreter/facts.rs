@@ -27,6 +27,7 @@ pub(super) struct Facts {
     pub(super) read: Vec<PathBuf>,
     /// The folders that it must be able to list.
     pub(super) list: Vec<PathBuf>,
+    pub(super) notable_packages: Vec<String>,
     /// When one of these changes, so may the rest.
     depends_on: Vec<PathBuf>,
     #[serde(default)]

@@ -82,6 +82,11 @@ impl Interpreter {
         self.facts.version.1
     }
 
+    /// The import names of the well-known packages that it has, in a fixed order.
+    pub(crate) fn notable_packages(&self) -> &[String] {
+        &self.facts.notable_packages
+    }
+
     /// Where it looks for the bytecode of a top-level module, from the folder of the source.
     pub(crate) fn bytecode_path(&self, module: &str) -> String {
         format!("__pycache__/{module}.{}.pyc", self.facts.cache_tag)

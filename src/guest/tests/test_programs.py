@@ -74,6 +74,14 @@ def test_probe_grants_only_the_modules_of_a_project_on_the_path(tmp_path):
     assert str(tmp_path) in facts["list"]
 
 
+def test_probe_names_notable_packages_in_a_fixed_order_and_imports_none(tmp_path):
+    for name in "yaml/__init__.py", "duckdb.py", "obscure.py", "pandas/left_over.txt":
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("raise SystemExit(3)")
+    facts = last_line(run("probe", PYTHONPATH=str(tmp_path)))
+    assert facts["notable_packages"] == ["duckdb", "yaml"]
+
+
 @pytest.mark.parametrize(
     "source",
     [

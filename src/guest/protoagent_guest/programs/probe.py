@@ -7,6 +7,41 @@ import json
 import os
 import sys
 
+# The import names of packages that a model would use if it knew that they were there.
+NOTABLE_PACKAGES = (
+    "numpy",
+    "pandas",
+    "polars",
+    "pyarrow",
+    "duckdb",
+    "scipy",
+    "sklearn",
+    "statsmodels",
+    "matplotlib",
+    "seaborn",
+    "plotly",
+    "PIL",
+    "openpyxl",
+    "docx",
+    "pptx",
+    "pypdf",
+    "bs4",
+    "lxml",
+    "yaml",
+    "sympy",
+    "networkx",
+)
+
+
+def is_installed(package: str) -> bool:
+    """Looks for a top-level package without importing it."""
+    try:
+        spec = importlib.util.find_spec(package)
+    except (ImportError, ValueError):
+        return False
+    # A bare folder, such as an uninstaller leaves, has no origin.
+    return spec is not None and spec.origin is not None
+
 
 def importable(folder: str) -> list[str]:
     """The modules and packages in a folder that an editable install put on the path."""
@@ -72,6 +107,7 @@ def main() -> None:
         "cache_tag": sys.implementation.cache_tag,
         "read": sorted(path for path in read if os.path.exists(path)),
         "list": listed,
+        "notable_packages": [name for name in NOTABLE_PACKAGES if is_installed(name)],
         "depends_on": [sys.executable, os.path.join(sys.prefix, "pyvenv.cfg"), *sys.path],
     }
     print("\n" + json.dumps(facts))
