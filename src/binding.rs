@@ -1,11 +1,14 @@
 //! What the Python package needs beyond the public API.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use crate::describe::Surface;
+use crate::files::InputContent;
 use crate::settings::keyword_fault;
-use crate::{Error, Host, Output, RunOptions, Settings, ToolError};
+use crate::{Error, Host, Output, Reply, RunOptions, Settings, ToolDefinition, ToolError};
 
 /// What Python's `Host` takes besides settings.
 const OTHER_KEYWORDS: [&str; 3] = ["config", "policy", "on_audit"];
@@ -20,6 +23,52 @@ pub fn settings(config: Option<&Path>, keywords: &Map<String, Value>) -> Result<
         settings.merge(given, |name| name == key);
     }
     Ok(settings)
+}
+
+/// A file for a run's scratch folder.
+#[derive(Deserialize)]
+pub struct File {
+    name: PathBuf,
+    /// The file to copy, if its content isn't given.
+    path: Option<PathBuf>,
+    #[serde(default)]
+    base64: String,
+}
+
+/// Options with these files, and with limits that are read as the settings of their names are.
+pub fn run_options(limits: &Map<String, Value>, files: Vec<File>) -> Result<RunOptions, Error> {
+    let limits = settings(None, limits)?;
+    let mut options = RunOptions::default();
+    options.timeout = limits.timeout;
+    options.max_calls = limits.max_calls;
+    options.output_truncate = limits.output_truncate;
+    for File { name, path, base64 } in files {
+        let content = match path {
+            Some(path) => InputContent::CopyOf(path),
+            None => {
+                let bytes = data_encoding::BASE64.decode(base64.as_bytes());
+                InputContent::Bytes(bytes.map_err(|cause| Error::new(cause.to_string()))?.into())
+            }
+        };
+        options = options.with_file(name, content);
+    }
+    Ok(options)
+}
+
+/// [`Host::execute_code_definition`], for an adapter that passes images on.
+pub async fn execute_code_with_images(
+    host: &Host,
+    options: &RunOptions,
+) -> Result<ToolDefinition, Error> {
+    host.execute_code_for(Surface::Images, options).await
+}
+
+/// [`Host::handle`], with arguments that a model wrote as text.
+pub async fn handle(host: &Host, name: &str, arguments: &str, options: &RunOptions) -> Reply {
+    match read_json(arguments) {
+        Ok(arguments) => host.handle(name, arguments, options).await,
+        Err(cause) => Reply::failure(format!("invalid arguments: {cause}")),
+    }
 }
 
 /// Parses JSON, refusing what would reach a tool or a script changed.

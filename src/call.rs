@@ -64,7 +64,12 @@ pub struct CallRecord {
     pub(crate) was_admitted: bool,
 }
 
-/// A random id for a run or a session.
+/// A random id for a run, or for the runs that are given no `session_id`.
 pub(crate) fn new_id() -> Arc<str> {
     uuid::Uuid::new_v4().simple().to_string().into()
+}
+
+/// An id that a model is to repeat: as short as it can be while nobody can guess it.
+pub(crate) fn random_id(kind: &str) -> String {
+    format!("{kind}_{}", &new_id()[..24])
 }

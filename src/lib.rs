@@ -2,7 +2,7 @@
 //!
 //! A [`Host`] gathers tools from MCP servers, folders and your own functions. Each [run](Host::run) gets a typed
 //! `protoagent_tools.py` of the tools that it may use, a confined Python, and a token-gated bridge back to the
-//! host. Only what the script prints comes back.
+//! host. What the script prints, displays and writes comes back, and a [`Session`] keeps its variables.
 //!
 //! ```
 //! use protoagent_tools::{Host, Settings, Tool};
@@ -45,6 +45,8 @@ mod serve;
 
 mod host;
 
+mod handle;
+
 mod describe;
 mod run;
 
@@ -70,6 +72,7 @@ mod blocking;
 mod call;
 mod digest;
 mod error;
+mod files;
 mod notices;
 mod options;
 mod paths;
@@ -86,7 +89,9 @@ pub use audit::{AuditRow, Sink, ToolStats};
 pub use call::{Call, CallRecord, Via};
 pub use describe::{ToolDefinition, ToolInfo};
 pub use error::Error;
-pub use host::Host;
+pub use files::OutputFile;
+pub use handle::Reply;
+pub use host::{Host, Session};
 pub use options::RunOptions;
 pub use protoagent_runtime::{Error as ToolError, ErrorKind, Output};
 pub use run::Outcome;

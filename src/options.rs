@@ -1,6 +1,7 @@
 //! What can differ from one run to the next.
 
 use std::any::Any;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 
 use crate::Settings;
+use crate::files::{InputContent, InputFile};
 use crate::selection::Fence;
 
 /// Options for one run or one direct call.
@@ -16,10 +18,39 @@ pub struct RunOptions {
     pub(crate) session_id: Option<Arc<str>>,
     pub(crate) fence: Fence,
     pub(crate) context: Option<Arc<dyn Any + Send + Sync>>,
-    timeout: Option<Duration>,
-    max_calls: Option<usize>,
-    output_truncate: Option<usize>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) max_calls: Option<usize>,
+    pub(crate) output_truncate: Option<usize>,
+    pub(crate) files: Vec<InputFile>,
+    /// Set when a person runs the script as a command.
+    pub(crate) command_line: Option<CommandLine>,
     cancel: Option<Shared<BoxFuture<'static, ()>>>,
+}
+
+/// What a run has when it is a person's command. No later run can read its output.
+#[derive(Clone, Default)]
+pub(crate) struct CommandLine {
+    /// The name of the script's file, if it has one.
+    pub(crate) script_name: Option<String>,
+    pub(crate) arguments: Vec<String>,
+    /// Gets the output as it comes, in place of the outcome, which then has no value either.
+    pub(crate) on_output: Option<OutputReceiver>,
+}
+
+pub(crate) type OutputReceiver = Arc<dyn Fn(Stream, &[u8]) + Send + Sync>;
+
+impl std::fmt::Debug for CommandLine {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter
+            .debug_struct("CommandLine")
+            .finish_non_exhaustive()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Stream {
+    Stdout,
+    Stderr,
 }
 
 /// What one run may use.
@@ -33,7 +64,8 @@ pub(crate) struct Limits {
 }
 
 impl RunOptions {
-    /// The session that audit rows name.
+    /// Who the run is for. Audit rows name it, and only runs with the same id can read its kept
+    /// output or use a session that a model started in it. By itself it keeps no variables.
     #[must_use]
     pub fn session_id(mut self, id: &str) -> Self {
         self.session_id = Some(id.into());
@@ -83,6 +115,39 @@ impl RunOptions {
         self
     }
 
+    /// Copies a file into the scratch folder before the script starts, under its own name.
+    #[must_use]
+    pub fn file(self, path: impl Into<PathBuf>) -> Self {
+        let path = path.into();
+        let name = PathBuf::from(path.file_name().unwrap_or_default());
+        self.with_file(name, InputContent::CopyOf(path))
+    }
+
+    /// Writes a file in the scratch folder before the script starts. `name` may have folders.
+    #[must_use]
+    pub fn file_content(self, name: impl Into<PathBuf>, content: impl AsRef<[u8]>) -> Self {
+        self.with_file(name.into(), InputContent::Bytes(content.as_ref().into()))
+    }
+
+    pub(crate) fn with_file(mut self, name: PathBuf, content: InputContent) -> Self {
+        self.files.push(InputFile { name, content });
+        self
+    }
+
+    pub(crate) fn on_output(&self) -> Option<&OutputReceiver> {
+        self.command_line.as_ref()?.on_output.as_ref()
+    }
+
+    /// The same options, for a run that `signal` cancels too.
+    pub(crate) fn also_cancelled_by(
+        &self,
+        signal: impl Future<Output = ()> + Send + 'static,
+    ) -> Self {
+        let own = self.clone();
+        let either = async move { _ = own.unless_cancelled(signal).await };
+        self.clone().cancel_on(either)
+    }
+
     /// The limits that apply: these options', or else the settings'.
     pub(crate) fn limits(&self, settings: &Settings) -> Limits {
         let call_timeout = match (settings.call_timeout, self.timeout) {
@@ -95,6 +160,13 @@ impl RunOptions {
             max_calls: self.max_calls.unwrap_or(settings.max_calls()),
             output_truncate: self.output_truncate.unwrap_or(settings.output_truncate()),
         }
+    }
+
+    /// The most that a model may ask for. A time-out that is set here stands as the setting would.
+    pub(crate) fn max_timeout(&self, settings: &Settings) -> Duration {
+        let most = settings.max_timeout.or(self.timeout).or(settings.timeout);
+        let most = most.unwrap_or(Duration::from_secs(600));
+        most.max(self.limits(settings).timeout)
     }
 
     pub(crate) async fn cancelled(&self) {

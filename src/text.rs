@@ -28,6 +28,15 @@ pub(crate) fn list_some(items: &[String], limit: usize, more: &str) -> String {
     }
 }
 
+/// Adds a line, on a line of its own.
+pub(crate) fn append_line(text: &mut String, line: &str) {
+    if !text.is_empty() && !text.ends_with('\n') {
+        text.push('\n');
+    }
+    text.push_str(line);
+    text.push('\n');
+}
+
 /// Whether `test` holds of any string or key in a value.
 pub(crate) fn any_text(value: &Value, test: &impl Fn(&str) -> bool) -> bool {
     match value {

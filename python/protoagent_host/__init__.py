@@ -14,7 +14,11 @@ __all__ = [
     "Host",
     "HostError",
     "Outcome",
+    "OutputFile",
     "RateLimit",
+    "Reply",
+    "RunOptions",
+    "Session",
     "Settings",
     "ToolError",
     "ToolInfo",
@@ -24,6 +28,8 @@ __all__ = [
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._host import Host
+    from ._run_options import RunOptions
+    from ._session import Session
     from ._settings import Grants, RateLimit, Settings
     from ._types import (
         AuditRow,
@@ -34,24 +40,29 @@ if TYPE_CHECKING:
         Form,
         HostError,
         Outcome,
+        OutputFile,
+        Reply,
         ToolError,
         ToolInfo,
         Via,
     )
 else:
+    _MODULES = {
+        "Grants": "._settings",
+        "Host": "._host",
+        "RateLimit": "._settings",
+        "RunOptions": "._run_options",
+        "Session": "._session",
+        "Settings": "._settings",
+    }
+
     # The command imports this package too, and shouldn't wait for asyncio and typing to load.
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from importlib import import_module
 
-        if name == "Host":
-            module = "._host"
-        elif name in ("Grants", "RateLimit", "Settings"):
-            module = "._settings"
-        else:
-            module = "._types"
-        return getattr(import_module(module, __name__), name)
+        return getattr(import_module(_MODULES.get(name, "._types"), __name__), name)
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]

@@ -8,10 +8,12 @@ import weakref
 from collections.abc import Awaitable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Callable, TypedDict, TypeVar, Union, overload
 
-from . import _native, _settings
+from . import _native, _run_options, _settings
 from ._loaded import is_instance
-from ._operation import Callbacks, Operation, log
+from ._operation import Callbacks, Operation, outcome_of
 from ._results import read_result
+from ._run_options import RunOptions
+from ._session import Session
 from ._settings import Path, Settings
 from ._tool import Tool, dump_any
 from ._types import (
@@ -20,9 +22,9 @@ from ._types import (
     Form,
     HostError,
     Outcome,
+    Reply,
     ToolError,
     ToolInfo,
-    read_outcome,
     read_record,
 )
 
@@ -119,24 +121,76 @@ class Host:
         return add if tool is None else add(tool)
 
     def run(
-        self, script: str, *, session_id: str | None = None, fence: Iterable[str] | None = None
+        self,
+        script: str,
+        *,
+        session_id: str | None = None,
+        fence: Iterable[str] | None = None,
+        **options: Unpack[RunOptions],
     ) -> Outcome:
         """Runs a Python script. One that fails doesn't raise: see `Outcome.ok`.
 
         Args:
             script: The source.
-            session_id: The session that audit rows name.
+            session_id: Who the run is for. Audit rows name it, and only runs with the same id can
+                read its kept output. It keeps no variables: see `session`.
             fence: Narrows the run to these tools. It never adds one.
+            options: `files` for its scratch folder, and its own `timeout`, `max_calls` and
+                `output_truncate`.
         """
-        operation = self._operation("run", fence, script=script, session_id=session_id)
-        return _outcome(operation.wait(), operation)
+        operation = self._operation("run", fence, options, script=script, session_id=session_id)
+        return outcome_of(operation.wait(), operation)
 
     async def arun(
-        self, script: str, *, session_id: str | None = None, fence: Iterable[str] | None = None
+        self,
+        script: str,
+        *,
+        session_id: str | None = None,
+        fence: Iterable[str] | None = None,
+        **options: Unpack[RunOptions],
     ) -> Outcome:
         """`run`, with async tools on this loop. Cancelling it ends the script and its calls."""
-        operation = self._operation("run", fence, script=script, session_id=session_id)
-        return _outcome(await operation.wait_async(), operation)
+        operation = self._operation("run", fence, options, script=script, session_id=session_id)
+        return outcome_of(await operation.wait_async(), operation)
+
+    def session(self) -> Session:
+        """A new session, which keeps variables and files from run to run. Use it in `with`."""
+        return Session(self._core, self._operation)
+
+    def model_tools(
+        self, form: Form, *, fence: Iterable[str] | None = None, **options: Unpack[RunOptions]
+    ) -> list[dict[str, Any]]:
+        """All that `serve` offers a model. Answer them with `handle`, under the same options."""
+        return list(self._operation("model_tools", fence, options, form=form).wait())
+
+    def handle(
+        self,
+        name: str,
+        arguments: Mapping[str, Any] | str,
+        *,
+        session_id: str | None = None,
+        fence: Iterable[str] | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Reply:
+        """Answers a model's call of one of `model_tools`. Any failure is a reply for it to read.
+
+        `arguments` may be JSON text. A session that the model starts belongs to `session_id`.
+        """
+        operation = self._handle_operation(name, arguments, session_id, fence, options)
+        return _reply(operation.wait(), operation)
+
+    async def ahandle(
+        self,
+        name: str,
+        arguments: Mapping[str, Any] | str,
+        *,
+        session_id: str | None = None,
+        fence: Iterable[str] | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Reply:
+        """`handle`, with async tools on this loop."""
+        operation = self._handle_operation(name, arguments, session_id, fence, options)
+        return _reply(await operation.wait_async(), operation)
 
     def call(
         self,
@@ -170,12 +224,12 @@ class Host:
     def execute_code_tool(
         self, *, session_id: str | None = None, fence: Iterable[str] | None = None
     ) -> BaseTool:
-        """`execute_code` as a LangChain tool. The session is by default the graph's `thread_id`."""
+        """`execute_code` as a LangChain tool. `session_id` is by default the graph's `thread_id`."""
         from . import _langchain
 
         names = _as_list(fence)
         return _langchain.execute_code(
-            self.execute_code_definition("anthropic", fence=names),
+            self._operation("execute_code_with_images", names, form="anthropic").wait(),
             lambda code, thread: self.run(code, session_id=session_id or thread, fence=names),
             lambda code, thread: self.arun(code, session_id=session_id or thread, fence=names),
         )
@@ -221,7 +275,7 @@ class Host:
         self._operation("reload").wait()
 
     def close(self) -> None:
-        """Cancels runs under way, and shuts servers and waiting interpreters down."""
+        """Cancels runs under way, and shuts servers, sessions and waiting interpreters down."""
         _close(self._core)
 
     async def aclose(self) -> None:
@@ -264,9 +318,27 @@ class Host:
             raise ToolError(message, "arguments") from None
         return self._operation("call", fence, tool=tool, arguments=text, session_id=session_id)
 
-    def _operation(
-        self, method: str, fence: Iterable[str] | None = None, **parameters: object
+    def _handle_operation(
+        self,
+        name: str,
+        arguments: Mapping[str, Any] | str,
+        session_id: str | None,
+        fence: Iterable[str] | None,
+        options: RunOptions,
     ) -> Operation:
+        text = arguments if isinstance(arguments, str) else json.dumps(arguments, default=dict)
+        return self._operation(
+            "handle", fence, options, name=name, arguments=text, session_id=session_id
+        )
+
+    def _operation(
+        self,
+        method: str,
+        fence: Iterable[str] | None = None,
+        options: RunOptions | None = None,
+        **parameters: object,
+    ) -> Operation:
+        parameters.update(_run_options.encode(options or {}))
         request = json.dumps({"method": method, "fence": _as_list(fence), **parameters})
         # Through `self`, so that the host isn't collected, and so closed, in mid-operation.
         return Operation(lambda socket: self._core.start(request, socket), self._callbacks)
@@ -283,10 +355,9 @@ def _as_list(names: Iterable[str] | None) -> list[str] | None:
     return [names] if isinstance(names, str) else list(names)
 
 
-def _outcome(answer: Mapping[str, Any], operation: Operation) -> Outcome:
-    for warning in answer["outcome"]["warnings"]:
-        log.warning("%s", warning)
-    return read_outcome(answer, operation.warnings)
+def _reply(answer: Mapping[str, Any], operation: Operation) -> Reply:
+    outcome = answer["run"] and outcome_of(answer["run"], operation)
+    return Reply(answer["text"], answer["is_error"], outcome, answer["forms"])
 
 
 def _to_tool(tool: Any, parameters: Mapping[str, Any] | None) -> Tool:

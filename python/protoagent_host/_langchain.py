@@ -12,7 +12,7 @@ import uuid
 from collections.abc import Awaitable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Annotated, Any, Callable
+from typing import Annotated, Any, Callable, Union
 
 from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.messages.tool import ToolOutputMixin
@@ -34,6 +34,8 @@ from ._types import Call, Outcome, ToolError
 # The tool's own return value, before LangChain makes a message's text of it. The list is empty
 # until the tool is reached.
 RETURNED: ContextVar[list[Any]] = ContextVar("returned")
+
+Answer = Union[str, list[dict[str, Any]]]
 
 # Not None, for which Python 3.10 would wrap the annotation in Optional and hide its marker.
 NO_RUNTIME = object()
@@ -131,11 +133,13 @@ def execute_code(
     arun: Callable[[str, str | None], Awaitable[Outcome]],
 ) -> BaseTool:
     # ToolNode fills a parameter named `runtime`, so LangGraph itself needn't be installed.
-    def invoke(code: str, runtime: Annotated[object, InjectedToolArg] = NO_RUNTIME) -> str:
+    def invoke(code: str, runtime: Annotated[object, InjectedToolArg] = NO_RUNTIME) -> Answer:
         with _injection.offering(runtime):
             return _answer(run(code, _thread_id()))
 
-    async def ainvoke(code: str, runtime: Annotated[object, InjectedToolArg] = NO_RUNTIME) -> str:
+    async def ainvoke(
+        code: str, runtime: Annotated[object, InjectedToolArg] = NO_RUNTIME
+    ) -> Answer:
         with _injection.offering(runtime):
             return _answer(await arun(code, _thread_id()))
 
@@ -146,15 +150,39 @@ def execute_code(
         args_schema=create_model(definition["name"], code=(str, code)),
         func=invoke,
         coroutine=ainvoke,
-        handle_tool_error=True,
+        handle_tool_error=_answer_to_failure,
     )
 
 
-def _answer(outcome: Outcome) -> str:
-    """The text for the model. A failure is raised, so that its message has the status `error`."""
+class ScriptFailed(ToolException):
+    def __init__(self, outcome: Outcome) -> None:
+        super().__init__(outcome.for_model())
+        self.content = _content(outcome)
+
+
+def _answer(outcome: Outcome) -> Answer:
+    """A failure is raised, so that its message has the status `error`."""
     if not outcome.ok:
-        raise ToolException(outcome.for_model())
-    return outcome.for_model()
+        raise ScriptFailed(outcome)
+    return _content(outcome)
+
+
+def _answer_to_failure(error: ToolException) -> Answer:
+    return error.content if isinstance(error, ScriptFailed) else str(error)
+
+
+def _content(outcome: Outcome) -> Answer:
+    """The text for the model, with what the script displayed as LangChain's standard blocks."""
+    if not outcome.blocks:
+        return outcome.for_model()
+    content = [{"type": "text", "text": outcome.for_model()}]
+    for block in outcome.blocks:
+        source = block.get("resource", block)
+        # Audio too is a file, since LangChain turns a tool's content into text if it has any.
+        kind = "image" if block["type"] == "image" else "file"
+        data = source.get("data", source.get("blob"))
+        content.append({"type": kind, "base64": data, "mime_type": source["mimeType"]})
+    return content
 
 
 def _thread_id() -> str | None:

@@ -15,6 +15,7 @@ import math
 import os
 import socket
 import time
+from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from contextvars import copy_context
@@ -24,7 +25,7 @@ from typing import Any, Callable
 from . import _langgraph, _native
 from ._jobs import WORKERS, Job
 from ._tool import Tool
-from ._types import AuditRow, Call, HostError, ToolError, read_record
+from ._types import AuditRow, Call, HostError, Outcome, ToolError, read_outcome, read_record
 
 log = logging.getLogger("protoagent_host")
 
@@ -256,6 +257,12 @@ class Operation:
         if "host_error" in self._ending:
             raise HostError(self._ending["host_error"])
         return self._ending["value"]
+
+
+def outcome_of(answer: Mapping[str, Any], operation: Operation) -> Outcome:
+    for warning in answer["outcome"]["warnings"]:
+        log.warning("%s", warning)
+    return read_outcome(answer, operation.warnings)
 
 
 async def _wait_for_all(futures: list[Future[Any]], timeout: float | None) -> None:

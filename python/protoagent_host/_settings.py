@@ -44,9 +44,13 @@ class Settings(TypedDict, total=False):
     skip_validation: Collection[str] | None
     python: Path | None
     timeout: Seconds | None
+    max_timeout: Seconds | None
     call_timeout: Seconds | None
     output_truncate: int | None
     max_calls: int | None
+    output_dir: Path | None
+    max_sessions: int | None
+    session_idle: Seconds | None
     audit: Path | None
     sandbox: Literal["auto", "required", "off"] | None
     transport: Literal["fd", "tcp"] | None

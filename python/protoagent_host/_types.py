@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 ErrorKind = Literal["arguments", "blocked", "timeout", "tool"]
@@ -59,6 +61,16 @@ class Confinement:
 
 
 @dataclass(frozen=True)
+class OutputFile:
+    """A regular file that a run wrote. `path` is its copy under `output_dir`, if it was kept."""
+
+    name: str
+    size: int
+    mime_type: str
+    path: Path | None
+
+
+@dataclass(frozen=True)
 class Outcome:
     """How a run went. One that failed or timed out still has its output so far, and its calls."""
 
@@ -76,10 +88,47 @@ class Outcome:
     run_id: str
     warnings: list[str]
     _for_model: str = field(repr=False)
+    value: Any = None
+    """The final expression, or else the variable `result`, if that is JSON of up to 1 MiB."""
+    files: list[OutputFile] = field(default_factory=list)
+    blocks: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    """The images and other MCP content blocks that it displayed."""
+    state_lost: bool = False
+    """Whether its session's variables were lost, in this run or since the last."""
 
     def for_model(self) -> str:
-        """The output and, after a failure, the error and the calls that already ran."""
+        """The output, the files and, after a failure, the error and the calls that already ran."""
         return self._for_model
+
+
+@dataclass(frozen=True)
+class Reply:
+    """The answer to a model's call. `outcome` is for the program, if a script was run."""
+
+    text: str
+    is_error: bool
+    outcome: Outcome | None
+    _forms: dict[str, Any] = field(repr=False)
+
+    @property
+    def blocks(self) -> list[dict[str, Any]]:
+        """The images and other MCP content blocks that the model should see."""
+        return self.outcome.blocks if self.outcome else []
+
+    def to_mcp(self) -> dict[str, Any]:
+        """The result of MCP's `tools/call`."""
+        return dict(copy.deepcopy(self._forms["mcp"]))
+
+    def to_anthropic(self) -> list[dict[str, Any]]:
+        """The `content` of a `tool_result` in Anthropic's Messages API."""
+        return list(copy.deepcopy(self._forms["anthropic"]))
+
+    def to_openai(self) -> list[dict[str, Any]]:
+        """Content parts for OpenAI's Chat Completions API. The first is the text.
+
+        A tool's message takes only text there, so send any others in a user's message after it.
+        """
+        return list(copy.deepcopy(self._forms["openai"]))
 
 
 @dataclass(frozen=True)
@@ -127,6 +176,10 @@ def read_outcome(answer: Mapping[str, Any], warnings: list[str]) -> Outcome:
         outcome,
         sandbox=read_record(Confinement, outcome["sandbox"]),
         calls=[read_record(CallRecord, call) for call in outcome["calls"]],
+        files=[
+            read_record(OutputFile, file, path=file["path"] and Path(file["path"]))
+            for file in outcome["files"]
+        ],
         warnings=outcome["warnings"] + warnings,
         _for_model=answer["for_model"],
     )

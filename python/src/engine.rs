@@ -12,12 +12,14 @@ use tokio_util::task::TaskTracker;
 use crate::channel::{CURRENT, Channel, Ending, Event};
 use crate::host_error;
 use crate::request::Request;
+use crate::sessions::Sessions;
 
 /// What a main thread has, on which the host's limits on nesting were set.
 const STACK_SIZE: usize = 8 << 20;
 
 pub(crate) struct Engine {
     host: Host,
+    sessions: Arc<Sessions>,
     /// Started on first use, so that a server can build its host and then fork its workers.
     worker: OnceLock<Result<Worker, String>>,
     operations: TaskTracker,
@@ -33,6 +35,7 @@ impl Engine {
     pub(crate) fn new(host: Host) -> Self {
         Self {
             host,
+            sessions: Arc::default(),
             worker: OnceLock::new(),
             operations: TaskTracker::new(),
             closing: CancellationToken::new(),
@@ -51,9 +54,26 @@ impl Engine {
         }
     }
 
+    pub(crate) fn open_session(&self) -> PyResult<u64> {
+        Ok(self.sessions.add(self.host()?.session()))
+    }
+
+    /// Ends a session that Python no longer holds.
+    pub(crate) fn forget_session(&self, number: u64) {
+        if self.is_inherited() {
+            return;
+        }
+        let session = self.sessions.remove(number);
+        // There, its folder is removed in the background.
+        if let Some(Ok(worker)) = self.worker.get() {
+            worker.runtime.spawn(async { drop(session) });
+        }
+    }
+
     pub(crate) fn start(&self, request: Request, channel: Arc<Channel>) -> PyResult<()> {
         let (host, closing, runtime) =
             (self.host()?.clone(), self.closing.clone(), self.runtime()?);
+        let session = request.session.and_then(|number| self.sessions.get(number));
         let unfinished = Ending::HostError("the host stopped before it could answer".to_owned());
         let mut end = End {
             channel: Arc::clone(&channel),
@@ -63,7 +83,9 @@ impl Engine {
         let operation = CURRENT.scope(Arc::clone(&channel), async move {
             let cancelled = channel.cancelled.clone();
             let stop = async move { _ = closing.run_until_cancelled(cancelled.cancelled()).await };
-            let ending = request.answer(&host, channel, stop).await;
+            let ending = request
+                .answer(&host, session.as_deref(), channel, stop)
+                .await;
             end.set(ending, host.take_warnings());
         });
         self.operations.spawn_on(operation, runtime);
@@ -112,6 +134,7 @@ impl Engine {
             self.operations.clone(),
             self.closing.clone(),
         );
+        let sessions = Arc::clone(&self.sessions);
         std::thread::Builder::new()
             .name("protoagent-host".to_owned())
             .stack_size(STACK_SIZE)
@@ -121,6 +144,7 @@ impl Engine {
                     operations.close();
                     operations.wait().await;
                     host.close().await;
+                    drop(sessions);
                 });
                 runtime.shutdown_timeout(Duration::from_millis(100));
             })?;
@@ -132,7 +156,7 @@ impl Engine {
     }
 }
 
-/// After a fork, the lost thread's clone of the host keeps this from killing the parent's processes.
+/// After a fork, the lost thread's clones of the host and its sessions keep this from killing the parent's processes.
 impl Drop for Engine {
     fn drop(&mut self) {
         if !self.is_inherited() {

@@ -7,6 +7,7 @@
 mod channel;
 mod engine;
 mod request;
+mod sessions;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -85,6 +86,19 @@ impl Core {
             tool = tool.needs_person();
         }
         self.0.host()?.register(tool).map_err(host_error)
+    }
+
+    fn is_open(&self) -> bool {
+        self.0.host().is_ok()
+    }
+
+    /// A number for requests to name the session by.
+    fn open_session(&self) -> PyResult<u64> {
+        self.0.open_session()
+    }
+
+    fn forget_session(&self, number: u64) {
+        self.0.forget_session(number);
     }
 
     /// Starts an operation. It takes over `socket`, and writes a byte to it whenever events are waiting.

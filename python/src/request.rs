@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use protoagent_tools::{Error, ErrorKind, Host, RunOptions, ToolDefinition, ToolError, binding};
+use protoagent_tools::{
+    Error, ErrorKind, Host, Outcome, RunOptions, Session, ToolDefinition, ToolError, binding,
+};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::channel::{Channel, Ending};
 
@@ -12,6 +14,10 @@ use crate::channel::{Channel, Ending};
 pub(crate) struct Request {
     session_id: Option<String>,
     fence: Option<Vec<String>>,
+    /// The number of the session that the method is for.
+    pub(crate) session: Option<u64>,
+    files: Vec<binding::File>,
+    limits: Map<String, Value>,
     #[serde(flatten)]
     method: Method,
 }
@@ -21,6 +27,8 @@ pub(crate) struct Request {
 enum Method {
     Run { script: String },
     Call { tool: String, arguments: String },
+    Handle { name: String, arguments: String },
+    CloseSession,
     Prepare,
     Reload,
     Tools,
@@ -31,9 +39,11 @@ enum Method {
     Describe { names: Vec<String> },
     Definition { name: String, form: Form },
     ExecuteCodeDefinition { form: Form },
+    ExecuteCodeWithImages { form: Form },
+    ModelTools { form: Form },
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Form {
     OpenAi,
@@ -45,10 +55,14 @@ impl Request {
     pub(crate) async fn answer(
         self,
         host: &Host,
+        session: Option<&Session>,
         channel: Arc<Channel>,
         stop: impl Future<Output = ()> + Send + 'static,
     ) -> Ending {
-        let mut options = RunOptions::default().context(channel);
+        let mut options = match binding::run_options(&self.limits, self.files) {
+            Ok(options) => options.context(channel),
+            Err(error) => return Ending::HostError(error.to_string()),
+        };
         if let Some(id) = &self.session_id {
             options = options.session_id(id);
         }
@@ -56,11 +70,17 @@ impl Request {
             options = options.fence(fence);
         }
         // A run ends in order, so that its processes are gone by the time that its caller goes on.
-        let ending = if matches!(self.method, Method::Run { .. } | Method::Call { .. }) {
-            self.method.answer(host, &options.cancel_on(stop)).await
+        let ends_in_order = matches!(
+            self.method,
+            Method::Run { .. } | Method::Call { .. } | Method::Handle { .. } | Method::CloseSession
+        );
+        let ending = if ends_in_order {
+            self.method
+                .answer(host, session, &options.cancel_on(stop))
+                .await
         } else {
             tokio::select! {
-                ending = self.method.answer(host, &options) => ending,
+                ending = self.method.answer(host, session, &options) => ending,
                 () = stop => Ok(Ending::HostError("cancelled".to_owned())),
             }
         };
@@ -69,11 +89,35 @@ impl Request {
 }
 
 impl Method {
-    async fn answer(self, host: &Host, options: &RunOptions) -> Result<Ending, Error> {
+    async fn answer(
+        self,
+        host: &Host,
+        session: Option<&Session>,
+        options: &RunOptions,
+    ) -> Result<Ending, Error> {
         Ok(Ending::Value(match self {
-            Self::Run { script } => {
-                let outcome = host.run_with(&script, options).await?;
-                json!({"outcome": outcome, "for_model": outcome.for_model()})
+            Self::Run { script } => outcome_json(&match session {
+                Some(session) => session.run_with(&script, options).await?,
+                None => host.run_with(&script, options).await?,
+            }),
+            Self::Handle { name, arguments } => {
+                let reply = binding::handle(host, &name, &arguments, options).await;
+                json!({
+                    "text": reply.text,
+                    "is_error": reply.is_error,
+                    "run": reply.outcome.as_ref().map(outcome_json),
+                    "forms": {
+                        "mcp": reply.to_mcp(),
+                        "anthropic": reply.to_anthropic(),
+                        "openai": reply.to_openai(),
+                    },
+                })
+            }
+            Self::CloseSession => {
+                if let Some(session) = session {
+                    session.close().await;
+                }
+                Value::Null
             }
             Self::Call { tool, arguments } => {
                 let result = match binding::read_json(&arguments) {
@@ -99,8 +143,19 @@ impl Method {
             Self::ExecuteCodeDefinition { form } => {
                 form.of(&host.execute_code_definition(options).await?)
             }
+            Self::ExecuteCodeWithImages { form } => {
+                form.of(&binding::execute_code_with_images(host, options).await?)
+            }
+            Self::ModelTools { form } => {
+                let tools = host.model_tools(options).await?;
+                tools.iter().map(|tool| form.of(tool)).collect()
+            }
         }))
     }
+}
+
+fn outcome_json(outcome: &Outcome) -> Value {
+    json!({"outcome": outcome, "for_model": outcome.for_model()})
 }
 
 impl Form {

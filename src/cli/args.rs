@@ -66,21 +66,14 @@ pub(super) enum Command {
         widened: bool,
     },
     /// Run a Python script against the selected tools
-    Run {
-        /// A file, or - for standard input
-        script: PathBuf,
-        /// Print the outcome as one JSON object
-        #[arg(long)]
-        json: bool,
-    },
+    Run(RunArguments),
     /// Run any program, such as one built on the Rust bindings, as `run` does a script
     Exec {
         /// The program and its arguments, after --
         #[arg(required = true, last = true)]
         program: Vec<OsString>,
-        /// Print the outcome as one JSON object
-        #[arg(long)]
-        json: bool,
+        #[command(flatten)]
+        output: OutputFlags,
     },
     /// Call one tool and print its result as JSON. Naming it allows it, but deny still wins
     Call {
@@ -123,6 +116,30 @@ pub(super) enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
+}
+
+#[derive(Args)]
+pub(super) struct RunArguments {
+    /// A file, or - for standard input
+    pub(super) script: PathBuf,
+    /// The script's own arguments, after --
+    #[arg(last = true)]
+    pub(super) arguments: Vec<String>,
+    /// Copy a file into the script's folder
+    #[arg(long = "file", value_name = "PATH")]
+    pub(super) files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(super) output: OutputFlags,
+}
+
+#[derive(Args)]
+pub(super) struct OutputFlags {
+    /// Print the outcome as one JSON object
+    #[arg(long)]
+    pub(super) json: bool,
+    /// Cut nothing from the output, as on a terminal
+    #[arg(long)]
+    pub(super) full_output: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

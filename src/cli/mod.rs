@@ -4,6 +4,7 @@ mod args;
 mod generate;
 mod hosting;
 mod inspect;
+mod live_output;
 mod new;
 mod run;
 mod status;
@@ -87,8 +88,8 @@ async fn execute_on_host(command: &Command, host: &Host) -> Result<Status, Error
         Command::Preview { names, lang, .. } => generate::preview(host, *lang, names).await,
         Command::Generate { out, lang, check } => generate::files(host, out, *lang, *check).await,
         Command::Pull { out } => generate::pull(host, out).await,
-        Command::Run { script, json } => run::script(host, script, *json).await,
-        Command::Exec { program, json } => run::program(host, program, *json).await,
+        Command::Run(arguments) => run::script(host, arguments).await,
+        Command::Exec { program, output } => run::program(host, program, output).await,
         Command::Call { name, arguments } => run::call(host, name, arguments).await,
         Command::Serve => {
             crate::serve::serve(host, run::interrupted()).await?;

@@ -1,14 +1,17 @@
 //! `run`, `exec` and `call`.
 
 use std::ffi::OsString;
-use std::io::{IsTerminal, Read, Write};
+use std::io::{IsTerminal, Read};
 use std::path::Path;
 
 use protoagent_generator::internal::decode_text;
 use protoagent_runtime::server::Request;
 
+use super::args::{OutputFlags, RunArguments};
+use super::live_output::LiveOutput;
 use super::status::Status;
 use super::terminal::{self, count, one_line};
+use crate::options::CommandLine;
 use crate::run::SCRIPT_LIMIT;
 use crate::selection::Selector;
 use crate::text::shorten;
@@ -16,29 +19,35 @@ use crate::{AuditRow, Error, Host, Outcome, Output, RunOptions};
 
 const FRAME_LIMIT: usize = 32 << 20;
 
-pub(super) async fn script(host: &Host, path: &Path, as_json: bool) -> Result<Status, Error> {
-    let script = read(path, SCRIPT_LIMIT, "a script")?;
-    let mut outcome = host
-        .run_with(&script, &interactive_options(host, as_json))
-        .await?;
+pub(super) async fn script(host: &Host, given: &RunArguments) -> Result<Status, Error> {
+    let script = read(&given.script, SCRIPT_LIMIT, "a script")?;
+    let file_name = given.script.file_name().filter(|name| *name != "-");
+    let command_line = CommandLine {
+        script_name: file_name.map(|name| name.to_string_lossy().into_owned()),
+        arguments: given.arguments.clone(),
+        on_output: None,
+    };
+    let (mut options, live) = interactive_options(host, command_line, &given.output);
+    for path in &given.files {
+        options = options.file(path);
+    }
+    let mut outcome = host.run_with(&script, &options).await?;
     let settings = host.settings();
     let has_more_tools = !settings.mcp_config.is_empty() || !settings.tools_dir.is_empty();
     if !outcome.ok && has_more_tools && !settings.selects_explicitly() {
         let advice = "no MCP or user tool was allowed: add --allow NAME or --allow mcp:SERVER";
         outcome.warnings.push(advice.to_owned());
     }
-    print_outcome(&outcome, as_json)
+    print_outcome(&outcome, live)
 }
 
 pub(super) async fn program(
     host: &Host,
     words: &[OsString],
-    as_json: bool,
+    flags: &OutputFlags,
 ) -> Result<Status, Error> {
-    let outcome = host
-        .exec(words, &interactive_options(host, as_json))
-        .await?;
-    print_outcome(&outcome, as_json)
+    let (options, live) = interactive_options(host, CommandLine::default(), flags);
+    print_outcome(&host.exec(words, &options).await?, live)
 }
 
 pub(super) async fn call(host: &Host, name: &str, arguments: &str) -> Result<Status, Error> {
@@ -110,12 +119,32 @@ fn read(path: &Path, limit: usize, what: &str) -> Result<String, Error> {
     Ok(decode_text(&label, &bytes)?)
 }
 
-/// Shows a person the calls as they happen, and lets an interrupt end the run in order.
-fn interactive_options(host: &Host, as_json: bool) -> RunOptions {
-    if !as_json && std::io::stderr().is_terminal() {
-        host.add_sink(show_call);
+/// Shows a person the output and the calls as they happen, and lets an interrupt end the run in order.
+///
+/// There is no live output if the outcome is wanted as JSON.
+fn interactive_options(
+    host: &Host,
+    mut command_line: CommandLine,
+    flags: &OutputFlags,
+) -> (RunOptions, Option<LiveOutput>) {
+    let mut options = RunOptions::default().cancel_on(interrupted());
+    let mut live = None;
+    if !flags.json {
+        if std::io::stderr().is_terminal() {
+            host.add_sink(show_call);
+        }
+        let settings = host.settings();
+        let is_watched = std::io::stdout().is_terminal() && settings.output_truncate.is_none();
+        let is_whole = flags.full_output || is_watched;
+        live = Some(LiveOutput::new(
+            (!is_whole).then(|| settings.output_truncate()),
+        ));
+    } else if flags.full_output {
+        options = options.output_truncate(usize::MAX);
     }
-    RunOptions::default().cancel_on(interrupted())
+    command_line.on_output = live.as_ref().map(LiveOutput::receiver);
+    options.command_line = Some(command_line);
+    (options, live)
 }
 
 fn show_call(row: &AuditRow) {
@@ -130,25 +159,48 @@ fn show_call(row: &AuditRow) {
     terminal::aside(&one_line(&line));
 }
 
-fn print_outcome(outcome: &Outcome, as_json: bool) -> Result<Status, Error> {
-    if as_json {
-        terminal::print(&format!("{}\n", serde_json::json!(outcome)))?;
-    } else {
-        terminal::print(&outcome.stdout)?;
-        _ = std::io::stderr().write_all(outcome.stderr.as_bytes());
+fn print_outcome(outcome: &Outcome, live: Option<LiveOutput>) -> Result<Status, Error> {
+    let mut was_cut = outcome.truncated;
+    if let Some(live) = live {
+        let shown = live.finish(&outcome.stderr)?;
+        was_cut = shown.was_cut;
         if !outcome.ok && !outcome.calls.is_empty() {
             terminal::note(&outcome.calls_already_run());
         }
+        mention_files_and_blocks(outcome);
         if std::io::stderr().is_terminal() {
-            terminal::aside(&summary(outcome));
+            terminal::aside(&summary(outcome, shown.bytes as u64));
         }
+    } else {
+        terminal::print(&format!("{}\n", serde_json::json!(outcome)))?;
+    }
+    if was_cut {
+        terminal::note("warning: the middle of the output was cut: --full-output gives all of it");
     }
     terminal::warn(&outcome.warnings);
     Ok(Status::success_if(outcome.ok))
 }
 
-fn summary(outcome: &Outcome) -> String {
-    let printed = (outcome.stdout.len() + outcome.stderr.len()) as u64;
+fn mention_files_and_blocks(outcome: &Outcome) {
+    let kept = outcome.list_files(true);
+    if !kept.is_empty() {
+        terminal::note(&format!("note: kept {kept}"));
+    }
+    let lost = outcome.list_files(false);
+    if !lost.is_empty() {
+        terminal::note(&format!(
+            "warning: not kept: {lost}. --output-dir DIR keeps a script's files"
+        ));
+    }
+    if !outcome.blocks.is_empty() {
+        let blocks = count(outcome.blocks.len(), "block");
+        terminal::note(&format!(
+            "note: the script displayed {blocks}, such as images, which only --json gives"
+        ));
+    }
+}
+
+fn summary(outcome: &Outcome, printed: u64) -> String {
     format!(
         "{} in {:.0} ms; {} bytes of results kept out of the model's context",
         count(outcome.calls.len(), "call"),

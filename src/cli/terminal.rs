@@ -14,13 +14,16 @@ pub(super) fn has_colour(stream: &impl RawStream) -> bool {
     AutoStream::choice(stream) != ColorChoice::Never
 }
 
-/// Prints a command's result. A reader that has seen enough, as `head` has, is no error.
+/// Prints a command's result.
 pub(super) fn print(text: &str) -> Result<(), Error> {
     let mut stdout = std::io::stdout().lock();
-    match stdout
-        .write_all(text.as_bytes())
-        .and_then(|()| stdout.flush())
-    {
+    let written = stdout.write_all(text.as_bytes());
+    check_printing(written.and_then(|()| stdout.flush()))
+}
+
+/// A reader that has seen enough, as `head` has, is no error.
+pub(super) fn check_printing(result: std::io::Result<()>) -> Result<(), Error> {
+    match result {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(Error::new(format!(
             "can't write to standard output: {cause}"
         ))),

@@ -1,15 +1,17 @@
 //! The tool through which a model runs scripts.
 
-use std::path::PathBuf;
+use std::sync::Arc;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::definition::ToolDefinition;
+use super::environment::{self, seconds};
 use super::model_text::prompt_within;
 use super::servers;
+use crate::guest::Helper;
+use crate::interpreter::Interpreter;
 use crate::registry::{ToolEntry, Toolbox};
-use crate::selection::Fence;
-use crate::{Confinement, Settings};
+use crate::{Confinement, RunOptions, Settings};
 
 /// Some clients cut a description, or a server's instructions, at this many characters.
 pub(super) const CUT_AT: usize = 2_048;
@@ -21,24 +23,42 @@ const TOO_MANY_TO_LIST: usize = 300;
 /// The room for servers' own instructions, after the tools.
 const INSTRUCTIONS_BUDGET: usize = 2_000;
 
-/// How a model can look a function up.
-#[derive(Clone, Copy)]
-pub(crate) enum Lookup {
-    /// With the two tools that are offered beside this one.
-    OurTools,
-    /// In whatever way the embedding program offers.
-    Unknown,
+/// How much of the product a model gets, by who answers its calls.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Surface {
+    /// The embedding program, which may pass on only text.
+    Text,
+    /// One of our adapters, which passes on images too.
+    Images,
+    /// `Host::handle`, which also has sessions, more time, and two tools to look functions up.
+    Whole,
 }
 
-/// The tool for scripts inside `fence`. All that a model needs in order to find the rest comes
-/// before [`CUT_AT`].
-pub(crate) fn execute_code_tool(
-    toolbox: &Toolbox,
-    fence: &Fence,
-    settings: &Settings,
-    lookup: Lookup,
-) -> ToolDefinition {
-    let tools = toolbox.bridged(fence);
+/// All that decides what a model is told of its scripts.
+pub(crate) struct ScriptContext<'a> {
+    pub(crate) toolbox: Arc<Toolbox>,
+    pub(crate) settings: &'a Settings,
+    pub(crate) options: &'a RunOptions,
+    /// `None` if there is no usable one, which the first run will report.
+    pub(crate) python: Option<Arc<Interpreter>>,
+}
+
+impl ScriptContext<'_> {
+    pub(super) fn has_sessions(&self, surface: Surface) -> bool {
+        surface == Surface::Whole && self.settings.max_sessions() > 0
+    }
+
+    pub(super) fn helper_name(&self, helper: Helper) -> String {
+        self.toolbox.helper_name(helper, &self.options.fence)
+    }
+}
+
+/// All that a model needs in order to find the rest comes before [`CUT_AT`].
+pub(crate) fn execute_code_tool(context: &ScriptContext, surface: Surface) -> ToolDefinition {
+    let ScriptContext {
+        toolbox, settings, ..
+    } = context;
+    let tools = toolbox.bridged(&context.options.fence);
     let is_crowded = tools.len() > TOO_MANY_TO_LIST;
     let default_budget = if is_crowded {
         TIGHT_BUDGET
@@ -49,17 +69,17 @@ pub(crate) fn execute_code_tool(
     let functions = prompt_within(toolbox, &tools, settings, Some(budget));
     let mut body = format!("\n{}\n", functions.text.trim_end());
     let room = INSTRUCTIONS_BUDGET.min(budget.saturating_sub(length(&functions.text)));
-    let if_cut = match lookup {
-        Lookup::OurTools => servers::REST_OF_INSTRUCTIONS,
-        Lookup::Unknown => "",
+    let if_cut = match surface {
+        Surface::Whole => servers::REST_OF_INSTRUCTIONS,
+        Surface::Text | Surface::Images => "",
     };
     body += &servers::instructions_within(toolbox, &tools, room, if_cut);
 
-    let mut description = guidance(settings);
-    let remarks = servers::absences(toolbox) + &exceptions(settings);
+    let mut description = protoagent_templates::host::EXECUTE_CODE.to_owned();
+    let remarks = environment::describe(context, surface) + &servers::absences(toolbox);
     let may_be_cut = length(&description) + length(&remarks) + length(&body) > CUT_AT;
     if may_be_cut || !functions.complete {
-        description += &how_to_look_up(functions.complete, lookup);
+        description += &how_to_look_up(context, surface, functions.complete);
         description += &servers::names(toolbox, &tools);
     }
     description += &remarks;
@@ -68,18 +88,41 @@ pub(crate) fn execute_code_tool(
     }
     description += body.trim_end();
 
-    let code = json!({"type": "string", "description": "The Python script."});
     ToolDefinition {
         name: "execute_code".to_owned(),
         description,
-        parameters: json!({"type": "object", "properties": {"code": code}, "required": ["code"]}),
+        parameters: parameters(context, surface),
         returns: None,
     }
 }
 
+fn parameters(context: &ScriptContext, surface: Surface) -> Value {
+    let ScriptContext {
+        settings, options, ..
+    } = context;
+    let mut properties = json!({"code": {"type": "string", "description": "The Python script."}});
+    if context.has_sessions(surface) {
+        let description = format!(
+            "\"new\" starts a session, which keeps variables and files for later scripts. \
+             Then give the id in its reply. It ends after {} s without a script.",
+            seconds(settings.session_idle())
+        );
+        properties["session"] = json!({"type": "string", "description": description});
+    }
+    let most = options.max_timeout(settings);
+    if surface == Surface::Whole && most > options.limits(settings).timeout {
+        let description = format!("Seconds, for a script that needs up to {}.", seconds(most));
+        properties["timeout"] = json!({"type": "number", "description": description});
+    }
+    json!({"type": "object", "properties": properties, "required": ["code"]})
+}
+
 /// Whether no script can change anything: neither through a tool, nor by itself.
-pub(super) fn is_read_only(toolbox: &Toolbox, settings: &Settings) -> bool {
-    let tools = toolbox.bridged(&Fence::default());
+pub(super) fn is_read_only(context: &ScriptContext) -> bool {
+    let ScriptContext {
+        toolbox, settings, ..
+    } = context;
+    let tools = toolbox.bridged(&context.options.fence);
     // A client may not ask again when a missing server's tools arrive.
     let mut servers = toolbox.servers().iter();
     let awaits_writers = servers.any(|server| server.is_missing() && server.may_write);
@@ -89,6 +132,7 @@ pub(super) fn is_read_only(toolbox: &Toolbox, settings: &Settings) -> bool {
         && !awaits_writers
         && grants.write.is_empty()
         && !grants.network
+        && settings.output_dir.is_none()
         && confinement.is_ok_and(|confinement| confinement.not_enforced.is_empty())
 }
 
@@ -97,24 +141,21 @@ pub(super) fn length(text: &str) -> usize {
     text.encode_utf16().count()
 }
 
-/// What a script is for, and what it may do.
-fn guidance(settings: &Settings) -> String {
-    protoagent_templates::host::EXECUTE_CODE
-        .replace("{seconds}", &settings.timeout().as_secs_f64().to_string())
-        .replace("{characters}", &settings.output_truncate().to_string())
-}
-
-fn how_to_look_up(has_every_signature: bool, lookup: Lookup) -> String {
+fn how_to_look_up(context: &ScriptContext, surface: Surface, has_every_signature: bool) -> String {
     let when = if has_every_signature {
         "This text may reach you cut short. Before you call a function whose signature you can't see,"
     } else {
         "Not every signature is shown. Before you call a function that isn't,"
     };
-    let how = match lookup {
-        Lookup::OurTools => "search_tools or describe_tools,",
-        Lookup::Unknown => "a tool search",
-    };
-    format!("{when} look it up with {how} or print its `help()`.\n")
+    let search = context.helper_name(Helper::SearchTools);
+    let describe = context.helper_name(Helper::DescribeTools);
+    let in_a_script = format!("print `{search}(\"words\")` or `{describe}(\"name\")` in a script");
+    match surface {
+        Surface::Whole => {
+            format!("{when} look it up with search_tools or describe_tools, or {in_a_script}.\n")
+        }
+        Surface::Text | Surface::Images => format!("{when} {in_a_script}.\n"),
+    }
 }
 
 /// A line with every function's name, if it takes no more than half of the `room` before a cut.
@@ -126,28 +167,4 @@ fn index(tools: &[&ToolEntry], room: usize) -> String {
     } else {
         String::new()
     }
-}
-
-/// What a script may reach without tools.
-fn exceptions(settings: &Settings) -> String {
-    let mut text = String::new();
-    let grants = &settings.script_grants;
-    for (access, paths) in [("read", &grants.read), ("read and write", &grants.write)] {
-        if !paths.is_empty() {
-            let paths = absolute_paths(paths);
-            text += &format!("As an exception, a script may {access}: {paths}.\n");
-        }
-    }
-    if grants.network {
-        text += "As an exception, a script may use the network.\n";
-    }
-    text
-}
-
-fn absolute_paths(paths: &[PathBuf]) -> String {
-    let absolute = paths
-        .iter()
-        .filter_map(|path| std::path::absolute(path).ok());
-    let shown: Vec<_> = absolute.map(|path| path.display().to_string()).collect();
-    shown.join(", ")
 }

@@ -6,13 +6,13 @@ use protoagent_generator::internal::SourceId;
 use serde_json::{Value, json};
 
 use super::definition::ToolDefinition;
-use super::execute_code::{self, CUT_AT, Lookup, execute_code_tool, length};
+use super::execute_code::{self, CUT_AT, ScriptContext, Surface, execute_code_tool, length};
 use super::servers;
+use crate::Via;
 use crate::registry::Toolbox;
 use crate::selection::Fence;
 use crate::text::list_some;
 use crate::warnings::Warnings;
-use crate::{Settings, Via};
 
 pub(crate) const DEFAULT_SEARCH_LIMIT: usize = 5;
 const MAX_FUNCTIONS_NAMED: usize = 12;
@@ -52,23 +52,19 @@ pub(crate) struct ModelTools {
 
 impl ModelTools {
     /// Makes the definitions anew, and says so, unless they were made from this toolbox.
-    pub(crate) fn update(
-        &mut self,
-        toolbox: &Arc<Toolbox>,
-        settings: &Settings,
-        warnings: &Warnings,
-    ) -> bool {
+    pub(crate) fn update(&mut self, context: &ScriptContext, warnings: &Warnings) -> bool {
+        let toolbox = &context.toolbox;
         if self.made_from.ptr_eq(&Arc::downgrade(toolbox)) {
             return false;
         }
         self.made_from = Arc::downgrade(toolbox);
-        let no_fence = Fence::default();
-        let execute_code = execute_code_tool(toolbox, &no_fence, settings, Lookup::OurTools);
-        self.instructions = instructions(toolbox);
-        self.are_scripts_read_only = execute_code::is_read_only(toolbox, settings);
+        let fence = &context.options.fence;
+        let execute_code = execute_code_tool(context, Surface::Whole);
+        self.instructions = instructions(toolbox, fence);
+        self.are_scripts_read_only = execute_code::is_read_only(context);
         self.definitions = vec![execute_code, search_tool(), describe_tool()];
         for entry in toolbox.entries() {
-            if !entry.is_user_tool() || entry.refusal(Via::Direct, &no_fence).is_some() {
+            if !entry.is_user_tool() || entry.refusal(Via::Direct, fence).is_some() {
                 continue;
             }
             let name = entry.name();
@@ -93,8 +89,8 @@ impl ModelTools {
 }
 
 /// Our purpose, what is behind us, and as much of the servers' own instructions as outlasts a cut.
-fn instructions(toolbox: &Toolbox) -> String {
-    let tools = toolbox.bridged(&Fence::default());
+fn instructions(toolbox: &Toolbox, fence: &Fence) -> String {
+    let tools = toolbox.bridged(fence);
     let mut named = Vec::new();
     let servers = servers::bare_names(toolbox, &tools);
     if !servers.is_empty() {

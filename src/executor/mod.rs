@@ -3,17 +3,21 @@
 //! An [`Executor`] starts a [`Guest`], which is our Python package in an interpreter. The guest is
 //! given a stub and then a script, which makes a [`Job`]. The job hands calls and output to its
 //! [`JobHandler`] until it has an [`Ending`]. Nothing here says that the guest is on this machine,
-//! shares a folder with the host, or ends when its script does.
+//! or shares a folder with the host.
 
 mod local;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use protoagent_runtime::server::Request;
 
 pub(crate) use self::local::LocalExecutor;
+use crate::files::{InputFile, WrittenFiles};
+use crate::guest::{EarlierNames, Script};
+use crate::options::Stream;
 use crate::registry::Stub;
 use crate::selection::Fence;
 use crate::{Confinement, Error, Output, ToolError};
@@ -36,17 +40,38 @@ pub(crate) trait Executor: Send + Sync {
     /// Gets guests ready for later runs that may have this stub.
     fn prestart(&self, stub: Arc<Stub>) -> BoxFuture<'_, Result<(), Error>>;
 
+    /// Has the modules that a guest says it had to compile made ready for later ones, in the background.
+    fn cache_bytecode(&self, sources: Vec<PathBuf>);
+
     /// Ends the guests that are waiting, and finishes cleaning up after earlier jobs.
     fn close(&self) -> BoxFuture<'_, ()>;
 }
 
-/// An interpreter that waits for work. Dropping it ends it.
+/// An interpreter that waits for work, and its scratch folder. Dropping it ends both.
 pub(crate) trait Guest: Send {
     /// Makes `stub` the one that scripts import.
     fn load(&mut self, stub: Arc<Stub>) -> BoxFuture<'_, Result<(), Error>>;
 
-    /// Starts a script. A guest that serves only one run refuses a second.
-    fn run(&mut self, script: &str) -> Result<Box<dyn Job + '_>, Error>;
+    /// Puts files in the scratch folder, in place of any of their names.
+    fn put_files<'a>(&'a mut self, files: &'a [InputFile]) -> BoxFuture<'a, Result<(), Error>>;
+
+    /// Starts a script. Unless that is a session's, the interpreter ends with it.
+    fn run(&mut self, script: &Script) -> Result<Box<dyn Job + '_>, Error>;
+
+    /// The files that the last script wrote, copied to `keep_in` if that is given.
+    fn take_files(&mut self, keep_in: Option<PathBuf>) -> BoxFuture<'_, WrittenFiles>;
+
+    /// What the interpreter's scripts have defined.
+    fn names(&self) -> &EarlierNames;
+
+    /// Whether its interpreter can take a script.
+    fn is_alive(&mut self) -> bool;
+
+    /// Starts a new interpreter in the same scratch folder.
+    fn restart(&mut self) -> BoxFuture<'_, Result<(), Error>>;
+
+    /// Ends it now, and cleans up in the background. The future completes when that is done.
+    fn end(self: Box<Self>) -> BoxFuture<'static, ()>;
 }
 
 /// A script or a program under way. Dropping it ends its processes first, and then its calls.
@@ -54,8 +79,8 @@ pub(crate) trait Job: Send {
     /// The token that its calls carry, and no other job's.
     fn token(&self) -> &str;
 
-    /// Serves it until it ends or is stopped. By then all its output has been handed over, and
-    /// nothing of it can make a call.
+    /// Serves it until it ends or is stopped. By then all its output has been handed over, nothing
+    /// of it can make a call, and its processes have been ended or paused.
     fn finish<'a>(self: Box<Self>, handler: &'a dyn JobHandler) -> BoxFuture<'a, Ending>
     where
         Self: 'a;
@@ -69,12 +94,6 @@ pub(crate) trait JobHandler: Sync {
 
     /// Completes when the job must be stopped.
     fn stop_signal(&self) -> BoxFuture<'_, StopReason>;
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Stream {
-    Stdout,
-    Stderr,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 mod protocol;
 
-pub(crate) use protocol::{Attachment, GuestMessage, HostMessage, VERSION};
+pub(crate) use protocol::{Attachment, EarlierNames, GuestMessage, HostMessage, Script, VERSION};
 
 /// A file of the guest package: its path from the folder that holds the package, and its text.
 pub(crate) type SourceFile = (&'static str, &'static str);
@@ -28,20 +28,51 @@ pub(crate) const INSPECT_TOOLS: &str = include_str!("protoagent_guest/programs/i
 /// Runs one call of a user tool.
 pub(crate) const RUN_TOOL: &str = include_str!("protoagent_guest/programs/run_tool.py");
 
+/// A function that the guest gives every script.
+#[derive(Clone, Copy)]
+pub(crate) enum Helper {
+    DescribeTools,
+    Display,
+    ReadOutput,
+    SearchTools,
+}
+
+impl Helper {
+    pub(crate) const ALL: [Self; 4] = [
+        Self::DescribeTools,
+        Self::Display,
+        Self::ReadOutput,
+        Self::SearchTools,
+    ];
+
+    /// Its name, unless a tool has that.
+    pub(crate) fn usual_name(self) -> &'static str {
+        match self {
+            Self::DescribeTools => "describe_tools",
+            Self::Display => "display",
+            Self::ReadOutput => "read_output",
+            Self::SearchTools => "search_tools",
+        }
+    }
+}
+
 /// A module for [`BOOT`] to start, with all the files that it may import.
 pub(crate) struct Program {
     pub(crate) module: &'static str,
     pub(crate) files: &'static [SourceFile],
 }
 
-/// Loads a stub and runs a script.
-pub(crate) const SESSION: Program = Program {
-    module: "protoagent_guest.session",
+/// Loads stubs and runs scripts.
+pub(crate) const MAIN: Program = Program {
+    module: "protoagent_guest.main",
     files: package_files![
         "__init__.py",
+        "authority.py",
+        "blocks.py",
         "bytecode.py",
         "channel.py",
         "compat.py",
+        "display.py",
         "execution.py",
         "explain/__init__.py",
         "explain/call_hints.py",
@@ -53,10 +84,14 @@ pub(crate) const SESSION: Program = Program {
         "explain/wording.py",
         "flags.py",
         "imports.py",
+        "main.py",
         "names.py",
+        "namespace.py",
+        "services.py",
         "session.py",
         "shutdown.py",
         "source.py",
+        "value.py",
     ],
 };
 
@@ -95,7 +130,7 @@ mod tests {
                 found.insert(path.to_owned());
             }
         }
-        let shipped = SESSION.files.iter().chain(RESTATE.files);
+        let shipped = MAIN.files.iter().chain(RESTATE.files);
         assert_eq!(found, shipped.map(|(path, _)| (*path).to_owned()).collect());
     }
 }

@@ -1,5 +1,8 @@
 //! The messages of the control channel, whatever carries it. docs/architecture.md describes them.
 
+use std::collections::BTreeMap;
+
+use protoagent_runtime::server::Bridge;
 use serde::{Deserialize, Serialize};
 
 /// `boot.py` refuses any other.
@@ -13,9 +16,46 @@ pub(crate) enum HostMessage<'a> {
     Boot { version: u32 },
     /// Brings a stub, in place of any earlier one.
     Load,
-    /// Brings a script, and the token for its calls.
-    Run { token: &'a str },
+    /// Brings a script, and the token and address for its calls.
+    Run {
+        token: &'a str,
+        bridge: &'a str,
+        #[serde(flatten)]
+        script: &'a Script<'a>,
+    },
 }
+
+/// A script, and how to run it.
+#[derive(Serialize)]
+pub(crate) struct Script<'a> {
+    /// Its file's name, with no folder.
+    #[serde(skip)]
+    pub(crate) name: &'a str,
+    #[serde(skip)]
+    pub(crate) source: &'a str,
+    /// What follows its name in `sys.argv`.
+    pub(crate) arguments: &'a [String],
+    /// Whether the interpreter is to wait for another script after it.
+    pub(crate) in_session: bool,
+    pub(crate) wants_value: bool,
+}
+
+impl Script<'_> {
+    /// The message that runs it, with its calls on `bridge`.
+    pub(crate) fn message(&self, bridge: &Bridge) -> Vec<u8> {
+        let message = HostMessage::Run {
+            token: bridge.token(),
+            bridge: bridge.address(),
+            script: self,
+        };
+        let path = format!("scripts/{}", self.name);
+        message.encode(&[Attachment::new(path, self.source.as_bytes())])
+    }
+}
+
+/// For each name that a session's scripts have defined, the member of the stub that it stands for,
+/// if any. `names.py` writes and reads it.
+pub(crate) type EarlierNames = BTreeMap<String, Option<String>>;
 
 /// A file that goes with a message. The guest writes it in a folder of its own.
 pub(crate) struct Attachment<'a> {
@@ -51,12 +91,16 @@ impl HostMessage<'_> {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(crate) enum GuestMessage {
     /// The script has ended with this exit status, and all of its output has been written.
-    Done { status: u8 },
+    Done {
+        status: u8,
+        #[serde(default)]
+        names: EarlierNames,
+    },
 }
 
 impl GuestMessage {
     /// The longest line that is read.
-    pub(crate) const LIMIT: u64 = 4096;
+    pub(crate) const LIMIT: u64 = 4 << 20;
 
     pub(crate) fn decode(line: &[u8]) -> Option<Self> {
         serde_json::from_slice(line).ok()
@@ -70,15 +114,16 @@ mod tests {
     #[test]
     fn files_follow_the_line_that_lists_them() {
         let files = [Attachment::new("a", b"1\n"), Attachment::new("b", b"2")];
-        let bytes = HostMessage::Run { token: "t" }.encode(&files);
-        let header = r#"{"type":"run","token":"t","files":[["a",2],["b",1]]}"#;
+        let bytes = HostMessage::Load.encode(&files);
+        let header = r#"{"type":"load","files":[["a",2],["b",1]]}"#;
         assert_eq!(bytes, format!("{header}\n1\n2").as_bytes());
     }
 
     #[test]
     fn only_a_whole_known_message_is_read() {
         let done = GuestMessage::decode(br#"{"type": "done", "status": 3}"#);
-        assert_eq!(done, Some(GuestMessage::Done { status: 3 }));
+        let names = EarlierNames::new();
+        assert_eq!(done, Some(GuestMessage::Done { status: 3, names }));
         for line in [
             "",
             "{",

@@ -6,8 +6,8 @@ use protoagent_generator::internal::Diagnostic;
 
 use super::Host;
 use crate::describe::{self, GeneratedText, ModelTools, Survey};
-use crate::registry::{LoadPurpose, ToolEntry};
-use crate::{Error, Settings};
+use crate::registry::LoadPurpose;
+use crate::{Error, RunOptions, Settings};
 
 impl Host {
     pub(crate) fn settings(&self) -> &Settings {
@@ -44,20 +44,11 @@ impl Host {
         _ = tokio::time::timeout(patience, self.0.registry.hurry(|_| true)).await;
     }
 
-    /// Waits a while for such servers, if a script or other text seems to use their tools.
-    pub(crate) async fn await_servers_used_in(&self, text: &str) {
-        self.0.registry.await_servers_used_in(text).await;
-    }
-
     /// Brings `tools` up to date, and says whether they had to be made anew.
     pub(crate) async fn update_model_tools(&self, tools: &mut ModelTools) -> Result<bool, Error> {
-        let toolbox = self.callable_tools().await?;
-        Ok(tools.update(&toolbox, &self.0.settings, &self.0.warnings))
-    }
-
-    pub(crate) async fn has_user_tool(&self, name: &str) -> Result<bool, Error> {
-        let toolbox = self.callable_tools().await?;
-        Ok(toolbox.get(name).is_some_and(ToolEntry::is_user_tool))
+        let options = RunOptions::default();
+        let context = self.script_context(&options).await?;
+        Ok(tools.update(&context, &self.0.warnings))
     }
 
     /// Has user tools and files of definitions read again when they are next needed.

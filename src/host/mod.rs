@@ -2,6 +2,7 @@
 
 #[cfg(feature = "cli")]
 mod front_ends;
+mod session;
 mod tools;
 
 use std::collections::BTreeMap;
@@ -10,12 +11,13 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+pub use self::session::Session;
 use crate::audit::AuditLog;
 use crate::dispatch::Dispatcher;
 use crate::executor::{Executor, LocalExecutor};
 use crate::interpreter::Interpreters;
 use crate::registry::{LoadPurpose, Registry};
-use crate::run::Runner;
+use crate::run::{KeptOutputs, Runner, Sessions};
 use crate::shapes::Shapes;
 use crate::sources::{self, RegisteredTools};
 use crate::typecheck::TypeChecker;
@@ -39,6 +41,7 @@ struct Parts {
     dispatcher: Arc<Dispatcher>,
     executor: Arc<dyn Executor>,
     runner: Runner,
+    sessions: Arc<Sessions>,
 }
 
 impl Parts {
@@ -68,8 +71,10 @@ impl Parts {
             dispatcher: dispatcher.clone(),
             executor: executor.clone(),
             type_checker: TypeChecker::new(interpreters.clone()),
+            kept_outputs: KeptOutputs::new(settings.session_idle()),
         };
         Ok(Self {
+            sessions: Arc::new(Sessions::new(&settings)),
             settings,
             warnings,
             interpreters,
@@ -125,7 +130,7 @@ impl Host {
         self.run_with(script, &RunOptions::default()).await
     }
 
-    /// [`Host::run`], with a session id, a fence or a way to cancel.
+    /// [`Host::run`], with a fence, files, limits of its own or a way to cancel.
     pub async fn run_with(&self, script: &str, options: &RunOptions) -> Result<Outcome, Error> {
         Box::pin(self.0.runner.run_script(script, options)).await
     }
@@ -189,10 +194,11 @@ impl Host {
         self.0.warnings.take_all()
     }
 
-    /// Lets servers shut down in order, and ends waiting interpreters.
+    /// Lets servers shut down in order, and ends sessions and waiting interpreters.
     ///
     /// Dropping the last clone kills them instead.
     pub async fn close(&self) {
+        self.0.sessions.close_all().await;
         let ((), (), saved) = tokio::join!(
             self.0.registry.close(),
             self.0.executor.close(),

@@ -1,10 +1,14 @@
-//! The methods that tell of a host's tools.
+//! The methods that tell of a host's tools, and that answer a model's calls of them.
 
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::Host;
+use crate::describe::{ModelTools, ScriptContext, Surface};
+use crate::handle::ModelHandler;
 use crate::registry::{LoadPurpose, Toolbox};
-use crate::{Error, RunOptions, ToolDefinition, ToolInfo, describe};
+use crate::{Error, Reply, RunOptions, ToolDefinition, ToolInfo, describe};
 
 impl Host {
     /// The tools of every source that the selection needs, sorted by name.
@@ -39,13 +43,45 @@ impl Host {
         &self,
         options: &RunOptions,
     ) -> Result<ToolDefinition, Error> {
-        let toolbox = self.callable_tools().await?;
-        Ok(describe::execute_code_tool(
-            &toolbox,
-            &options.fence,
-            &self.0.settings,
-            describe::Lookup::Unknown,
-        ))
+        self.execute_code_for(Surface::Text, options).await
+    }
+
+    pub(crate) async fn execute_code_for(
+        &self,
+        surface: Surface,
+        options: &RunOptions,
+    ) -> Result<ToolDefinition, Error> {
+        let context = self.script_context(options).await?;
+        Ok(describe::execute_code_tool(&context, surface))
+    }
+
+    /// All that `serve` offers a model: `execute_code` with sessions, two tools to look functions
+    /// up, and the selected user tools. Answer them with [`Host::handle`], under the same options.
+    pub async fn model_tools(&self, options: &RunOptions) -> Result<Vec<ToolDefinition>, Error> {
+        let mut tools = ModelTools::default();
+        tools.update(&self.script_context(options).await?, &self.0.warnings);
+        Ok(tools.definitions)
+    }
+
+    /// Answers a model's call of one of [`Host::model_tools`]. Any failure is a reply for it to read.
+    pub async fn handle(&self, name: &str, arguments: Value, options: &RunOptions) -> Reply {
+        let handled = self.handle_offered(name, arguments, options).await;
+        handled.unwrap_or_else(Reply::failure)
+    }
+
+    /// The same, with an error for a tool that isn't offered.
+    pub(crate) async fn handle_offered(
+        &self,
+        name: &str,
+        arguments: Value,
+        options: &RunOptions,
+    ) -> Result<Reply, String> {
+        let handler = ModelHandler {
+            runner: &self.0.runner,
+            sessions: &self.0.sessions,
+            options,
+        };
+        Box::pin(handler.handle(name, arguments)).await
     }
 
     /// The signature and summary of the functions that best match `query`, among those that the
@@ -78,6 +114,18 @@ impl Host {
             &options.fence,
             names,
         ))
+    }
+
+    pub(super) async fn script_context<'a>(
+        &'a self,
+        options: &'a RunOptions,
+    ) -> Result<ScriptContext<'a>, Error> {
+        Ok(ScriptContext {
+            toolbox: self.callable_tools().await?,
+            settings: &self.0.settings,
+            options,
+            python: self.0.interpreters.for_scripts().await.ok(),
+        })
     }
 
     pub(super) async fn callable_tools(&self) -> Result<Arc<Toolbox>, Error> {

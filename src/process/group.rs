@@ -5,7 +5,9 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use tokio::process::{Child, Command};
+use tokio_util::task::AbortOnDropHandle;
 
+use super::pause;
 use crate::sandbox::{self, GroupGuard, Inherited, SandboxPolicy};
 
 /// How long pipes are read after the group has ended. Only a process that left the group, with the
@@ -17,6 +19,8 @@ pub(crate) struct ProcessGroup {
     pub(crate) leader: Child,
     /// `None` once the group has been killed, since its number may then go to another.
     id: Option<u32>,
+    /// While it is paused, the task that kills it if it doesn't stay so.
+    pause_watch: Option<AbortOnDropHandle<()>>,
     _guard: GroupGuard,
 }
 
@@ -32,6 +36,7 @@ impl ProcessGroup {
         Ok(Self {
             id: leader.id(),
             leader,
+            pause_watch: None,
             _guard: guard,
         })
     }
@@ -60,15 +65,34 @@ impl ProcessGroup {
 
     /// Ends every process in the group at once.
     pub(crate) fn kill(&mut self) {
-        if let Some(id) = self.id.take() {
-            stop_group(id, StopRequest::Kill);
-        }
+        self.pause_watch = None;
+        signal_group(self.id.take(), Signal::Kill);
     }
 
     /// Asks the group to stop.
     pub(crate) fn terminate(&self) {
-        if let Some(id) = self.id {
-            stop_group(id, StopRequest::Terminate);
+        signal_group(self.id, Signal::Terminate);
+    }
+
+    /// Does what Ctrl-C would.
+    pub(crate) fn interrupt(&self) {
+        signal_group(self.id, Signal::Interrupt);
+    }
+
+    /// Keeps the group off the processor until it is resumed.
+    pub(crate) fn pause(&mut self) {
+        let Some(id) = self.id else { return };
+        signal_group(self.id, Signal::Pause);
+        let watch = tokio::spawn(async move {
+            pause::becomes_busy(id).await;
+            signal_group(Some(id), Signal::Kill);
+        });
+        self.pause_watch = Some(AbortOnDropHandle::new(watch));
+    }
+
+    pub(crate) fn resume(&mut self) {
+        if self.pause_watch.take().is_some() {
+            signal_group(self.id, Signal::Resume);
         }
     }
 }
@@ -79,30 +103,40 @@ impl Drop for ProcessGroup {
     }
 }
 
-enum StopRequest {
+enum Signal {
+    Interrupt,
     Terminate,
     Kill,
+    Pause,
+    Resume,
 }
 
 #[cfg(unix)]
-fn stop_group(id: u32, request: StopRequest) {
-    use rustix::process::{Pid, Signal, kill_process_group};
+fn signal_group(id: Option<u32>, signal: Signal) {
+    use rustix::process::{self, Pid, kill_process_group};
 
-    let signal = match request {
-        StopRequest::Terminate => Signal::TERM,
-        StopRequest::Kill => Signal::KILL,
+    let signal = match signal {
+        Signal::Interrupt => process::Signal::INT,
+        Signal::Terminate => process::Signal::TERM,
+        Signal::Kill => process::Signal::KILL,
+        Signal::Pause => process::Signal::STOP,
+        Signal::Resume => process::Signal::CONT,
     };
-    if let Some(group) = Pid::from_raw(id.cast_signed()) {
+    if let Some(group) = id.and_then(|id| Pid::from_raw(id.cast_signed())) {
         // This fails if the group has ended already.
         _ = kill_process_group(group, signal);
     }
 }
 
+/// Here a group can only be ended.
 #[cfg(not(unix))]
-fn stop_group(id: u32, request: StopRequest) {
+fn signal_group(id: Option<u32>, signal: Signal) {
+    let (Some(id), Signal::Terminate | Signal::Kill) = (id, &signal) else {
+        return;
+    };
     let mut taskkill = std::process::Command::new("taskkill");
     taskkill.args(["/T", "/PID", &id.to_string()]);
-    if let StopRequest::Kill = request {
+    if let Signal::Kill = signal {
         taskkill.arg("/F");
     }
     _ = taskkill.output();

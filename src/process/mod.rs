@@ -3,10 +3,11 @@
 mod capture;
 mod folder;
 mod group;
+mod pause;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use capture::Capture;
+pub(crate) use capture::{Capture, Captured, Cut};
 pub(crate) use folder::TempFolder;
 pub(crate) use group::{PIPE_LIMIT, ProcessGroup, describe_exit};
 

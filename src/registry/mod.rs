@@ -121,6 +121,16 @@ impl Registry {
         }
     }
 
+    /// The same for words of a look-up, any of which may be a server's name or a function's.
+    pub(crate) async fn await_servers_named_in(&self, words: &[&str]) {
+        if self.does_without_servers.load(Ordering::SeqCst) {
+            let prefixes: Vec<_> = words.iter().map(|word| format!("{word}_")).collect();
+            let names = prefixes.iter().map(String::as_str).collect();
+            self.hurry(|server| servers::has_tool_of(&names, server))
+                .await;
+        }
+    }
+
     /// Has the servers of these names try now for lists that are missing or due, and waits a while.
     pub(crate) async fn hurry(&self, is_needed: impl Fn(&str) -> bool) {
         let mut waits = Vec::new();

@@ -13,6 +13,7 @@ use super::entry::ToolEntry;
 use super::gather::{GatheredTools, could_take_name};
 use super::servers::{self, ServerState};
 use crate::blocking::off_thread;
+use crate::guest::Helper;
 use crate::search::SearchIndex;
 use crate::selection::{Fence, Selection, Selector};
 use crate::shapes::Known;
@@ -211,6 +212,19 @@ impl Toolbox {
             .iter()
             .filter(|entry| entry.is_bridged(fence))
             .collect()
+    }
+
+    /// What a script inside `fence` calls a helper. `namespace.py` has the same rule.
+    pub(crate) fn helper_name(&self, helper: Helper, fence: &Fence) -> String {
+        let mut name = helper.usual_name().to_owned();
+        let is_taken = |name: &str| {
+            let mut entries = self.entries.iter();
+            entries.any(|entry| entry.function_name() == name && entry.is_bridged(fence))
+        };
+        while is_taken(&name) {
+            name.push('_');
+        }
+        name
     }
 
     /// The function that `name` most likely stands for: misspelt, or without its server's prefix.

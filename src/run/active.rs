@@ -7,43 +7,63 @@ use protoagent_runtime::server::Request;
 use tokio::time::Instant;
 use tracing::Instrument;
 
-use super::Outcome;
+use super::output::RunOutput;
+use super::services::{self, Reported, Services};
+use super::{Outcome, Runner};
 use crate::dispatch::CallScope;
-use crate::executor::{Ending, Job, JobHandler, StopReason, Stream};
-use crate::process::Capture;
-use crate::{Confinement, Output, RunOptions, Settings, ToolError, lock};
+use crate::executor::{Ending, Job, JobHandler, StopReason};
+use crate::guest::Helper;
+use crate::options::Stream;
+use crate::process::Captured;
+use crate::registry::Toolbox;
+use crate::text::append_line;
+use crate::{Confinement, Error, Output, RunOptions, ToolError, Via, lock};
 
 pub(super) struct ActiveRun<'a> {
-    settings: &'a Settings,
+    runner: &'a Runner,
+    toolbox: &'a Toolbox,
     calls: CallScope<'a>,
-    /// Empty for a program.
-    script: &'a str,
+    /// `None` for a program, which has no services either.
+    script: Option<&'a str>,
+    services: Services<'a>,
     options: &'a RunOptions,
     confinement: Confinement,
     began: Instant,
-    stdout: Mutex<Capture>,
-    stderr: Mutex<Capture>,
+    stdout: Mutex<RunOutput>,
+    stderr: Mutex<RunOutput>,
 }
 
 impl<'a> ActiveRun<'a> {
     pub(super) fn begin(
-        settings: &'a Settings,
-        calls: CallScope<'a>,
-        script: &'a str,
+        runner: &'a Runner,
+        toolbox: &'a Toolbox,
+        script: Option<&'a str>,
         options: &'a RunOptions,
-        confinement: Confinement,
-    ) -> Self {
+    ) -> Result<Self, Error> {
+        let calls = runner.dispatcher.open(toolbox, options, Via::Ptc)?;
+        for cause in toolbox.missing_from(script.unwrap_or_default(), &options.fence) {
+            calls.add_notice(cause);
+        }
+        runner.kept_outputs.drop_expired();
+        let may_be_read_later = script.is_some() && options.command_line.is_none();
         let max_chars = calls.limits.output_truncate;
-        Self {
-            settings,
+        Ok(Self {
+            runner,
+            toolbox,
             calls,
             script,
+            services: Services {
+                toolbox,
+                fence: &options.fence,
+                kept_outputs: &runner.kept_outputs,
+                reported: Mutex::default(),
+            },
             options,
-            confinement,
+            confinement: runner.executor.confinement()?,
             began: Instant::now(),
-            stdout: Capture::new(max_chars).into(),
-            stderr: Capture::new(max_chars).into(),
-        }
+            stdout: RunOutput::new(max_chars, may_be_read_later).into(),
+            stderr: RunOutput::new(max_chars, may_be_read_later).into(),
+        })
     }
 
     /// The work's result, unless the run is cancelled or out of time first.
@@ -59,7 +79,7 @@ impl<'a> ActiveRun<'a> {
     }
 
     /// Serves the job to its end.
-    pub(super) async fn serve(mut self, job: Box<dyn Job + '_>) -> Outcome {
+    pub(super) async fn serve(&mut self, job: Box<dyn Job + '_>) -> Ending {
         self.calls.journal.add_secret(job.token());
         let journal = &self.calls.journal;
         let span = tracing::info_span!(
@@ -67,14 +87,25 @@ impl<'a> ActiveRun<'a> {
             run_id = &*journal.run_id,
             session_id = &*journal.session_id
         );
-        let ending = job.finish(&self).instrument(span).await;
-        self.end(ending).await
+        job.finish(self).instrument(span).await
     }
 
     pub(super) async fn end(self, ending: Ending) -> Outcome {
         let duration_ms = self.began.elapsed().as_micros() as f64 / 1000.0;
-        let stdout = lock(&self.stdout).text();
-        let mut stderr = lock(&self.stderr).text();
+        let Reported {
+            displays,
+            value,
+            uncached,
+        } = std::mem::take(&mut *lock(&self.services.reported));
+        if !uncached.is_empty() {
+            self.runner.executor.cache_bytecode(uncached);
+        }
+        for notice in displays.unseen(&self.helper_name(Helper::Display)) {
+            self.calls.add_notice(notice);
+        }
+
+        let stdout = self.finish_output(&self.stdout);
+        let mut stderr = self.finish_output(&self.stderr);
         let (exit_code, notice) = match &ending {
             Ending::Finished(code) => (Some(*code), None),
             Ending::Died(how) => (None, Some(format!("The process {how}."))),
@@ -91,9 +122,8 @@ impl<'a> ActiveRun<'a> {
 
         self.calls.save_shapes().await;
         let mut record = self.calls.journal.take_record();
-        record
-            .warnings
-            .extend(self.confinement.warning(self.settings.sandbox()));
+        let mode = self.runner.settings.sandbox();
+        record.warnings.extend(self.confinement.warning(mode));
         Outcome {
             ok: exit_code == Some(0),
             stdout: stdout.text,
@@ -102,17 +132,33 @@ impl<'a> ActiveRun<'a> {
             timed_out: ending == Ending::Stopped(StopReason::TimedOut),
             cancelled: ending == Ending::Stopped(StopReason::Cancelled),
             truncated: stdout.truncated || stderr.truncated,
+            value,
+            blocks: displays.blocks,
             sandbox: self.confinement,
             calls: record.calls,
             result_bytes: record.result_bytes,
             duration_ms,
             run_id: self.calls.journal.run_id.to_string(),
             warnings: record.warnings,
+            output_room: self.calls.limits.output_truncate,
+            ..Outcome::default()
         }
     }
 
+    fn finish_output(&self, output: &Mutex<RunOutput>) -> Captured {
+        lock(output).finish(|whole| {
+            let owner = &self.calls.journal.session_id;
+            let id = self.runner.kept_outputs.keep(owner, whole);
+            format!("{}({id:?})", self.helper_name(Helper::ReadOutput))
+        })
+    }
+
+    fn helper_name(&self, helper: Helper) -> String {
+        self.toolbox.helper_name(helper, &self.options.fence)
+    }
+
     fn append_notices(&self, stderr: &mut String) {
-        for notice in self.calls.take_notices(self.script) {
+        for notice in self.calls.take_notices(self.script.unwrap_or_default()) {
             append_line(stderr, &format!("Note: {notice}"));
         }
     }
@@ -128,26 +174,47 @@ impl<'a> ActiveRun<'a> {
             ..Outcome::default()
         }
     }
+
+    async fn answer(&self, request: Request) -> Result<Output, ToolError> {
+        let Request {
+            tool, arguments, ..
+        } = request;
+        if self.script.is_none() {
+            return self.calls.dispatch(tool, arguments).await;
+        }
+        if let Some(service) = tool.strip_prefix(services::PREFIX) {
+            return self.services.answer(service, arguments, &self.calls);
+        }
+        let entry = self.toolbox.get(&tool);
+        let output = self.calls.dispatch(tool, arguments).await?;
+        // `None` and a bool can't carry blocks, which has a notice of its own.
+        let carries_blocks = !output.result.is_null() && !output.result.is_boolean();
+        if let Some(entry) = entry
+            && carries_blocks
+        {
+            let displays = &mut lock(&self.services.reported).displays;
+            displays.receive(entry.function_name(), &output.blocks);
+        }
+        Ok(output)
+    }
 }
 
 impl JobHandler for ActiveRun<'_> {
     fn call(&self, request: Request) -> BoxFuture<'_, Result<Output, ToolError>> {
-        Box::pin(self.calls.dispatch(request.tool, request.arguments))
+        Box::pin(self.answer(request))
     }
 
     fn output(&self, stream: Stream, bytes: &[u8]) {
-        match stream {
-            Stream::Stdout => lock(&self.stdout).push(bytes),
-            Stream::Stderr => lock(&self.stderr).push(bytes),
+        match (self.options.on_output(), stream) {
+            (Some(on_output), _) => on_output(stream, bytes),
+            (None, Stream::Stdout) => lock(&self.stdout).push(bytes),
+            (None, Stream::Stderr) => lock(&self.stderr).push(bytes),
         }
     }
 
     fn stop_signal(&self) -> BoxFuture<'_, StopReason> {
-        let time_left = self
-            .calls
-            .limits
-            .timeout
-            .saturating_sub(self.began.elapsed());
+        let limit = self.calls.limits.timeout;
+        let time_left = limit.saturating_sub(self.began.elapsed());
         Box::pin(async move {
             tokio::select! {
                 () = self.options.cancelled() => StopReason::Cancelled,
@@ -155,12 +222,4 @@ impl JobHandler for ActiveRun<'_> {
             }
         })
     }
-}
-
-fn append_line(text: &mut String, line: &str) {
-    if !text.is_empty() && !text.ends_with('\n') {
-        text.push('\n');
-    }
-    text.push_str(line);
-    text.push('\n');
 }

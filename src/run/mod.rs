@@ -1,18 +1,29 @@
-//! One run: its tools, its clock, its calls and its outcome.
+//! A run, alone or in a session: its tools, its clock, its calls and its outcome.
 
 mod active;
+mod displays;
+mod kept_output;
 mod outcome;
+mod output;
+mod services;
+mod session;
+mod slot;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use self::active::ActiveRun;
+pub(crate) use self::kept_output::KeptOutputs;
 pub use self::outcome::Outcome;
+pub(crate) use self::session::{Holder, SessionState, Sessions};
+use self::slot::GuestSlot;
 use crate::dispatch::Dispatcher;
 use crate::executor::{Ending, Executor, Guest};
+use crate::guest::Script;
 use crate::registry::{LoadPurpose, Registry, Stub, Toolbox};
 use crate::typecheck::TypeChecker;
-use crate::{Confinement, Error, RunOptions, Settings, Via, validate};
+use crate::{Error, RunOptions, Settings, Via, validate};
 
 pub(crate) const SCRIPT_LIMIT: usize = 1 << 20;
 
@@ -23,31 +34,48 @@ pub(crate) struct Runner {
     pub(crate) dispatcher: Arc<Dispatcher>,
     pub(crate) executor: Arc<dyn Executor>,
     pub(crate) type_checker: TypeChecker,
+    pub(crate) kept_outputs: KeptOutputs,
 }
 
 impl Runner {
+    /// Runs a script in an interpreter of its own.
     pub(crate) async fn run_script(
         &self,
-        script: &str,
+        source: &str,
         options: &RunOptions,
     ) -> Result<Outcome, Error> {
-        if script.len() > SCRIPT_LIMIT {
+        self.run_on(&mut GuestSlot::default(), source, options)
+            .await
+    }
+
+    async fn run_on(
+        &self,
+        slot: &mut GuestSlot,
+        source: &str,
+        options: &RunOptions,
+    ) -> Result<Outcome, Error> {
+        if source.len() > SCRIPT_LIMIT {
             return Err(Error::new("the script is over the limit of 1 MiB"));
         }
-        let script = script.strip_prefix('\u{feff}').unwrap_or(script);
-        let confinement = self.executor.confinement()?;
-        let getting_ready = self.ready_guest(script, options);
-        let Some(ready) = options.unless_cancelled(getting_ready).await else {
-            return Ok(Outcome::cancelled_early(confinement));
+        let source = source.strip_prefix('\u{feff}').unwrap_or(source);
+        self.executor.confinement()?;
+        let getting_ready = self.ready_guest(slot, source, options);
+        let Some((toolbox, stub)) = options.unless_cancelled(getting_ready).await.transpose()?
+        else {
+            return self.cancelled_early();
         };
-        let (mut guest, toolbox, stub) = ready?;
 
-        let run = self.begin(&toolbox, script, options, confinement)?;
-        let outcome = self
-            .check_and_run(run, &mut *guest, &toolbox, options, script)
-            .await;
-        self.prestart_later(stub);
-        outcome
+        let is_first = slot.scripts_run == 0;
+        let mut outcome = self.check_and_run(slot, &toolbox, source, options).await?;
+        if slot.in_session {
+            slot.report_state(&mut outcome, is_first);
+        } else {
+            drop(slot.end());
+        }
+        if is_first {
+            self.prestart_later(stub);
+        }
+        Ok(outcome)
     }
 
     pub(crate) async fn run_program(
@@ -55,20 +83,24 @@ impl Runner {
         command: &[OsString],
         options: &RunOptions,
     ) -> Result<Outcome, Error> {
-        let confinement = self.executor.confinement()?;
+        self.executor.confinement()?;
+        if !options.files.is_empty() {
+            let error = Error::new("files go only into a script's run");
+            return Err(error.with_help("a program may read the files that its arguments name"));
+        }
         let loading = self.registry.toolbox(LoadPurpose::Call);
         let Some(toolbox) = options.unless_cancelled(loading).await.transpose()? else {
-            return Ok(Outcome::cancelled_early(confinement));
+            return self.cancelled_early();
         };
-        let calls = self.dispatcher.open(&toolbox, options, Via::Ptc)?;
-        let job = self.executor.start_program(command).await?;
-        let run = ActiveRun::begin(&self.settings, calls, "", options, confinement);
-        Ok(run.serve(job).await)
+        let mut run = ActiveRun::begin(self, &toolbox, None, options)?;
+        let ending = run.serve(self.executor.start_program(command).await?).await;
+        Ok(run.end(ending).await)
     }
 
     /// Does ahead of time all that the first run would, and fails where it would.
     pub(crate) async fn prepare(&self) -> Result<(), Error> {
         self.executor.confinement()?;
+        self.output_dir()?;
         let options = RunOptions::default();
         let toolbox = self.registry.toolbox(LoadPurpose::Call).await?;
         // This opens the audit file.
@@ -80,58 +112,56 @@ impl Runner {
         Ok(())
     }
 
-    /// A guest that has the stub of the tools as they are now.
+    fn cancelled_early(&self) -> Result<Outcome, Error> {
+        Ok(Outcome::cancelled_early(self.executor.confinement()?))
+    }
+
+    /// Gives the slot a guest that has the run's files, and the stub of the tools as they are now.
     async fn ready_guest(
         &self,
-        script: &str,
+        slot: &mut GuestSlot,
+        source: &str,
         options: &RunOptions,
-    ) -> Result<(Box<dyn Guest>, Arc<Toolbox>, Arc<Stub>), Error> {
+    ) -> Result<(Arc<Toolbox>, Arc<Stub>), Error> {
         let loading = async {
-            self.registry.await_servers_used_in(script).await;
+            self.registry.await_servers_used_in(source).await;
             self.registry.toolbox(LoadPurpose::Call).await
         };
-        let (mut guest, toolbox) = tokio::try_join!(
+        let ((), toolbox) = tokio::try_join!(
             biased;
-            self.executor.start_guest(&options.fence),
+            slot.fill(&*self.executor, &options.fence),
             loading,
         )?;
         let stub = toolbox.stub(&options.fence).await?;
+        let guest = slot.guest()?;
         guest.load(Arc::clone(&stub)).await?;
+        guest.put_files(&options.files).await?;
         // A new interpreter is still starting, so this costs the run nothing.
         validate::warm_up();
-        Ok((guest, toolbox, stub))
-    }
-
-    fn begin<'a>(
-        &'a self,
-        toolbox: &'a Toolbox,
-        script: &'a str,
-        options: &'a RunOptions,
-        confinement: Confinement,
-    ) -> Result<ActiveRun<'a>, Error> {
-        let calls = self.dispatcher.open(toolbox, options, Via::Ptc)?;
-        for cause in toolbox.missing_from(script, &options.fence) {
-            calls.add_notice(cause);
-        }
-        Ok(ActiveRun::begin(
-            &self.settings,
-            calls,
-            script,
-            options,
-            confinement,
-        ))
+        Ok((toolbox, stub))
     }
 
     async fn check_and_run(
         &self,
-        run: ActiveRun<'_>,
-        guest: &mut dyn Guest,
+        slot: &mut GuestSlot,
         toolbox: &Toolbox,
+        source: &str,
         options: &RunOptions,
-        script: &str,
     ) -> Result<Outcome, Error> {
+        let output_dir = self.output_dir()?;
+        let command_line = options.command_line.as_ref();
+        let script = Script {
+            name: &slot.script_name(options),
+            source,
+            arguments: command_line.map_or(&[], |line| &line.arguments),
+            in_session: slot.in_session,
+            wants_value: options.on_output().is_none(),
+        };
+        let mut run = ActiveRun::begin(self, toolbox, Some(source), options)?;
         if self.settings.typecheck {
-            let checking = self.type_checker.check(script, toolbox, &options.fence);
+            let earlier = slot.guest()?.names();
+            let fence = &options.fence;
+            let checking = self.type_checker.check(&script, earlier, toolbox, fence);
             match run.unless_stopped(checking).await {
                 Err(reason) => return Ok(run.end(Ending::Stopped(reason)).await),
                 Ok(Err(error)) => return Err(error),
@@ -139,7 +169,24 @@ impl Runner {
                 Ok(Ok(None)) => {}
             }
         }
-        Ok(run.serve(guest.run(script)?).await)
+
+        slot.scripts_run += 1;
+        let guest: &mut dyn Guest = slot.guest()?;
+        let ending = run.serve(guest.run(&script)?).await;
+        let mut outcome = run.end(ending).await;
+        let keep_in = output_dir.map(|folder| folder.join(&outcome.run_id));
+        outcome.add_files(guest.take_files(keep_in).await);
+        Ok(outcome)
+    }
+
+    /// The folder for kept files, in full. It is made now, so that a run can't lose them for want of it.
+    fn output_dir(&self) -> Result<Option<PathBuf>, Error> {
+        let Some(folder) = &self.settings.output_dir else {
+            return Ok(None);
+        };
+        let made = std::fs::create_dir_all(folder).and_then(|()| std::path::absolute(folder));
+        made.map(Some)
+            .map_err(|cause| Error::io("can't create the output folder", folder, &cause))
     }
 
     /// Gets the next guest ready in the background, on the guess that its run is like this one.

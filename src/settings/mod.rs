@@ -108,6 +108,13 @@ declare_settings! {
         flag: (RUNS, "Seconds for a run [default: 30]",
             value_name = "S", value_parser = values::parse_seconds),
     }
+    /// The longest that a model may ask for. By default, `timeout` if that is set, or else 600 seconds.
+    #[serde(deserialize_with = "optional_seconds")]
+    max_timeout: Option<Duration> {
+        merge: replace,
+        flag: (RUNS, "Seconds that a model may ask for [default: --timeout if given, else 600]",
+            value_name = "S", value_parser = values::parse_seconds),
+    }
     /// How long one call may take. By default, 60 seconds, or a user tool's own `timeout_seconds`.
     #[serde(deserialize_with = "optional_seconds")]
     call_timeout: Option<Duration> {
@@ -125,6 +132,26 @@ declare_settings! {
     max_calls: Option<usize> {
         merge: replace,
         flag: (RUNS, "Calls that a run may make [default: 1000]", value_name = "N"),
+    }
+    /// Where the files that scripts write are kept, in a new folder for each run.
+    output_dir: Option<PathBuf> {
+        merge: replace,
+        resolve: resolve_paths,
+        flag: (RUNS, "Keep the files that a script writes, in a new folder here for each run",
+            value_name = "DIR"),
+    }
+    /// How many sessions may have an interpreter at once. By default, 16.
+    max_sessions: Option<usize> {
+        merge: replace,
+        flag: (RUNS, "Sessions at once; past it, the one idle longest ends [default: 16]",
+            value_name = "N"),
+    }
+    /// How long an idle session, and output that was cut, are kept. By default, 900 seconds.
+    #[serde(deserialize_with = "optional_seconds")]
+    session_idle: Option<Duration> {
+        merge: replace,
+        flag: (RUNS, "Seconds that an idle session, and cut output, are kept [default: 900]",
+            value_name = "S", value_parser = values::parse_seconds),
     }
     /// A file that gets one JSON line for every call.
     audit: Option<PathBuf> {
@@ -233,7 +260,16 @@ impl Settings {
     }
 
     pub(crate) fn timeout(&self) -> Duration {
-        self.timeout.unwrap_or(Duration::from_secs(30))
+        let default = Duration::from_secs(30).min(self.max_timeout.unwrap_or(Duration::MAX));
+        self.timeout.unwrap_or(default)
+    }
+
+    pub(crate) fn max_sessions(&self) -> usize {
+        self.max_sessions.unwrap_or(16)
+    }
+
+    pub(crate) fn session_idle(&self) -> Duration {
+        self.session_idle.unwrap_or(Duration::from_secs(900))
     }
 
     pub(crate) fn call_timeout(&self) -> Duration {

@@ -14,6 +14,7 @@ use self::calls::CallChecker;
 use self::rewrite::rewrite_for_checker;
 use self::ty::TyFinder;
 use crate::Error;
+use crate::guest::{EarlierNames, Helper, Script};
 use crate::interpreter::Interpreters;
 use crate::registry::{Toolbox, one_of};
 use crate::selection::Fence;
@@ -35,14 +36,19 @@ impl TypeChecker {
     /// What to tell the model, if the script must not run. Dropping the future ends the check.
     pub(crate) async fn check(
         &self,
-        script: &str,
+        script: &Script<'_>,
+        earlier: &EarlierNames,
         toolbox: &Toolbox,
         fence: &Fence,
     ) -> Result<Option<String>, Error> {
         let python = self.interpreters.for_scripts().await?;
         let ty = self.ty.find(&python).await?;
         let tools = toolbox.bridged(fence);
-        let Some(rewritten) = rewrite_for_checker(script, &tools, &python).await? else {
+        let helpers = Helper::ALL.map(|helper| toolbox.helper_name(helper, fence));
+        let mut defined = EarlierNames::from(helpers.clone().map(|name| (name, None)));
+        defined.extend(earlier.clone());
+        let Some(rewritten) = rewrite_for_checker(script.source, &defined, &tools, &python).await?
+        else {
             return Ok(None);
         };
         // A shape is only what was seen before, so no type that follows from one may count
@@ -53,7 +59,7 @@ impl TypeChecker {
         let checker = CallChecker {
             toolbox,
             fence,
-            exports: toolbox.python().exports(&one_of(&tools)),
+            exports: [toolbox.python().exports(&one_of(&tools)), helpers.into()].concat(),
             tools,
             sites: &rewritten.sites,
             diagnostics: &diagnostics,
@@ -74,15 +80,16 @@ impl TypeChecker {
 }
 
 /// Each fault under its line of the script.
-fn report(script: &str, faults: &[(usize, String)]) -> String {
-    let script = script.replace("\r\n", "\n");
+fn report(script: &Script, faults: &[(usize, String)]) -> String {
+    let name = script.name;
+    let script = script.source.replace("\r\n", "\n");
     let lines: Vec<_> = script.split(['\n', '\r']).collect();
     let mut text =
         "The script was not run, since type checking found wrong tool calls:\n".to_owned();
     for (line, fault) in faults.iter().take(MAX_FAULTS) {
         let code = lines.get(line.saturating_sub(1)).unwrap_or(&"");
         let code = shorten(code.trim(), 200);
-        text += &format!("  File \"script.py\", line {line}\n    {code}\n{fault}\n");
+        text += &format!("  File \"{name}\", line {line}\n    {code}\n{fault}\n");
     }
     if faults.len() > MAX_FAULTS {
         text += &format!("And {} more.\n", faults.len() - MAX_FAULTS);

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::Error;
-use crate::guest::{BOOT, RESTATE};
+use crate::guest::{BOOT, EarlierNames, RESTATE};
 use crate::interpreter::{Interpreter, last_line};
 use crate::process::TempFolder;
 use crate::registry::ToolEntry;
@@ -75,12 +75,13 @@ impl Span {
 /// message than ours.
 pub(super) async fn rewrite_for_checker(
     script: &str,
+    earlier: &EarlierNames,
     tools: &[&ToolEntry],
     python: &Interpreter,
 ) -> Result<Option<RewrittenScript>, Error> {
     let about = |tool: &&ToolEntry| json!({"name": tool.name(), "function": tool.function_name(), "parameters": tool.parameters()});
     let tools: Vec<_> = tools.iter().map(about).collect();
-    let request = json!({"script": script, "tools": tools, "hole": COMPUTED});
+    let request = json!({"script": script, "earlier": earlier, "tools": tools, "hole": COMPUTED});
     let mut input = python.boot_message(&RESTATE).await?;
     input.extend(format!("{request}\n").as_bytes());
 

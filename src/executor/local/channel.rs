@@ -3,28 +3,28 @@
 use std::io;
 use std::process::Stdio;
 
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, ReadHalf};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::guest::GuestMessage;
+use crate::sandbox::Inherited;
 
 pub(super) struct ControlChannel {
-    outgoing: mpsc::UnboundedSender<Vec<u8>>,
-    incoming: BufReader<ReadHalf<Duplex>>,
+    outgoing: mpsc::UnboundedSender<(Vec<u8>, Option<Inherited>)>,
+    incoming: BufReader<Reader>,
     _writer: AbortOnDropHandle<()>,
 }
 
 impl ControlChannel {
     /// The channel, and the standard input to start the guest with.
     pub(super) async fn open() -> io::Result<(Self, Stdio)> {
-        let (ours, theirs) = duplex().await?;
-        let (reader, mut writer) = tokio::io::split(ours);
-        let (outgoing, mut queued) = mpsc::unbounded_channel::<Vec<u8>>();
+        let (reader, mut writer, theirs) = duplex().await?;
+        let (outgoing, mut queued) = mpsc::unbounded_channel::<(Vec<u8>, _)>();
         let writing = async move {
-            while let Some(message) = queued.recv().await {
+            while let Some((message, descriptor)) = queued.recv().await {
                 // If the guest has died, its stderr will say why.
-                _ = writer.write_all(&message).await;
+                _ = write(&mut writer, &message, descriptor).await;
             }
         };
         let channel = Self {
@@ -36,8 +36,10 @@ impl ControlChannel {
     }
 
     /// Queues a message, so that a guest that is slow to read can't hold the host up.
-    pub(super) fn send(&self, message: Vec<u8>) {
-        _ = self.outgoing.send(message);
+    ///
+    /// Only a guest that has run a session's script can receive a descriptor.
+    pub(super) fn send(&self, message: Vec<u8>, descriptor: Option<Inherited>) {
+        _ = self.outgoing.send((message, descriptor));
     }
 
     /// The next message, or `None` if the channel has ended or carries anything else.
@@ -50,22 +52,55 @@ impl ControlChannel {
 }
 
 #[cfg(unix)]
-type Duplex = tokio::net::UnixStream;
+use tokio::net::unix::{OwnedReadHalf as Reader, OwnedWriteHalf as Writer};
 
 #[cfg(unix)]
-async fn duplex() -> io::Result<(Duplex, Stdio)> {
+async fn duplex() -> io::Result<(Reader, Writer, Stdio)> {
     let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
     ours.set_nonblocking(true)?;
-    let theirs = std::os::fd::OwnedFd::from(theirs);
-    Ok((Duplex::from_std(ours)?, theirs.into()))
+    let (reader, writer) = tokio::net::UnixStream::from_std(ours)?.into_split();
+    Ok((reader, writer, std::os::fd::OwnedFd::from(theirs).into()))
+}
+
+#[cfg(unix)]
+async fn write(writer: &mut Writer, bytes: &[u8], descriptor: Option<Inherited>) -> io::Result<()> {
+    use std::mem::MaybeUninit;
+    use std::os::fd::AsFd;
+
+    use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
+
+    let mut sent = 0;
+    if let Some(descriptor) = descriptor {
+        let socket = writer.as_ref();
+        let send_start = || {
+            let descriptors = [descriptor.as_fd()];
+            let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+            let mut control = SendAncillaryBuffer::new(&mut space);
+            control.push(SendAncillaryMessage::ScmRights(&descriptors));
+            let data = [io::IoSlice::new(bytes)];
+            Ok(sendmsg(socket, &data, &mut control, SendFlags::empty())?)
+        };
+        let writable = tokio::io::Interest::WRITABLE;
+        sent = socket.async_io(writable, send_start).await?;
+    }
+    writer.write_all(&bytes[sent..]).await
 }
 
 #[cfg(windows)]
-type Duplex = tokio::net::windows::named_pipe::NamedPipeServer;
+type Pipe = tokio::net::windows::named_pipe::NamedPipeServer;
+#[cfg(windows)]
+type Reader = tokio::io::ReadHalf<Pipe>;
+#[cfg(windows)]
+type Writer = tokio::io::WriteHalf<Pipe>;
+
+#[cfg(windows)]
+async fn write(writer: &mut Writer, bytes: &[u8], _never: Option<Inherited>) -> io::Result<()> {
+    writer.write_all(bytes).await
+}
 
 /// Windows has no socket pairs, but a named pipe with one instance is as private once it is open.
 #[cfg(windows)]
-async fn duplex() -> io::Result<(Duplex, Stdio)> {
+async fn duplex() -> io::Result<(Reader, Writer, Stdio)> {
     let name = format!(r"\\.\pipe\protoagent-{}", uuid::Uuid::new_v4());
     let ours = tokio::net::windows::named_pipe::ServerOptions::new()
         .first_pipe_instance(true)
@@ -76,5 +111,6 @@ async fn duplex() -> io::Result<(Duplex, Stdio)> {
         .write(true)
         .open(&name)?;
     ours.connect().await?;
-    Ok((ours, theirs.into()))
+    let (reader, writer) = tokio::io::split(ours);
+    Ok((reader, writer, theirs.into()))
 }

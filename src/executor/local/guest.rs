@@ -1,16 +1,20 @@
-//! A guest in a child process, which serves one run.
+//! A guest in a child process, which serves one run or a session's.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
+use protoagent_runtime::server::Bridge;
 
 use super::channel::ControlChannel;
-use super::process::{BridgedProcess, Spawner};
+use super::process::{BridgedProcess, ChildProcess};
+use super::scratch::Scratch;
+use super::spawner::Spawner;
 use crate::executor::{Ending, Guest, Job, JobHandler};
-use crate::guest::{Attachment, BOOT, GuestMessage, HostMessage, SESSION};
+use crate::files::{InputFile, WrittenFiles};
+use crate::guest::{Attachment, BOOT, EarlierNames, GuestMessage, HostMessage, MAIN, Script};
 use crate::interpreter::Interpreter;
 use crate::process::TempFolder;
 use crate::registry::Stub;
@@ -22,57 +26,83 @@ const STUB_FILE: &str = "protoagent_tools.py";
 /// Longer than any guest takes to write its files, and shorter than any cleaner leaves them alone.
 const TIME_TO_WRITE_FILES: Duration = Duration::from_secs(60);
 
+/// The fields are dropped in this order, so the process dies before its folder goes.
 pub(super) struct LocalGuest {
-    /// `None` once it has been given its script.
-    process: Option<GuestProcess>,
+    /// `None` while it runs a script, and once it has ended.
+    idle: Option<IdleProcess>,
+    names: EarlierNames,
+    stub: Option<Arc<Stub>>,
+    spawner: Spawner,
     python: Arc<Interpreter>,
     granted: GrantedNow,
-    stub: Option<Arc<Stub>>,
+    scratch: Scratch,
     /// Where it writes the files that it is sent.
     code_folder: PathBuf,
+    restarts: usize,
     started: Instant,
+    folder: TempFolder,
+}
+
+/// An interpreter that waits for a script.
+struct IdleProcess {
+    process: ChildProcess,
+    channel: ControlChannel,
+    /// The one that it was started with, until its first script uses that up.
+    bridge: Option<Bridge>,
 }
 
 impl LocalGuest {
     pub(super) async fn start(spawner: &Spawner, python: Arc<Interpreter>) -> Result<Self, Error> {
-        let grants = spawner.grants();
         let folder = TempFolder::new()?;
-        let scratch = folder.subfolder("scratch")?;
-        let code_folder = folder.subfolder("code")?;
-        let mut policy = SandboxPolicy::new(&scratch, grants)?;
-        python.allow_in(&mut policy);
-        policy.write.push(code_folder.clone());
+        let mut guest = Self {
+            idle: None,
+            names: EarlierNames::new(),
+            stub: None,
+            spawner: spawner.clone(),
+            python,
+            granted: GrantedNow::of(spawner.grants()),
+            scratch: Scratch::new(folder.subfolder("scratch")?),
+            code_folder: folder.subfolder("code")?,
+            restarts: 0,
+            started: Instant::now(),
+            folder,
+        };
+        guest.start_process().await?;
+        Ok(guest)
+    }
+
+    async fn start_process(&mut self) -> Result<(), Error> {
+        let grants = self.spawner.grants();
+        let scratch = self.scratch.path();
+        let mut policy = SandboxPolicy::new(scratch, grants)?;
+        self.python.allow_in(&mut policy);
+        policy.write.push(self.code_folder.clone());
 
         let opened = ControlChannel::open().await;
         let (channel, stdin) = opened
             .map_err(|cause| Error::new(format!("can't open the control channel: {cause}")))?;
-        let mut command = python.command(&scratch, grants);
+        let mut command = self.python.command(scratch, grants);
         command
             .args(["-c", BOOT])
-            .arg(&code_folder)
-            .arg(SESSION.module);
-        command.current_dir(&scratch).stdin(stdin);
-        let granted = GrantedNow::of(grants);
-        let process = spawner.spawn(command, policy, folder)?;
+            .arg(&self.code_folder)
+            .arg(MAIN.module);
+        command.current_dir(scratch).stdin(stdin);
+        let BridgedProcess { process, bridge } = self.spawner.spawn(|_token| command, policy)?;
 
-        channel.send(python.boot_message(&SESSION).await?);
-        Ok(Self {
-            process: Some(GuestProcess { process, channel }),
-            python,
-            granted,
-            stub: None,
-            code_folder,
-            started: Instant::now(),
-        })
+        channel.send(self.python.boot_message(&MAIN).await?, None);
+        self.idle = Some(IdleProcess {
+            process,
+            channel,
+            bridge: Some(bridge),
+        });
+        Ok(())
     }
 
     /// Whether, after waiting, it is still as good as one that is started now.
-    pub(super) fn is_usable(&mut self, spawner: &Spawner, python: &Arc<Interpreter>) -> bool {
-        self.process
-            .as_mut()
-            .is_some_and(|guest| guest.process.is_running())
+    pub(super) fn is_usable(&mut self, python: &Arc<Interpreter>) -> bool {
+        self.is_alive()
             && Arc::ptr_eq(&self.python, python)
-            && self.granted == GrantedNow::of(spawner.grants())
+            && self.granted == GrantedNow::of(self.spawner.grants())
             && self.has_its_files()
     }
 
@@ -84,19 +114,12 @@ impl LocalGuest {
             self.code_folder.join(STUB_FILE).exists()
         }
     }
-
-    /// Kills it, and waits until it has gone.
-    pub(super) async fn end(self) {
-        if let Some(guest) = self.process {
-            guest.process.end().await;
-        }
-    }
 }
 
 impl Guest for LocalGuest {
     fn load(&mut self, stub: Arc<Stub>) -> BoxFuture<'_, Result<(), Error>> {
         Box::pin(async move {
-            let guest = self.process.as_ref().ok_or_else(already_used)?;
+            let idle = self.idle.as_ref().ok_or_else(has_ended)?;
             if self.stub.as_ref() == Some(&stub) {
                 return Ok(());
             }
@@ -106,55 +129,114 @@ impl Guest for LocalGuest {
                 Attachment::new(self.python.bytecode_path(STUB_MODULE), &bytecode),
                 Attachment::new(format!("{STUB_MODULE}.json"), stub.signatures.as_bytes()),
             ];
-            guest.channel.send(HostMessage::Load.encode(&files));
+            idle.channel.send(HostMessage::Load.encode(&files), None);
             self.stub = Some(stub);
             Ok(())
         })
     }
 
-    fn run(&mut self, script: &str) -> Result<Box<dyn Job + '_>, Error> {
-        let guest = self.process.take().ok_or_else(already_used)?;
-        let message = HostMessage::Run {
-            token: guest.token(),
+    fn put_files<'a>(&'a mut self, files: &'a [InputFile]) -> BoxFuture<'a, Result<(), Error>> {
+        Box::pin(self.scratch.put(files))
+    }
+
+    fn run(&mut self, script: &Script) -> Result<Box<dyn Job + '_>, Error> {
+        let idle = self.idle.as_mut().ok_or_else(has_ended)?;
+        let (bridge, descriptor) = match idle.bridge.take() {
+            Some(bridge) => (bridge, None),
+            None => self.spawner.open_bridge()?,
         };
-        let script = Attachment::new("script.py", script.as_bytes());
-        guest.channel.send(message.encode(&[script]));
-        Ok(Box::new(guest))
+        let IdleProcess {
+            mut process,
+            channel,
+            ..
+        } = self.idle.take().ok_or_else(has_ended)?;
+        channel.send(script.message(&bridge), descriptor);
+        process.group.resume();
+        Ok(Box::new(ScriptJob {
+            bridged: BridgedProcess { process, bridge },
+            channel,
+            session: script.in_session.then_some(self),
+        }))
+    }
+
+    fn take_files(&mut self, keep_in: Option<PathBuf>) -> BoxFuture<'_, WrittenFiles> {
+        Box::pin(self.scratch.take_written(keep_in))
+    }
+
+    fn names(&self) -> &EarlierNames {
+        &self.names
+    }
+
+    fn is_alive(&mut self) -> bool {
+        let idle = self.idle.as_mut();
+        idle.is_some_and(|idle| idle.process.is_running())
+    }
+
+    fn restart(&mut self) -> BoxFuture<'_, Result<(), Error>> {
+        Box::pin(async move {
+            self.idle = None;
+            self.stub = None;
+            self.names.clear();
+            // The old one is as the scripts left it.
+            self.restarts += 1;
+            self.code_folder = self.folder.subfolder(&format!("code-{}", self.restarts))?;
+            self.start_process().await
+        })
+    }
+
+    fn end(self: Box<Self>) -> BoxFuture<'static, ()> {
+        let process = self.idle.map(|idle| idle.process);
+        self.spawner.discard(process, self.folder)
     }
 }
 
-fn already_used() -> Error {
-    Error::new("this interpreter has served its one run")
+fn has_ended() -> Error {
+    Error::new("this interpreter has ended")
 }
 
-/// Once it has been sent its script, it is the job.
-struct GuestProcess {
-    process: BridgedProcess,
+struct ScriptJob<'a> {
+    bridged: BridgedProcess,
     channel: ControlChannel,
+    /// The guest that gets the process back, if it is to serve more scripts.
+    session: Option<&'a mut LocalGuest>,
 }
 
-impl Job for GuestProcess {
+impl Job for ScriptJob<'_> {
     fn token(&self) -> &str {
-        self.process.token()
+        self.bridged.bridge.token()
     }
 
     fn finish<'a>(self: Box<Self>, handler: &'a dyn JobHandler) -> BoxFuture<'a, Ending>
     where
         Self: 'a,
     {
-        let Self {
-            process,
-            mut channel,
-        } = *self;
-        let done = async move {
-            if let Some(GuestMessage::Done { status }) = channel.receive().await {
-                return i32::from(status);
+        Box::pin(async move {
+            // The channel stays open after `done`, so that the guest waits for us.
+            let mut after_done = None;
+            let mut channel = self.channel;
+            let done = async {
+                let Some(GuestMessage::Done { status, names }) = channel.receive().await else {
+                    // The exit of the process is then the end, so it mustn't be left to wait for us.
+                    drop(channel);
+                    return std::future::pending().await;
+                };
+                after_done = Some((channel, names));
+                status
+            };
+            let Some(guest) = self.session else {
+                return self.bridged.serve_to_its_end(handler, done).await;
+            };
+            let (ending, survivor) = self.bridged.serve_one_script(handler, done).await;
+            if let (Some(process), Some((channel, names))) = (survivor, after_done) {
+                guest.names = names;
+                guest.idle = Some(IdleProcess {
+                    process,
+                    channel,
+                    bridge: None,
+                });
             }
-            // The exit of the process is then the end, so the guest must not be left to wait for us.
-            drop(channel);
-            std::future::pending().await
-        };
-        Box::pin(process.serve(handler, done))
+            ending
+        })
     }
 }
 
@@ -177,7 +259,7 @@ impl GrantedNow {
 }
 
 #[cfg(unix)]
-fn identity(path: &std::path::Path) -> Option<(u64, u64)> {
+fn identity(path: &Path) -> Option<(u64, u64)> {
     use std::os::unix::fs::MetadataExt;
 
     let metadata = path.metadata().ok()?;
@@ -186,6 +268,6 @@ fn identity(path: &std::path::Path) -> Option<(u64, u64)> {
 
 /// Nothing binds a grant to a file here.
 #[cfg(not(unix))]
-fn identity(_path: &std::path::Path) -> Option<(u64, u64)> {
+fn identity(_path: &Path) -> Option<(u64, u64)> {
     None
 }

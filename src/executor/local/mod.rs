@@ -1,19 +1,23 @@
-//! Runs each script in a fresh, confined interpreter on this machine.
+//! Runs scripts in confined interpreters on this machine.
 
 mod channel;
 mod guest;
 mod prestart;
 mod process;
 mod program;
+mod scratch;
+mod spawner;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use tokio_util::task::TaskTracker;
 
 use self::guest::LocalGuest;
 use self::prestart::PrestartPool;
-use self::process::Spawner;
+use self::spawner::Spawner;
 use super::{Executor, Guest, Job};
 use crate::interpreter::Interpreters;
 use crate::registry::Stub;
@@ -24,6 +28,7 @@ pub(crate) struct LocalExecutor {
     spawner: Spawner,
     interpreters: Arc<Interpreters>,
     pool: PrestartPool,
+    caching: TaskTracker,
 }
 
 impl LocalExecutor {
@@ -32,6 +37,7 @@ impl LocalExecutor {
             pool: PrestartPool::new(settings.prestart()),
             spawner: Spawner::new(settings),
             interpreters,
+            caching: TaskTracker::new(),
         }
     }
 }
@@ -44,7 +50,7 @@ impl Executor for LocalExecutor {
     fn start_guest<'a>(&'a self, fence: &'a Fence) -> BoxFuture<'a, Result<Box<dyn Guest>, Error>> {
         Box::pin(async move {
             let python = self.interpreters.for_scripts().await?;
-            let is_usable = |guest: &mut LocalGuest| guest.is_usable(&self.spawner, &python);
+            let is_usable = |guest: &mut LocalGuest| guest.is_usable(&python);
             let guest = match self.pool.take(fence, is_usable) {
                 Some(guest) => guest,
                 None => LocalGuest::start(&self.spawner, python).await?,
@@ -69,7 +75,7 @@ impl Executor for LocalExecutor {
             // answer. So it waits for the end of that run's guest.
             self.spawner.finish_cleanup().await;
             let python = self.interpreters.for_scripts().await?;
-            let is_usable = |guest: &mut LocalGuest| guest.is_usable(&self.spawner, &python);
+            let is_usable = |guest: &mut LocalGuest| guest.is_usable(&python);
             let start = || async {
                 let mut guest = LocalGuest::start(&self.spawner, Arc::clone(&python)).await?;
                 guest.load(Arc::clone(&stub)).await?;
@@ -79,12 +85,23 @@ impl Executor for LocalExecutor {
         })
     }
 
+    fn cache_bytecode(&self, sources: Vec<PathBuf>) {
+        let interpreters = Arc::clone(&self.interpreters);
+        self.caching.spawn(async move {
+            if let Ok(python) = interpreters.for_scripts().await {
+                drop((python, sources));
+            }
+        });
+    }
+
     fn close(&self) -> BoxFuture<'_, ()> {
         Box::pin(async move {
             for guest in self.pool.close().await {
-                guest.end().await;
+                Box::new(guest).end().await;
             }
             self.spawner.finish_cleanup().await;
+            self.caching.close();
+            self.caching.wait().await;
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Guests started ahead of need. Each has its own token and folder, and serves one run.
+//! Guests started ahead of need. Each has its own token and folder, and serves one run or session.
 
 use std::collections::VecDeque;
 use std::sync::Mutex;

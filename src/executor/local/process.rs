@@ -1,193 +1,197 @@
-//! A confined child process with its own folder and bridge, whether it is a guest or any program.
+//! Serves the calls and output of a confined child process, whether it is a guest or any program.
 
+use std::convert::Infallible;
 use std::io;
-use std::path::PathBuf;
-use std::process::{ExitStatus, Stdio};
-use std::sync::Arc;
+use std::pin::pin;
+use std::process::ExitStatus;
+use std::time::Duration;
 
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-use protoagent_runtime::BRIDGE_VARIABLE;
 use protoagent_runtime::server::Bridge;
 use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::process::Command;
+use tokio::process::{ChildStderr, ChildStdout};
+use tokio::task::JoinHandle;
 use tokio_util::task::TaskTracker;
 
-use crate::blocking::off_thread;
-use crate::executor::{Ending, JobHandler, Stream};
-use crate::process::{PIPE_LIMIT, ProcessGroup, TempFolder, describe_exit};
-use crate::sandbox::{Inherited, SandboxPolicy};
-use crate::{Confinement, Error, Grants, Sandbox, Settings, Transport};
+use crate::executor::{Ending, JobHandler};
+use crate::options::Stream;
+use crate::process::{PIPE_LIMIT, ProcessGroup, describe_exit};
 
-/// Starts processes under a host's settings, and cleans up after them.
-pub(super) struct Spawner {
-    settings: Arc<Settings>,
-    /// Reaping processes and removing folders, which no outcome needs to wait for.
+/// A script may catch an interrupt, or wait for its threads on the way out, so it gets several.
+const INTERRUPTS: usize = 5;
+const TIME_FOR_AN_INTERRUPT: Duration = Duration::from_millis(400);
+const CHUNK_BYTES: usize = 16 << 10;
+
+pub(super) struct ChildProcess {
+    pub(super) group: ProcessGroup,
+    pipes: Pipes,
     cleanup_tasks: TaskTracker,
 }
 
-impl Spawner {
-    pub(super) fn new(settings: Arc<Settings>) -> Self {
-        let cleanup_tasks = TaskTracker::new();
+/// What ends the serving of a process.
+enum Event {
+    /// The guest says that the script has ended, with this status.
+    Done(u8),
+    Ended(Ending),
+}
+
+impl ChildProcess {
+    pub(super) fn new(mut group: ProcessGroup, cleanup_tasks: TaskTracker) -> Self {
+        let pipes = Pipes {
+            stdout: group.leader.stdout.take(),
+            stderr: group.leader.stderr.take(),
+        };
         Self {
-            settings,
+            group,
+            pipes,
             cleanup_tasks,
         }
-    }
-
-    pub(super) fn grants(&self) -> &Grants {
-        &self.settings.script_grants
-    }
-
-    pub(super) fn confinement(&self) -> Result<Confinement, Error> {
-        let mode = self.settings.sandbox();
-        let confinement = Confinement::under(mode)?;
-        let has_network = mode == Sandbox::Off || self.grants().network;
-        if self.settings.transport == Some(Transport::Tcp) && !has_network {
-            return Err(Error::new("the sandbox would block a bridge over TCP")
-                .with_help("add `--sandbox off`, or leave `--transport` out"));
-        }
-        Ok(confinement)
-    }
-
-    /// Starts a process that learns its token some other way.
-    pub(super) fn spawn(
-        &self,
-        command: Command,
-        policy: SandboxPolicy,
-        folder: TempFolder,
-    ) -> Result<BridgedProcess, Error> {
-        self.spawn_with(|_token| command, policy, folder)
-    }
-
-    /// Starts the command that `command_for` makes from the new bridge's token.
-    pub(super) fn spawn_with(
-        &self,
-        command_for: impl FnOnce(&str) -> Command,
-        policy: SandboxPolicy,
-        folder: TempFolder,
-    ) -> Result<BridgedProcess, Error> {
-        let (bridge, inherited) = open_bridge(self.settings.transport)
-            .map_err(|cause| Error::new(format!("can't open the bridge: {cause}")))?;
-        let mut command = command_for(bridge.token());
-        command.env(BRIDGE_VARIABLE, bridge.address());
-        command.stdout(Stdio::piped()).stderr(Stdio::piped());
-        let program = PathBuf::from(command.as_std().get_program());
-        let policy = (self.settings.sandbox() != Sandbox::Off).then_some(policy);
-        let group = ProcessGroup::spawn(command, policy, inherited.as_ref())
-            .map_err(|cause| Error::io("can't start", &program, &cause))?;
-        Ok(BridgedProcess {
-            group,
-            bridge,
-            folder,
-            cleanup_tasks: self.cleanup_tasks.clone(),
-        })
-    }
-
-    pub(super) async fn finish_cleanup(&self) {
-        self.cleanup_tasks.close();
-        self.cleanup_tasks.wait().await;
-    }
-}
-
-fn open_bridge(transport: Option<Transport>) -> io::Result<(Bridge, Option<Inherited>)> {
-    match transport {
-        #[cfg(unix)]
-        None | Some(Transport::Fd) => Bridge::pair().map(|(bridge, theirs)| (bridge, Some(theirs))),
-        #[cfg(not(unix))]
-        Some(Transport::Fd) => Err(io::Error::other("the fd transport needs Unix")),
-        _ => Ok((Bridge::tcp()?, None)),
-    }
-}
-
-/// The fields are dropped in this order, so the processes die before their bridge and their folder go.
-pub(super) struct BridgedProcess {
-    group: ProcessGroup,
-    bridge: Bridge,
-    folder: TempFolder,
-    cleanup_tasks: TaskTracker,
-}
-
-impl BridgedProcess {
-    pub(super) fn token(&self) -> &str {
-        self.bridge.token()
     }
 
     pub(super) fn is_running(&mut self) -> bool {
         matches!(self.group.leader.try_wait(), Ok(None))
     }
 
-    /// Kills it, and waits until it has gone.
-    pub(super) async fn end(mut self) {
+    /// Kills it now. The task completes when it has gone.
+    pub(super) fn end(mut self) -> JoinHandle<()> {
         self.group.kill();
-        _ = self.group.wait().await;
+        let reaping = async move { drop(self.group.wait().await) };
+        self.cleanup_tasks.spawn(reaping)
     }
 
-    /// Serves its calls and output until it exits, is stopped, or `done` gives its status.
-    pub(super) async fn serve(
+    /// Forwards its output until it exits, `done` gives its status, or `stop` gives an ending.
+    async fn next_event(
+        &mut self,
+        handler: &dyn JobHandler,
+        done: impl Future<Output = u8> + Send,
+        stop: impl Future<Output = Ending> + Send,
+    ) -> Event {
+        let exit = self.group.wait_while(self.pipes.forward(handler));
+        // In a set, these are polled only when they have news, and not for every call.
+        let mut events = FuturesUnordered::from_iter([
+            exit.map(ending_of).map(Event::Ended).boxed(),
+            done.map(Event::Done).boxed(),
+            stop.map(Event::Ended).boxed(),
+        ]);
+        events.select_next_some().await
+    }
+
+    /// Kills it, and hands over the last of its output.
+    async fn kill(mut self, ending: &Ending, handler: &dyn JobHandler) {
+        self.group.kill();
+        let forwarding = self.pipes.forward(handler);
+        if let Ending::Stopped(_) = ending {
+            _ = self.group.wait_while(forwarding).await;
+        } else {
+            _ = tokio::time::timeout(PIPE_LIMIT, forwarding).await;
+        }
+        // Nothing of it can act any more, so the outcome needn't wait for the rest.
+        self.end();
+    }
+
+    /// Whether the script, which has been interrupted once, comes to its end in time.
+    async fn obeys_interrupts(
+        &mut self,
+        handler: &dyn JobHandler,
+        done: impl Future<Output = u8> + Send,
+    ) -> bool {
+        let mut done = pin!(done);
+        for _ in 0..INTERRUPTS {
+            let waiting = self.next_event(handler, &mut done, std::future::pending());
+            match tokio::time::timeout(TIME_FOR_AN_INTERRUPT, waiting).await {
+                Ok(event) => return matches!(event, Event::Done(_)),
+                Err(_) => self.group.interrupt(),
+            }
+        }
+        false
+    }
+}
+
+/// A process with the bridge for its next job. The fields are dropped in this order, so that the
+/// process dies first.
+pub(super) struct BridgedProcess {
+    pub(super) process: ChildProcess,
+    pub(super) bridge: Bridge,
+}
+
+impl BridgedProcess {
+    /// Serves it until it exits, is stopped, or `done` gives its status. Then it is killed.
+    pub(super) async fn serve_to_its_end(
         self,
         handler: &dyn JobHandler,
-        done: impl Future<Output = i32> + Send,
+        done: impl Future<Output = u8> + Send,
     ) -> Ending {
         // Variables are dropped in reverse, and this future can be dropped at any time. The group
         // must be killed before its bridge closes, or it would see its call fail and act on that.
-        let folder = self.folder;
         let mut calls = Box::pin(serve_calls(self.bridge, handler));
-        let mut group = self.group;
+        let mut process = self.process;
 
-        let mut stdout = group.leader.stdout.take();
-        let mut stderr = group.leader.stderr.take();
-        let mut forward_output = async || {
-            tokio::join!(
-                forward(stdout.as_mut(), Stream::Stdout, handler),
-                forward(stderr.as_mut(), Stream::Stderr, handler),
-            );
+        let stop = handler.stop_signal().map(Ending::Stopped);
+        let ending = match beside(&mut calls, process.next_event(handler, done, stop)).await {
+            Event::Done(status) => Ending::Finished(status.into()),
+            Event::Ended(ending) => ending,
         };
-        // In a set, these are polled only when they have news, and not for every call.
-        let mut endings = FuturesUnordered::from_iter([
-            group.wait_while(forward_output()).map(ending_of).boxed(),
-            done.map(Ending::Finished).boxed(),
-            handler.stop_signal().map(Ending::Stopped).boxed(),
-        ]);
-        let ending = tokio::select! {
-            ending = endings.select_next_some() => ending,
-            never = &mut calls => match never {},
-        };
-        drop(endings);
-        group.kill();
+        process.group.kill();
         drop(calls);
-        if let Ending::Stopped(_) = ending {
-            _ = group.wait_while(forward_output()).await;
-        } else {
-            _ = tokio::time::timeout(PIPE_LIMIT, forward_output()).await;
-        }
-        // Nothing of it can act any more, so the outcome needn't wait for the rest.
-        self.cleanup_tasks.spawn(async move {
-            _ = tokio::join!(off_thread(move || drop(folder)), group.wait());
-        });
+        process.kill(&ending, handler).await;
         ending
+    }
+
+    /// The same for one script of a session. To stop it, it is interrupted, and killed only if that
+    /// fails. A process that lives on is given back, paused.
+    pub(super) async fn serve_one_script(
+        self,
+        handler: &dyn JobHandler,
+        done: impl Future<Output = u8> + Send,
+    ) -> (Ending, Option<ChildProcess>) {
+        let mut calls = Box::pin(serve_calls(self.bridge, handler));
+        let mut process = self.process;
+
+        let mut done = pin!(done);
+        let stop = handler.stop_signal().map(Ending::Stopped);
+        let event = beside(&mut calls, process.next_event(handler, &mut done, stop)).await;
+        // Each signal goes before the bridge closes, for the reason above.
+        let (ending, lives_on) = match event {
+            Event::Done(status) => {
+                process.group.pause();
+                drop(calls);
+                (Ending::Finished(status.into()), true)
+            }
+            Event::Ended(stopped @ Ending::Stopped(_)) => {
+                process.group.interrupt();
+                drop(calls);
+                let obeys = process.obeys_interrupts(handler, done).await;
+                process.group.pause();
+                (stopped, obeys)
+            }
+            Event::Ended(ending) => {
+                drop(calls);
+                (ending, false)
+            }
+        };
+        if lives_on {
+            process.pipes.forward_what_is_there(handler).await;
+            return (ending, Some(process));
+        }
+        process.kill(&ending, handler).await;
+        (ending, None)
     }
 }
 
 /// A bridge that closes doesn't end its job, so this never completes.
-async fn serve_calls(bridge: Bridge, handler: &dyn JobHandler) -> std::convert::Infallible {
+async fn serve_calls(bridge: Bridge, handler: &dyn JobHandler) -> Infallible {
     if let Err(error) = bridge.serve(|request| handler.call(request)).await {
         tracing::debug!(%error, "the bridge closed");
     }
     std::future::pending().await
 }
 
-/// Hands over what comes through a pipe, to its end. Safe to cancel and to call again.
-async fn forward(
-    pipe: Option<&mut (impl AsyncRead + Unpin)>,
-    stream: Stream,
-    handler: &dyn JobHandler,
-) {
-    let Some(pipe) = pipe else { return };
-    let mut chunk = Vec::with_capacity(16 << 10);
-    while let Ok(1..) = pipe.read_buf(&mut chunk).await {
-        handler.output(stream, &chunk);
-        chunk.clear();
+/// Polls `endless` for as long as `work` takes.
+async fn beside<T>(endless: impl Future<Output = Infallible>, work: impl Future<Output = T>) -> T {
+    tokio::select! {
+        result = work => result,
+        never = endless => match never {},
     }
 }
 
@@ -198,5 +202,57 @@ fn ending_of(status: io::Result<ExitStatus>) -> Ending {
             None => Ending::Died(describe_exit(status)),
         },
         Err(cause) => Ending::Died(format!("couldn't be waited for: {cause}")),
+    }
+}
+
+struct Pipes {
+    stdout: Option<ChildStdout>,
+    stderr: Option<ChildStderr>,
+}
+
+impl Pipes {
+    /// Hands over what comes through them, to their end. Safe to cancel and to call again.
+    async fn forward(&mut self, handler: &dyn JobHandler) {
+        tokio::join!(
+            forward(self.stdout.as_mut(), Stream::Stdout, handler),
+            forward(self.stderr.as_mut(), Stream::Stderr, handler),
+        );
+    }
+
+    /// Hands over what has been written to them, which the runtime may not have noticed yet.
+    #[cfg(unix)]
+    async fn forward_what_is_there(&mut self, handler: &dyn JobHandler) {
+        use std::os::fd::AsFd;
+
+        let pipes = [
+            (self.stdout.as_ref().map(AsFd::as_fd), Stream::Stdout),
+            (self.stderr.as_ref().map(AsFd::as_fd), Stream::Stderr),
+        ];
+        for (pipe, stream) in pipes {
+            let Some(pipe) = pipe else { continue };
+            let waiting = rustix::io::ioctl_fionread(pipe).unwrap_or_default();
+            let mut bytes = vec![0; waiting as usize];
+            if let Ok(count @ 1..) = rustix::io::read(pipe, &mut bytes) {
+                handler.output(stream, &bytes[..count]);
+            }
+        }
+    }
+
+    #[cfg(not(unix))]
+    async fn forward_what_is_there(&mut self, handler: &dyn JobHandler) {
+        _ = tokio::time::timeout(PIPE_LIMIT, self.forward(handler)).await;
+    }
+}
+
+async fn forward(
+    pipe: Option<&mut (impl AsyncRead + Unpin)>,
+    stream: Stream,
+    handler: &dyn JobHandler,
+) {
+    let Some(pipe) = pipe else { return };
+    let mut chunk = Vec::with_capacity(CHUNK_BYTES);
+    while let Ok(1..) = pipe.read_buf(&mut chunk).await {
+        handler.output(stream, &chunk);
+        chunk.clear();
     }
 }

@@ -7,14 +7,20 @@ use std::process::Stdio;
 use futures_util::future::BoxFuture;
 use protoagent_runtime::TOKEN_VARIABLE;
 
-use super::process::{BridgedProcess, Spawner};
+use super::process::BridgedProcess;
+use super::spawner::Spawner;
 use crate::Error;
 use crate::executor::{Ending, Job, JobHandler};
 use crate::interpreter::Interpreters;
 use crate::process::{TempFolder, locate};
 use crate::sandbox::{SandboxPolicy, bare_command};
 
-pub(super) struct ProgramJob(BridgedProcess);
+/// The fields are dropped in this order, so the process dies before its folder goes.
+pub(super) struct ProgramJob {
+    bridged: BridgedProcess,
+    folder: TempFolder,
+    spawner: Spawner,
+}
 
 /// The program keeps the operator's working folder, and may read the files that `words` name.
 pub(super) async fn start(
@@ -55,9 +61,11 @@ pub(super) async fn start(
             .stdin(Stdio::null());
         command
     };
-    spawner
-        .spawn_with(command_for, policy, folder)
-        .map(ProgramJob)
+    Ok(ProgramJob {
+        bridged: spawner.spawn(command_for, policy)?,
+        folder,
+        spawner: spawner.clone(),
+    })
 }
 
 /// Whether the file is named like `python` or `python3.12`.
@@ -69,14 +77,19 @@ fn is_python(program: &Path) -> bool {
 
 impl Job for ProgramJob {
     fn token(&self) -> &str {
-        self.0.token()
+        self.bridged.bridge.token()
     }
 
     fn finish<'a>(self: Box<Self>, handler: &'a dyn JobHandler) -> BoxFuture<'a, Ending>
     where
         Self: 'a,
     {
-        // It has no control channel, so only its exit says that it is done.
-        Box::pin(self.0.serve(handler, std::future::pending()))
+        Box::pin(async move {
+            // It has no control channel, so only its exit says that it is done.
+            let done = std::future::pending();
+            let ending = self.bridged.serve_to_its_end(handler, done).await;
+            drop(self.spawner.discard(None, self.folder));
+            ending
+        })
     }
 }

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from . import bytecode
 from .flags import CO_COROUTINE, PYCF_ALLOW_TOP_LEVEL_AWAIT
-from .source import SCRIPT, parse, runnable
+from .services import ask
+from .source import SCRIPTS, Script, parse, runnable
+from .value import send_value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import ast
+    from collections.abc import Callable
     from types import CodeType, ModuleType
     from typing import Any
 
@@ -15,38 +19,57 @@ RESULT = "__result__"
 WITHOUT_EFFECT = ("dict", "dumps", "join", "json", "len", "max", "min", "sorted", "str", "sum")
 
 
-def run_script(source: str, scope: dict[str, Any], stub: ModuleType) -> int:
+def run_script(script: Script, scope: dict[str, Any], stub: ModuleType) -> int:
     """Returns 0, or 1 once the script's error has been reported. `SystemExit` passes through."""
+    SCRIPTS[script.name] = script
     try:
-        source = runnable(source)
-        report_errors_of_threads(source, stub)
-        report_errors_of_tasks(source, stub)
-        execute(source, scope, stub)
+        script.source = runnable(script.source)
+        report_errors_of_threads(script.source, stub)
+        report_errors_of_tasks(script.source, stub)
+        value = execute(script, scope, stub)
+        if script.wants_value and value is not None:
+            tell_host(lambda: send_value(value))
     except SystemExit:
         raise
     except BaseException as error:  # noqa: BLE001
-        report(error, source, stub)
+        report(error, stub)
         return 1
+    finally:
+        if uncached := bytecode.take_uncached():
+            tell_host(lambda: ask("uncached", paths=uncached))
     return 0
 
 
-def execute(source: str, scope: dict[str, Any], stub: ModuleType) -> None:
-    tree = parse(source)
-    if "await" in source:
-        from .names import strip_tool_awaits
+def tell_host(telling: Callable[[], object]) -> None:
+    """What the script didn't ask for mustn't fail it, even if it has broken its connection."""
+    try:  # noqa: SIM105
+        telling()
+    except Exception:  # noqa: BLE001, S110
+        pass
 
-        strip_tool_awaits(tree, stub.__all__)
+
+def execute(script: Script, scope: dict[str, Any], stub: ModuleType) -> object:
+    """Returns the script's value: its final expression, or else its variable `result`."""
+    tree = parse(script.source, script.name)
+    if "await" in script.source:
+        from .names import Names, names_in_scope, strip_tool_awaits
+
+        strip_tool_awaits(tree, Names(tree, names_in_scope(scope, stub)), stub.__all__)
     final_expression = keep_final_value(tree)
-    code = compile(tree, SCRIPT, "exec", PYCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    code = compile(tree, script.name, "exec", PYCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
 
     started = eval(code, scope)
     if code.co_flags & CO_COROUTINE:
         run_coroutine(started)
-    value = scope.get(RESULT)
+    value = scope.pop(RESULT, None)
     if type(value).__name__ == "coroutine":  # A final `main()` that lacks its `await`.
         value = run_coroutine(value)
     if final_expression and value is not None and is_answer(final_expression, code):
         print(value)
+    # A `result` that this script has no word of is an earlier one's.
+    if value is None and mentions(code, {"result"}):
+        return scope.get("result")
+    return value
 
 
 def keep_final_value(tree: ast.Module) -> ast.expr | None:
@@ -88,15 +111,19 @@ def is_answer(final_expression: Any, code: CodeType) -> bool:
 
 
 def prints(code: CodeType) -> bool:
-    if not {"print", "pprint", "stdout"}.isdisjoint(code.co_names):
+    return mentions(code, {"print", "pprint", "stdout"})
+
+
+def mentions(code: CodeType, names: set[str]) -> bool:
+    if not names.isdisjoint(code.co_names):
         return True
-    return any(prints(inner) for inner in code.co_consts if isinstance(inner, type(code)))
+    return any(mentions(inner, names) for inner in code.co_consts if isinstance(inner, type(code)))
 
 
-def report(error: BaseException, source: str, stub: ModuleType, heading: str = "") -> None:
+def report(error: BaseException, stub: ModuleType, heading: str = "") -> None:
     from .explain import explain
 
-    text = heading + explain(error, source, stub)
+    text = heading + explain(error, stub)
     # Not `sys.stderr`, which the script may have redirected.
     with open(2, "w", encoding="utf-8", errors="backslashreplace", closefd=False) as stderr:
         stderr.write(text)
@@ -111,7 +138,7 @@ def report_errors_of_threads(source: str, stub: ModuleType) -> None:
     def hook(failure: threading.ExceptHookArgs) -> None:
         error = failure.exc_value
         if error is not None and not isinstance(error, SystemExit):
-            report(error, source, stub, "In a thread:\n")
+            report(error, stub, "In a thread:\n")
 
     threading.excepthook = hook
 
@@ -124,10 +151,12 @@ def report_errors_of_tasks(source: str, stub: ModuleType) -> None:
     import asyncio
 
     usual_handler = asyncio.BaseEventLoop.default_exception_handler
+    if usual_handler.__module__ == __name__:  # An earlier script of the session made tasks too.
+        return
 
     def handler(self: asyncio.BaseEventLoop, context: dict[str, Any]) -> None:
         if error := context.get("exception"):
-            report(error, source, stub, "In a task that nothing awaited:\n")
+            report(error, stub, "In a task that nothing awaited:\n")
         else:
             usual_handler(self, context)
 

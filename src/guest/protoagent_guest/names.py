@@ -4,20 +4,46 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Container
+from types import FunctionType, ModuleType
 
 from .source import STUB
+
+# For each name that is defined before a script starts, and isn't the stub's member of that name:
+# the member that it stands for, `STUB` for the module itself, or `None` for anything else.
+EarlierNames = dict[str, "str | None"]
+
+
+def names_in_scope(scope: dict[str, object], stub: ModuleType) -> EarlierNames:
+    exported = {name: vars(stub).get(name) for name in stub.__all__}
+    members = {id(value): name for name, value in exported.items() if type(value) is FunctionType}
+    members[id(stub)] = STUB
+    names: EarlierNames = {}
+    for name, value in list(scope.items()):
+        if not isinstance(name, str) or name.startswith("__"):
+            continue
+        if name in exported and exported[name] is value:
+            continue
+        names[name] = members.get(id(value))
+    return names
 
 
 class Names:
     """What a script's names stand for. One that it binds itself, anywhere, is never the stub's."""
 
-    def __init__(self, tree: ast.AST) -> None:
+    def __init__(self, tree: ast.AST, earlier: EarlierNames) -> None:
         self.own: set[str] = set()
         """The names that the script binds to something other than the stub or its members."""
         self.modules: set[str] = set()
         """The names under which it imports the stub."""
         self.aliases: dict[str, str] = {}
         """For each `from protoagent_tools import NAME as ALIAS`, the name by its alias."""
+        for name, member in earlier.items():
+            if member is None:
+                self.own.add(name)
+            elif member == STUB:
+                self.modules.add(name)
+            else:
+                self.aliases[name] = member
         for node in ast.walk(tree):
             self.record(node)
 
@@ -57,12 +83,12 @@ class Names:
         return None
 
 
-def strip_tool_awaits(tree: ast.AST, exported: Container[str]) -> None:
+def strip_tool_awaits(tree: ast.AST, names: Names, exported: Container[str]) -> None:
     """Makes `await tool(...)` mean `tool(...)`, where the name can only be a tool's.
 
     `exported` holds the stub's names. The tree is changed in place.
     """
-    AwaitStripper(Names(tree), exported).visit(tree)
+    AwaitStripper(names, exported).visit(tree)
 
 
 class AwaitStripper(ast.NodeTransformer):

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import ast
 import json
+from keyword import iskeyword
 from typing import Any, BinaryIO
 
-from .names import Names, strip_tool_awaits
+from .names import EarlierNames, Names, strip_tool_awaits
 from .source import STUB, parse, runnable
 
 # `_unknown` hides a value's type from the checker. `_kept` hides only what a container holds.
@@ -248,14 +249,30 @@ def span(node: Any, lines: list[bytes]) -> list[tuple[int, int]]:
     return [position(node.lineno, node.col_offset), position(node.end_lineno, node.end_col_offset)]
 
 
+def definitions(earlier: EarlierNames) -> str:
+    """Lines that define what the script starts with. They are a guest's word, so any text at all."""
+    lines = []
+    for name, member in earlier.items():
+        if not all(word.isidentifier() and not iskeyword(word) for word in (name, member or "_")):
+            continue
+        if member is None:
+            lines.append(f"{name} = _unknown(None)")
+        elif member == STUB:
+            lines.append(f"import {STUB} as {name}")
+        else:
+            lines.append(f"from {STUB} import {member} as {name}")
+    return "\n".join(lines)
+
+
 def main(stream: BinaryIO, folder: str) -> None:
     """Reads a request as one line of `stream`, and prints the answer. `folder` isn't needed."""
     request = json.loads(stream.readline())
     tree = parse(runnable(request["script"]))
-    strip_tool_awaits(tree, {"tools", *(tool["function"] for tool in request["tools"])})
-    restater = Restater(tree, Names(tree), request["tools"])
+    names = Names(tree, request["earlier"])
+    strip_tool_awaits(tree, names, {"tools", *(tool["function"] for tool in request["tools"])})
+    restater = Restater(tree, names, request["tools"])
     restater.visit(tree)
-    tree.body[:0] = ast.parse(PRELUDE).body
+    tree.body[:0] = ast.parse(PRELUDE + definitions(request["earlier"])).body
     text = ast.unparse(ast.fix_missing_locations(tree))
     locate(tree, text, restater.sites, request["hole"])
     print(json.dumps({"text": text, "sites": list(restater.sites.values())}))

@@ -1,74 +1,133 @@
-"""The guest's life: it loads the stubs that the host sends, and then runs its script."""
+"""Runs one script after another in the same interpreter. The host pauses it in between."""
 
 from __future__ import annotations
 
+import contextlib
 import gc
+import importlib
+import io
 import os
+import signal
+import socket
 import sys
+from types import FrameType
+from typing import Any, BinaryIO
 
-from . import bytecode, compat
+from .authority import Authority
 from .channel import Channel
 from .execution import run_script
-from .shutdown import Shutdown
-from .source import SCRIPT, STUB, parse
+from .names import names_in_scope
+from .namespace import Namespace
+from .source import Script
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from types import ModuleType
-    from typing import BinaryIO, NoReturn
+STREAMS = {"stdout": 1, "stderr": 2}
 
 
-def main(stream: BinaryIO, folder: str) -> None:
-    channel = Channel(stream, folder)
-    empty_standard_input()
-    sys.path.insert(0, folder)
-    bytecode.install()
-    compat.install()
-    # Python's first parse is slow, and a guest that was started ahead has time to spare.
-    parse("")
-    script = None
-    while message := channel.receive():
-        if message["type"] == "load":
-            script = script_module(folder, load_stub(folder))
-        elif message["type"] == "run" and script:
-            os.environ["PROTOAGENT_TOKEN"] = message["token"]
-            run_and_exit(channel, message["files"][SCRIPT].decode(), script)
-        else:
-            sys.exit(f"the host sent an unexpected message: {message['type']!r}")
+class Session:
+    def __init__(self, channel: Channel, namespace: Namespace) -> None:
+        self.channel = channel
+        self.namespace = namespace
+        self.process = os.getpid()
+        self.authority = Authority(namespace.stub)
+        self.was_interrupted = False
+        self.pipes = {name: os.dup(number) for name, number in STREAMS.items()}
+        self.streams = {name: getattr(sys, name) for name in STREAMS}
+        self.descriptors: list[int] = []
+        if os.environ["PROTOAGENT_BRIDGE"].startswith("fd:"):
+            channel.stream = reader_of_descriptors(channel.stream, self.descriptors)
+        gc.enable()
+
+    def run(self, message: dict[str, Any]) -> None:
+        script = self.namespace.enter(message)
+        # A descriptor that came with the message has a number of its own here.
+        address = f"fd:{self.descriptors.pop()}" if self.descriptors else message["bridge"]
+        os.environ["PROTOAGENT_BRIDGE"] = address
+        self.authority.begin_run()
+        self.restore_streams()
+        importlib.invalidate_caches()  # An earlier script may have written a module.
+        self.was_interrupted = False
+        signal.signal(signal.SIGINT, self.interrupt)
+
+        try:
+            status = self.run_interruptibly(script)
+        except KeyboardInterrupt:
+            status = 1
+        self.flush_streams()
+        if os.getpid() != self.process:  # A forked child has come to the script's end.
+            os._exit(status)
+
+        signal.signal(signal.SIGINT, self.interrupt)  # The script may have set its own.
+        self.authority.end_run()
+        names = names_in_scope(self.namespace.scope, self.namespace.stub)
+        self.channel.send({"type": "done", "status": status, "names": names})
+
+    def run_interruptibly(self, script: Script) -> int:
+        try:
+            status = run_script(script, self.namespace.scope, self.namespace.stub)
+        except SystemExit as request:
+            status = exit_status(request.code)
+        if not self.was_interrupted and os.getpid() == self.process:
+            self.authority.wait_for_work()
+        return status
+
+    def interrupt(self, _number: int, frame: FrameType | None) -> None:
+        """Interrupts a script, but never our own work before or after it."""
+        while frame:
+            if frame.f_code is Session.run_interruptibly.__code__:
+                self.was_interrupted = True
+                raise KeyboardInterrupt
+            frame = frame.f_back
+
+    def restore_streams(self) -> None:
+        """A script that failed while its output was redirected mustn't silence the next."""
+        for name, number in STREAMS.items():
+            ours = self.streams[name]
+            if not is_open(ours) or getattr(sys, name, None) is not ours:
+                # A new one, since a wrapper that the script put around ours closes it on going.
+                raw = io.FileIO(self.pipes[name], "w", closefd=False)
+                errors = "backslashreplace" if name == "stderr" else "surrogateescape"
+                self.streams[name] = io.TextIOWrapper(raw, "utf-8", errors, write_through=True)
+                setattr(sys, name, self.streams[name])
+            os.dup2(self.pipes[name], number)
+
+    def flush_streams(self) -> None:
+        for name in STREAMS:
+            with contextlib.suppress(Exception):  # It may be closed, or any object at all.
+                getattr(sys, name).flush()
 
 
-def empty_standard_input() -> None:
-    """Keeps the channel from the script and its children, which find no input."""
-    with open(os.devnull, "rb") as nothing:
-        os.dup2(nothing.fileno(), 0)
-
-
-def load_stub(folder: str) -> ModuleType:
-    """Imports the stub that has just been written, in place of any earlier one."""
-    sys.modules.pop(STUB, None)
-    # Python remembers what the folder held before.
-    sys.path_importer_cache.pop(folder, None)
-    return __import__(STUB)
-
-
-def script_module(folder: str, stub: ModuleType) -> ModuleType:
-    """A new `__main__` that has the stub's names."""
-    script = type(sys)("__main__")
-    script.__file__ = os.path.join(folder, SCRIPT)
-    for name in stub.__all__:
-        setattr(script, name, getattr(stub, name))
-    return script
-
-
-def run_and_exit(channel: Channel, source: str, script: ModuleType) -> NoReturn:
-    shutdown = Shutdown(channel)
-    # The process now looks like the script's own.
-    sys.modules["__main__"] = script
-    sys.argv = [SCRIPT]
-    sys.path.append(os.getcwd())
-    gc.enable()
+def is_open(stream: io.TextIOWrapper) -> bool:
     try:
-        exit_code: object = run_script(source, vars(script), sys.modules[STUB])
-    except SystemExit as request:
-        exit_code = request.code
-    shutdown.exit(exit_code)
+        return not stream.closed
+    except ValueError:  # Its buffer was detached.
+        return False
+
+
+def exit_status(code: object) -> int:
+    """The status that `sys.exit(code)` gives a process."""
+    if code is None:
+        return 0
+    if isinstance(code, int):
+        return code % 256
+    os.write(2, f"{code}\n".encode(errors="backslashreplace"))
+    return 1
+
+
+def reader_of_descriptors(stream: BinaryIO, descriptors: list[int]) -> BinaryIO:
+    """Reads on from a Unix socket, and keeps the descriptors that come with its bytes."""
+    link = socket.socket(fileno=stream.fileno())
+
+    class Reader(io.RawIOBase):
+        def readable(self) -> bool:
+            return True
+
+        def fileno(self) -> int:
+            return link.fileno()
+
+        def readinto(self, buffer: Any) -> int:
+            data, received, _flags, _address = socket.recv_fds(link, len(buffer), 1)
+            descriptors.extend(received)
+            buffer[: len(data)] = data
+            return len(data)
+
+    return io.BufferedReader(Reader())

@@ -8,17 +8,30 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import ast
 
-SCRIPT = "script.py"
-"""The file name of a script's code, as tracebacks show it."""
-
 STUB = "protoagent_tools"
 """The name of the module that holds the tools."""
 
 FENCES = ("```", "~~~")
 
 
-def parse(source: str) -> ast.Module:
-    tree: ast.Module = compile(source, SCRIPT, "exec", PYCF_ONLY_AST, dont_inherit=True)
+class Script:
+    """A script that the host has sent. `name` is the file name of its code."""
+
+    def __init__(
+        self, name: str, source: str, in_session: bool = False, wants_value: bool = False
+    ) -> None:
+        self.name = name
+        self.source = source
+        self.in_session = in_session
+        self.wants_value = wants_value
+
+
+SCRIPTS: dict[str, Script] = {}
+"""Every script that this interpreter has run, by name, oldest first."""
+
+
+def parse(source: str, name: str = "<script>") -> ast.Module:
+    tree: ast.Module = compile(source, name, "exec", PYCF_ONLY_AST, dont_inherit=True)
     return tree
 
 

@@ -7,6 +7,7 @@ import types
 import pytest
 from protoagent_guest import flags
 from protoagent_guest.execution import execute
+from protoagent_guest.source import Script
 
 
 @pytest.mark.parametrize(
@@ -29,7 +30,7 @@ from protoagent_guest.execution import execute
 )
 def test_a_final_value_is_printed_if_it_is_the_answer(script, printed, capsys):
     stub = types.SimpleNamespace(__all__=["tool"])
-    execute(script, {"tool": lambda: 5}, stub)
+    execute(Script("script.py", script), {"tool": lambda: 5}, stub)
     assert capsys.readouterr().out == printed
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from protoagent_guest.explain import environment_hints, explain
-from protoagent_guest.source import SCRIPT, STUB
+from protoagent_guest.source import SCRIPTS, STUB, Script
 
 
 @pytest.fixture
@@ -30,13 +30,14 @@ def explained(stub, tmp_path, monkeypatch):
 
     def run(source):
         scope = {name: getattr(stub, name) for name in stub.__all__}
+        monkeypatch.setitem(SCRIPTS, "script.py", Script("script.py", source))
         try:
-            code = compile(source, SCRIPT, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+            code = compile(source, "script.py", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
             started = eval(code, {"__name__": "__main__", **scope})
             if inspect.iscoroutine(started):
                 asyncio.run(started)
         except BaseException as error:  # noqa: BLE001
-            return explain(error, source, stub)
+            return explain(error, stub)
         pytest.fail("the script didn't fail")
 
     return run

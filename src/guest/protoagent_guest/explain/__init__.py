@@ -29,22 +29,22 @@ RULES = (
 )
 
 
-def explain(error: BaseException, source: str, stub: ModuleType) -> str:
-    """What a model reads when the script `source` raises `error`. It ends with a newline."""
-    text = format_error(error, source)
+def explain(error: BaseException, stub: ModuleType) -> str:
+    """What a model reads when a script raises `error`. It ends with a newline."""
+    text = format_error(error)
     with contextlib.suppress(Exception):  # The traceback matters more than a hint.
-        if hint := find_hint(error, source, stub):
+        if hint := find_hint(error, stub):
             text = re.sub(r"\. Did you mean '\w+'\?$", "", text)  # Newer Pythons' own guess.
             text += f"Hint: {hint}\n"
     return text
 
 
-def find_hint(error: BaseException, source: str, stub: ModuleType) -> str | None:
+def find_hint(error: BaseException, stub: ModuleType) -> str | None:
     while members := group_members(error):
         error = members[0]
     if isinstance(error, stub.ToolError):
         return None  # The host has said what it knows.
-    failure = FailureContext(error, source, stub)
+    failure = FailureContext(error, stub)
     for rule in RULES:
         if hint := rule(failure):
             return hint

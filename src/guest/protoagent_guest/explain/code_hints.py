@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import re
 
-from ..source import SCRIPT, STUB
+from ..source import SCRIPTS, STUB, parse
 from .context import FailureContext
 from .wording import did_you_mean, listing, nearest
 
@@ -42,7 +43,7 @@ def not_a_script(failure: FailureContext) -> str | None:
     if failure.match(SyntaxError, "'return' outside function"):
         return "a script has no return value: `print` the answer."
     error = failure.error
-    if not isinstance(error, SyntaxError) or error.filename != SCRIPT:
+    if not isinstance(error, SyntaxError) or error.filename not in SCRIPTS:
         return None
     line = error.text or ""
     if line.lstrip().startswith("```"):
@@ -61,6 +62,8 @@ def bad_import(failure: FailureContext) -> str | None:
         module, is_submodule = found.groups()
         if is_server(failure, module) or re.search(GUESSED_TOOLS_MODULE, module):
             return f"tools are plain functions of one module: `from {STUB} import NAME`."
+        if module == "IPython":
+            return "`display` needs no import here."
         if not is_submodule:
             return f"`{module}` isn't installed. Use the standard library, or a tool."
     return None
@@ -73,6 +76,8 @@ def undefined_name(failure: FailureContext) -> str | None:
     name = found[1]
     if any(defines(node, name) for node in failure.script_nodes):
         return None
+    if script := earlier_script_that_defines(name):
+        return f"{script} didn't get as far as setting it, or it has been deleted since."
     if name in JSON_WORDS:
         return f"Python spells it `{JSON_WORDS[name]}`."
     if name in MODULE_OF:
@@ -91,7 +96,28 @@ def undefined_name(failure: FailureContext) -> str | None:
         return f"nothing defines it, and {unknown_tool(failure, name)}"
     if has_dot and is_server(failure, name):
         return f"tools are plain functions: write `{name}_NAME(...)`, not `{name}.NAME(...)`."
+    if any(script.in_session for script in SCRIPTS.values()):
+        return "nothing in this session's interpreter has set it."
     return "this script never sets it, and nothing is kept from an earlier one."
+
+
+def earlier_script_that_defines(name: str) -> str | None:
+    """The latest of the session's scripts with a statement at its top level that sets `name`."""
+    *earlier, _current = SCRIPTS.values()
+    for script in reversed(earlier):
+        if name not in script.source:
+            continue
+        with contextlib.suppress(SyntaxError):
+            for statement in parse(script.source).body:
+                if any(defines(node, name) for node in (statement, *targets(statement))):
+                    return script.name
+    return None
+
+
+def targets(statement: ast.stmt) -> list[ast.AST]:
+    if not isinstance(statement, ast.Assign):
+        return []
+    return [node for target in statement.targets for node in ast.walk(target)]
 
 
 def unknown_tool(failure: FailureContext, name: str) -> str:

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from ..source import SCRIPT, STUB, parse
+from ..source import SCRIPTS, STUB, parse
 from .tracebacks import frame_files, script_frames
 
 MAX_ITEMS = 200
@@ -39,7 +39,7 @@ class Access(NamedTuple):
 class FailureContext:
     """An error, the script's line where it arose, and the values that can be read there."""
 
-    def __init__(self, error: BaseException, source: str, stub: ModuleType) -> None:
+    def __init__(self, error: BaseException, stub: ModuleType) -> None:
         self.error = error
         self.stub = stub
         self.tools = [name for name in stub.__all__ if type(getattr(stub, name)) is FunctionType]
@@ -54,6 +54,7 @@ class FailureContext:
         if frames := script_frames(error):
             frame, self.line_number = frames[-1]
             self.scope = {**frame.f_globals, **frame.f_locals}
+            source = SCRIPTS[frame.f_code.co_filename].source
             self.script_nodes = list(ast.walk(parse(source)))
             for node in self.script_nodes:
                 if isinstance(node, ast.expr) and self.spans_line(node):
@@ -62,7 +63,7 @@ class FailureContext:
     @property
     def raised_in_script(self) -> bool:
         """Whether the script's own line raised the error, and not a function that it called."""
-        return self.innermost_file == SCRIPT
+        return self.innermost_file in SCRIPTS
 
     def match(self, kind: type | tuple[type, ...], pattern: str) -> re.Match[str] | None:
         """Searches the error's message, if the error is of this kind."""

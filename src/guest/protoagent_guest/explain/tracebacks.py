@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Iterator
 from types import FrameType
 
-from ..source import SCRIPT, STUB
+from ..source import SCRIPTS, STUB
 
 MAX_CAUSES = 20
 MAX_FRAMES = 6
@@ -42,29 +42,29 @@ def frame_files(error: BaseException) -> list[str]:
 def script_frames(error: BaseException) -> list[tuple[FrameType, int]]:
     """The script's own frames, outermost first, each with its line number."""
     frames = traceback.walk_tb(error.__traceback__)
-    return [(frame, line) for frame, line in frames if frame.f_code.co_filename == SCRIPT and line]
+    return [(frame, line) for frame, line in frames if frame.f_code.co_filename in SCRIPTS and line]
 
 
-def format_error(error: BaseException, source: str) -> str:
+def format_error(error: BaseException) -> str:
     """The error's traceback, after that of the latest cause that passed through the script."""
-    lines = re.split("\r\n|\r|\n", source)
-    text = format_traceback(error, lines)
+    text = format_traceback(error)
     for cause in causes(error):
         if script_frames(cause):
-            return f"{format_traceback(cause, lines)}That led to:\n{text}"
+            return f"{format_traceback(cause)}That led to:\n{text}"
     return text
 
 
-def format_traceback(error: BaseException, lines: list[str]) -> str:
-    if isinstance(error, SyntaxError) and error.filename == SCRIPT and error.lineno:
-        return f"{format_frame(lines, error.lineno)}{type(error).__name__}: {error.msg}\n"
+def format_traceback(error: BaseException) -> str:
+    if isinstance(error, SyntaxError) and error.filename in SCRIPTS and error.lineno:
+        place = format_frame(error.filename, error.lineno)
+        return f"{place}{type(error).__name__}: {error.msg}\n"
 
     frames = []
     for frame, number in script_frames(error):
         function = frame.f_code.co_name
         # A comprehension has a frame only before Python 3.12, and it repeats its parent's line.
         if not function.endswith("comp>"):
-            frames.append(format_frame(lines, number, f", in {function}"))
+            frames.append(format_frame(frame.f_code.co_filename, number, f", in {function}"))
     if len(frames) > MAX_FRAMES:
         gap = f"  ... {len(frames) - MAX_FRAMES} more frames\n"
         frames = [frames[0], gap, *frames[-(MAX_FRAMES - 1) :]]
@@ -72,12 +72,13 @@ def format_traceback(error: BaseException, lines: list[str]) -> str:
     parts = ["Traceback (most recent call last):\n", *frames] if frames else []
     parts.append(format_message(error))
     members = group_members(error)[:MAX_GROUP_MEMBERS]
-    distinct_members = dict.fromkeys(format_traceback(member, lines) for member in members)
+    distinct_members = dict.fromkeys(format_traceback(member) for member in members)
     return "".join([*parts, *distinct_members])
 
 
-def format_frame(lines: list[str], number: int, suffix: str = "") -> str:
-    text = f'  File "{SCRIPT}", line {number}{suffix}\n'
+def format_frame(name: str, number: int, suffix: str = "") -> str:
+    lines = re.split("\r\n|\r|\n", SCRIPTS[name].source)
+    text = f'  File "{name}", line {number}{suffix}\n'
     if 1 <= number <= len(lines):
         text += f"    {lines[number - 1].strip()[:MAX_LINE_CHARS]}\n"
     return text

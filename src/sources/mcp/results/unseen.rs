@@ -24,9 +24,12 @@ pub(in super::super) fn unseen_parts(tool: &str, output: &Output) -> Vec<Notice>
 fn unseen_blocks(tool: &str, output: &Output) -> Option<Notice> {
     // The text is the blocks' words in order, so each is looked for only after the last.
     let mut rest = output.result.as_str().unwrap_or_default();
+    let carries_blocks = !matches!(output.result, Value::Null | Value::Bool(_));
     let is_unseen = |block: &&Value| {
         let Some(words) = words(block) else {
-            return true;
+            // The run itself tells of these, unless its script displays them.
+            let is_media = block["type"] == "image" || block["type"] == "audio";
+            return !(is_media && carries_blocks);
         };
         let Some(after) = rest.strip_prefix(&*words) else {
             return !words.is_empty();
@@ -40,7 +43,7 @@ fn unseen_blocks(tool: &str, output: &Output) -> Option<Notice> {
         "text" => "text beside its data".to_owned(),
         kind => format!("a block of type {kind}"),
     };
-    if let Value::Null | Value::Bool(_) = output.result {
+    if !carries_blocks {
         let text = shorten(&joined_text(&output.blocks), MAX_QUOTED_CHARS);
         let sentence = format!("{tool} sent {what}, which None and a bool can't carry. {text}");
         return Some(sentence.trim_end().to_owned().into());

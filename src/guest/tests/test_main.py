@@ -15,6 +15,13 @@ PACKAGE = Path(protoagent_guest.__file__).parent
 ARCHIVE = archive(
     {str(path.relative_to(PACKAGE.parent)): path.read_text() for path in PACKAGE.rglob("*.py")}
 )
+RUN = {
+    "type": "run",
+    "token": "dummy-token",
+    "arguments": [],
+    "in_session": False,
+    "wants_value": False,
+}
 
 
 class Guest:
@@ -32,7 +39,7 @@ class Guest:
                     "-c",
                     source,
                     folder,
-                    "protoagent_guest.session",
+                    "protoagent_guest.main",
                 ],
                 stdin=theirs,
                 stdout=subprocess.PIPE,
@@ -52,7 +59,7 @@ class Guest:
         self.send({"type": "load"}, {"protoagent_tools.py": stub.encode()})
 
     def run(self, script):
-        self.send({"type": "run", "token": "dummy-token"}, {"script.py": script.encode()})
+        self.send(RUN, {"scripts/script.py": script.encode()})
         return self.end()
 
     def end(self):
@@ -94,7 +101,7 @@ def test_done_has_the_exit_status(guest):
 
 
 def test_after_done_it_waits_for_the_host(guest):
-    guest.send({"type": "run", "token": "dummy-token"}, {"script.py": b"pass"})
+    guest.send(RUN, {"scripts/script.py": b"pass"})
     with guest.channel.makefile() as messages:
         assert [json.loads(messages.readline())] == done(0)
     guest.send({"type": "load"}, {"proof": b"it was read"})

@@ -1,0 +1,54 @@
+"""What can be set for one run, and its form on the way to the host."""
+
+from __future__ import annotations
+
+import base64
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, TypedDict, Union
+
+from ._settings import Path
+from ._types import HostError
+
+Content = Union[bytes, str, "os.PathLike[str]"]
+
+
+class RunOptions(TypedDict, total=False):
+    """For one run, in place of the settings of the same names.
+
+    `files` go into its scratch folder: paths, or a mapping from names to bytes, text or paths.
+    """
+
+    files: Path | Iterable[Path] | Mapping[str, Content] | None
+    timeout: float | None
+    max_calls: int | None
+    output_truncate: int | None
+
+
+def encode(options: RunOptions) -> dict[str, Any]:
+    for keyword in options:
+        if keyword not in RunOptions.__annotations__:
+            raise TypeError(f"got an unexpected keyword argument {keyword!r}")
+    limits = {name: value for name, value in options.items() if name != "files"}
+    return {
+        "files": _encode_files(options.get("files") or ()),
+        "limits": {name: value for name, value in limits.items() if value is not None},
+    }
+
+
+def _encode_files(files: Path | Iterable[Path] | Mapping[str, Content]) -> list[dict[str, str]]:
+    if isinstance(files, Mapping):
+        return [_encode_file(os.fspath(name), content) for name, content in files.items()]
+    paths = [files] if isinstance(files, (str, os.PathLike)) else files
+    return [{"name": os.path.basename(path), "path": os.path.abspath(path)} for path in paths]
+
+
+def _encode_file(name: str, content: object) -> dict[str, str]:
+    if isinstance(content, os.PathLike):
+        return {"name": name, "path": os.path.abspath(content)}
+    if isinstance(content, str):
+        content = content.encode()
+    if not isinstance(content, (bytes, bytearray, memoryview)):
+        kind = type(content).__name__
+        raise HostError(f"the file {name!r} must be bytes, text or a `Path`, not {kind}")
+    return {"name": name, "base64": base64.b64encode(content).decode()}

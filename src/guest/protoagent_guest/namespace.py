@@ -1,0 +1,86 @@
+"""The `__main__` in which scripts run, and the names that it gets from the stub."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from .display import display
+from .services import describe_tools, read_output, search_tools
+from .source import STUB, Script
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+    from typing import Any
+
+HELPERS = (describe_tools, display, read_output, search_tools)
+# What a session's variables may refer to, and so must outlast a change of stub.
+LASTING = (
+    "Text",
+    "ToolArgumentError",
+    "ToolBlockedError",
+    "ToolError",
+    "ToolTimeoutError",
+    "_ERRORS",
+    "_bridge",
+    "tools",
+)
+
+
+class Namespace:
+    stub: ModuleType
+
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self.scratch = os.getcwd()
+        self.module = type(sys)("__main__")
+        self.scope = vars(self.module)
+        self.given: dict[str, Any] = {}
+        """What the latest stub put in the scope."""
+        sys.path.insert(0, folder)
+
+    def load_stub(self) -> None:
+        """Takes in the stub that has just been written. A script's own names stay as they are."""
+        if self.given:
+            self.replace_stub()
+        else:
+            # Python remembers what the folder held before.
+            sys.path_importer_cache.pop(self.folder, None)
+            self.stub = __import__(STUB)
+
+        for name, value in self.given.items():
+            if self.scope.get(name) is value:
+                del self.scope[name]
+        self.given = {name: getattr(self.stub, name) for name in self.stub.__all__}
+        for helper in HELPERS:
+            name = helper.__name__
+            while name in self.given:  # A tool keeps its name.
+                name += "_"
+            self.given[name] = helper
+            setattr(self.stub, name, helper)
+        for name, value in self.given.items():
+            self.scope.setdefault(name, value)
+
+    def replace_stub(self) -> None:
+        """Runs the new stub in the old one's module, which functions that a script kept still use."""
+        members = vars(self.stub)
+        lasting = {name: members[name] for name in LASTING if name in members}
+        for name in self.given:
+            members.pop(name, None)
+        loader: Any = self.stub.__spec__ and self.stub.__spec__.loader
+        loader.exec_module(self.stub)
+        members.update(lasting)
+
+    def enter(self, message: dict[str, Any]) -> Script:
+        """Makes the process look like that of the script which `message` brings."""
+        [(path, source)] = message["files"].items()
+        path = os.path.join(self.folder, path)
+        folder, name = os.path.split(path)
+        self.module.__file__ = path
+        sys.modules["__main__"] = self.module
+        sys.argv = [name, *message["arguments"]]
+        os.environ["PROTOAGENT_TOKEN"] = message["token"]
+        # `linecache` looks for a script's lines here. Coming last, a script hides no module.
+        sys.path.extend(entry for entry in (self.scratch, folder) if entry not in sys.path)
+        return Script(name, source.decode(), message["in_session"], message["wants_value"])

@@ -1,0 +1,154 @@
+//! The blocks that a script displays, and those of its tools' results that it doesn't.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use data_encoding::{BASE64, BASE64_MIME};
+use imagesize::ImageType;
+use serde_json::{Value, json};
+
+use crate::text::shorten;
+
+/// Past either, a model's provider may refuse the whole conversation.
+const MAX_BLOCK_BYTES: usize = 3_750_000;
+const MAX_IMAGE_SIDE: usize = 8000;
+const MAX_BLOCKS: usize = 20;
+const MAX_TOTAL_BYTES: usize = 16 << 20;
+/// The most blocks of results that are followed.
+const MAX_RECEIVED: usize = 1000;
+const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+
+#[derive(Default)]
+pub(super) struct Displays {
+    pub(super) blocks: Vec<Value>,
+    total_bytes: usize,
+    /// The fingerprints of `blocks`.
+    shown: Vec<u64>,
+    received: Vec<ReceivedBlock>,
+}
+
+struct ReceivedBlock {
+    function: String,
+    kind: &'static str,
+    fingerprint: u64,
+}
+
+impl Displays {
+    /// Takes a block from the script, or says why not. One that is shown already is not repeated.
+    pub(super) fn show(&mut self, block: &Value) -> Result<(), String> {
+        let data = payload(block).ok_or("this is not a block with base64 data")?;
+        let bytes = BASE64_MIME.decode(data.as_bytes());
+        let bytes = bytes.map_err(|_| "the block's data is not base64")?;
+        let fingerprint = fingerprint(&bytes);
+        if self.shown.contains(&fingerprint) {
+            return Ok(());
+        }
+        if bytes.len() > MAX_BLOCK_BYTES {
+            return Err(format!(
+                "this is {} bytes, and the limit is {MAX_BLOCK_BYTES}: make it smaller",
+                bytes.len()
+            ));
+        }
+        if self.blocks.len() == MAX_BLOCKS || self.total_bytes + bytes.len() > MAX_TOTAL_BYTES {
+            return Err(format!(
+                "a script may display {MAX_BLOCKS} blocks, of {} MiB in all",
+                MAX_TOTAL_BYTES >> 20
+            ));
+        }
+        self.blocks.push(rebuild(block, &bytes)?);
+        self.total_bytes += bytes.len();
+        self.shown.push(fingerprint);
+        Ok(())
+    }
+
+    /// Notes the binary blocks of a result that the script has been given.
+    pub(super) fn receive(&mut self, function: &str, blocks: &[Value]) {
+        for block in blocks {
+            let Some(data) = payload(block) else { continue };
+            let kind = match block["type"].as_str() {
+                Some("image") => "an image",
+                Some("audio") => "audio",
+                _ => continue,
+            };
+            if self.received.len() < MAX_RECEIVED {
+                let bytes = BASE64_MIME.decode(data.as_bytes()).unwrap_or_default();
+                self.received.push(ReceivedBlock {
+                    function: function.to_owned(),
+                    kind,
+                    fingerprint: fingerprint(&bytes),
+                });
+            }
+        }
+    }
+
+    /// A sentence for each block that came and wasn't shown. `display` is that function's name.
+    pub(super) fn unseen(&self, display: &str) -> impl Iterator<Item = String> {
+        let received = self.received.iter();
+        let unseen = received.filter(|block| !self.shown.contains(&block.fingerprint));
+        unseen.map(move |ReceivedBlock { function, kind, .. }| {
+            format!(
+                "{function} sent {kind} that wasn't displayed. `{display}(result)` shows it, and it is in the result's `.blocks`."
+            )
+        })
+    }
+}
+
+/// The base64 text of a binary block.
+fn payload(block: &Value) -> Option<&str> {
+    match block["type"].as_str()? {
+        "image" | "audio" => block["data"].as_str(),
+        "resource" => block["resource"]["blob"].as_str(),
+        _ => None,
+    }
+}
+
+fn fingerprint(bytes: &[u8]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    bytes.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// The block with only the fields that we know, so that a script can pass a client nothing else.
+fn rebuild(block: &Value, bytes: &[u8]) -> Result<Value, String> {
+    let data = BASE64.encode(bytes);
+    let word = |value: &Value, default| shorten(value.as_str().unwrap_or(default), 200);
+    let declared = block["mimeType"].as_str().unwrap_or_default();
+    let declared = IMAGE_TYPES.into_iter().find(|known| *known == declared);
+    if let Some(mime_type) = image_type(bytes).or(declared) {
+        if let Ok(size) = imagesize::blob_size(bytes)
+            && size.width.max(size.height) > MAX_IMAGE_SIDE
+        {
+            return Err(format!(
+                "the image is {} x {} pixels, and the limit is {MAX_IMAGE_SIDE} a side",
+                size.width, size.height
+            ));
+        }
+        return Ok(json!({"type": "image", "data": data, "mimeType": mime_type}));
+    }
+    match block["type"].as_str() {
+        Some("audio") => {
+            let mime_type = word(&block["mimeType"], "audio/wav");
+            Ok(json!({"type": "audio", "data": data, "mimeType": mime_type}))
+        }
+        Some("resource") => {
+            let given = &block["resource"];
+            let resource = json!({
+                "uri": word(&given["uri"], "file:///data"),
+                "mimeType": word(&given["mimeType"], "application/octet-stream"),
+                "blob": data,
+            });
+            Ok(json!({"type": "resource", "resource": resource}))
+        }
+        _ => Err("a model can see only a PNG, JPEG, GIF or WebP image".to_owned()),
+    }
+}
+
+fn image_type(bytes: &[u8]) -> Option<&'static str> {
+    let [png, jpeg, gif, webp] = IMAGE_TYPES;
+    match imagesize::image_type(bytes).ok()? {
+        ImageType::Png => Some(png),
+        ImageType::Jpeg => Some(jpeg),
+        ImageType::Gif => Some(gif),
+        ImageType::Webp => Some(webp),
+        _ => None,
+    }
+}

@@ -1,0 +1,98 @@
+//! The place of a run's guest, which in a session outlasts the run.
+
+use futures_util::future::BoxFuture;
+
+use super::Outcome;
+use crate::executor::{Executor, Guest};
+use crate::selection::Fence;
+use crate::{Error, RunOptions};
+
+#[derive(Default)]
+pub(super) struct GuestSlot {
+    guest: Option<Box<dyn Guest>>,
+    pub(super) in_session: bool,
+    pub(super) scripts_run: u64,
+    /// Whether the interpreter has been replaced since an outcome last said so.
+    was_restarted: bool,
+}
+
+impl GuestSlot {
+    pub(super) fn for_session() -> Self {
+        Self {
+            in_session: true,
+            ..Self::default()
+        }
+    }
+
+    /// Sees to it that there is a guest which can take a script.
+    pub(super) async fn fill(
+        &mut self,
+        executor: &dyn Executor,
+        fence: &Fence,
+    ) -> Result<(), Error> {
+        let Some(guest) = &mut self.guest else {
+            self.guest = Some(executor.start_guest(fence).await?);
+            return Ok(());
+        };
+        if !guest.is_alive() {
+            self.was_restarted = self.scripts_run > 0;
+            guest.restart().await?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn guest(&mut self) -> Result<&mut (dyn Guest + 'static), Error> {
+        let guest = self.guest.as_deref_mut();
+        guest.ok_or_else(|| Error::new("the interpreter has ended"))
+    }
+
+    /// The next script's file name. A session's differ, since a traceback may pass through several.
+    pub(super) fn script_name(&self, options: &RunOptions) -> String {
+        if self.in_session {
+            return format!("script_{}.py", self.scripts_run + 1);
+        }
+        let command_line = options.command_line.as_ref();
+        let given = command_line.and_then(|line| line.script_name.clone());
+        given.unwrap_or_else(|| "script.py".to_owned())
+    }
+
+    /// Has the outcome say what has become of the session's state.
+    pub(super) fn report_state(&mut self, outcome: &mut Outcome, was_new: bool) {
+        let is_alive = self.guest.as_mut().is_some_and(|guest| guest.is_alive());
+        let was_restarted = std::mem::take(&mut self.was_restarted);
+        outcome.in_session = true;
+        outcome.state_lost = was_restarted || !is_alive;
+        let was_stopped = outcome.timed_out || outcome.cancelled;
+        let remarks = [
+            (
+                was_new,
+                "This is a new session. Its variables and files last from script to script.",
+            ),
+            (
+                was_restarted,
+                "This script ran in a new interpreter: the session's earlier variables and imports were lost, but not its files.",
+            ),
+            (
+                !is_alive,
+                "The session's interpreter has ended: its variables and imports are lost, but not its files.",
+            ),
+            (
+                is_alive && was_stopped,
+                "The script was interrupted, and the session keeps its variables.",
+            ),
+        ];
+        for (applies, remark) in remarks {
+            if applies {
+                outcome.remarks.push(remark.to_owned());
+            }
+        }
+    }
+
+    /// Ends the guest now. The future completes when its processes and folder have gone.
+    pub(super) fn end(&mut self) -> BoxFuture<'static, ()> {
+        match self.guest.take() {
+            Some(guest) => guest.end(),
+            None => Box::pin(std::future::ready(())),
+        }
+    }
+}
