@@ -16,6 +16,7 @@ use crate::options::Limits;
 use crate::registry::{Refusal, ToolEntry, Toolbox};
 use crate::secrets::Secrets;
 use crate::sources::Backend;
+use crate::validate::Spelling;
 use crate::{Call, ErrorKind, Output, RunOptions, ToolError, Via, lock};
 
 /// What the calls of one run share. A direct call has one of its own.
@@ -107,7 +108,7 @@ impl<'a> CallScope<'a> {
         entry: &'t ToolEntry,
         arguments: Result<Value, String>,
     ) -> Result<(&'t dyn Backend, Call), ToolError> {
-        let name = entry.name();
+        let name = self.name_for_caller(entry);
         let via = self.journal.via;
         let backend = entry
             .backend_for(via, &self.options.fence)
@@ -116,7 +117,7 @@ impl<'a> CallScope<'a> {
         let invalid = |cause| ToolError::new(ErrorKind::Arguments, format!("{name}: {cause}"));
         let arguments = arguments.map_err(invalid)?;
         backend.check_size(&arguments).map_err(invalid)?;
-        let checked = entry.check_arguments(&arguments);
+        let checked = self.check_arguments(entry, &arguments);
         for warning in entry.validators().take_warnings() {
             self.journal.warn(warning);
         }
@@ -132,7 +133,7 @@ impl<'a> CallScope<'a> {
             )));
         }
         let call = Call {
-            tool: name.to_owned(),
+            tool: entry.name().to_owned(),
             arguments,
             via,
             run_id: Arc::clone(&self.journal.run_id),
@@ -142,11 +143,38 @@ impl<'a> CallScope<'a> {
         };
         self.ask_hook(&call).await.map_err(blocked)?;
         // Last, so that only calls that go ahead use up the window.
-        self.dispatcher
-            .rate_limiter
-            .admit(name, via)
-            .map_err(blocked)?;
+        let admitted = self.dispatcher.rate_limiter.admit(entry.name(), via);
+        admitted.map_err(|reason| blocked(reason.replacen(entry.name(), name, 1)))?;
         Ok((backend, call))
+    }
+
+    /// What errors call the tool: a script knows it by its function.
+    fn name_for_caller<'t>(&self, entry: &'t ToolEntry) -> &'t str {
+        match self.journal.via {
+            Via::Ptc => entry.function_name(),
+            Via::Direct => entry.name(),
+        }
+    }
+
+    /// The error with the caller's name for the tool, if it starts with the real one and `then`.
+    fn renamed(&self, entry: &ToolEntry, error: ToolError, then: &str) -> ToolError {
+        match error.message().strip_prefix(entry.name()) {
+            Some(rest) if rest.starts_with(then) => {
+                let name = self.name_for_caller(entry);
+                ToolError::new(error.kind(), format!("{name}{rest}"))
+            }
+            _ => error,
+        }
+    }
+
+    fn check_arguments(&self, entry: &ToolEntry, arguments: &Value) -> Result<(), ToolError> {
+        if self.journal.via == Via::Direct || entry.skips_validation() {
+            return entry.check_arguments(arguments);
+        }
+        let python = self.toolbox.python();
+        let spelling = Spelling::of_script(entry.tool(), python);
+        let validators = entry.validators();
+        validators.check_arguments_spelt(spelling, entry.tool(), arguments, python)
     }
 
     async fn ask_hook(&self, call: &Call) -> Result<(), String> {
@@ -187,14 +215,18 @@ impl<'a> CallScope<'a> {
 
         let Ok(outcome) = tokio::time::timeout(limit, backend.call(entry.tool(), call)).await
         else {
-            let name = entry.name();
+            let name = self.name_for_caller(entry);
             let message =
                 format!("{name} timed out after {limit:?}; it may have done part of its work");
             return Err(ToolError::new(ErrorKind::Timeout, message));
         };
+        // Only a user tool's failure is always our sentence. Another's may just start with its name.
+        let after_name = if entry.is_user_tool() { " " } else { ": " };
+        let outcome = outcome.map_err(|error| self.renamed(entry, error, after_name));
         let checked = outcome.and_then(|output| {
             if backend.needs_result_checked() {
-                entry.check_result(&output.result)?;
+                let checked = entry.check_result(&output.result);
+                checked.map_err(|error| self.renamed(entry, error, " "))?;
             }
             Ok(output)
         });
@@ -219,9 +251,15 @@ impl<'a> CallScope<'a> {
             entries.filter(|entry| entry.refusal(via, &self.options.fence).is_none())
         };
         let near = match callable().find(|entry| entry.definition().source_name == name) {
-            Some(unprefixed) => Some(unprefixed.name()),
-            None => closest(name, callable().map(ToolEntry::name)),
+            Some(unprefixed) => Some(unprefixed),
+            None => closest(name, callable().map(ToolEntry::name))
+                .and_then(|near| self.toolbox.get(near)),
         };
+        // A program that sent a function's name has no stub to turn it into the tool's.
+        let near = near.map(|entry| match self.name_for_caller(entry) {
+            spelt if spelt == name => entry.name(),
+            spelt => spelt,
+        });
         blocked(match near {
             Some(near) => format!("`{name}` is not an available tool. Did you mean `{near}`?"),
             None => format!("`{name}` is not an available tool"),

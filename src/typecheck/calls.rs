@@ -9,7 +9,7 @@ use super::ty::TyDiagnostic;
 use crate::registry::{ToolEntry, Toolbox};
 use crate::selection::Fence;
 use crate::text::shorten;
-use crate::validate::{unknown_name, wrong_call};
+use crate::validate::{Spelling, unknown_name, wrong_call};
 
 pub(super) struct CallChecker<'a> {
     pub(super) toolbox: &'a Toolbox,
@@ -35,14 +35,18 @@ impl CallChecker<'_> {
             .tools
             .iter()
             .find(|tool| tool.function_name() == site.name);
-        let problems = match (tool, site.form) {
-            (None, _) | (_, CallForm::Unknown) => return self.missing_tool(site, &diagnostics),
-            (Some(_), CallForm::Positional) => {
+        let Some(tool) = tool.filter(|_| site.form != CallForm::Unknown) else {
+            return self.missing_tool(site, &diagnostics);
+        };
+        let spelling = Spelling::of_script(tool.tool(), self.toolbox.python());
+        let problems = match site.form {
+            CallForm::Positional => {
                 vec!["through `tools`, pass every argument by keyword".to_owned()]
             }
-            (Some(tool), _) if tool.skips_validation() => return None,
-            (Some(tool), _) => SuspectCall {
+            _ if tool.skips_validation() => return None,
+            _ => SuspectCall {
                 tool,
+                spelling,
                 site,
                 diagnostics,
             }
@@ -51,7 +55,7 @@ impl CallChecker<'_> {
         if problems.is_empty() {
             return None;
         }
-        Some(wrong_call(tool?.tool(), &problems, self.toolbox.python()))
+        Some(wrong_call(spelling, &problems, &tool.signature()))
     }
 
     /// Whether it is about a call of the same function among the arguments of `site`.
@@ -91,6 +95,7 @@ impl CallChecker<'_> {
 /// A call of a tool that ty has something against.
 struct SuspectCall<'a> {
     tool: &'a ToolEntry,
+    spelling: Spelling<'a>,
     site: &'a CallSite,
     diagnostics: Vec<&'a TyDiagnostic>,
 }
@@ -139,8 +144,8 @@ impl SuspectCall<'_> {
 
     /// What is wrong with the argument `name`.
     ///
-    /// A type is narrower than what can be sent (a tuple is a list, a `str` may hold an enum's
-    /// value), so the tool's validator has the last word.
+    /// A type is narrower than what can be sent (a tuple is a list, a date is a string, a `str`
+    /// may hold an enum's value), so the tool's validator has the last word.
     fn wrong_value(&self, name: &str, given: &Argument) -> Vec<String> {
         if given.value != COMPUTED {
             return self.certain_problems(name, &given.value, true);
@@ -168,7 +173,8 @@ impl SuspectCall<'_> {
                 if !self.certain_problems(name, &value, false).is_empty() =>
             {
                 vec![format!(
-                    "`{name}` can't be a value of type `{}`",
+                    "`{}` can't be a value of type `{}`",
+                    self.spelling.parameter(name),
                     shorten(found_type, 100)
                 )]
             }
@@ -208,7 +214,12 @@ impl SuspectCall<'_> {
         };
         let validators = self.tool.validators();
         validators
-            .problems(self.tool.tool(), &json!({name: value}), counts)
+            .problems(
+                self.spelling,
+                self.tool.tool(),
+                &json!({name: value}),
+                counts,
+            )
             .unwrap_or_default()
     }
 }

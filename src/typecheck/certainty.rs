@@ -59,6 +59,9 @@ impl Samples {
             "int" | "float" | "int | float" => json!(0),
             "bool" => json!(true),
             "list" | "tuple" => json!([]),
+            // Once it is in a variable, ty takes any instance of the script's own classes for this
+            // dict, and an enum's member is one.
+            "dict" if parameters == "[Any, Any]" => return None,
             "dict" => json!({}),
             _ => return None,
         }))

@@ -17,8 +17,8 @@ use serde_json::{Value, json};
 use self::arguments::{ArgumentsValidator, Verdict};
 use self::effort::{ErrorBudget, MAX_CHAIN};
 use self::imported::Unchecked;
-use self::wording::{MAX_PROBLEMS, best_match, brief, explain, near_option, shown};
-pub(crate) use self::wording::{unknown_name, wrong_call};
+use self::wording::{MAX_PROBLEMS, Root, best_match, brief, explain, near_option, shown};
+pub(crate) use self::wording::{Spelling, unknown_name, wrong_call};
 use crate::warnings::MAX_WAITING;
 use crate::{ErrorKind, ToolError, lock};
 
@@ -44,18 +44,36 @@ impl Validators {
         arguments: &Value,
         python: &PythonModule,
     ) -> Result<(), ToolError> {
-        let problems = self.argument_problems(tool, arguments)?;
+        self.check_arguments_spelt(Spelling::of_definition(tool), tool, arguments, python)
+    }
+
+    /// The same, with an error that uses the caller's names.
+    pub(crate) fn check_arguments_spelt(
+        &self,
+        spelling: Spelling,
+        tool: &Tool,
+        arguments: &Value,
+        python: &PythonModule,
+    ) -> Result<(), ToolError> {
+        let problems = self.argument_problems(spelling, tool, arguments)?;
         if problems.is_empty() {
             return Ok(());
         }
         Err(ToolError::new(
             ErrorKind::Arguments,
-            wrong_call(tool, &problems, python),
+            wrong_call(spelling, &problems, &python.signature(tool)),
         ))
     }
 
-    fn argument_problems(&self, tool: &Tool, arguments: &Value) -> Result<Vec<String>, ToolError> {
-        let validator = self.for_arguments(tool)?;
+    fn argument_problems(
+        &self,
+        spelling: Spelling,
+        tool: &Tool,
+        arguments: &Value,
+    ) -> Result<Vec<String>, ToolError> {
+        let validator = self
+            .for_arguments(tool)
+            .map_err(|cause| unusable(spelling.tool, cause))?;
         let Some(given) = arguments.as_object() else {
             return Ok(vec![format!(
                 "the arguments must be an object, not {}",
@@ -84,7 +102,7 @@ impl Validators {
 
         let has_undeclared = !problems.is_empty();
         let is_news = |error: &ValidationError| !(has_undeclared && is_about_extra_argument(error));
-        problems.extend(explained(errors, is_news, validator.schema(tool)));
+        problems.extend(explained(errors, is_news, validator.schema(tool), spelling));
         if problems.is_empty() {
             let vague =
                 "the arguments don't fit its schema, and are too large or deep to say where";
@@ -96,25 +114,28 @@ impl Validators {
     /// The first few ways in which `arguments` break the tool's schema, among those that count.
     pub(crate) fn problems(
         &self,
+        spelling: Spelling,
         tool: &Tool,
         arguments: &Value,
         counts: impl Fn(&ValidationError) -> bool,
     ) -> Result<Vec<String>, ToolError> {
-        let validator = self.for_arguments(tool)?;
+        let validator = self
+            .for_arguments(tool)
+            .map_err(|cause| unusable(spelling.tool, cause))?;
         Ok(match validator.judge(tool, arguments) {
-            Verdict::Refused(errors) => explained(errors, counts, validator.schema(tool)),
+            Verdict::Refused(errors) => explained(errors, counts, validator.schema(tool), spelling),
             Verdict::Passed | Verdict::Undecided => Vec::new(),
         })
     }
 
-    fn for_arguments(&self, tool: &Tool) -> Result<&ArgumentsValidator, ToolError> {
+    fn for_arguments(&self, tool: &Tool) -> Result<&ArgumentsValidator, &String> {
         let compiled = self.arguments.get_or_init(|| {
             let (validator, unchecked) = ArgumentsValidator::new(tool)?;
             let warnings = placed(tool, unchecked.into_iter().take(MAX_WAITING));
             lock(&self.warnings).extend(warnings.iter().map(Diagnostic::to_string));
             Ok(validator)
         });
-        compiled.as_ref().map_err(|cause| unusable(tool, cause))
+        compiled.as_ref()
     }
 
     fn warn_of_undecided(&self, tool: &Tool) {
@@ -132,15 +153,15 @@ impl Validators {
         let compiled = self
             .result
             .get_or_init(|| compile(schema).map_err(|error| why_invalid(&error)));
-        let validator = compiled.as_ref().map_err(|cause| unusable(tool, cause))?;
+        let name = &tool.definition().name;
+        let validator = compiled.as_ref().map_err(|cause| unusable(name, cause))?;
         if validator.is_valid(result) {
             return Ok(());
         }
         let problem = match affordable_errors(validator, schema, result).first() {
-            Some(error) => explain(error, "result", schema),
+            Some(error) => explain(error, Root::Result, schema),
             None => "it is too large or deep to say where".to_owned(),
         };
-        let name = &tool.definition().name;
         Err(ToolError::tool(format!(
             "{name} returned a result that doesn't fit its `returns`: {problem}"
         )))
@@ -158,9 +179,12 @@ fn explained(
     errors: Vec<ValidationError>,
     counts: impl Fn(&ValidationError) -> bool,
     schema: &Value,
+    spelling: Spelling,
 ) -> Vec<String> {
     let counted = errors.into_iter().filter(counts).take(MAX_PROBLEMS);
-    counted.map(|error| explain(&error, "", schema)).collect()
+    counted
+        .map(|error| explain(&error, Root::Arguments(spelling), schema))
+        .collect()
 }
 
 fn why_invalid(error: &ValidationError) -> String {
@@ -168,8 +192,7 @@ fn why_invalid(error: &ValidationError) -> String {
 }
 
 /// With no server to check its calls, a tool whose schema can't be compiled admits nothing.
-fn unusable(tool: &Tool, cause: &str) -> ToolError {
-    let name = &tool.definition().name;
+fn unusable(name: &str, cause: &str) -> ToolError {
     ToolError::tool(format!(
         "{name} can't be used, since its schema is not valid {cause}"
     ))

@@ -10,14 +10,48 @@ use crate::text::{QUOTED_CHARS, shorten};
 
 pub(super) const MAX_PROBLEMS: usize = 5;
 
+/// What a caller calls a tool and its parameters.
+#[derive(Clone, Copy)]
+pub(crate) struct Spelling<'a> {
+    pub(crate) tool: &'a str,
+    /// Names in the schema, each with the caller's. Any other is spelt as in the schema.
+    parameters: &'a [(String, String)],
+}
+
+impl<'a> Spelling<'a> {
+    /// That of the tool's definition, which a direct call uses.
+    pub(crate) fn of_definition(tool: &'a Tool) -> Self {
+        Self {
+            tool: &tool.definition().name,
+            parameters: &[],
+        }
+    }
+
+    /// That of the tool's function in the stub.
+    pub(crate) fn of_script(tool: &Tool, python: &'a PythonModule) -> Self {
+        Self {
+            tool: python.function_name(tool),
+            parameters: python.parameters(tool),
+        }
+    }
+
+    pub(crate) fn parameter(self, in_schema: &'a str) -> &'a str {
+        let found = self.parameters.iter().find(|(name, _)| name == in_schema);
+        found.map_or(in_schema, |(_, spelt)| spelt)
+    }
+}
+
+/// What a path to an error starts from.
+#[derive(Clone, Copy)]
+pub(super) enum Root<'a> {
+    Arguments(Spelling<'a>),
+    Result,
+}
+
 /// All that a model needs to mend a call.
-pub(crate) fn wrong_call(tool: &Tool, problems: &[String], python: &PythonModule) -> String {
-    let name = &tool.definition().name;
-    format!(
-        "{name}: {}\nSignature: {}",
-        problems.join("\n  "),
-        python.signature(tool)
-    )
+pub(crate) fn wrong_call(spelling: Spelling, problems: &[String], signature: &str) -> String {
+    let problems = problems.join("\n  ");
+    format!("{}: {problems}\nSignature: {signature}", spelling.tool)
 }
 
 /// Of a union's failures, that of the branch which the value came nearest to, where one stands out.
@@ -46,15 +80,17 @@ pub(super) fn best_match<'a>(error: &'a ValidationError<'a>) -> &'a ValidationEr
     }
 }
 
-/// One problem with its place. `root` is what the whole value is called, if anything.
-pub(super) fn explain(error: &ValidationError, root: &str, schema: &Value) -> String {
+/// One problem with its place.
+pub(super) fn explain(error: &ValidationError, root: Root, schema: &Value) -> String {
     let error = best_match(error);
     let problem = match error.kind() {
         Kind::Required { property } => {
             missing_field(property.as_str().unwrap_or_default(), error, schema)
         }
         Kind::AdditionalProperties { unexpected } => unexpected_fields(unexpected, error, schema),
-        Kind::AnyOf { context } | Kind::OneOfNotValid { context } => no_form_fits(context, error),
+        Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
+            no_form_fits(context, error, root)
+        }
         Kind::OneOfMultipleValid { .. } => {
             format!(
                 "{} fits several forms, but must fit exactly one",
@@ -98,11 +134,11 @@ fn unexpected_fields(names: &[String], error: &ValidationError, schema: &Value) 
     problems.join("; ")
 }
 
-fn no_form_fits(branches: &[Vec<ValidationError>], union: &ValidationError) -> String {
+fn no_form_fits(branches: &[Vec<ValidationError>], union: &ValidationError, root: Root) -> String {
     let first_errors = branches.iter().filter_map(|branch| branch.first());
     let mut reasons: Vec<_> = first_errors
         .take(MAX_PROBLEMS)
-        .map(|inner| alternative(inner, union))
+        .map(|inner| alternative(inner, union, root))
         .collect();
     reasons.dedup();
     format!(
@@ -143,11 +179,11 @@ fn is_json_text_for_its_value(error: &ValidationError) -> bool {
     }
 }
 
-fn alternative(inner: &ValidationError, union: &ValidationError) -> String {
+fn alternative(inner: &ValidationError, union: &ValidationError, root: Root) -> String {
     let subject = if inner.instance_path() == union.instance_path() {
         "it".to_owned()
     } else {
-        format!("`{}`", path(inner, ""))
+        format!("`{}`", path(inner, root))
     };
     match inner.kind() {
         Kind::Constant { expected_value } => format!("{subject} must be {}", shown(expected_value)),
@@ -223,13 +259,18 @@ pub(crate) fn unknown_name<'a>(
 }
 
 /// Where the error is, as in `root.items[0].name`.
-fn path(error: &ValidationError, root: &str) -> String {
-    let mut path = root.to_owned();
+fn path(error: &ValidationError, root: Root) -> String {
+    let mut path = match root {
+        Root::Arguments(_) => String::new(),
+        Root::Result => "result".to_owned(),
+    };
     for segment in error.instance_path() {
-        match segment {
-            LocationSegment::Index(index) => path += &format!("[{index}]"),
-            LocationSegment::Property(name) if path.is_empty() => path += &name,
-            LocationSegment::Property(name) => path += &format!(".{name}"),
+        match (segment, root) {
+            (LocationSegment::Index(index), _) => path += &format!("[{index}]"),
+            (LocationSegment::Property(name), Root::Arguments(spelling)) if path.is_empty() => {
+                path += spelling.parameter(&name);
+            }
+            (LocationSegment::Property(name), _) => path += &format!(".{name}"),
         }
     }
     shorten(&path, 200)

@@ -12,7 +12,7 @@ use crate::diagnostic::Diagnostic;
 use crate::model::{
     ModelBuilder, Object, RouteSet, ToolTypes, Type, TypeId, lower_arguments, lower_result,
 };
-use crate::schema::{ReadOptions, Schema, Tolerance, contradictions, normalise};
+use crate::schema::{ReadOptions, Schema, Tolerance, contradictions, normalise, outline};
 
 const BOX_MARK: &str = "x-fastmcp-wrap-result";
 
@@ -49,6 +49,7 @@ pub struct Tool {
     output: OnceLock<Option<Value>>,
     arguments: Object,
     argument_names: BTreeSet<String>,
+    outline: Option<String>,
     result: Option<TypeId>,
     has_loose_result: bool,
     observed: Option<TypeId>,
@@ -85,6 +86,7 @@ impl Tool {
         let names = arguments.fields.iter().map(|field| field.name.clone());
         Ok(Self {
             argument_names: names.collect(),
+            outline: outline(&input),
             has_loose_result: result.is_none_or(|ty| is_loose(types, ty)),
             observed: None,
             warnings,
@@ -283,6 +285,11 @@ impl Tool {
     /// Its arguments, with types in the catalog's model. Here `Extras::Unstated` means none.
     pub(crate) fn arguments(&self) -> &Object {
         &self.arguments
+    }
+
+    /// What a client needs of its input schema to give a value its JSON form, as JSON.
+    pub(crate) fn outline(&self) -> Option<&str> {
+        self.outline.as_deref()
     }
 
     /// The type of a structured result, after unboxing.

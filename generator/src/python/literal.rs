@@ -26,23 +26,32 @@ pub fn value(json: &Value) -> String {
 
 /// A string in double quotes, on one line.
 pub fn string(text: &str) -> String {
+    quoted(text, '"')
+}
+
+/// The same in single quotes, for text that is full of double ones.
+pub fn single_quoted(text: &str) -> String {
+    quoted(text, '\'')
+}
+
+fn quoted(text: &str, quote: char) -> String {
     let mut literal = String::with_capacity(text.len() + 2);
-    literal.push('"');
+    literal.push(quote);
     for c in text.chars() {
-        if c == '"' || c == '\\' || is_invisible(c) {
+        if c == quote || c == '\\' || is_invisible(c) {
             literal.push_str(&escape(c));
         } else {
             literal.push(c);
         }
     }
-    literal.push('"');
+    literal.push(quote);
     literal
 }
 
 /// The escape sequence for a character.
 pub fn escape(c: char) -> String {
     match (c, u32::from(c)) {
-        ('\\' | '"', _) => format!("\\{c}"),
+        ('\\' | '"' | '\'', _) => format!("\\{c}"),
         ('\n', _) => "\\n".to_owned(),
         ('\r', _) => "\\r".to_owned(),
         ('\t', _) => "\\t".to_owned(),

@@ -130,7 +130,7 @@ fn a_value_that_is_not_json_fails_only_its_own_call() {
         r"
 loop = []
 loop.append(loop)
-for value in (float('nan'), float('inf'), '\ud83d', object(), {1}, b'a', loop, {(1, 2): 3}, 'x' * 2**25):
+for value in (float('nan'), float('inf'), '\ud83d', object(), b'a', loop, {(1, 2): 3}, 'x' * 2**25):
     assert 'echo' in str(raises(ToolArgumentError, lambda: echo(value=value)))
 echo(alive=True)
 ",

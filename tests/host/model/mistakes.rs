@@ -87,8 +87,10 @@ tools.tracker_get_issue(1)
 tracker_list_issues("opened")
 ### a wrong type deep in an argument
 tracker_add_labels(1, [{"name": "a"}, {"name": 2}])
-### a set as an argument
-tracker_add_labels(1, {"a"})
+### a generator as an argument
+tracker_add_labels(1, ({"name": name} for name in "ab"))
+### bytes deep in an argument
+tracker_add_labels(1, [{"name": b"a"}])
 ### a tool that fails after others ran
 for number in (1, 2, 101):
     tracker_add_labels(number, [])

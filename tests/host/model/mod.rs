@@ -2,11 +2,14 @@
 
 mod arguments;
 mod forgiveness;
+mod function_names;
+mod literals;
 mod mistakes;
 mod search;
 mod shape_file;
 mod shapes;
 mod typecheck;
+mod values;
 
 use std::path::PathBuf;
 

@@ -64,6 +64,19 @@ tracker_add_labels(1, labels)
 ### a tuple for a list, and a whole float for an integer
 tracker_add_labels(4 / 2, ({"name": "a"},))
 tracker_get_issue(1.0)
+### values that are sent in their JSON form
+import dataclasses, datetime, decimal, enum, pathlib
+class State(enum.Enum):
+    OPEN = "open"
+@dataclasses.dataclass
+class Tag:
+    name: str
+tracker_list_issues(State.OPEN, perPage=decimal.Decimal(5), since=datetime.date(2024, 1, 2))
+tracker_add_labels(1, [Tag("a"), {"name": pathlib.Path("b")}])
+tracker_add_labels(1, {1: {"name": "a"}}.values())
+tracker_add_labels(1, set())
+state = State.OPEN
+tools.tracker_list_issues(state=state)
 ### a field that the schema doesn't forbid
 tracker_add_labels(1, [{"name": "a", "weight": 1}])
 ### unpacked arguments

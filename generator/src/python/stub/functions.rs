@@ -35,6 +35,8 @@ pub struct FunctionSource<'a> {
     call_arguments: String,
     /// A literal dict from Python's parameter names to the schema's, where they differ.
     pub respelt: Option<String>,
+    /// The outline of its arguments, as a literal string.
+    pub outline: Option<String>,
 }
 
 impl<'a> FunctionSource<'a> {
@@ -63,6 +65,7 @@ impl<'a> FunctionSource<'a> {
             docstring: docstring(function),
             call_arguments: body.fill(&[tool.clone(), arguments_dict(function)]),
             respelt: respelt(function, &tool),
+            outline: function.tool.outline().map(literal::single_quoted),
             tool,
             returns,
             call,

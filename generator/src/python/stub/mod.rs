@@ -34,6 +34,7 @@ pub struct Stub<'a> {
     typing_extensions: Vec<&'static str>,
     functions: Vec<FunctionSource<'a>>,
     has_spellings: bool,
+    has_outlines: bool,
     types: Vec<TypeSource<'a>>,
     /// Other names for `_call`, for functions with a parameter of that name.
     call_aliases: Vec<String>,
@@ -70,6 +71,7 @@ impl<'a> Stub<'a> {
             typing: TYPING.into_iter().filter(is_used).collect(),
             typing_extensions: TYPING_EXTENSIONS.into_iter().filter(is_used).collect(),
             has_spellings: functions.iter().any(|function| function.respelt.is_some()),
+            has_outlines: functions.iter().any(|function| function.outline.is_some()),
             call_aliases: distinct(calls.filter(|call| call != CALL)),
             client: CLIENT,
             types: definitions,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from typing import Any
 
 from .context import Access, FailureContext
 from .wording import did_you_mean, nearest, shape
@@ -32,7 +33,19 @@ def bad_parsing(failure: FailureContext) -> str | None:
     text = getattr(failure.error, "doc", "")
     if failure.match(ValueError, "^Extra data") and len(getattr(text, "blocks", ())) > 1:
         return "this result has several blocks: parse the `['text']` of each of its `.blocks`."
+    if failure.match(ValueError, "The text is not JSON or a Python literal"):
+        return "this text isn't one value, so work on it as a str."  # `.json()` has quoted it.
+    if isinstance(text, failure.stub.Text) and has_data(text):
+        return "this text isn't JSON, but the result's own `.json()` gives its data."
     return f"this text isn't one JSON value. It starts: {quote(text)}"
+
+
+def has_data(text: Any) -> bool:
+    try:
+        text.json()
+    except ValueError:
+        return False
+    return True
 
 
 def text_used_as_data(failure: FailureContext) -> str | None:
