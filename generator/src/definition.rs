@@ -25,6 +25,9 @@ pub struct Definition {
     pub returns_text: bool,
     /// Whether its server marks it read-only.
     pub read_only: bool,
+    /// Whether its server says that it may delete or overwrite data. MCP assumes so of any tool
+    /// that isn't read-only, but a mark on nearly every tool would tell a model nothing.
+    pub destructive: bool,
     written_at: Option<WrittenAt>,
 }
 
@@ -58,6 +61,7 @@ impl Definition {
             output_schema: None,
             returns_text: false,
             read_only: false,
+            destructive: false,
             written_at: None,
         }
     }
@@ -128,6 +132,7 @@ impl PartialEq for Definition {
             output_schema,
             returns_text,
             read_only,
+            destructive,
             written_at: _,
         } = other;
         self.name == *name
@@ -138,5 +143,6 @@ impl PartialEq for Definition {
             && self.output_schema == *output_schema
             && self.returns_text == *returns_text
             && self.read_only == *read_only
+            && self.destructive == *destructive
     }
 }

@@ -80,6 +80,9 @@ impl EntryReader<'_> {
         definition.returns_text = input_path == MCP_INPUT;
         if let Some(hints) = self.fields.get("annotations") {
             definition.read_only = hints["readOnlyHint"] == true || hints["read_only_hint"] == true;
+            // MCP gives this hint no meaning on a read-only tool.
+            definition.destructive = !definition.read_only
+                && (hints["destructiveHint"] == true || hints["destructive_hint"] == true);
         }
         Ok(definition.written_at(WrittenAt {
             entry: self.place.clone(),

@@ -99,10 +99,12 @@ pub struct PulledTool<'a> {
     meta: Meta,
 }
 
+/// The one hint that holds, since a read-only tool is never destructive.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Annotations {
-    read_only_hint: bool,
+enum Annotations {
+    ReadOnlyHint(bool),
+    DestructiveHint(bool),
 }
 
 #[derive(Serialize)]
@@ -141,12 +143,13 @@ impl<'a> PulledTool<'a> {
                 UntypedResult::Json
             },
         };
-        let mut annotations = None;
-        if definition.read_only {
-            annotations = Some(Annotations {
-                read_only_hint: true,
-            });
-        }
+        let annotations = if definition.read_only {
+            Some(Annotations::ReadOnlyHint(true))
+        } else if definition.destructive {
+            Some(Annotations::DestructiveHint(true))
+        } else {
+            None
+        };
         Self {
             name: &definition.name,
             description: &definition.description,

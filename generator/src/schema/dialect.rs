@@ -11,10 +11,12 @@ pub const TYPE_NAMES: [&str; 7] = [
 ];
 
 /// Keywords that never take a word, so that YAML 1.1's `yes` and `no` can only be booleans there.
-const FLAGS: [&str; 12] = [
+const FLAGS: [&str; 14] = [
     "additionalItems",
     "additionalProperties",
     "deprecated",
+    "destructiveHint",
+    "destructive_hint",
     "nullable",
     "readOnly",
     "readOnlyHint",

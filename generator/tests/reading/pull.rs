@@ -74,3 +74,29 @@ fn a_source_that_this_release_does_not_know_is_kept_as_written() {
     let text = write(&sample()).replace("mcp:depot", "openapi:depot.yaml");
     assert_eq!(write(&definitions(&text)), text);
 }
+
+#[test]
+fn only_a_tool_that_is_said_to_be_destructive_is_and_a_pulled_file_keeps_that() {
+    for (hints, expected) in [
+        (json!({"destructiveHint": true}), true),
+        (
+            json!({"destructive_hint": true, "readOnlyHint": false}),
+            true,
+        ),
+        (
+            json!({"destructiveHint": true, "readOnlyHint": true}),
+            false,
+        ),
+        (json!({"destructiveHint": false}), false),
+        (json!({"destructiveHint": "true"}), false),
+        (json!({"readOnlyHint": false}), false),
+        (json!("destructiveHint"), false),
+    ] {
+        let tool = with(stock("inputSchema"), json!({"annotations": hints}));
+        let saved = definitions(tool.to_string());
+        assert_eq!(saved[0].destructive, expected, "{hints}");
+        let live = read_mcp_tools("depot", vec![tool]).definitions;
+        assert_eq!(live[0].destructive, expected, "{hints}");
+        assert_eq!(definitions(write(&live)), live, "{hints}");
+    }
+}
