@@ -1,5 +1,7 @@
 //! The text that tells a model which functions a script has.
 
+use std::collections::HashSet;
+
 use protoagent_generator::internal::{self as generator, Prompt, SourceId};
 
 use super::servers;
@@ -41,7 +43,7 @@ pub(crate) fn search_functions(
         .filter(|entry| entry.is_bridged(fence));
     let mut text = String::new();
     for entry in found.take(limit.max(1)) {
-        text += &format!("{}\n", entry.signature());
+        text += &format!("{}\n", toolbox.python().marked_signature(entry.tool()));
         let summary = short_line(&entry.definition().description, SUMMARY_CHARS);
         if !summary.is_empty() {
             text += &format!("    {summary}\n");
@@ -64,7 +66,8 @@ pub(crate) fn describe_functions<'a>(
     let mut found = Vec::new();
     let mut text = String::new();
     let mut of_named_servers = Vec::new();
-    for name in names {
+    let mut seen = HashSet::new();
+    for name in names.filter(|name| seen.insert(*name)) {
         let by_function = bridged.iter().find(|entry| entry.function_name() == name);
         if let Some(entry) = by_function.or(bridged.iter().find(|entry| entry.name() == name)) {
             found.push(*entry);
@@ -76,8 +79,7 @@ pub(crate) fn describe_functions<'a>(
         if own.is_empty() {
             text += &no_such_function(toolbox, fence, &shorten(name, 100));
         } else {
-            let functions: Vec<_> = own.iter().map(|entry| entry.function_name()).collect();
-            text += &format!("The server {name} has: {}.\n", functions.join(", "));
+            text += &functions_of_server(name, &own);
             of_named_servers.extend(own);
         }
     }
@@ -88,6 +90,21 @@ pub(crate) fn describe_functions<'a>(
             .text;
     }
     text + &servers::instructions(toolbox, &[found, of_named_servers].concat())
+}
+
+/// The names of a server's functions, with the destructive ones apart, as in a prompt.
+fn functions_of_server(server: &str, tools: &[&ToolEntry]) -> String {
+    let mut text = String::new();
+    for (destructive, label) in [(false, "has"), (true, "has, marked destructive")] {
+        let group = tools
+            .iter()
+            .filter(|entry| entry.definition().destructive == destructive);
+        let names: Vec<_> = group.map(|entry| entry.function_name()).collect();
+        if !names.is_empty() {
+            text += &format!("The server {server} {label}: {}.\n", names.join(", "));
+        }
+    }
+    text
 }
 
 fn no_such_function(toolbox: &Toolbox, fence: &Fence, name: &str) -> String {

@@ -12,7 +12,8 @@ pub use self::tool::{ResultKind, Tool};
 pub(crate) use self::widenings::Widening;
 use crate::definition::{Definition, Part};
 use crate::diagnostic::Diagnostic;
-use crate::model::{Model, ModelBuilder, ToolTypes};
+use crate::lists::distinct;
+use crate::model::{Model, ModelBuilder, ToolTypes, reachable};
 use crate::schema;
 
 /// The usable tools among some definitions, and the faults of the others.
@@ -94,6 +95,18 @@ impl Catalog {
     /// Every fault of the tools that were left out, each after its tool's name.
     pub fn faults(&self) -> &[(String, Diagnostic)] {
         &self.faults
+    }
+
+    /// The names of the fields in one of its tools' results, declared or observed, outermost first.
+    pub fn result_field_names(&self, tool: &Tool) -> Vec<&str> {
+        let (model, result) = match tool.observed() {
+            Some(observed) => (&self.observed_model, Some(observed)),
+            None => (&self.model, tool.result()),
+        };
+        let types = reachable(result, |id| model[id].children());
+        let objects = types.into_iter().filter_map(|id| model.object(id));
+        let fields = objects.flat_map(|object| &object.fields);
+        distinct(fields.map(|field| field.name.as_str()))
     }
 
     /// Keywords and required names that are valid, but look misspelt.

@@ -10,7 +10,7 @@ use super::reading::{declared_output, read_schema, tolerance, warnings};
 use crate::definition::{Definition, Part};
 use crate::diagnostic::Diagnostic;
 use crate::model::{
-    ModelBuilder, Object, RouteSet, ToolTypes, Type, TypeId, lower_arguments, lower_result,
+    Formats, ModelBuilder, Object, RouteSet, ToolTypes, Type, TypeId, lower_arguments, lower_result,
 };
 use crate::schema::{ReadOptions, Schema, Tolerance, contradictions, normalise, outline};
 
@@ -50,7 +50,9 @@ pub struct Tool {
     arguments: Object,
     argument_names: BTreeSet<String>,
     outline: Option<String>,
+    extras_formats: Formats,
     result: Option<TypeId>,
+    result_formats: Formats,
     has_loose_result: bool,
     observed: Option<TypeId>,
     /// The faults that were passed over, then the parts that were read as meant.
@@ -82,6 +84,11 @@ impl Tool {
         }
 
         let arguments = types.add_arguments(lowered);
+        let extras = &input.value["additionalProperties"];
+        let result_formats = match &output {
+            Some(schema) => result_formats(&definition, schema),
+            None => Formats::default(),
+        };
         let result = output.map(|schema| add_result(types, &definition, &schema));
         let names = arguments.fields.iter().map(|field| field.name.clone());
         Ok(Self {
@@ -95,7 +102,9 @@ impl Tool {
             input: OnceLock::new(),
             output: OnceLock::new(),
             arguments,
+            extras_formats: Formats::gather(&input, &[extras], &[]),
             result,
+            result_formats,
         })
     }
 
@@ -297,6 +306,16 @@ impl Tool {
         self.result
     }
 
+    /// The formats of the arguments that its schema doesn't list.
+    pub(crate) fn extras_formats(&self) -> &Formats {
+        &self.extras_formats
+    }
+
+    /// The formats of a structured result, after unboxing.
+    pub(crate) fn result_formats(&self) -> &Formats {
+        &self.result_formats
+    }
+
     /// The type observed in its results, in the catalog's model of those.
     pub(crate) fn observed(&self) -> Option<TypeId> {
         self.observed
@@ -322,6 +341,14 @@ fn add_result(types: &mut ModelBuilder, definition: &Definition, schema: &Schema
         ResultKind::Boxed => unboxed(types, sent),
         _ => sent,
     }
+}
+
+fn result_formats(definition: &Definition, schema: &Schema) -> Formats {
+    let part = match ResultKind::of(definition) {
+        ResultKind::Boxed => &schema.value["properties"]["result"],
+        _ => &schema.value,
+    };
+    Formats::gather(schema, &[part], &[])
 }
 
 /// The type of the `result` field of a boxed result.

@@ -110,6 +110,7 @@ impl ModelBuilder {
             if node.name.is_none() && self.nodes[id.0].description != description {
                 self.nodes[id.0].description.clear();
             }
+            keep_common_formats(&mut self.nodes[id.0], &node);
             return id;
         }
         let id = TypeId(self.nodes.len());
@@ -138,7 +139,12 @@ impl ModelBuilder {
         let cycle: Vec<Node> = order.iter().map(|id| relinked(&graph[id.0], ids)).collect();
 
         let first = match self.cycles.get(&cycle) {
-            Some(first) => *first,
+            Some(&first) => {
+                for (known, node) in self.nodes[first.0..].iter_mut().zip(&cycle) {
+                    keep_common_formats(known, node);
+                }
+                first
+            }
             None => self.add_new_cycle(cycle),
         };
         for (position, id) in order.iter().enumerate() {
@@ -164,6 +170,15 @@ impl ModelBuilder {
         }
         self.cycles.insert(cycle, first);
         first
+    }
+}
+
+/// Leaves a node only the formats that hold for an equal one too.
+fn keep_common_formats(known: &mut Node, equal: &Node) {
+    if let (Type::Object(known), Type::Object(equal)) = (&mut known.ty, &equal.ty) {
+        for (field, other) in known.fields.iter_mut().zip(&equal.fields) {
+            field.formats.keep_common(&other.formats);
+        }
     }
 }
 

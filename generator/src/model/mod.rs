@@ -8,6 +8,7 @@
 //! A type admits every value that its schema does, apart from keys that the schema doesn't declare,
 //! and sometimes more. Ids mean nothing beyond identity: order output by name.
 
+mod formats;
 mod intern;
 mod lower;
 mod naming;
@@ -17,6 +18,7 @@ mod types;
 mod unions;
 mod walk;
 
+pub(crate) use self::formats::{Format, Formats};
 pub(crate) use self::intern::ModelBuilder;
 pub(crate) use self::lower::{lower_arguments, lower_result};
 pub(crate) use self::naming::{RouteSet, ToolTypes, branch_labels};

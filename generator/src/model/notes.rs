@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::formats::Format;
 use crate::json::{entries, items, unquoted};
 use crate::lists::only;
 use crate::schema::Schema;
@@ -10,6 +11,9 @@ use crate::schema::Schema;
 const SOURCE_LIMIT: usize = 8;
 /// The longest text that is copied from a definition to each field that refers to it.
 const SHARED_TEXT_LIMIT: usize = 1000;
+
+/// What starts a phrase about a list's elements.
+const OF_ITEMS: &str = "each item: ";
 
 /// Each keyword's phrase, in the order in which they are said.
 const CONSTRAINTS: [(&str, &str); 16] = [
@@ -94,11 +98,19 @@ impl Notes {
         constraints.sort();
         for (_, mut phrase) in constraints {
             if source.is_of_items {
-                phrase.insert_str(0, "each item: ");
+                phrase.insert_str(0, OF_ITEMS);
             }
             if !self.constraints.contains(&phrase) {
                 self.constraints.push(phrase);
             }
+        }
+    }
+
+    /// Drops the phrase for a format, which is said elsewhere.
+    pub fn forget_format(&mut self, format: &Format) {
+        if let Some((_, said)) = constraint(format.keyword, &format.value.as_str().into()) {
+            self.constraints
+                .retain(|phrase| phrase.strip_prefix(OF_ITEMS).unwrap_or(phrase) != said);
         }
     }
 

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::formats::Formats;
 use super::notes::Notes;
 
 /// A type's index in its graph.
@@ -87,6 +88,7 @@ pub struct Field {
     /// Whether it must be there. Whether it can be null is up to its type.
     pub required: bool,
     pub notes: Notes,
+    pub formats: Formats,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

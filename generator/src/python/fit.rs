@@ -326,13 +326,16 @@ impl Fitting {
             std::mem::swap(&mut larger, &mut smaller);
         }
         self.fuel = self.fuel.saturating_sub(larger.len());
-        let shared: HashMap<String, TypeId> = smaller
-            .into_iter()
-            .map(|field| (field.name, field.ty))
+        let shared: HashMap<&str, &Field> = smaller
+            .iter()
+            .map(|field| (field.name.as_str(), field))
             .collect();
         for field in &mut larger {
-            match shared.get(&field.name) {
-                Some(ty) => field.ty = self.union_of(vec![field.ty, *ty], union, &field.name),
+            match shared.get(field.name.as_str()) {
+                Some(other) => {
+                    field.ty = self.union_of(vec![field.ty, other.ty], union, &field.name);
+                    field.formats.keep_common(&other.formats);
+                }
                 None => field.required = false,
             }
         }

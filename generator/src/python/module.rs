@@ -72,6 +72,11 @@ impl PythonModule {
         prompt::signature(self.types(), &self.function(tool))
     }
 
+    /// The same with its mark if it is destructive, for a search result.
+    pub fn marked_signature(&self, tool: &Tool) -> String {
+        self.signature(tool) + prompt::mark(&self.function(tool))
+    }
+
     /// The fields of a tool's declared result on one line of bounded length, such as
     /// `{id: int, title?: str}`. `None` unless that result is a dict with fields.
     pub fn result_fields(&self, tool: &Tool) -> Option<String> {

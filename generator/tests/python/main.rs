@@ -9,6 +9,7 @@ mod local_faults;
 mod meant;
 mod names;
 mod prompt;
+mod prompt_formats;
 mod random;
 mod scale;
 mod schemas;

@@ -1,10 +1,12 @@
 //! What a model reads.
 
-use protoagent_generator::internal::{Definition, Detail};
+use protoagent_generator::internal::{Definition, Detail, PythonModule, Tool};
 use serde_json::json;
 
 use crate::fixtures::observed_library;
 use crate::support::{all, module, object, returning, signature, snapshot, tool};
+
+const TERSE_HEADER: &str = "Import from `protoagent_tools`; synchronous; raise `ToolError`:\n";
 
 #[test]
 fn each_level_of_detail_reads_well() {
@@ -32,7 +34,7 @@ fn a_budget_steps_detail_down_and_says_so() {
     snapshot(
         "prompt",
         "budgets",
-        &[1400, 1100, 700, 300, 80, 40].map(page).concat(),
+        &[1500, 1200, 700, 300, 140, 102].map(page).concat(),
     );
 }
 
@@ -57,11 +59,11 @@ fn no_budget_is_exceeded_and_names_stay_while_they_fit() {
         );
         assert_eq!(
             names.iter().all(|name| prompt.text.contains(name)),
-            budget > names.join(" ").len(),
+            budget > TERSE_HEADER.len() + names.join(" ").len(),
             "{budget}"
         );
         assert!(
-            prompt.text == whole || prompt.text.contains("eft out") || budget < 80,
+            prompt.text == whole || prompt.text.contains("eft out") || budget < 140,
             "{}",
             prompt.text
         );
@@ -166,4 +168,84 @@ fn a_results_fields_are_one_bounded_line() {
         line.starts_with('{') && line.len() < 1500 && !line.contains('\n'),
         "{line}"
     );
+}
+
+/// Tools of which `drop_shelf` and `wipe` are destructive.
+fn shelves() -> PythonModule {
+    module(
+        ["count_books", "drop_shelf", "list_shelves", "wipe"].map(|name| {
+            let mut definition = tool(name, object(json!({"shelf": {"type": "integer"}})));
+            definition.destructive = matches!(name, "drop_shelf" | "wipe");
+            definition
+        }),
+    )
+}
+
+#[test]
+fn destructive_functions_are_marked_while_there_is_room() {
+    let module = shelves();
+    let page = |(detail, budget)| {
+        let text = module.prompt(&all, detail, Some(budget)).text;
+        format!("--- {detail:?} {budget}\n{text}")
+    };
+    let pages = [
+        (Detail::Full, 1000),
+        (Detail::Signatures, 1000),
+        (Detail::Names, 1000),
+        (Detail::Signatures, 400),
+        (Detail::Signatures, 130),
+        (Detail::Signatures, 110),
+    ];
+    snapshot("prompt", "destructive", &pages.map(page).concat());
+
+    let harmless = |tool: &Tool| !tool.definition().destructive;
+    for detail in [Detail::Names, Detail::Signatures, Detail::Full] {
+        let text = module.prompt(&harmless, detail, None).text;
+        assert!(text.contains("count_books") && !text.contains("destructive"));
+    }
+}
+
+#[test]
+fn every_form_says_once_how_functions_are_used() {
+    for module in [observed_library(), shelves()] {
+        for detail in [Detail::Names, Detail::Signatures, Detail::Full] {
+            for budget in (80..2000).step_by(17) {
+                let text = module.prompt(&all, detail, Some(budget)).text;
+                for fact in ["`protoagent_tools`", "synchronous", "`ToolError`"] {
+                    assert_eq!(text.matches(fact).count(), 1, "{budget}: {text}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn no_description_is_said_twice() {
+    let mode = json!({"$ref": "#/$defs/Mode"});
+    let id = json!({"type": "integer", "description": "The row."});
+    let variant = |kind| object(json!({"kind": {"const": kind}, "id": id}));
+    let mut options = object(json!({"fast": {"type": "boolean"}}));
+    options["description"] = "How to copy.".into();
+    let mut input = object(json!({
+        "first": mode,
+        "second": mode,
+        "options": options,
+        "target": {"oneOf": [variant("a"), variant("b")]},
+        "path": {"type": "string", "description": "Where it goes", "minLength": 1},
+        "name": {"type": "string", "description": "What it is called."},
+    }));
+    input["$defs"] = json!({"Mode": {"enum": ["r", "w"], "description": "An access mode."}});
+    let mut copy = tool("copy", input);
+    copy.description = "Copies.\nArgs:\n  path (str): Where it goes.\n  name: Any.".to_owned();
+    let text = module([copy]).prompt(&all, Detail::Full, None).text;
+    for once in [
+        "An access mode",
+        "How to copy",
+        "The row",
+        "Where it goes",
+        "path: Not empty",
+        "What it is called",
+    ] {
+        assert_eq!(text.matches(once).count(), 1, "{once} in {text}");
+    }
 }

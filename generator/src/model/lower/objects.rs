@@ -9,6 +9,7 @@ use super::state::Lowering;
 use super::terms::{Choice, Conjunction, Term};
 use crate::json::{entries, items};
 use crate::lists::distinct;
+use crate::model::formats::Formats;
 use crate::model::notes::Notes;
 use crate::model::types::{Extras, Field, Object, Type, TypeId};
 use crate::schema::{Kinds, TEXT_UNIT, address};
@@ -166,6 +167,8 @@ impl<'a> Lowering<'a> {
                 certain.push(&part["additionalProperties"]);
             }
         }
+        let alternatives: &[_] = if takes_possible_types { &possible } else { &[] };
+        let formats = Formats::gather(self.schema, &certain, alternatives);
         let ty = if takes_possible_types {
             let mut members = Vec::new();
             for schema in possible {
@@ -180,6 +183,7 @@ impl<'a> Lowering<'a> {
             ty,
             required,
             notes,
+            formats,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The tools as a model reads them, cut down step by step until they fit a budget.
 
+mod formats;
 mod notation;
 mod prose;
 mod signatures;
@@ -9,7 +10,7 @@ use serde::Serialize;
 use self::notation::NotedLine;
 use self::prose::Prose;
 use self::signatures::{Listing, may_return_text};
-pub use self::signatures::{fields, signature};
+pub use self::signatures::{fields, mark, signature};
 use super::function::Function;
 use super::templates;
 use super::types::PythonTypes;
@@ -50,13 +51,30 @@ struct Page<'a> {
     types: Vec<NotedLine>,
     has_text: bool,
     has_observed: bool,
-    /// The tools with no signature here.
+    has_formats: bool,
+    has_destructive: bool,
+    /// The tools with no signature here, apart from those in `destructive_names`.
     names: Vec<&'a str>,
+    destructive_names: Vec<&'a str>,
     /// How many tools aren't even named.
     unnamed: usize,
     left_out: Option<LeftOut>,
-    /// Whether there is no room for an introduction.
+    /// Whether there is room only for the shortest introduction.
     terse: bool,
+}
+
+impl<'a> Page<'a> {
+    /// The same with these functions' names, the destructive ones apart.
+    fn naming(mut self, functions: &[Function<'a>]) -> Self {
+        for function in functions {
+            if function.tool.definition().destructive {
+                self.destructive_names.push(function.name);
+            } else {
+                self.names.push(function.name);
+            }
+        }
+        self
+    }
 }
 
 /// The most that can be said of the functions, up to `detail`, in `budget` characters.
@@ -118,32 +136,33 @@ impl PromptWriter<'_> {
         largest_that_fits(by_length.len(), |count| {
             let signed = in_catalog_order(&by_length[..count]);
             let others = in_catalog_order(&by_length[count..]);
-            self.fit(Page {
-                names: others.iter().map(|function| function.name).collect(),
-                ..self.page(&signed, Prose::None, Some(LeftOut::Signatures))
-            })
+            let page = self.page(&signed, Prose::None, Some(LeftOut::Signatures));
+            self.fit(page.naming(&others))
         })
     }
 
     fn names_only(&self, left_out: Option<LeftOut>) -> Option<Prompt> {
         let all = self.functions.len();
-        let names = |count: usize, left_out| Page {
-            names: self.functions[..count].iter().map(|one| one.name).collect(),
-            unnamed: all - count,
-            left_out,
+        let names = |count: usize, terse, left_out| {
+            let page = Page {
+                unnamed: all - count,
+                left_out,
+                terse,
+                ..Page::default()
+            };
+            page.naming(&self.functions[..count])
+        };
+        let without_marks = || Page {
+            names: self.functions.iter().map(|one| one.name).collect(),
+            terse: true,
             ..Page::default()
         };
-        let terse = |count, left_out| {
-            self.fit(Page {
-                terse: true,
-                ..names(count, left_out)
-            })
-        };
-        self.fit(names(all, left_out))
-            .or_else(|| terse(all, left_out))
-            .or_else(|| terse(all, None))
-            .or_else(|| largest_that_fits(all, |count| terse(count, None)))
-            .or_else(|| terse(0, None))
+        self.fit(names(all, false, left_out))
+            .or_else(|| self.fit(names(all, true, left_out)))
+            .or_else(|| self.fit(names(all, true, None)))
+            .or_else(|| self.fit(without_marks()))
+            .or_else(|| largest_that_fits(all, |count| self.fit(names(count, true, None))))
+            .or_else(|| self.fit(names(0, true, None)))
     }
 
     fn page(&self, signed: &[Function], prose: Prose, left_out: Option<LeftOut>) -> Page<'_> {
@@ -151,6 +170,8 @@ impl PromptWriter<'_> {
         Page {
             tools: listing.functions,
             types: listing.types,
+            has_formats: listing.has_formats,
+            has_destructive: signed.iter().any(|one| one.tool.definition().destructive),
             has_text: signed.iter().any(|one| may_return_text(self.types, one)),
             has_observed: signed.iter().any(|one| one.observed.is_some()),
             left_out,
@@ -165,7 +186,7 @@ impl PromptWriter<'_> {
         {
             return None;
         }
-        let complete = page.names.is_empty() && page.unnamed == 0;
+        let complete = page.tools.len() == self.functions.len();
         Some(Prompt { text, complete })
     }
 }

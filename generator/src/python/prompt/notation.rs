@@ -1,10 +1,12 @@
-//! A notation for types that is shorter than Python's: `{a: str, b?: {c: "x"|"y"}}`.
+//! A notation for types that is shorter than Python's: `{a: str<date>, b?: {c: "x"|"y"}}`.
 
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
+use super::formats::{self, FormatsInside};
 use super::prose::{self, Prose};
-use crate::model::{Extras, Field, Object, Type, TypeId, Variant};
+use crate::lists::distinct;
+use crate::model::{Extras, Field, Formats, Object, Type, TypeId, Variant, reachable};
 use crate::python::literal;
 use crate::python::types::TypeTable;
 
@@ -16,6 +18,33 @@ pub const DEPTH_LIMIT: usize = 6;
 pub struct NotedLine {
     pub line: String,
     pub notes: Vec<String>,
+}
+
+/// Where a type is written.
+#[derive(Clone, Copy, Default)]
+struct Position<'a> {
+    /// The path that its notes are listed under.
+    path: &'a str,
+    /// What has been said of it there.
+    description: &'a str,
+    formats: FormatsInside<'a>,
+}
+
+impl<'a> Position<'a> {
+    fn new(path: &'a str, description: &'a str, formats: &'a Formats) -> Self {
+        Self {
+            path,
+            description,
+            formats: FormatsInside::new(formats.as_slice()),
+        }
+    }
+
+    fn of_elements(self) -> Self {
+        Self {
+            formats: self.formats.of_elements(),
+            ..self
+        }
+    }
 }
 
 /// Writes the types of one table, and gathers the prose that belongs to them.
@@ -31,8 +60,9 @@ pub struct NotationWriter<'a> {
     open: Vec<TypeId>,
     /// Those written by name, in order.
     referred: Vec<TypeId>,
-    /// The prose of what was written since this was last emptied.
-    pub notes: Vec<String>,
+    /// The prose of what was written since it was last taken, a note for each path and text.
+    notes: Vec<Vec<String>>,
+    has_written_format: bool,
 }
 
 impl<'a> NotationWriter<'a> {
@@ -47,6 +77,7 @@ impl<'a> NotationWriter<'a> {
             open: Vec::new(),
             referred: Vec::new(),
             notes: Vec::new(),
+            has_written_format: false,
         }
     }
 
@@ -72,21 +103,36 @@ impl<'a> NotationWriter<'a> {
         }
     }
 
+    /// Whether any type that it wrote has a format.
+    pub fn has_written_format(&self) -> bool {
+        self.has_written_format
+    }
+
+    /// The lines of prose of what was written since the last call.
+    pub fn take_notes(&mut self) -> Vec<String> {
+        let notes = std::mem::take(&mut self.notes);
+        // The members of a union often describe a field that they share in the same words.
+        distinct(&notes).into_iter().flatten().cloned().collect()
+    }
+
     /// `Name = ...` for each type that was written by name, sorted.
-    pub fn definitions(mut self) -> Vec<NotedLine> {
+    pub fn definitions(&mut self) -> Vec<NotedLine> {
         let mut defined = HashSet::default();
         let mut definitions = Vec::new();
         while let Some(id) = self.referred.pop() {
             if let Some(name) = self.table.name(id)
                 && defined.insert(id)
             {
-                self.notes.clear();
+                let description = &self.table.model.node(id).description;
                 if self.prose == Prose::All {
-                    let description = &self.table.model.node(id).description;
-                    self.notes.extend(prose::lines(description));
+                    self.notes.push(prose::lines(description).collect());
                 }
-                let line = format!("{name} = {}", self.contents(id, ""));
-                let notes = std::mem::take(&mut self.notes);
+                let position = Position {
+                    description,
+                    ..Position::default()
+                };
+                let line = format!("{name} = {}", self.contents(id, position));
+                let notes = self.take_notes();
                 definitions.push(NotedLine { line, notes });
             }
         }
@@ -94,36 +140,63 @@ impl<'a> NotationWriter<'a> {
         definitions
     }
 
-    /// `name: type` or `name?: type`. `owner` is the path to what holds the field, for its notes.
-    pub fn field(&mut self, field: &Field, name: &str, owner: &str) -> String {
-        let path = if owner.is_empty() {
-            name.to_owned()
-        } else {
-            format!("{owner}.{name}")
-        };
-        if self.prose == Prose::All {
-            self.note(&path, &field.notes.text(literal::value));
-        }
-        let mark = if field.required { "" } else { "?" };
-        format!("{name}{mark}: {}", self.spell(field.ty, &path))
+    /// `name: type` or `name?: type`. `is_described` says that its tool's description holds its own.
+    pub fn parameter(&mut self, field: &Field, name: &str, is_described: bool) -> String {
+        self.field(field, name, name, is_described)
     }
 
-    /// What a call returns, where a string is `Text`.
-    pub fn result(&mut self, id: TypeId) -> String {
+    /// What a call returns, where a string is `Text`. `description` is the tool's.
+    pub fn result(&mut self, id: TypeId, description: &str, formats: &Formats) -> String {
+        let position = Position::new("result", description, formats);
         let mut alternatives = Vec::new();
         for id in self.table.result_alternatives(id) {
             alternatives.push(match id {
-                TypeId::STRING => "Text".to_owned(),
-                _ => self.spell(id, "result"),
+                TypeId::STRING => self.with_formats("Text", id, position),
+                _ => self.spell_at(id, position),
             });
         }
         alternatives.join("|")
     }
 
     /// A type's contents, or its name where they may not be spelt out.
-    pub fn spell(&mut self, id: TypeId, path: &str) -> String {
-        let Some(name) = self.table.name(id) else {
-            return self.contents(id, path);
+    pub fn spell(&mut self, id: TypeId, formats: &Formats) -> String {
+        self.spell_at(id, Position::new("", "", formats))
+    }
+
+    fn field(&mut self, field: &Field, name: &str, path: &str, is_described: bool) -> String {
+        let position = Position::new(path, &field.notes.description, &field.formats);
+        if self.prose == Prose::All {
+            let mut notes = field.notes.clone();
+            if is_described || self.is_described_by_definition(field) {
+                notes.description.clear();
+            }
+            for format in position.formats.of(&self.table.model, field.ty) {
+                notes.forget_format(format);
+            }
+            self.note(path, &notes.text(literal::value));
+        }
+        let mark = if field.required { "" } else { "?" };
+        format!("{name}{mark}: {}", self.spell_at(field.ty, position))
+    }
+
+    /// Whether a field's description is that of a type which it has by name.
+    fn is_described_by_definition(&self, field: &Field) -> bool {
+        let table = self.table;
+        let written = reachable([field.ty], |id| match table.name(id) {
+            Some(_) => Vec::new(),
+            None => table.mentioned(id),
+        });
+        written.into_iter().any(|id| {
+            table.name(id).is_some()
+                && self.shared.contains(&id)
+                && table.model.node(id).description == field.notes.description
+        })
+    }
+
+    fn spell_at(&mut self, id: TypeId, position: Position) -> String {
+        let table = self.table;
+        let Some(name) = table.name(id) else {
+            return self.contents(id, position);
         };
         if self.shared.contains(&id)
             || self.open.contains(&id)
@@ -131,31 +204,45 @@ impl<'a> NotationWriter<'a> {
             || self.allowance == 0
         {
             self.referred.push(id);
-            return name.to_owned();
+            // Formats belong to a use of a type, so its definition has none.
+            return self.with_formats(name, id, position);
         }
         self.allowance -= 1;
-        self.note(path, &self.table.model.node(id).description);
+        let description = &table.model.node(id).description;
+        if description != position.description.trim() {
+            self.note(position.path, description);
+        }
         self.open.push(id);
-        let contents = self.contents(id, path);
+        let contents = self.contents(id, position);
         self.open.pop();
         contents
     }
 
-    fn contents(&mut self, id: TypeId, path: &str) -> String {
+    fn contents(&mut self, id: TypeId, position: Position) -> String {
         let table = self.table;
+        let inside = position.of_elements();
         match &table.model[id] {
-            Type::Enum(variants) => self.variants(variants, path),
-            Type::List(inner) => format!("list[{}]", self.spell(*inner, path)),
-            Type::Map(TypeId::ANY) => "dict".to_owned(),
-            Type::Map(inner) => format!("dict[str, {}]", self.spell(*inner, path)),
-            Type::Object(object) => self.object(object, path),
+            Type::Enum(variants) => self.variants(variants, position.path),
+            Type::List(inner) => format!("list[{}]", self.spell_at(*inner, inside)),
+            Type::Map(TypeId::ANY) => self.with_formats("dict", id, position),
+            Type::Map(inner) => format!("dict[str, {}]", self.spell_at(*inner, inside)),
+            Type::Object(object) => self.object(object, position.path),
             Type::Union(_) | Type::Nullable(_) => {
-                let members = table.defining_alternatives(id).into_iter();
-                let members: Vec<_> = members.map(|member| self.spell(member, path)).collect();
+                let mut members = Vec::new();
+                for member in table.defining_alternatives(id) {
+                    members.push(self.spell_at(member, position));
+                }
                 members.join("|")
             }
-            _ => table.primitive(id).to_owned(),
+            _ => self.with_formats(table.primitive(id), id, position),
         }
+    }
+
+    /// The word for a type, and the formats of its strings.
+    fn with_formats(&mut self, word: &str, id: TypeId, position: Position) -> String {
+        let found = position.formats.of(&self.table.model, id);
+        self.has_written_format |= !found.is_empty();
+        format!("{word}{}", formats::suffix(&found))
     }
 
     fn variants(&mut self, variants: &[Variant], path: &str) -> String {
@@ -171,10 +258,16 @@ impl<'a> NotationWriter<'a> {
         literals.join("|")
     }
 
-    fn object(&mut self, object: &Object, path: &str) -> String {
+    fn object(&mut self, object: &Object, owner: &str) -> String {
         let mut keys = Vec::new();
         for field in &object.fields {
-            keys.push(self.field(field, &key(&field.name), path));
+            let name = key(&field.name);
+            let path = if owner.is_empty() {
+                name.clone()
+            } else {
+                format!("{owner}.{name}")
+            };
+            keys.push(self.field(field, &name, &path, false));
         }
         if let Extras::Allowed(_) = object.extras {
             keys.push("...".to_owned());
@@ -186,13 +279,15 @@ impl<'a> NotationWriter<'a> {
         if self.prose != Prose::All {
             return;
         }
+        let mut note = Vec::new();
         for (index, line) in prose::lines(text).enumerate() {
             if index == 0 && !path.is_empty() {
-                self.notes.push(format!("{path}: {line}"));
+                note.push(format!("{path}: {line}"));
             } else {
-                self.notes.push(format!("  {line}"));
+                note.push(format!("  {line}"));
             }
         }
+        self.notes.push(note);
     }
 }
 

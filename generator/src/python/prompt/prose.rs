@@ -1,5 +1,7 @@
 //! Descriptions as a prompt shows them.
 
+use foldhash::HashSet;
+
 use crate::text::{is_invisible, tidy_lines};
 
 /// The most characters of a summary.
@@ -13,6 +15,39 @@ pub enum Prose {
     None,
     Summary,
     All,
+}
+
+/// The parameters that a tool's description lists as a docstring does: `name (type): text`.
+#[derive(Default)]
+pub struct ListedParameters<'a> {
+    names_and_texts: HashSet<(&'a str, &'a str)>,
+}
+
+impl<'a> ListedParameters<'a> {
+    pub fn new(description: &'a str) -> Self {
+        let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
+        let mut listed = Self::default();
+        for line in description.lines() {
+            let line = line.trim_start().trim_start_matches(":param ");
+            if let Some((label, text)) = line.split_once(": ")
+                && let Some(name) = label
+                    .split(|c| !is_in_name(c))
+                    .find(|word| !word.is_empty())
+            {
+                listed.names_and_texts.insert((name, without_stop(text)));
+            }
+        }
+        listed
+    }
+
+    /// Whether it lists this parameter with these words.
+    pub fn has(&self, name: &str, text: &str) -> bool {
+        self.names_and_texts.contains(&(name, without_stop(text)))
+    }
+}
+
+fn without_stop(text: &str) -> &str {
+    text.trim().trim_end_matches('.')
 }
 
 /// A description's lines that aren't blank, with nothing in them that a reader couldn't see.

@@ -1,8 +1,8 @@
 //! Functions in the prompt's notation: `name(a: str, b?: int) -> Text`.
 
 use super::notation::{DEPTH_LIMIT, NotationWriter, NotedLine};
-use super::prose::{self, Prose};
-use crate::model::{Type, TypeId};
+use super::prose::{self, ListedParameters, Prose};
+use crate::model::{Formats, Type, TypeId};
 use crate::python::function::{Function, Returns};
 use crate::python::types::{PythonTypes, TypeTable};
 
@@ -15,6 +15,7 @@ const NAMED_TYPE_LIMIT: usize = LINE_LIMIT / 8;
 pub struct Listing {
     pub functions: Vec<NotedLine>,
     pub types: Vec<NotedLine>,
+    pub has_formats: bool,
 }
 
 impl Listing {
@@ -31,22 +32,39 @@ impl Listing {
 
         let mut lines = Vec::new();
         for function in functions {
-            let line = write_function(function, &mut declared, &mut observed);
             let description = &function.tool.definition().description;
+            let listed = match prose {
+                Prose::All => ListedParameters::new(description),
+                Prose::Summary | Prose::None => ListedParameters::default(),
+            };
+            let mut line = write_function(function, &listed, &mut declared, &mut observed);
+            line.push_str(mark(function));
             let mut notes = match prose {
                 Prose::None => Vec::new(),
                 Prose::Summary => Vec::from_iter(prose::summary(description)),
                 Prose::All => prose::lines(description).collect(),
             };
-            notes.append(&mut declared.notes);
+            notes.extend(declared.take_notes());
             lines.push(NotedLine { line, notes });
         }
         let mut definitions = declared.definitions();
+        // Notes on observed results are not listed, and must not pass for those of a definition.
+        observed.take_notes();
         definitions.extend(observed.definitions());
         Self {
             functions: lines,
             types: definitions,
+            has_formats: declared.has_written_format(),
         }
+    }
+}
+
+/// What follows a function's signature where a model chooses among functions.
+pub fn mark(function: &Function) -> &'static str {
+    if function.tool.definition().destructive {
+        " (destructive)"
+    } else {
+        ""
     }
 }
 
@@ -65,7 +83,8 @@ pub fn signature(types: &PythonTypes, function: &Function) -> String {
     deepest_that_fits(0, |depth| {
         let mut declared = NotationWriter::bounded(&types.declared, depth, NAMED_TYPE_LIMIT);
         let mut observed = NotationWriter::bounded(&types.observed, depth, NAMED_TYPE_LIMIT);
-        write_function(function, &mut declared, &mut observed)
+        let listed = ListedParameters::default();
+        write_function(function, &listed, &mut declared, &mut observed)
     })
 }
 
@@ -78,7 +97,7 @@ pub fn fields(table: &TypeTable, object: TypeId) -> String {
         _ => object,
     };
     deepest_that_fits(1, |depth| {
-        NotationWriter::bounded(table, depth, NAMED_TYPE_LIMIT).spell(object, "")
+        NotationWriter::bounded(table, depth, NAMED_TYPE_LIMIT).spell(object, &Formats::default())
     })
 }
 
@@ -94,21 +113,28 @@ fn deepest_that_fits(least_depth: usize, write: impl Fn(usize) -> String) -> Str
 
 fn write_function(
     function: &Function,
+    listed: &ListedParameters,
     declared: &mut NotationWriter,
     observed: &mut NotationWriter,
 ) -> String {
     let mut parameters = Vec::new();
     for (field, name) in function.fields() {
-        parameters.push(declared.field(field, name, ""));
+        let is_described = listed.has(name, &field.notes.description);
+        parameters.push(declared.parameter(field, name, is_described));
     }
     if let Some((name, ty)) = function.extras() {
-        parameters.push(format!("**{name}: {}", declared.spell(ty, "")));
+        let ty = declared.spell(ty, function.tool.extras_formats());
+        parameters.push(format!("**{name}: {ty}"));
     }
+    let description = &function.tool.definition().description;
+    let no_formats = Formats::default();
     let returns = match function.returns() {
-        Returns::Declared(ty) => declared.result(ty),
+        Returns::Declared(ty) => declared.result(ty, description, function.tool.result_formats()),
         Returns::Text => "Text".to_owned(),
-        Returns::ObservedText(ty) => format!("Text[{}] (observed)", observed.spell(ty, "")),
-        Returns::Observed(ty) => format!("{} (observed)", observed.result(ty)),
+        Returns::ObservedText(ty) => {
+            format!("Text[{}] (observed)", observed.spell(ty, &no_formats))
+        }
+        Returns::Observed(ty) => format!("{} (observed)", observed.result(ty, "", &no_formats)),
     };
     format!("{}({}) -> {returns}", function.name, parameters.join(", "))
 }
