@@ -1,4 +1,4 @@
-//! Ranks tools against a query: BM25 over their names, descriptions and parameters.
+//! Ranks tools against a query: BM25 over their names, descriptions, parameters and results.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -32,7 +32,7 @@ const SYNONYMS: [&str; 12] = [
 const SYNONYM_WEIGHT: f32 = 0.5;
 
 pub(crate) struct SearchIndex {
-    fields: [Field; 3],
+    fields: [Field; 4],
     /// The position of each tool, by each spelling of its name.
     names: HashMap<String, Vec<usize>>,
 }
@@ -53,10 +53,12 @@ impl SearchIndex {
             }
         }
         let definitions = || tools.iter().map(Tool::definition);
+        let result_words = |tool| python.catalog().result_field_names(tool).join(" ");
         let fields = [
             Field::new(1.0, definitions().map(|tool| tool.name.clone())),
             Field::new(1.0, definitions().map(|tool| tool.description.clone())),
             Field::new(0.4, tools.iter().map(|tool| parameter_words(tool, python))),
+            Field::new(0.2, tools.iter().map(result_words)),
         ];
         Self { fields, names }
     }
@@ -93,8 +95,10 @@ impl Field {
             .map(|text| terms(&text, MAX_WORDS).join(" "))
             .collect();
         let documents: Vec<_> = documents.iter().map(String::as_str).collect();
-        let embedder =
-            EmbedderBuilder::with_tokenizer_and_fit_to_corpus(Spaces, &documents).build();
+        // Most tools declare no result. If they counted, every declared one would seem very long.
+        let mut fitted = documents.clone();
+        fitted.retain(|document| !document.is_empty());
+        let embedder = EmbedderBuilder::with_tokenizer_and_fit_to_corpus(Spaces, &fitted).build();
         let mut scorer = Scorer::new();
         for (position, document) in documents.iter().enumerate() {
             scorer.upsert(&position, embedder.embed(document));

@@ -6,6 +6,7 @@ use std::process::Stdio;
 use protoagent_tools::{Host, RunOptions, Settings, Tool};
 use serde_json::{Value, json};
 
+use super::shapes::{echo, echoing};
 use crate::support::{Project, python, repository, settings};
 
 fn tool(name: &str, description: &str, properties: Value) -> Tool {
@@ -87,6 +88,72 @@ async fn a_tool_is_found_by_its_name_its_description_or_its_parameters() {
                 .starts_with("No function matches")
         );
     }
+}
+
+#[tokio::test]
+async fn a_results_fields_find_a_tool_but_count_for_less_than_a_description() {
+    let person = json!({"type": "object", "properties": {
+        "contact": {"type": "object", "properties": {"email": {"type": "string"}}},
+        "reports": {"type": "array", "items": {"$ref": "#"}},
+    }});
+    let tools = vec![
+        tool("get_person", "Looks someone up.", json!({})).returns(person),
+        tool("get_room", "Looks a room up.", json!({})),
+        tool("summarise", "Writes reports.", json!({})),
+    ];
+    let host = host_of(settings(&[]), tools);
+    assert_eq!(
+        found(&host, "who has an email address").await,
+        ["get_person"]
+    );
+    assert_eq!(found(&host, "reports").await, ["summarise", "get_person"]);
+}
+
+#[tokio::test]
+async fn a_tool_is_found_by_a_field_once_that_is_learned() {
+    let project = Project::new();
+    let host = echoing(&project, &["first", "second"]);
+    assert_eq!(found(&host, "email").await, [""; 0]);
+    echo(
+        &host,
+        "second",
+        json!([{"owner": {"email": "a@b.example"}}]),
+    )
+    .await;
+    assert_eq!(found(&host, "email").await, ["second"]);
+}
+
+#[test]
+fn search_and_describe_show_formats_and_marks_and_repeat_nothing() {
+    let project = Project::new();
+    let day = json!({"properties": {"day": {"type": "string", "format": "date"}}});
+    let tools = json!([
+        {"name": "drop_log", "inputSchema": day, "annotations": {"destructiveHint": true}},
+        {"name": "add_log", "inputSchema": day},
+    ]);
+    let list = project.write("tools.json", tools.to_string());
+    let stand_in = repository().join("benches/suite/stand_in.py");
+    let servers = json!({"mcpServers": {"ship": {"command": python(), "args": [stand_in, list]}}});
+    project.write("mcp.json", servers.to_string());
+    let printed = |words: &[&str]| {
+        let mut command = project.command(words);
+        command.args(["--mcp-config=mcp.json", "--allow=mcp:ship"]);
+        String::from_utf8(command.output().unwrap().stdout).unwrap()
+    };
+
+    let signatures = "ship_add_log(day?: str<date>) -> Text\n\
+        ship_drop_log(day?: str<date>) -> Text (destructive)\n";
+    assert_eq!(printed(&["search", "log"]), signatures);
+    let described = printed(&["describe", "ship_add_log", "ship_drop_log", "ship_add_log"]);
+    assert!(
+        described.ends_with(&format!("\n\n{signatures}")),
+        "{described}"
+    );
+    assert_eq!(
+        printed(&["describe", "ship", "ship"]),
+        "The server ship has: ship_add_log.\n\
+        The server ship has, marked destructive: ship_drop_log.\n"
+    );
 }
 
 #[tokio::test]
