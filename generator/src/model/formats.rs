@@ -56,8 +56,12 @@ pub struct Formats(Vec<Format>);
 impl Formats {
     /// The formats of a value for which all of `certain` hold, and one of `possible` if it has any.
     pub fn gather(schema: &Schema, certain: &[&Value], possible: &[&Value]) -> Self {
+        // Most fields are scalars, which have nothing to look into.
+        let kinds = Kinds::stated(certain).unwrap_or(Kinds::ALL);
+        let has_elements = kinds.has(Kinds::ARRAY) || kinds.has(Kinds::OBJECT);
+        let deepest = if has_elements { DEPTH_LIMIT } else { 0 };
         let mut found = Vec::new();
-        for depth in 0..=DEPTH_LIMIT {
+        for depth in 0..=deepest {
             let mut reader = FormatReader {
                 schema,
                 depth,
