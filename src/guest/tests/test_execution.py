@@ -29,8 +29,8 @@ from protoagent_guest.source import Script
     ],
 )
 def test_a_final_value_is_printed_if_it_is_the_answer(script, printed, capsys):
-    stub = types.SimpleNamespace(__all__=["tool"])
-    execute(Script("script.py", script), {"tool": lambda: 5}, stub)
+    stub = types.SimpleNamespace(__all__=["tool"], tool=lambda: 5)
+    execute(Script("script.py", script), {"tool": stub.tool}, stub)
     assert capsys.readouterr().out == printed
 
 

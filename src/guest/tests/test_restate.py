@@ -13,7 +13,7 @@ TOOLS = [{"name": "send-mail", "function": "send_mail", "parameters": [["from", 
 @pytest.fixture
 def restated(capsys):
     def run(script):
-        request = json.dumps({"script": script, "tools": TOOLS, "hole": HOLE})
+        request = json.dumps({"script": script, "earlier": {}, "tools": TOOLS, "hole": HOLE})
         restate.main(io.BytesIO(f"{request}\nnot part of the request".encode()), "unused")
         return json.loads(capsys.readouterr().out)
 

@@ -3,7 +3,7 @@
 import ast
 
 import pytest
-from protoagent_guest.names import strip_tool_awaits
+from protoagent_guest.names import Names, strip_tool_awaits
 from protoagent_guest.source import parse, runnable
 
 
@@ -44,13 +44,13 @@ def test_anything_else_is_left_as_it_is(sent):
 
 def test_a_syntax_error_names_the_script():
     with pytest.raises(SyntaxError) as raised:
-        parse("x = = 1")
-    assert raised.value.filename == "script.py"
+        parse("x = = 1", "job.py")
+    assert raised.value.filename == "job.py"
 
 
 def keeps_await(script):
     tree = parse(script)
-    strip_tool_awaits(tree, {"get", "tools"})
+    strip_tool_awaits(tree, Names(tree, {}), {"get", "tools"})
     return any(isinstance(node, ast.Await) for node in ast.walk(tree))
 
 
