@@ -100,8 +100,12 @@ impl<'a> ActiveRun<'a> {
         if !uncached.is_empty() {
             self.runner.executor.cache_bytecode(uncached);
         }
-        for notice in displays.unseen(&self.helper_name(Helper::Display)) {
-            self.calls.add_notice(notice);
+        // A script that reads `.blocks` may have done all that it meant to, so only a model is told.
+        let mut remarks = displays.unseen(&self.helper_name(Helper::Display));
+        if !self.script.unwrap_or_default().contains("blocks") {
+            for notice in remarks.drain(..) {
+                self.calls.add_notice(notice);
+            }
         }
 
         let stdout = self.finish_output(&self.stdout);
@@ -140,6 +144,7 @@ impl<'a> ActiveRun<'a> {
             duration_ms,
             run_id: self.calls.journal.run_id.to_string(),
             warnings: record.warnings,
+            remarks,
             output_room: self.calls.limits.output_truncate,
             ..Outcome::default()
         }

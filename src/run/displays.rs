@@ -1,5 +1,6 @@
 //! The blocks that a script displays, and those of its tools' results that it doesn't.
 
+use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use data_encoding::{BASE64, BASE64_MIME};
@@ -80,15 +81,17 @@ impl Displays {
         }
     }
 
-    /// A sentence for each block that came and wasn't shown. `display` is that function's name.
-    pub(super) fn unseen(&self, display: &str) -> impl Iterator<Item = String> {
+    /// A sentence for each function that sent what wasn't shown. `display` is that helper's name.
+    pub(super) fn unseen(&self, display: &str) -> Vec<String> {
         let received = self.received.iter();
         let unseen = received.filter(|block| !self.shown.contains(&block.fingerprint));
-        unseen.map(move |ReceivedBlock { function, kind, .. }| {
+        let senders: BTreeSet<_> = unseen.map(|block| (&block.function, block.kind)).collect();
+        let sentence = |(function, kind)| {
             format!(
                 "{function} sent {kind} that wasn't displayed. `{display}(result)` shows it, and it is in the result's `.blocks`."
             )
-        })
+        };
+        senders.into_iter().map(sentence).collect()
     }
 }
 

@@ -106,7 +106,12 @@ impl Sessions {
         let _in_use = InUse(session);
         self.admit(session)?;
         let options = options.also_cancelled_by(session.ended.clone().cancelled_owned());
-        runner.run_on(&mut slot, script, &options).await
+        let mut outcome = runner.run_on(&mut slot, script, &options).await?;
+        if session.ended.is_cancelled() {
+            outcome.state_lost = true;
+            outcome.remarks = vec!["The session has been closed.".to_owned()];
+        }
+        Ok(outcome)
     }
 
     /// Counts a session among the live ones, in place of the one that has been idle longest if need be.

@@ -127,10 +127,9 @@ async fn long_output_keeps_its_head_and_tail_in_whole_characters() {
         .run("print('first' + '語' * 3_000_000 + 'last')")
         .await
         .unwrap();
-    assert_eq!(
-        outcome.stdout,
-        "first語語語語語\n[... 8999970 bytes left out ...]\n語語語語語last\n"
-    );
+    let stdout = &outcome.stdout;
+    assert!(stdout.starts_with("first語語語語語\n[... 8999970 bytes left out, in line 1."));
+    assert!(stdout.ends_with(" ...]\n語語語語語last\n"), "{stdout}");
     assert!(outcome.ok && outcome.truncated);
 }
 

@@ -89,7 +89,7 @@ impl Executor for LocalExecutor {
         let interpreters = Arc::clone(&self.interpreters);
         self.caching.spawn(async move {
             if let Ok(python) = interpreters.for_scripts().await {
-                drop((python, sources));
+                python.cache_bytecode(sources).await;
             }
         });
     }

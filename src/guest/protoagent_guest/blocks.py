@@ -15,6 +15,7 @@ from .services import ask
 # Any more wouldn't cross the bridge. The host has a lower limit, and says what it is.
 MAX_BYTES = 16 << 20
 BASE64_IMAGE = re.compile(r"data:image/\w+;base64,|(?=iVBORw0KGgo|/9j/)")
+NOT_IN_PNG = ("CMYK", "F", "HSV", "LAB", "YCbCr")  # Modes of a PIL image.
 IMAGE_NAME = re.compile(r"[^\n]*\.(png|jpe?g|gif|webp)", re.IGNORECASE)
 
 
@@ -81,6 +82,8 @@ def image_bytes(thing: Any) -> bytes | None:
     # By the class, since a DataFrame has an attribute for each of its columns.
     kind = type(thing)
     if hasattr(kind, "_repr_png_"):  # IPython's protocol, which PIL and others speak.
+        if getattr(thing, "mode", None) in NOT_IN_PNG:
+            thing = thing.convert("RGB")
         png = thing._repr_png_()
         return png if isinstance(png, bytes) else None
     if hasattr(kind, "savefig"):

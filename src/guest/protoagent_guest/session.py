@@ -43,7 +43,6 @@ class Session:
         address = f"fd:{self.descriptors.pop()}" if self.descriptors else message["bridge"]
         os.environ["PROTOAGENT_BRIDGE"] = address
         self.authority.begin_run()
-        self.restore_streams()
         importlib.invalidate_caches()  # An earlier script may have written a module.
         self.was_interrupted = False
         signal.signal(signal.SIGINT, self.interrupt)
@@ -53,6 +52,7 @@ class Session:
         except KeyboardInterrupt:
             status = 1
         self.flush_streams()
+        self.restore_streams()
         if os.getpid() != self.process:  # A forked child has come to the script's end.
             os._exit(status)
 
@@ -79,7 +79,7 @@ class Session:
             frame = frame.f_back
 
     def restore_streams(self) -> None:
-        """A script that failed while its output was redirected mustn't silence the next."""
+        """A script that redirected or closed its output mustn't silence the next."""
         for name, number in STREAMS.items():
             ours = self.streams[name]
             if not is_open(ours) or getattr(sys, name, None) is not ours:

@@ -15,6 +15,7 @@ mod results;
 mod schemas;
 mod secrets;
 mod serve;
+mod serve_sessions;
 mod sessions;
 mod shutdown;
 mod what_clients_see;

@@ -140,7 +140,7 @@ fn the_model_hears_of_blocks_that_printing_would_not_show() {
         (
             "q_repeat",
             json!({"content": [image]}),
-            "q_repeat sent a block of type image",
+            "q_repeat sent an image that wasn't displayed",
         ),
         (
             "q_typed",
@@ -160,7 +160,7 @@ fn the_model_hears_of_blocks_that_printing_would_not_show() {
         (
             "q_repeat",
             json!({"content": [caption, image]}),
-            "type image",
+            "sent an image",
         ),
         ("q_repeat", json!({"content": [caption, caption]}), ""),
         (

@@ -3,6 +3,7 @@
 mod arguments;
 mod forgiveness;
 mod function_names;
+mod handle;
 mod literals;
 mod mistakes;
 mod search;
