@@ -16,7 +16,7 @@ pub(crate) fn bare_command(program: &Path, scratch: &Path, grants: &Grants) -> C
         .env("LANG", "C.UTF-8")
         .env("HOME", scratch)
         .env("TMPDIR", scratch);
-    // With no password file to read, `getpass.getuser` has only this.
+    // With no password file to read, `getpass.getuser` has only this. `compat.py` has it too.
     command.env("USER", "sandbox");
     // Each arena and each BLAS thread reserves address space. With many cores, none would be left.
     command.env("MALLOC_ARENA_MAX", "2");

@@ -148,6 +148,39 @@ fn the_host_cannot_be_read_signalled_or_throttled() {
 }
 
 #[test]
+fn a_script_reads_three_of_its_own_proc_entries_and_nothing_shared() {
+    let project = Project::new();
+    let entries = |process: &str, names: &[&str]| -> Vec<String> {
+        let open = |name| format!("open(f'/proc/{process}/{name}').read()");
+        names.iter().map(open).collect()
+    };
+    let readable = ["cgroup", "maps", "status"];
+    let own = entries("self", &readable);
+    assert_done(
+        &project,
+        &[],
+        &Vec::from_iter(own.iter().map(String::as_str)),
+    );
+
+    let of_the_host = entries("{os.getppid()}", &readable);
+    let of_the_machine = entries("self", &["mountinfo", "net/dev"]);
+    let mut refused = vec![
+        "os.listdir('/proc')",
+        "os.listdir('/sys/fs/cgroup')",
+        "os.listdir('/dev/shm')",
+        "open('/etc/passwd')",
+        "open('/etc/group')",
+    ];
+    refused.extend(
+        of_the_host
+            .iter()
+            .chain(&of_the_machine)
+            .map(String::as_str),
+    );
+    assert_refused(&project, &[], &refused);
+}
+
+#[test]
 fn the_environment_is_built_from_nothing() {
     let project = Project::new();
     project.write("config.toml", "[script_grants]\nenv = ['GIVEN']");

@@ -8,6 +8,7 @@ use landlock::{
     Scope, path_beneath_rules,
 };
 
+use super::own_process::cgroup_limit_files;
 use super::syscall::check;
 use crate::sandbox::policy::SandboxPolicy;
 
@@ -31,6 +32,8 @@ const SYSTEM: &[&str] = &[
     "/usr/local/bin",
     "/usr/local/lib",
     "/usr/local/lib64",
+    "/usr/local/share/fonts",
+    "/var/cache/fontconfig",
     "/etc/ld.so.cache",
     "/etc/localtime",
     "/etc/mime.types",
@@ -82,6 +85,7 @@ fn build_ruleset(policy: &SandboxPolicy) -> Result<RulesetCreated, RulesetError>
         .scope(Scope::from_all(VERSION))?
         .create()?
         .add_rules(path_beneath_rules(SYSTEM, read))?
+        .add_rules(path_beneath_rules(cgroup_limit_files(), AccessFs::ReadFile))?
         .add_rules(path_beneath_rules(&policy.read, read))?
         .add_rules(path_beneath_rules(&policy.list, AccessFs::ReadDir))?
         .add_rules(path_beneath_rules(["/dev/null"], write))?

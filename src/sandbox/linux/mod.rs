@@ -6,13 +6,14 @@ mod files;
 mod filter;
 mod kernel;
 mod lifeline;
+mod own_process;
 mod prepared;
 mod seccomp;
 mod supervisor;
 mod syscall;
 
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 
 use rustix::io::{FdFlags, fcntl_setfd};
@@ -29,6 +30,7 @@ use supervisor::Supervisor;
 pub(crate) struct GroupGuard {
     _lifeline: Lifeline,
     _supervisor: Option<Supervisor>,
+    _proc_files: Vec<OwnedFd>,
 }
 
 pub(super) fn missing_features() -> Vec<MissingFeature> {
@@ -74,6 +76,10 @@ pub(crate) fn spawn(
     // Closes our copies of what was prepared for the child.
     drop(command);
 
+    let mut proc_files = Vec::new();
+    if let (Some(_), Some(leader)) = (&policy, child.id()) {
+        proc_files = own_process::hold_proc_files(leader);
+    }
     let mut supervisor = None;
     if let (Some(socket), Some(policy), Some(group)) = (listener_socket, policy, child.id()) {
         let listener = seccomp::NotificationListener::receive_from(&socket)?;
@@ -82,6 +88,7 @@ pub(crate) fn spawn(
     let guard = GroupGuard {
         _lifeline: lifeline,
         _supervisor: supervisor,
+        _proc_files: proc_files,
     };
     Ok((child, guard))
 }

@@ -9,7 +9,7 @@ use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new
 use seccompiler::BpfProgram;
 
 use super::kernel::Kernel;
-use super::{files, filter, seccomp};
+use super::{files, filter, own_process, seccomp};
 use crate::sandbox::policy::SandboxPolicy;
 
 const MEMORY_LIMIT: u64 = 4 << 30;
@@ -58,6 +58,7 @@ impl PreparedSandbox {
         drop_capabilities()?;
         close_descriptors_on_exec();
         if let Some(ruleset) = &self.landlock_ruleset {
+            own_process::allow_proc_files(ruleset);
             files::restrict_self(ruleset)?;
         }
         match (&self.seccomp_filter, &self.listener_socket) {
