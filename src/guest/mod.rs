@@ -23,10 +23,20 @@ pub(crate) const BOOT: &str = include_str!("protoagent_guest/boot.py");
 pub(crate) const PROBE: &str = include_str!("protoagent_guest/programs/probe.py");
 /// Turns source into bytecode.
 pub(crate) const COMPILE: &str = include_str!("protoagent_guest/programs/compile.py");
+/// Adds installed modules' bytecode to the cache.
+pub(crate) const CACHE_BYTECODE: &str = include_str!("protoagent_guest/programs/cache_bytecode.py");
 /// Checks user tools' source without running it.
 pub(crate) const INSPECT_TOOLS: &str = include_str!("protoagent_guest/programs/inspect_tools.py");
 /// Runs one call of a user tool.
 pub(crate) const RUN_TOOL: &str = include_str!("protoagent_guest/programs/run_tool.py");
+/// What [`RUN_TOOL`] imports, so that libraries work for a tool as they do for a script.
+pub(crate) const TOOL_SUPPORT: &[SourceFile] = package_files![
+    "__init__.py",
+    "bytecode.py",
+    "compat.py",
+    "imports.py",
+    "semaphores.py",
+];
 
 /// A function that the guest gives every script.
 #[derive(Clone, Copy)]
@@ -87,6 +97,7 @@ pub(crate) const MAIN: Program = Program {
         "main.py",
         "names.py",
         "namespace.py",
+        "semaphores.py",
         "services.py",
         "session.py",
         "shutdown.py",

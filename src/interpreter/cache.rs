@@ -54,7 +54,7 @@ impl Cache {
         in_memory.push_back((key.to_owned(), content.to_owned()));
     }
 
-    fn folder(&self) -> Result<&Path, String> {
+    pub(super) fn folder(&self) -> Result<&Path, String> {
         let chosen = self.folder.get_or_init(|| choose_folder(&self.settings));
         chosen.as_deref().map_err(String::clone)
     }
@@ -70,7 +70,7 @@ fn choose_folder(settings: &Settings) -> Result<PathBuf, String> {
     for granted in settings.all_grants().flat_map(|grants| &grants.write) {
         if granted
             .canonicalize()
-            .is_ok_and(|root| real.starts_with(root))
+            .is_ok_and(|root| real.starts_with(&root) || root.starts_with(&real))
         {
             return Err(unusable(&"a grant allows writing there"));
         }
@@ -79,7 +79,7 @@ fn choose_folder(settings: &Settings) -> Result<PathBuf, String> {
 }
 
 #[cfg(unix)]
-fn create_private(folder: &Path) -> io::Result<PathBuf> {
+pub(super) fn create_private(folder: &Path) -> io::Result<PathBuf> {
     use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 
     std::fs::DirBuilder::new()
@@ -95,7 +95,7 @@ fn create_private(folder: &Path) -> io::Result<PathBuf> {
 }
 
 #[cfg(not(unix))]
-fn create_private(folder: &Path) -> io::Result<PathBuf> {
+pub(super) fn create_private(folder: &Path) -> io::Result<PathBuf> {
     std::fs::create_dir_all(folder)?;
     folder.canonicalize()
 }

@@ -3,9 +3,10 @@
 mod cache;
 mod facts;
 mod helper;
+mod module_cache;
 
 use std::collections::HashMap;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -15,8 +16,9 @@ use tokio::process::Command;
 use self::cache::Cache;
 use self::facts::Facts;
 pub(crate) use self::helper::last_line;
+use self::module_cache::{FOLDER_OPTION, ModuleCache};
 use crate::digest::digest;
-use crate::guest::{Attachment, COMPILE, HostMessage, Program, VERSION};
+use crate::guest::{Attachment, COMPILE, HostMessage, Program, SourceFile, VERSION};
 use crate::sandbox::{SandboxPolicy, bare_command};
 use crate::warnings::Warnings;
 use crate::{Error, Grants, Settings};
@@ -58,8 +60,11 @@ impl Interpreters {
         {
             return Ok(Arc::clone(known));
         }
+        let facts = Facts::find(named.as_deref(), &self.cache).await?;
         let interpreter = Arc::new(Interpreter {
-            facts: Facts::find(named.as_deref(), &self.cache).await?,
+            modules: ModuleCache::new(&self.cache, &facts),
+            facts,
+            settings: Arc::clone(&self.settings),
             cache: Arc::clone(&self.cache),
         });
         found.insert(named, Arc::clone(&interpreter));
@@ -69,7 +74,9 @@ impl Interpreters {
 
 pub(crate) struct Interpreter {
     facts: Facts,
+    settings: Arc<Settings>,
     cache: Arc<Cache>,
+    modules: Option<ModuleCache>,
 }
 
 impl Interpreter {
@@ -96,13 +103,36 @@ impl Interpreter {
     pub(crate) fn command(&self, scratch: &Path, grants: &Grants) -> Command {
         let mut command = bare_command(self.executable(), scratch, grants);
         command.args(["-I", "-B", "-u", "-X", "utf8"]);
+        if let Some(folder) = self.bytecode_folder() {
+            let mut option = OsString::from(format!("{FOLDER_OPTION}="));
+            option.push(folder);
+            command.arg("-X").arg(option);
+        }
         command
     }
 
-    /// Lets a confined process read this interpreter and its packages.
+    /// Lets a confined process read this interpreter, its packages and their cached bytecode.
     pub(crate) fn allow_in(&self, policy: &mut SandboxPolicy) {
         policy.read.extend_from_slice(&self.facts.read);
         policy.list.extend_from_slice(&self.facts.list);
+        if let Some(folder) = self.bytecode_folder() {
+            policy.read.push(folder.to_owned());
+        }
+    }
+
+    fn bytecode_folder(&self) -> Option<&Path> {
+        self.modules.as_ref()?.folder()
+    }
+
+    /// Caches the bytecode of the installed modules among those that a process says it compiled.
+    ///
+    /// The list is untrusted. A failure costs later runs only time.
+    pub(crate) async fn cache_bytecode(&self, reported: Vec<PathBuf>) {
+        if let Some(modules) = &self.modules
+            && let Err(error) = modules.add(self, reported).await
+        {
+            tracing::debug!(%error, "couldn't cache bytecode");
+        }
     }
 
     /// The `.pyc` file of one module.
@@ -110,9 +140,14 @@ impl Interpreter {
         self.compile("module", &[(name, source)]).await
     }
 
+    /// A zip of the files' bytecode, which it can import from.
+    pub(crate) async fn archive(&self, files: &[SourceFile]) -> Result<Vec<u8>, Error> {
+        self.compile("archive", files).await
+    }
+
     /// The first message of a control channel, with `program` compiled for this interpreter.
     pub(crate) async fn boot_message(&self, program: &Program) -> Result<Vec<u8>, Error> {
-        let archive = self.compile("archive", program.files).await?;
+        let archive = self.archive(program.files).await?;
         let archive = Attachment::new("guest.zip", &archive);
         Ok(HostMessage::Boot { version: VERSION }.encode(&[archive]))
     }

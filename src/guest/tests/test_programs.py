@@ -12,7 +12,7 @@ import zipimport
 from pathlib import Path
 
 import pytest
-from protoagent_guest import programs
+from protoagent_guest import bytecode, programs
 from protoagent_guest.programs import inspect_tools, run_tool
 
 
@@ -51,6 +51,45 @@ def test_compile_gives_an_archive_that_python_imports_from(tmp_path):
     sources = {"a/__init__.py": "", "a/b.py": "x = 1"}
     path.write_bytes(run("compile", "archive", stdin=sources).stdout)
     assert zipimport.zipimporter(str(path / "a")).get_code("a.b").co_names == ("x",)
+
+
+@pytest.fixture
+def cache_bytecode(tmp_path):
+    """Caches files with these sources, and gives the code that a guest then finds for each."""
+
+    def cache_bytecode(sources, seconds=60, size=1 << 20):
+        paths = [tmp_path / f"{number}.py" for number in range(len(sources))]
+        for path, source in zip(paths, sources):
+            path.write_bytes(source)
+        folder = tmp_path / "cache"
+        folder.mkdir()
+        request = [str(path) for path in [tmp_path / "missing.py", *paths]]
+        process = run("cache_bytecode", str(folder), str(seconds), str(size), stdin=request)
+        assert process.stderr == b""
+        entries = [folder / bytecode.entry_name(source) for source in sources]
+        return [bytecode.load(str(entry), "copy.py") for entry in entries]
+
+    return cache_bytecode
+
+
+def test_cached_code_is_what_an_import_would_compile(cache_bytecode):
+    source = b"# coding: latin-1\ndef f(a: int): '\xe9'\nassert 1 is 1"
+    broken, code = cache_bytecode([b"def (", source])
+    assert broken is None
+    scope = {}
+    exec(code, scope)  # noqa: S102
+    function = scope["f"]
+    assert (function.__doc__, function.__annotations__) == ("é", {"a": int})
+    assert function.__code__.co_filename == "copy.py"
+
+
+def test_caching_stops_when_its_time_is_up(cache_bytecode):
+    assert cache_bytecode([b"a"], seconds=0) == [None]
+
+
+def test_caching_stops_when_it_has_written_enough(cache_bytecode):
+    first, second = cache_bytecode([b"a", b"b"], size=1)
+    assert first.co_names == ("a",) and second is None
 
 
 def test_probe_describes_this_interpreter():
@@ -128,8 +167,11 @@ def call(tmp_path):
 
     def call(body):
         (tmp_path / "main.py").write_text(f"def run(input):\n    {body}", encoding="utf-8")
-        process = run("run_tool", str(tmp_path), "tools/demo", "run", stdin={"name": "Åse"})
-        return json.loads(process.stdout), process.stderr.decode()
+        package = str(Path(programs.__file__).parents[2])
+        arguments = [str(tmp_path), "tools/demo", "run", package]
+        process = run("run_tool", *arguments, stdin={"name": "Åse"})
+        reply, _compiled = process.stdout.splitlines()
+        return json.loads(reply), process.stderr.decode()
 
     return call
 

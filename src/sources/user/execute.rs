@@ -1,6 +1,7 @@
 //! One call of a user tool, in a fresh, confined process.
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,10 +11,11 @@ use protoagent_generator::internal as generator;
 use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::Semaphore;
+use tokio_util::task::TaskTracker;
 
 use super::tool::{FrozenFolder, FrozenTool};
-use crate::guest::RUN_TOOL;
-use crate::interpreter::Interpreters;
+use crate::guest::{RUN_TOOL, TOOL_SUPPORT};
+use crate::interpreter::{Interpreter, Interpreters};
 use crate::process::{Capture, ProcessGroup, TempFolder, describe_exit};
 use crate::sandbox::SandboxPolicy;
 use crate::secrets::Secrets;
@@ -27,6 +29,8 @@ const ARGUMENTS_LIMIT: usize = 64 << 10;
 const RESULT_LIMIT: usize = 8 << 20;
 /// A result, with the line of JSON around it.
 const REPLY_LIMIT: usize = RESULT_LIMIT + "{\"result\":}\n".len();
+/// The line after the reply, which lists the source files that the tool had to compile.
+const COMPILED_LIST_LIMIT: usize = 1 << 20;
 const LOG_CHARS: usize = 64 << 10;
 
 pub(super) struct UserToolBackend {
@@ -78,6 +82,8 @@ pub(super) struct UserToolRunner {
     interpreters: Arc<Interpreters>,
     warnings: Warnings,
     permits: Semaphore,
+    /// Caching bytecode, which no call needs to wait for.
+    caching: TaskTracker,
 }
 
 /// What a tool printed, which goes to the host's stderr however the call ends.
@@ -104,13 +110,20 @@ impl UserToolRunner {
             interpreters,
             warnings,
             permits: Semaphore::new(MAX_CALLS_AT_ONCE),
+            caching: TaskTracker::new(),
         }
+    }
+
+    pub(super) async fn finish_caching(&self) {
+        self.caching.close();
+        self.caching.wait().await;
     }
 
     /// The result, or what went wrong in words that follow the tool's name.
     async fn call(&self, tool: &FrozenTool, arguments: &Value) -> Result<Value, String> {
         let started = self.start(tool).await;
-        let (_folder, mut group) = started.map_err(|error| format!("couldn't start: {error}"))?;
+        let (python, _folder, mut group) =
+            started.map_err(|error| format!("couldn't start: {error}"))?;
         let leader = &mut group.leader;
         let (Some(mut stdin), Some(stdout), Some(mut stderr)) = (
             leader.stdin.take(),
@@ -120,7 +133,7 @@ impl UserToolRunner {
             return Err("couldn't start: its pipes are missing".to_owned());
         };
 
-        let mut reply = Vec::new();
+        let mut output = Vec::new();
         let mut log = ToolLog {
             capture: Capture::new(LOG_CHARS),
             granted: Secrets::default(),
@@ -133,17 +146,31 @@ impl UserToolRunner {
             // Past the limit the pipe closes, which ends the tool's write.
             let collect = async {
                 _ = stdout
-                    .take(REPLY_LIMIT as u64 + 1)
-                    .read_to_end(&mut reply)
+                    .take((REPLY_LIMIT + COMPILED_LIST_LIMIT) as u64)
+                    .read_to_end(&mut output)
                     .await
             };
             tokio::join!(feed, collect, log.capture.drain(&mut stderr));
         };
         let status = group.wait_while(communicate).await;
-        self.read_reply(tool, &reply, status.map_err(|error| error.to_string())?)
+        let mut lines = output.split_inclusive(|byte| *byte == b'\n');
+        let reply = lines.next().unwrap_or_default();
+        self.cache_bytecode(python, lines.next().unwrap_or_default());
+        self.read_reply(tool, reply, status.map_err(|error| error.to_string())?)
     }
 
-    async fn start(&self, tool: &FrozenTool) -> Result<(TempFolder, ProcessGroup), Error> {
+    fn cache_bytecode(&self, python: Arc<Interpreter>, list: &[u8]) {
+        let compiled: Vec<PathBuf> = serde_json::from_slice(list).unwrap_or_default();
+        if !compiled.is_empty() {
+            let caching = async move { python.cache_bytecode(compiled).await };
+            self.caching.spawn(caching);
+        }
+    }
+
+    async fn start(
+        &self,
+        tool: &FrozenTool,
+    ) -> Result<(Arc<Interpreter>, TempFolder, ProcessGroup), Error> {
         let name = &tool.definition.name;
         let mode = self.settings.sandbox();
         if let Some(warning) = Confinement::under(mode)?.warning(mode) {
@@ -160,26 +187,28 @@ impl UserToolRunner {
             .map_err(|error| Error::new(error.to_string()))??;
         let source = folder.path().join(FrozenFolder::COPY);
         let scratch = folder.subfolder("scratch")?;
+        let support = folder.write("guest.zip", python.archive(TOOL_SUPPORT).await?)?;
 
         let no_grants = Grants::default();
         let grants = self.settings.grants.get(name).unwrap_or(&no_grants);
         let mut policy = SandboxPolicy::new(&scratch, grants)?;
         python.allow_in(&mut policy);
-        policy.read.push(source.clone());
+        policy.read.extend([source.clone(), support.clone()]);
 
         let mut command = python.command(&scratch, grants);
         command.args(["-c", RUN_TOOL]).current_dir(&source);
         command
             .arg(&source)
             .arg(&tool.folder.path)
-            .arg(&tool.function);
+            .arg(&tool.function)
+            .arg(&support);
         command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         let group = ProcessGroup::spawn(command, (mode != Sandbox::Off).then_some(policy), None)
             .map_err(|cause| Error::io("can't start", python.executable(), &cause))?;
-        Ok((folder, group))
+        Ok((python, folder, group))
     }
 
     fn read_reply(

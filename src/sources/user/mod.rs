@@ -91,6 +91,10 @@ impl Source for UserToolFolders {
     fn forget_files(&self) {
         *lock(&self.latest) = Arc::default();
     }
+
+    fn close(&self) -> BoxFuture<'_, ()> {
+        Box::pin(self.runner.finish_caching())
+    }
 }
 
 impl Listing for UserListing {

@@ -153,9 +153,9 @@ input()
 ### a variable of the host
 import os
 os.environ["TRACKER_TOKEN"]
-### a pool of processes
-from concurrent.futures import ProcessPoolExecutor
-ProcessPoolExecutor()
+### a pool of spawned processes
+import multiprocessing
+multiprocessing.get_context("spawn").Pool()
 ### a workspace file opened directly
 open("README.md")
 "#;

@@ -9,6 +9,8 @@ import re
 from .context import FailureContext
 from .tracebacks import causes, frame_files, script_frames
 
+NEED_SHARED_MEMORY = ("semaphores.py", "shared_memory.py", "synchronize.py")
+
 
 def missing_input(failure: FailureContext) -> str | None:
     if isinstance(failure.error, EOFError) and failure.raised_in_script:
@@ -50,8 +52,16 @@ def describe_denial(error: BaseException, tools: list[str]) -> str | None:
 
     if not files_are_confined():
         return None
-    if any("multiprocessing" in file for file in files):
-        return "process pools don't work in the sandbox. Use `ThreadPoolExecutor`."
+    in_multiprocessing = any("multiprocessing" in file for file in files)
+    if in_multiprocessing and code == errno.EAGAIN:
+        return "the sandbox limits processes. Ask for fewer workers."
+    if in_multiprocessing and is_withheld_from_multiprocessing(error, files):
+        return (
+            "in the sandbox, `multiprocessing` has only the start method `fork`, "
+            "and no `Manager` or `shared_memory`. Use a plain `Pool`, or threads."
+        )
+    if in_multiprocessing and 'open file "/proc/self/' in str(error):
+        return "duckdb works only in the script's own process. It is parallel already."
     if code == errno.EACCES:
         return "the sandbox doesn't give a script that path. Use a tool instead."
     if code == errno.EPERM:
@@ -60,6 +70,14 @@ def describe_denial(error: BaseException, tools: list[str]) -> str | None:
     if isinstance(error, MemoryError) or code == errno.EFBIG or is_out_of_threads:
         return "the sandbox limits memory, file size and threads. Work in smaller parts."
     return None
+
+
+def is_withheld_from_multiprocessing(error: BaseException, files: list[str]) -> bool:
+    """Tells its own needs from the errors of workers, which a pool raises again."""
+    module = os.path.basename(files[-1])
+    if isinstance(error, EOFError):  # A manager's process ends when it is refused its socket.
+        return any(file.endswith("managers.py") for file in files)
+    return isinstance(error, PermissionError) and module in NEED_SHARED_MEMORY
 
 
 def use_a_tool(example: str, tools: list[str]) -> str:

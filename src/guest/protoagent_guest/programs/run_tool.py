@@ -1,6 +1,8 @@
-"""Runs one call of a user tool: run_tool FOLDER SHOWN_FOLDER FUNCTION, with arguments on stdin.
+"""Runs one call of a user tool: run_tool FOLDER SHOWN_FOLDER FUNCTION ARCHIVE.
 
-Its stdout carries one line, {"result": ...} or {"error": ..., "needs": ...}, and nothing else.
+The call's arguments are on stdin. ARCHIVE has the parts of the guest package that it imports.
+Its stdout carries two lines and nothing else: {"result": ...} or {"error": ..., "needs": ...}, and
+then a list of the source files that it had to compile.
 """
 
 from __future__ import annotations
@@ -94,7 +96,13 @@ def call(folder: str, shown: str, function: str) -> dict[str, Any]:
 
 
 def main() -> None:
-    folder, shown, function = sys.argv[1:4]
+    folder, shown, function, archive = sys.argv[1:]
+    sys.path.insert(0, archive)
+    from protoagent_guest import bytecode, compat
+
+    sys.path.remove(archive)
+    bytecode.install()
+    compat.install()
     with open(os.dup(1), "wb") as replies:
         os.dup2(2, 1)  # From here on, whatever the tool or its subprocesses print is a log.
         try:
@@ -104,6 +112,8 @@ def main() -> None:
         except (NotJson, UnicodeEncodeError) as cause:
             reply = {"error": f"returned a value that is not JSON: {cause}"}
             replies.write(json.dumps(reply).encode() + b"\n")
+        installed = [path for path in bytecode.take_uncached() if not path.startswith(folder)]
+        replies.write(json.dumps(installed).encode() + b"\n")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,62 @@
+"""Compiles source files into the cache, and runs none: cache_bytecode FOLDER SECONDS BYTES.
+
+Reads a list of paths. It starts on no file after SECONDS, or once it has written BYTES.
+`bytecode.py` finds the entries by the same names.
+"""
+
+from __future__ import annotations
+
+import _imp
+import json
+import marshal
+import os
+import sys
+import time
+import warnings
+from types import CodeType
+
+
+def entry_name(source: bytes) -> str:
+    return f"{_imp.source_hash(0, source).hex()}-{len(source)}"
+
+
+def is_whole(entry: str) -> bool:
+    try:
+        with open(entry, "rb") as file:
+            return isinstance(marshal.loads(file.read()), CodeType)
+    except (OSError, EOFError, ValueError, TypeError):
+        return False
+
+
+def cache(path: str, folder: str) -> int:
+    """Returns how many bytes it wrote."""
+    try:
+        with open(path, "rb") as file:
+            source = file.read()
+        entry = os.path.join(folder, entry_name(source))
+        if is_whole(entry):
+            return 0
+        content = marshal.dumps(compile(source, path, "exec", dont_inherit=True))
+    except (OSError, SyntaxError, ValueError, RecursionError, MemoryError):
+        return 0
+    # Other hosts read and write here too, so an entry appears whole or not at all.
+    partial = f"{entry}.{os.urandom(8).hex()}"
+    with open(partial, "xb") as output:
+        output.write(content)
+    os.replace(partial, entry)
+    return len(content)
+
+
+def main() -> None:
+    folder, seconds, size = sys.argv[1:]
+    deadline = time.monotonic() + float(seconds)
+    room = int(size)
+    warnings.simplefilter("ignore")
+    for path in json.load(sys.stdin.buffer):
+        if room <= 0 or time.monotonic() >= deadline:
+            break
+        room -= cache(path, folder)
+
+
+if __name__ == "__main__":
+    main()
