@@ -61,6 +61,7 @@ with multiprocessing.Pool(1) as pool:
 print(centres(0))
 forest = RandomForestClassifier(25, n_jobs=-1, random_state=0)
 print(cross_val_score(forest, rows, labels, cv=2, n_jobs=2).tolist())
+assert 1 <= joblib.cpu_count(only_physical_cores=True) <= joblib.cpu_count()
 both = threading.Barrier(2)
 print(sorted(joblib.Parallel(n_jobs=2)(joblib.delayed(both.wait)() for _ in range(2))))
 for backend in 'loky', 'multiprocessing':

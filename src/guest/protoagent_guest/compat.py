@@ -24,6 +24,7 @@ def install() -> None:
     after_import("grp", make_up_groups)
     after_import("multiprocessing", do_without_named_semaphores)
     after_import("joblib", run_jobs_on_threads)
+    after_import("joblib.externals.loky.backend.context", count_cores_without_lscpu)
     after_import("threadpoolctl", find_libraries_without_proc)
     # The module that builds the cache imports this one first.
     after_import("matplotlib.ft2font", build_font_cache_quietly)
@@ -108,6 +109,19 @@ def run_jobs_on_threads(joblib: Any) -> None:
         return
     for backend in "loky", "multiprocessing":
         joblib.register_parallel_backend(backend, joblib.parallel.BACKENDS["threading"])
+
+
+def count_cores_without_lscpu(loky_context: Any) -> None:
+    """`lscpu` lists /proc, which would show the machine's processes."""
+    if not is_refused("/proc"):
+        return
+    import glob
+
+    cores = set()
+    for path in glob.glob("/sys/devices/system/cpu/cpu*/topology/thread_siblings_list"):
+        with open(path, "rb") as threads_of_core:
+            cores.add(threads_of_core.read())
+    loky_context.physical_cores_cache = len(cores) or os.cpu_count()
 
 
 def find_libraries_without_proc(threadpoolctl: Any) -> None:
