@@ -1,6 +1,7 @@
 //! Bytecode and facts about interpreters, kept between processes. Losing it costs only time.
 
 use std::collections::VecDeque;
+use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -100,18 +101,25 @@ pub(super) fn create_private(folder: &Path) -> io::Result<PathBuf> {
     folder.canonicalize()
 }
 
-/// An entry ends with its own length, since a power cut can leave a renamed file short.
+/// An entry ends with its checksum, since a power cut can leave a renamed file short or with holes.
 fn read_entry(path: &Path) -> Option<Vec<u8>> {
     let mut content = std::fs::read(path).ok()?;
-    let length = content.split_off(content.len().checked_sub(8)?);
-    let is_whole = !content.is_empty() && length == (content.len() as u64).to_le_bytes();
+    let stored = content.split_off(content.len().checked_sub(8)?);
+    let is_whole = !content.is_empty() && stored == checksum(&content);
     is_whole.then_some(content)
+}
+
+/// Fast, since every guest's start reads an entry. Another build's may differ, which costs a miss.
+fn checksum(content: &[u8]) -> [u8; 8] {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(content);
+    hasher.finish().to_le_bytes()
 }
 
 fn write_entry(folder: &Path, key: &str, content: &[u8]) -> io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(content)?;
-    file.write_all(&(content.len() as u64).to_le_bytes())?;
+    file.write_all(&checksum(content))?;
     file.persist(folder.join(key))?;
     remove_oldest(folder)
 }
@@ -158,12 +166,16 @@ mod tests {
     }
 
     #[test]
-    fn an_entry_that_was_cut_short_is_missing() {
+    fn an_entry_that_was_cut_short_or_damaged_is_missing() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("key");
         write_entry(folder.path(), "key", b"some content").unwrap();
         assert_eq!(read_entry(&path).unwrap(), b"some content");
-        std::fs::write(&path, &std::fs::read(&path).unwrap()[..10]).unwrap();
+        let mut entry = std::fs::read(&path).unwrap();
+        std::fs::write(&path, &entry[..10]).unwrap();
+        assert_eq!(read_entry(&path), None);
+        entry[3] = 0;
+        std::fs::write(&path, entry).unwrap();
         assert_eq!(read_entry(&path), None);
     }
 }

@@ -135,15 +135,20 @@ fn a_syntax_error_in_a_module_shows_no_frame_of_the_cache() {
 }
 
 #[test]
-fn an_entry_that_was_cut_short_is_replaced() {
+fn a_damaged_entry_is_replaced() {
     let environment = Environment::new();
     environment.import();
     let [entry] = &environment.entries_with("plain.py")[..] else {
         panic!("there isn't one entry");
     };
-    std::fs::write(entry, &std::fs::read(entry).unwrap()[..20]).unwrap();
-    assert_eq!(environment.import(), "1 compiled");
-    assert_eq!(environment.import(), "1 cached");
+    let whole = std::fs::read(entry).unwrap();
+    let mut with_hole = whole.clone();
+    with_hole[30..60].fill(0);
+    for damaged in [&whole[..20], &with_hole] {
+        std::fs::write(entry, damaged).unwrap();
+        assert_eq!(environment.import(), "1 compiled");
+        assert_eq!(environment.import(), "1 cached");
+    }
 }
 
 #[test]

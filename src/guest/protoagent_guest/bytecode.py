@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 FOLDER_OPTION = "protoagent_bytecode"
 # The host takes no more. What is left over is reported by a later run.
 MAX_REPORTED = 4096
+CHECKSUM_SIZE = 8
 
 uncached: list[str] = []
 
@@ -65,9 +66,13 @@ def entry_name(source: bytes) -> str:
 def load(entry: str, source_path: str) -> CodeType | None:
     try:
         with open(entry, "rb", buffering=0) as file:
-            code: CodeType = marshal.loads(file.read())
-        # One entry serves every copy of its source.
-        _imp._fix_co_filename(code, source_path)  # type: ignore[attr-defined]
-    except (OSError, EOFError, ValueError, TypeError):
-        return None  # It is missing, or a power cut left it short.
+            checksum = file.read(CHECKSUM_SIZE)
+            content = file.read()
+    except OSError:
+        return None
+    if checksum != _imp.source_hash(0, content):
+        return None  # Damaged bytecode could crash every run.
+    code: CodeType = marshal.loads(content)
+    # One entry serves every copy of its source.
+    _imp._fix_co_filename(code, source_path)  # type: ignore[attr-defined]
     return code

@@ -13,7 +13,8 @@ import os
 import sys
 import time
 import warnings
-from types import CodeType
+
+CHECKSUM_SIZE = 8
 
 
 def entry_name(source: bytes) -> str:
@@ -23,8 +24,8 @@ def entry_name(source: bytes) -> str:
 def is_whole(entry: str) -> bool:
     try:
         with open(entry, "rb") as file:
-            return isinstance(marshal.loads(file.read()), CodeType)
-    except (OSError, EOFError, ValueError, TypeError):
+            return file.read(CHECKSUM_SIZE) == _imp.source_hash(0, file.read())
+    except OSError:
         return False
 
 
@@ -42,7 +43,7 @@ def cache(path: str, folder: str) -> int:
     # Other hosts read and write here too, so an entry appears whole or not at all.
     partial = f"{entry}.{os.urandom(8).hex()}"
     with open(partial, "xb") as output:
-        output.write(content)
+        output.write(_imp.source_hash(0, content) + content)
     os.replace(partial, entry)
     return len(content)
 
