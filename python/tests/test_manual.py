@@ -8,12 +8,21 @@ from support import ROOT
 EXAMPLE = re.compile(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.DOTALL)
 
 
-def test_the_examples(capsys):
-    examples = EXAMPLE.findall((ROOT / "docs/python-host.md").read_text())
+def follow(page, capsys):
+    examples = EXAMPLE.findall((ROOT / page).read_text())
     names = {"__name__": __name__}
     for source, shown in examples:
         exec(source, names)  # noqa: S102
         assert capsys.readouterr().out == shown, source
+    return names
+
+
+def test_sessions(capsys):
+    assert "session" in follow("docs/sessions.md", capsys)
+
+
+def test_the_python_host(capsys):
+    names = follow("docs/python-host.md", capsys)
 
     @tool
     def web_search(query: str) -> str:

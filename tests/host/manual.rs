@@ -97,6 +97,11 @@ fn what_the_model_reads() {
 }
 
 #[test]
+fn what_comes_back() {
+    follow("docs/results.md");
+}
+
+#[test]
 fn the_reference() {
     follow("docs/reference.md");
 }
