@@ -2,7 +2,15 @@
 
 /// The client that carries a stub's calls. [`STUB`] takes all of it, and has the imports that it
 /// needs.
-pub const CLIENT: &str = include_str!("../python/client.py");
+pub const CLIENT: &str = concat!(
+    include_str!("../python/client/calls.py"),
+    "\n\n",
+    include_str!("../python/client/text.py"),
+    "\n\n",
+    include_str!("../python/client/arguments.py"),
+    "\n\n",
+    include_str!("../python/client/tables.py"),
+);
 
 /// The minijinja template of `protoagent_tools.py`.
 pub const STUB: &str = include_str!("../python/stub.py.jinja");
