@@ -59,6 +59,9 @@ pub struct CallRecord {
     /// Why it failed. A call that was cut off has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<ErrorKind>,
+    /// What the caller calls the tool: a script knows it by its function.
+    #[serde(skip)]
+    pub(crate) name_for_caller: String,
     /// Whether dispatch let it through. A tool can fail with any kind, even after it has had an effect.
     #[serde(skip)]
     pub(crate) was_admitted: bool,

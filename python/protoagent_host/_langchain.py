@@ -115,7 +115,8 @@ class Adapter:
         if not isinstance(message, ToolMessage):
             parts = message if isinstance(message, list) else [message]
             if any(isinstance(part, ToolOutputMixin) for part in parts):
-                raise ToolError(f"{call.tool} ran, but only the graph can apply what it returned")
+                problem = "it ran, but only the graph can apply what it returned"
+                raise ToolError(f"{call.tool}: {problem}")
             return message
         if message.status == "error":
             raise ToolError(f"{call.tool}: {message.text}")

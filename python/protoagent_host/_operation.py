@@ -189,7 +189,7 @@ class Operation:
                 self._native.succeed(id, json.dumps(result, allow_nan=False))
                 return
             except Exception as cause:
-                error = ToolError(f"{call.tool} ran, but its result isn't JSON data: {cause}")
+                error = ToolError(f"{call.tool}: it ran, but its result isn't JSON data: {cause}")
         self._cause = error
         log.debug("the tool %s failed", call.tool, exc_info=error)
         if _langgraph.is_interrupt(error):

@@ -101,6 +101,7 @@ impl<'a> Journal<'a> {
                 success: false,
                 duration_ms: 0.0,
                 kind: None,
+                name_for_caller: String::new(),
                 was_admitted: false,
             },
             is_counted: true,
@@ -196,8 +197,9 @@ impl Attempt<'_> {
         &self.record.tool
     }
 
-    /// Notes that the call is about to reach its tool.
-    pub(crate) fn admit(&mut self) {
+    /// Notes that the call is about to reach its tool, which the caller knows by this name.
+    pub(crate) fn admit(&mut self, name_for_caller: &str) {
+        name_for_caller.clone_into(&mut self.record.name_for_caller);
         self.record.was_admitted = true;
     }
 

@@ -93,7 +93,18 @@ impl<'a> CallScope<'a> {
 
     pub(crate) fn take_notices(&self, script: &str) -> Vec<String> {
         let notices = self.notices.take(script).into_iter();
+        let notices = notices.map(|notice| self.renamed_notice(notice));
         notices.map(|notice| self.secrets.hide(notice)).collect()
+    }
+
+    /// The notice with the caller's name for the tool, if it tells what a tool sent.
+    fn renamed_notice(&self, notice: String) -> String {
+        if let Some((tool, what)) = notice.split_once(" sent ")
+            && let Some(entry) = self.toolbox.get(tool)
+        {
+            return format!("{} sent {what}", self.name_for_caller(entry));
+        }
+        notice
     }
 
     pub(crate) async fn save_shapes(&self) {
@@ -209,13 +220,13 @@ impl<'a> CallScope<'a> {
             Some(permits) => permits.acquire().await.ok(),
             None => None,
         };
-        attempt.admit();
+        let name = self.name_for_caller(entry);
+        attempt.admit(name);
         let learning = self.dispatcher.shapes.as_ref();
         let learning = learning.map(|shapes| (shapes, call.arguments.clone()));
 
         let Ok(outcome) = tokio::time::timeout(limit, backend.call(entry.tool(), call)).await
         else {
-            let name = self.name_for_caller(entry);
             let message =
                 format!("{name} timed out after {limit:?}; it may have done part of its work");
             return Err(ToolError::new(ErrorKind::Timeout, message));

@@ -179,7 +179,7 @@ impl Outcome {
 }
 
 fn label(call: &CallRecord) -> String {
-    let tool = &call.tool;
+    let tool = &call.name_for_caller;
     match call.kind {
         _ if call.success => tool.clone(),
         Some(ErrorKind::Timeout) | None => format!("{tool} (unfinished; it may have taken effect)"),
@@ -192,9 +192,9 @@ mod tests {
     use super::*;
 
     fn call(tool: &str, kind: Option<ErrorKind>, was_admitted: bool) -> CallRecord {
-        let tool = tool.to_owned();
         CallRecord {
-            tool,
+            tool: tool.to_uppercase(),
+            name_for_caller: tool.to_owned(),
             success: kind.is_none(),
             duration_ms: 0.0,
             kind,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use protoagent_tools::{Host, RateLimit, RunOptions, Tool, ToolError};
 use serde_json::{Value, json};
 
-use crate::support::{Project, settings};
+use crate::support::{Project, python, settings};
 
 fn host() -> Host {
     let mut settings = settings(&["get-User", "waitLong", "onceOnly"]);
@@ -102,4 +102,45 @@ for by in 0, 1:
 ";
     let flags = ["--tools-dir", "tools", "--allow", "python_tools:divmod"];
     assert_eq!(project.printed(script, &flags), "divmod_\ndivmod_");
+}
+
+#[tokio::test]
+async fn calls_that_already_ran_are_listed_by_function() {
+    let script = "get_user()\nget_user(from_='ours')";
+    let outcome = host().run(script).await.unwrap();
+    let text = outcome.for_model();
+    let listed = "would run again: 1 x get_user, 1 x get_user (failed).";
+    assert!(text.ends_with(listed), "{text}");
+    let record = json!(outcome.calls[0]);
+    assert_eq!(record["tool"], "get-User");
+    assert!(!record.to_string().contains("get_user"), "{record}");
+}
+
+const SERVER: &str = "
+from mcp.server.mcpserver import MCPServer
+from mcp.types import CallToolResult, TextContent
+
+server = MCPServer('mock', log_level='CRITICAL')
+
+@server.tool(name='get-User', structured_output=False)
+def get_user():
+    text = TextContent(type='text', text='Found.')
+    return CallToolResult(content=[text], structuredContent={'id': 1})
+
+server.run()
+";
+
+#[tokio::test]
+async fn a_notice_of_what_a_tool_sent_names_its_function() {
+    let project = Project::new();
+    let server = json!({"command": python(), "args": [project.write("server.py", SERVER)]});
+    let config = json!({"mcpServers": {"mock": server}}).to_string();
+    let mut settings = settings(&["mcp:mock"]);
+    settings.mcp_config.push(project.write("mcp.json", config));
+    let host = Host::new(settings).unwrap();
+    let outcome = host.run("print(mock_get_user())").await.unwrap();
+    let text = outcome.for_model();
+    let notice = "mock_get_user sent data beside its text, which `.json()` gives.";
+    assert!(text.ends_with(notice), "{text}");
+    assert_eq!(outcome.calls[0].tool, "mock_get-User");
 }
