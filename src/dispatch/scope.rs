@@ -125,7 +125,10 @@ impl<'a> CallScope<'a> {
             .backend_for(via, &self.options.fence)
             .map_err(|refusal| refused(name, refusal))?;
 
-        let invalid = |cause| ToolError::new(ErrorKind::Arguments, format!("{name}: {cause}"));
+        let invalid = |cause: String| {
+            let cause = self.respelt(entry, &cause);
+            ToolError::new(ErrorKind::Arguments, format!("{name}: {cause}"))
+        };
         let arguments = arguments.map_err(invalid)?;
         backend.check_size(&arguments).map_err(invalid)?;
         let checked = self.check_arguments(entry, &arguments);
@@ -176,6 +179,22 @@ impl<'a> CallScope<'a> {
             }
             _ => error,
         }
+    }
+
+    /// The problem with the caller's spelling of the argument that it starts with, if any.
+    fn respelt(&self, entry: &ToolEntry, problem: &str) -> String {
+        if self.journal.via == Via::Ptc
+            && let Some(path) = problem.strip_prefix('`')
+        {
+            for (in_schema, in_python) in entry.parameters() {
+                if let Some(rest) = path.strip_prefix(in_schema)
+                    && rest.starts_with(['`', '.', '['])
+                {
+                    return format!("`{in_python}{rest}");
+                }
+            }
+        }
+        problem.to_owned()
     }
 
     fn check_arguments(&self, entry: &ToolEntry, arguments: &Value) -> Result<(), ToolError> {

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use serde_json::Value;
 
 use super::{MASK, Secrets};
-use crate::text::any_text;
+use crate::text::{QUOTED_CHARS, any_text, shorten};
 use crate::{Output, ToolError};
 
 /// The mask as an upload may hold it: in a URL's encoding, and at each offset in base64.
@@ -48,8 +48,14 @@ impl Secrets {
         if !any_text(arguments, &has_mask) {
             return Ok(());
         }
+        let mut fields = arguments.as_object().into_iter().flatten();
+        let holder = fields.find(|(name, value)| has_mask(name) || any_text(value, &has_mask));
+        let subject = match holder {
+            Some((name, _)) => format!("`{}`: it holds", shorten(name, QUOTED_CHARS)),
+            None => "the arguments hold".to_owned(),
+        };
         Err(format!(
-            "the arguments hold {MASK}, which stands for a secret that was hidden from a result. \
+            "{subject} {MASK}, which stands for a secret that was hidden from a result. \
              The call was not made, since writing it back would destroy the secret. Leave that \
              part out, or edit only the part that you mean to change"
         ))

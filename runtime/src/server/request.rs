@@ -1,10 +1,11 @@
 //! Reads a request, keeping as much of a broken one as its reply and its audit row need.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, from_str};
 
 use crate::frame::FRAME_LIMIT;
 
@@ -78,22 +79,35 @@ pub(super) fn parse(line: &[u8]) -> (Value, Result<Request, String>) {
 }
 
 impl Request {
-    /// Parses JSON, refusing what would reach a tool changed.
+    /// Parses JSON, refusing what would reach a tool changed. An error names the argument at fault.
     #[doc(hidden)]
     pub fn read_arguments(text: &str) -> Result<Value, String> {
-        let value = match serde_json::from_str(text) {
-            Ok(value) => value,
-            Err(error) if error.to_string().starts_with("recursion limit") => {
-                return Err("JSON is nested past the limit of 128 levels".to_owned());
+        read_exactly(text).map_err(|cause| {
+            let arguments: BTreeMap<String, &RawValue> = from_str(text).unwrap_or_default();
+            for (name, value) in arguments {
+                // In a list, it is as deep as it was among the arguments.
+                if read_exactly(&format!("[{value}]")).is_err_and(|own| own == cause) {
+                    return format!("`{name:.200}`: {cause}");
+                }
             }
-            Err(error) => return Err(format!("not valid JSON: {error}")),
-        };
-        match wide_integer(text) {
-            Some(number) => Err(format!(
-                "the integer {number:.40} doesn't fit 64 bits: send it as a string"
-            )),
-            None => Ok(value),
+            cause
+        })
+    }
+}
+
+fn read_exactly(text: &str) -> Result<Value, String> {
+    let value = match from_str(text) {
+        Ok(value) => value,
+        Err(error) if error.to_string().starts_with("recursion limit") => {
+            return Err("JSON is nested past the limit of 128 levels".to_owned());
         }
+        Err(error) => return Err(format!("not valid JSON: {error}")),
+    };
+    match wide_integer(text) {
+        Some(number) => Err(format!(
+            "the integer {number:.40} doesn't fit 64 bits: send it as a string"
+        )),
+        None => Ok(value),
     }
 }
 

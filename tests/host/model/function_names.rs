@@ -40,7 +40,7 @@ async fn a_script_reads_its_own_spellings_and_the_record_keeps_the_tools() {
     for (script, message) in [
         ("get_user(from_=1)", "get_user: `from_`: 1 is not of type"),
         ("get_user(from_=b'')", "get_user: `from_`: bytes"),
-        ("get_user(from_=2**70)", "get_user: "),
+        ("get_user(from_=2**70)", "get_user: `from_`: the integer"),
         (
             "tools('get-User', form=1)",
             "get_user: there is no argument `form`",
@@ -130,14 +130,42 @@ def get_user():
 server.run()
 ";
 
+fn host_with_server(project: &Project) -> Host {
+    let server = json!({
+        "command": python(),
+        "args": [project.write("server.py", SERVER)],
+        "env": {"API_KEY": "dummy-key-12345"},
+    });
+    let config = json!({"mcpServers": {"mock": server}}).to_string();
+    let mut settings = settings(&["mcp:mock", "putItem"]);
+    settings.mcp_config.push(project.write("mcp.json", config));
+    let host = Host::new(settings).unwrap();
+    let parameters = json!({"type": "object", "properties": {"a": {}, "from": {}, "z": {}}});
+    let put = Tool::new("putItem", "Puts.", parameters, async |_| Ok(Value::Null));
+    host.register(put).unwrap();
+    host
+}
+
+#[tokio::test]
+async fn a_mask_is_refused_by_its_arguments_name() {
+    let project = Project::new();
+    let host = host_with_server(&project);
+    let script = "put_item(a='fine', from_=[{'body': 'KEY=[masked]'}], z='fine')";
+    let text = host.run(script).await.unwrap().for_model();
+    let message = "ToolArgumentError: put_item: `from_`: it holds [masked], which";
+    assert!(text.contains(message), "{text}");
+    assert!(text.ends_with("No tool call ran."), "{text}");
+
+    let options = RunOptions::default();
+    let direct = host.call("putItem", json!({"from": "[masked]"}), &options);
+    let error = direct.await.unwrap_err().to_string();
+    assert!(error.starts_with("putItem: `from`: it holds"), "{error}");
+}
+
 #[tokio::test]
 async fn a_notice_of_what_a_tool_sent_names_its_function() {
     let project = Project::new();
-    let server = json!({"command": python(), "args": [project.write("server.py", SERVER)]});
-    let config = json!({"mcpServers": {"mock": server}}).to_string();
-    let mut settings = settings(&["mcp:mock"]);
-    settings.mcp_config.push(project.write("mcp.json", config));
-    let host = Host::new(settings).unwrap();
+    let host = host_with_server(&project);
     let outcome = host.run("print(mock_get_user())").await.unwrap();
     let text = outcome.for_model();
     let notice = "mock_get_user sent data beside its text, which `.json()` gives.";

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use protoagent_tools::{Host, Tool};
+use protoagent_tools::{Host, Outcome, Tool};
 use serde_json::{Value, json};
 
-use crate::support::{every_python, installed, settings};
+use crate::support::{every_python, installed, python, settings};
 
 /// `sent` and `refused` each take one argument. The count shows that no refused call was made.
 const PRELUDE: &str = "
@@ -67,7 +67,7 @@ fn parameters() -> Value {
     })
 }
 
-async fn check_on(python: PathBuf, script: &str) {
+async fn run_on(python: PathBuf, script: &str) -> Outcome {
     let mut settings = settings(&["put-Item"]);
     settings.python = Some(python);
     let host = Host::new(settings).unwrap();
@@ -75,8 +75,11 @@ async fn check_on(python: PathBuf, script: &str) {
         Ok(call.arguments)
     });
     host.register(echo).unwrap();
-    let script = format!("{PRELUDE}{script}\nprint(calls)");
-    let outcome = host.run(&script).await.unwrap();
+    host.run(&format!("{PRELUDE}{script}")).await.unwrap()
+}
+
+async fn check_on(python: PathBuf, script: &str) {
+    let outcome = run_on(python, &format!("{script}\nprint(calls)")).await;
     assert!(outcome.ok, "{}", outcome.stderr);
     assert_eq!(outcome.stderr, "");
     assert_eq!(outcome.stdout.trim(), outcome.calls.len().to_string());
@@ -208,6 +211,21 @@ refused('`value`: it holds itself', value=loop)
 "#,
     )
     .await;
+}
+
+#[tokio::test]
+async fn what_the_host_cannot_read_is_refused_by_name() {
+    let script = "
+def nested(levels):
+    return [nested(levels - 1)] if levels else 0
+refused('`from_`: the integer 18446744073709551616', amount=str(2**64), from_=[{'a': 2**64}], value=1)
+refused('`value`: the integer -9223372036854775809', value=-2**63 - 1, amount=2**64 - 1)
+for levels in 127, 128, 500:
+    refused('`value`: JSON is nested past', from_=nested(126), value=nested(levels))
+";
+    let outcome = run_on(python(), script).await;
+    let text = outcome.for_model();
+    assert!(outcome.ok && text.ends_with("No tool call ran."), "{text}");
 }
 
 #[tokio::test]
