@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use crate::describe::Surface;
 use crate::files::InputContent;
 use crate::settings::keyword_fault;
-use crate::{Error, Host, Output, Reply, RunOptions, Settings, ToolDefinition, ToolError};
+use crate::{Call, Error, Host, Output, Reply, RunOptions, Settings, ToolDefinition, ToolError};
 
 /// What Python's `Host` takes besides settings.
 const OTHER_KEYWORDS: [&str; 3] = ["config", "policy", "on_audit"];
@@ -84,4 +84,9 @@ pub async fn call(
     options: &RunOptions,
 ) -> Result<Result<Output, ToolError>, Error> {
     host.try_call(tool, arguments, options).await
+}
+
+/// Gives a handler's error back, having noted that the call never reached the tool's function.
+pub fn reject(call: &Call, error: ToolError) -> ToolError {
+    call.reject(error)
 }

@@ -1,13 +1,13 @@
 //! A call, as handlers, the policy hook and an outcome see it.
 
 use std::any::Any;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::ErrorKind;
 use crate::notices::Notices;
+use crate::{ErrorKind, ToolError};
 
 /// Which way a call came.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -37,12 +37,21 @@ pub struct Call {
     pub(crate) context: Option<Arc<dyn Any + Send + Sync>>,
     /// Where a backend leaves word for the model.
     pub(crate) notices: Notices,
+    /// Why the handler's own parsing stopped the call short of the tool's function, if it did.
+    pub(crate) rejection: Arc<OnceLock<ToolError>>,
 }
 
 impl Call {
     /// The value that the run was given with [`RunOptions::context`](crate::RunOptions::context).
     pub fn context<T: Any>(&self) -> Option<&T> {
         self.context.as_ref()?.downcast_ref()
+    }
+
+    /// Notes that the call ends with this error, and never reached the tool's function.
+    ///
+    /// The message starts with the tool's name, and has a line for each problem.
+    pub(crate) fn reject(&self, error: ToolError) -> ToolError {
+        self.rejection.get_or_init(|| error).clone()
     }
 }
 
@@ -62,7 +71,7 @@ pub struct CallRecord {
     /// What the caller calls the tool: a script knows it by its function.
     #[serde(skip)]
     pub(crate) name_for_caller: String,
-    /// Whether dispatch let it through. A tool can fail with any kind, even after it has had an effect.
+    /// Whether it reached the tool. A tool can fail with any kind, even after it has had an effect.
     #[serde(skip)]
     pub(crate) was_admitted: bool,
 }

@@ -10,8 +10,10 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::de::value::MapDeserializer;
 use serde_json::{Value, json};
 
+use crate::text::{QUOTED_CHARS, shorten};
 use crate::{Call, Error, ErrorKind, Output, ToolError};
 
 pub(crate) type Handler =
@@ -160,12 +162,39 @@ fn parameters_of<A: JsonSchema>() -> (String, Value) {
 }
 
 fn typed_arguments<A: DeserializeOwned>(mut call: Call) -> Result<A, ToolError> {
-    A::deserialize(&call.arguments).or_else(|error| {
-        make_whole_numbers_integers(&mut call.arguments);
-        // `()` and unit structs stand for a tool with no parameters.
-        let retried = A::deserialize(&call.arguments).or_else(|_| A::deserialize(&Value::Null));
-        retried.map_err(|_| ToolError::new(ErrorKind::Arguments, format!("{}: {error}", call.tool)))
+    if let Ok(arguments) = A::deserialize(&call.arguments) {
+        return Ok(arguments);
+    }
+    make_whole_numbers_integers(&mut call.arguments);
+    let cause = match A::deserialize(&call.arguments) {
+        Ok(arguments) => return Ok(arguments),
+        Err(error) => error.to_string(),
+    };
+    // `()` and unit structs stand for a tool with no parameters.
+    A::deserialize(&Value::Null).map_err(|_| {
+        let message = match argument_at_fault::<A>(&call.arguments, &cause) {
+            Some(name) => format!("{}: `{}`: {cause}", call.tool, shorten(name, QUOTED_CHARS)),
+            None => format!("{}: {cause}", call.tool),
+        };
+        call.reject(ToolError::new(ErrorKind::Arguments, message))
     })
+}
+
+/// The argument that serde is reading when it fails with `cause`, which doesn't say.
+fn argument_at_fault<'a, A: DeserializeOwned>(
+    arguments: &'a Value,
+    cause: &str,
+) -> Option<&'a str> {
+    let mut unread = arguments.as_object()?.iter();
+    // This is `None` again after the last, since a failure then is about the arguments as a whole.
+    let mut current = None;
+    let fields = std::iter::from_fn(|| {
+        current = unread.next().map(|(name, value)| (name.as_str(), value));
+        current
+    });
+    let error: serde_json::Error = A::deserialize(MapDeserializer::new(fields)).err()?;
+    let (name, _) = current?;
+    (error.to_string() == cause).then_some(name)
 }
 
 /// JSON Schema counts `1.0` as an integer, and serde doesn't.

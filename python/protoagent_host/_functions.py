@@ -6,6 +6,7 @@ import functools
 import inspect
 import json
 import logging
+from collections.abc import Iterable, Mapping
 from inspect import Parameter
 from typing import Any, Callable
 
@@ -15,9 +16,10 @@ from typing_extensions import get_type_hints
 
 from . import _docstrings
 from ._jobs import is_async
+from ._operation import Rejection
 from ._tool import Schema, Tool, dump_any
 from ._typed_dicts import Convert, UnreachableTypedDict, type_adapter
-from ._types import Call, HostError, ToolError
+from ._types import Call, HostError
 
 NO_SCHEMA = (PydanticUserError, PydanticUndefinedAnnotation)
 
@@ -51,7 +53,7 @@ def to_tool(function: Callable[..., Any]) -> Tool:
             # From JSON text, since a strict model takes a date or an enum's value only that way.
             arguments = validator.validate_json(json.dumps(call.arguments))
         except ValidationError as error:
-            raise argument_error(call.tool, error) from None
+            raise argument_error(call.tool, error.errors()) from None
         by_position = [arguments.pop(name) for name in positional]
         return function(*by_position, **arguments)
 
@@ -96,18 +98,20 @@ def result_schema(name: str, hints: dict[str, Any]) -> tuple[Schema | None, Call
     return schema, dump
 
 
-def argument_error(tool: str, error: ValidationError) -> ToolError:
-    faults = []
-    for fault in error.errors():
-        path = ".".join(str(part) for part in fault["loc"])
-        faults.append(f"{path}: {fault['msg']}")
-    return ToolError(f"{tool}: {'; '.join(faults)}", "arguments")
+def argument_error(tool: str, faults: Iterable[Mapping[str, Any]]) -> Rejection:
+    """Pydantic's faults, laid out as the host lays out a schema's."""
+    problems = []
+    for fault in faults:
+        steps = [f"[{step}]" if isinstance(step, int) else f".{step}" for step in fault["loc"]]
+        path = "".join(steps).removeprefix(".")
+        problems.append(f"`{path}`: {fault['msg']}" if path else fault["msg"])
+    return Rejection(f"{tool}: " + "\n  ".join(problems), "arguments")
 
 
 def refuse_reserved(call: Call, reserved: set[str]) -> None:
     """Refuses arguments that the host sets, which a schema that takes extra ones lets through."""
     if taken := sorted(reserved.intersection(call.arguments)):
-        raise ToolError(f"{call.tool}: `{taken[0]}` is set by the host, not by a call", "arguments")
+        raise Rejection(f"{call.tool}: `{taken[0]}` is set by the host, not by a call", "arguments")
 
 
 def bound_keywords(function: Callable[..., Any]) -> set[str]:

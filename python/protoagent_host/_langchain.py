@@ -26,8 +26,10 @@ from langchain_core.tools import (
 from langchain_core.tools import Tool as SingleInputTool
 from langchain_core.tools.base import get_all_basemodel_annotations
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic.v1 import ValidationError as ValidationErrorV1
 
 from . import _docstrings, _functions, _injection
+from ._operation import Rejection
 from ._tool import Schema, Tool
 from ._types import Call, Outcome, ToolError
 
@@ -102,14 +104,14 @@ class Adapter:
         RETURNED.set(returned)
         try:
             yield request, returned
-        except ValidationError as error:
+        except (ValidationError, ValidationErrorV1) as error:
             if returned:  # The tool was reached, so the error is its own.
                 raise
             faulty = {str(fault["loc"][0]) for fault in error.errors() if fault["loc"]}
             if missing := sorted(faulty & self.reserved):
                 message = f"{call.tool} needs `{missing[0]}` injected, and this run has no value"
-                raise ToolError(f"{message} for it") from None
-            raise _functions.argument_error(call.tool, error) from None
+                raise Rejection(f"{message} for it") from None
+            raise _functions.argument_error(call.tool, error.errors()) from None
 
     def _result(self, call: Call, message: object, returned: list[Any]) -> Any:
         if not isinstance(message, ToolMessage):
@@ -119,6 +121,8 @@ class Adapter:
                 raise ToolError(f"{call.tool}: {problem}")
             return message
         if message.status == "error":
+            if self._tool.handle_validation_error and not returned:
+                raise Rejection(f"{call.tool}: {message.text}")
             raise ToolError(f"{call.tool}: {message.text}")
         if not returned or isinstance(returned[0], ToolMessage):
             return message.content

@@ -37,6 +37,13 @@ CLEANUP_SECONDS = 1.0
 ABORT_SECONDS = 3.0
 
 
+class Rejection(ToolError):
+    """A handler refused a call before the tool's function was reached, so the call didn't run.
+
+    The message starts with the tool's name, and has a line for each problem.
+    """
+
+
 @dataclass
 class Callbacks:
     """The caller's functions that an operation may have to run."""
@@ -196,7 +203,10 @@ class Operation:
             error = ToolError(f"{call.tool} asked for a person in mid-call, and none can answer")
         elif not isinstance(error, ToolError):
             error = ToolError(f"{call.tool}: {_describe(error)}")
-        self._fail(id, str(error), error.kind)
+        if isinstance(error, Rejection):
+            self._native.reject(id, _error_json(str(error), error.kind))
+        else:
+            self._fail(id, str(error), error.kind)
 
     def _answer_policy(self, id: int, call: Call, finished: Future[Any]) -> None:
         if (error := finished.exception()) is not None:
@@ -212,8 +222,7 @@ class Operation:
             self._fail(id, f"{answer}, not None, a bool or a reason")
 
     def _fail(self, id: int, message: str, kind: str = "tool") -> None:
-        message = message.encode(errors="backslashreplace").decode()
-        self._native.fail(id, json.dumps({"error": message, "kind": str(kind)}))
+        self._native.fail(id, _error_json(message, kind))
 
     def _audit(self, row: AuditRow) -> None:
         """Calls back in the caller's own thread, which keeps rows in order."""
@@ -276,6 +285,11 @@ def _completion(future: Future[Any]) -> asyncio.Future[None]:
     ended.set_running_or_notify_cancel()
     future.add_done_callback(lambda _: ended.set_result(None))
     return asyncio.wrap_future(ended)
+
+
+def _error_json(message: str, kind: str) -> str:
+    message = message.encode(errors="backslashreplace").decode()
+    return json.dumps({"error": message, "kind": str(kind)})
 
 
 def _describe(error: BaseException) -> str:

@@ -5,13 +5,18 @@ use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use protoagent_tools::{AuditRow, Call, ToolError};
+use protoagent_tools::{AuditRow, Call, ToolError, binding};
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-type Answer = Result<Value, ToolError>;
+pub(crate) enum Answer {
+    Value(Value),
+    Failure(ToolError),
+    /// A failure that came before the tool's function was reached.
+    Rejection(ToolError),
+}
 
 tokio::task_local! {
     /// The channel of the operation on this task. A sink, unlike a handler, is given no context.
@@ -105,7 +110,7 @@ impl Drop for Question<'_> {
     }
 }
 
-async fn ask(call: Call, event: fn(u64, Value) -> Event) -> Answer {
+async fn ask(mut call: Call, event: fn(u64, Value) -> Event) -> Result<Value, ToolError> {
     let gone = || ToolError::tool("the Python caller is gone");
     let channel = Arc::clone(call.context::<Arc<Channel>>().ok_or_else(gone)?);
     let question = Question {
@@ -115,12 +120,16 @@ async fn ask(call: Call, event: fn(u64, Value) -> Event) -> Answer {
     let (asker, answer) = oneshot::channel();
     lock(&channel.waiting).insert(question.id, asker);
     let mut fields = json!({"tool": call.tool, "via": call.via, "run_id": *call.run_id, "session_id": *call.session_id});
-    fields["arguments"] = call.arguments;
+    fields["arguments"] = call.arguments.take();
     channel.send(event(question.id, fields));
-    answer.await.map_err(|_| gone())?
+    match answer.await.map_err(|_| gone())? {
+        Answer::Value(value) => Ok(value),
+        Answer::Failure(error) => Err(error),
+        Answer::Rejection(error) => Err(binding::reject(&call, error)),
+    }
 }
 
-pub(crate) async fn call_tool(call: Call) -> Answer {
+pub(crate) async fn call_tool(call: Call) -> Result<Value, ToolError> {
     ask(call, |id, call| Event::Tool { id, call }).await
 }
 

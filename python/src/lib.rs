@@ -18,7 +18,7 @@ use pyo3::prelude::*;
 use serde::Deserialize;
 use serde_json::Value;
 
-use channel::{Channel, Waker};
+use channel::{Answer, Channel, Waker};
 use engine::Engine;
 
 pyo3::import_exception!(protoagent_host._types, HostError);
@@ -128,12 +128,18 @@ impl Operation {
 
     fn succeed(&self, id: u64, result: &str) -> PyResult<()> {
         let result = binding::read_json(result).map_err(pyo3::exceptions::PyValueError::new_err)?;
-        self.0.answer(id, Ok(result));
+        self.0.answer(id, Answer::Value(result));
         Ok(())
     }
 
     fn fail(&self, id: u64, error: &str) -> PyResult<()> {
-        self.0.answer(id, Err(parse(error)?));
+        self.0.answer(id, Answer::Failure(parse(error)?));
+        Ok(())
+    }
+
+    /// Fails a call that never reached the tool's function.
+    fn reject(&self, id: u64, error: &str) -> PyResult<()> {
+        self.0.answer(id, Answer::Rejection(parse(error)?));
         Ok(())
     }
 

@@ -203,6 +203,11 @@ impl Attempt<'_> {
         self.record.was_admitted = true;
     }
 
+    /// Notes that it didn't reach the tool after all.
+    pub(crate) fn withdraw(&mut self) {
+        self.record.was_admitted = false;
+    }
+
     pub(crate) fn end(mut self, outcome: Result<&Output, &ToolError>) {
         self.record.success = outcome.is_ok();
         self.record.kind = outcome.err().map(ToolError::kind);

@@ -154,6 +154,7 @@ impl<'a> CallScope<'a> {
             session_id: Arc::clone(&self.journal.session_id),
             context: self.options.context.clone(),
             notices: self.notices.clone(),
+            rejection: Arc::default(),
         };
         self.ask_hook(&call).await.map_err(blocked)?;
         // Last, so that only calls that go ahead use up the window.
@@ -195,6 +196,17 @@ impl<'a> CallScope<'a> {
             }
         }
         problem.to_owned()
+    }
+
+    /// A handler's rejection with the caller's names for the tool and its arguments.
+    fn reworded_rejection(&self, entry: &ToolEntry, error: &ToolError) -> ToolError {
+        let Some(problems) = error.message().strip_prefix(&format!("{}: ", entry.name())) else {
+            return self.renamed(entry, error.clone(), " ");
+        };
+        let problems = problems.split("\n  ");
+        let problems: Vec<_> = problems.map(|line| self.respelt(entry, line)).collect();
+        let name = self.name_for_caller(entry);
+        ToolError::new(error.kind(), format!("{name}: {}", problems.join("\n  ")))
     }
 
     fn check_arguments(&self, entry: &ToolEntry, arguments: &Value) -> Result<(), ToolError> {
@@ -243,6 +255,7 @@ impl<'a> CallScope<'a> {
         attempt.admit(name);
         let learning = self.dispatcher.shapes.as_ref();
         let learning = learning.map(|shapes| (shapes, call.arguments.clone()));
+        let rejection = Arc::clone(&call.rejection);
 
         let Ok(outcome) = tokio::time::timeout(limit, backend.call(entry.tool(), call)).await
         else {
@@ -250,6 +263,11 @@ impl<'a> CallScope<'a> {
                 format!("{name} timed out after {limit:?}; it may have done part of its work");
             return Err(ToolError::new(ErrorKind::Timeout, message));
         };
+        if let Some(error) = rejection.get() {
+            attempt.withdraw();
+            let error = self.reworded_rejection(entry, error);
+            return self.secrets.hide_in_outcome(Err(error));
+        }
         // Only a user tool's failure is always our sentence. Another's may just start with its name.
         let after_name = if entry.is_user_tool() { " " } else { ": " };
         let outcome = outcome.map_err(|error| self.renamed(entry, error, after_name));
