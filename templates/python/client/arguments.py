@@ -26,10 +26,15 @@ class _Place:
         #NAME       at the root, a definition
     """
 
-    def __init__(self, root: Any, parts: list[Any], depth: int = 0) -> None:
+    def __init__(self, root: Any, parts: list[Any], depth: int, nan_is_missing: bool) -> None:
         self.root = root
         self.parts = parts
         self.depth = depth
+        self.nan_is_missing = nan_is_missing
+
+    def in_array(self) -> _Place:
+        """The same place for a numpy or pandas container, where NaN stands for a missing value."""
+        return _Place(self.root, self.parts, self.depth, nan_is_missing=True)
 
     def resolve(self, part: Any) -> dict[str, Any]:
         seen = set()
@@ -49,14 +54,15 @@ class _Place:
                 branches = [self.resolve(branch) for branch in part.get("any", ())]
                 pending += part.get("all", ())
                 pending += _tagged_branches(branches, fields) if fields else branches
-        return _Place(self.root, list(found.values()), self.depth)
+        return _Place(self.root, list(found.values()), self.depth, self.nan_is_missing)
 
     def inside(self, step: str, otherwise: str) -> _Place:
         """The place of a key or an item. This one must be flat."""
         if self.depth == _MAX_ARGUMENT_DEPTH:
             raise RecursionError  # A script may have set Python's own limit too high to save it.
         parts = [part.get(step, part.get(otherwise)) for part in self.parts]
-        return _Place(self.root, [part for part in parts if part], self.depth + 1)
+        parts = [part for part in parts if part]
+        return _Place(self.root, parts, self.depth + 1, self.nan_is_missing)
 
     def forms(self) -> set[str]:
         """Those of a scalar, `list` and `object`. There are none where the schema doesn't say."""
@@ -75,9 +81,10 @@ def _tagged_branches(branches: list[dict[str, Any]], fields: dict[str, Any]) -> 
     matching, untagged = [], []
     for branch in branches:
         matches = [_is_tag(fields.get(key[1:]), branch[key]) for key in branch if key[0] == "="]
+        is_scalar = list(branch) == ["is"]
         if matches and all(matches):
             matching.append(branch)
-        elif not matches and list(branch) != ["is"]:
+        elif not matches and not is_scalar:
             untagged.append(branch)
     return matching or untagged or branches
 
@@ -97,11 +104,11 @@ def _is_a(value: object, module: str, *names: str) -> bool:
 def _plain_arguments(tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
     """The arguments as plain JSON data."""
     outline = _jsonlib.loads(_OUTLINES.get(tool, "{}"))
-    place = _Place(outline, [outline]).flatten(arguments)
+    place = _Place(outline, [outline], 0, nan_is_missing=False).flatten(arguments)
     plain = {}
     for name, value in arguments.items():
         try:
-            plain[_plain_text(name)] = _plain(value, place.inside(f".{name}", "*"), False)
+            plain[_plain_text(name)] = _plain(value, place.inside(f".{name}", "*"))
         except _Unsendable as error:
             raise _argument_error(tool, name, error.path, str(error)) from None
         except RecursionError:
@@ -116,31 +123,32 @@ def _argument_error(tool: str, name: str, path: str, problem: str) -> ToolArgume
     return ToolArgumentError(f"{function}: `{where}`: {problem}")
 
 
-def _plain_at(step: str, value: Any, place: _Place, nan_is_missing: bool) -> Any:
+def _plain_at(step: str, value: Any, place: _Place) -> Any:
+    """`_plain` for a part of a container. `step` is how a script would reach it, such as `[0]`."""
     try:
-        return _plain(value, place, nan_is_missing)
+        return _plain(value, place)
     except _Unsendable as error:
         error.path = step + error.path
         raise
 
 
-def _plain(value: Any, place: _Place, nan_is_missing: bool) -> Any:
-    """A value as plain JSON data. Inside an array or a table, NaN stands for a missing value."""
+def _plain(value: Any, place: _Place) -> Any:
+    """A value as plain JSON data."""
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, str):
         return _plain_text(value)
     if isinstance(value, float):
-        return _plain_float(value, nan_is_missing)
+        return _plain_float(value, place)
     try:
         if isinstance(value, int):
             int.__repr__(value)  # Python limits the digits that it will write.
             return value
         if isinstance(value, (list, tuple)):
-            return _plain_list(value, place, nan_is_missing)
+            return _plain_list(value, place)
         if isinstance(value, dict):
-            return _plain_dict(value.items(), place, nan_is_missing)
-        return _plain_object(value, place, nan_is_missing)
+            return _plain_dict(value.items(), place)
+        return _plain_object(value, place)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise _Unsendable(f"this {type(value).__name__} can't be sent: {error}") from None
 
@@ -153,9 +161,9 @@ def _plain_text(text: str) -> str:
     return text
 
 
-def _plain_float(number: float, nan_is_missing: bool) -> float | None:
+def _plain_float(number: float, place: _Place) -> float | None:
     spelling = float.__repr__(number)
-    if spelling == "nan" and nan_is_missing:
+    if spelling == "nan" and place.nan_is_missing:
         return None
     if spelling == "nan":
         raise _Unsendable("nan is not JSON. Pass None for a missing value")
@@ -164,7 +172,7 @@ def _plain_float(number: float, nan_is_missing: bool) -> float | None:
     return number
 
 
-def _plain_list(items: Any, place: _Place, nan_is_missing: bool) -> list[Any]:
+def _plain_list(items: Any, place: _Place) -> list[Any]:
     place = place.flatten()
     rest = place.inside("[]", "[]")
     has_positions = any("[0]" in part for part in place.parts)
@@ -172,38 +180,38 @@ def _plain_list(items: Any, place: _Place, nan_is_missing: bool) -> list[Any]:
     for index, item in enumerate(items):
         step = f"[{index}]"
         inner = place.inside(step, "[]") if has_positions else rest
-        plain.append(_plain_at(step, item, inner, nan_is_missing))
+        plain.append(_plain_at(step, item, inner))
     return plain
 
 
-def _plain_set(items: Any, place: _Place, nan_is_missing: bool) -> list[Any]:
+def _plain_set(items: Any, place: _Place) -> list[Any]:
     """In order, since a set's own differs from run to run."""
     inner = place.flatten().inside("[]", "[]")
-    plain = sorted((_plain(item, inner, nan_is_missing) for item in items), key=_ENCODER.encode)
+    plain = [_plain(item, inner) for item in items]
     try:
         return sorted(plain)
     except TypeError:
-        return plain
+        return sorted(plain, key=_ENCODER.encode)
 
 
-def _plain_dict(pairs: Any, place: _Place, nan_is_missing: bool, step: str = "[{!r}]") -> Any:
+def _plain_dict(pairs: Any, place: _Place, step: str = "[{!r}]") -> Any:
     fields, steps = {}, {}
     for key, value in pairs:
-        name = _plain_key(key, nan_is_missing)
+        name = _plain_key(key, place)
         if name in fields:
             raise _Unsendable(f"two of its keys would both be sent as {name[:_MAX_QUOTED]!r}")
         fields[name] = value
         steps[name] = step.format(key)
     place = place.flatten(fields)
     return {
-        name: _plain_at(steps[name], value, place.inside("." + name, "*"), nan_is_missing)
+        name: _plain_at(steps[name], value, place.inside("." + name, "*"))
         for name, value in fields.items()
     }
 
 
-def _plain_key(key: Any, nan_is_missing: bool) -> str:
+def _plain_key(key: Any, place: _Place) -> str:
     try:
-        plain = _plain(key, _Place({}, ["text"]), nan_is_missing)
+        plain = _plain(key, _Place({}, ["text"], place.depth, place.nan_is_missing))
     except _Unsendable as error:
         raise _Unsendable(f"in one of its keys, {error}") from None
     if isinstance(plain, (list, dict)):
@@ -211,15 +219,15 @@ def _plain_key(key: Any, nan_is_missing: bool) -> str:
     return plain if isinstance(plain, str) else _ENCODER.encode(plain)
 
 
-def _plain_object(value: Any, place: _Place, nan_is_missing: bool) -> Any:
+def _plain_object(value: Any, place: _Place) -> Any:
     from collections import abc
 
     if _is_a(value, "enum", "Enum"):
-        return _plain(value.value, place, nan_is_missing)
+        return _plain(value.value, place)
     if isinstance(value, (bytes, bytearray, memoryview)):
         return _plain_bytes(bytes(value), place.forms())
     if _is_a(value, "numpy", "generic", "ndarray"):
-        return _plain_numpy(value, place, nan_is_missing)
+        return _plain_numpy(value, place)
     # Before dates, since NaT is a `datetime`.
     if type(value).__name__ in ("NAType", "NaTType") and _sys.modules["pandas"].isna(value):
         return None
@@ -232,32 +240,32 @@ def _plain_object(value: Any, place: _Place, nan_is_missing: bool) -> Any:
         nanoseconds = microseconds * 1000 + getattr(value, "nanoseconds", 0)
         return _plain_duration(nanoseconds, place.forms())
     if _is_a(value, "decimal", "Decimal"):
-        return _plain_decimal(value, place.forms(), nan_is_missing)
+        return _plain_decimal(value, place)
     if _is_a(value, "uuid", "UUID") or _is_a(value, "pandas", "Period"):
         return str(value)
     if isinstance(value, _os.PathLike):
         return _plain_text(_os.fsdecode(value))
     if _is_a(value, "pandas", "DataFrame"):
-        return _plain_list(_records(value), place, True)
+        return _plain_list(_records(value), place.in_array())
     if _is_a(value, "pandas", "Series"):
-        return _plain_series(value, place)
+        return _plain_series(value, place.in_array())
     if _is_a(value, "pandas", "Index") or _is_a(value, "pandas.api.extensions", "ExtensionArray"):
-        return _plain_list(_column_values(value), place, True)
+        return _plain_list(_column_values(value), place.in_array())
     if hasattr(type(value), "__dataclass_fields__"):
         names = [field.name for field in _sys.modules["dataclasses"].fields(value)]
         pairs = [(name, getattr(value, name)) for name in names]
-        return _plain_dict(pairs, place, nan_is_missing, ".{}")
+        return _plain_dict(pairs, place, ".{}")
     if isinstance(value, abc.Mapping):
-        return _plain_dict(value.items(), place, nan_is_missing)
+        return _plain_dict(value.items(), place)
     if _is_a(value, "collections", "UserString"):
         return _plain_text(str(value))
     if isinstance(value, range) and len(value) > _FRAME_LIMIT // 2:
         raise _Unsendable("this range is over the 32 MiB limit of a frame")
     # Before sets, since a dict's keys are one, but have an order.
     if isinstance(value, (abc.MappingView, abc.Sequence)) or _is_a(value, "array", "array"):
-        return _plain_list(value, place, nan_is_missing)
+        return _plain_list(value, place)
     if isinstance(value, abc.Set):
-        return _plain_set(value, place, nan_is_missing)
+        return _plain_set(value, place)
     raise _Unsendable(f"a value of type {type(value).__name__} is not JSON. {_advice(value)}")
 
 
@@ -316,10 +324,11 @@ def _plain_duration(nanoseconds: int, forms: set[str]) -> str:
     return sign + "P" + (f"{days}D" if days else "") + (f"T{clock}" if clock else "")
 
 
-def _plain_decimal(value: Any, forms: set[str], nan_is_missing: bool) -> Any:
+def _plain_decimal(value: Any, place: _Place) -> Any:
     """A number with the same digits, or else a string if the schema takes one."""
     if not value.is_finite():
-        return _plain_float(float(value), nan_is_missing)
+        return _plain_float(float(value), place)
+    forms = place.forms()
     takes_string = bool(forms & _STRING_FORMS)
     if "number" in forms or not takes_string:
         if -(2**63) <= value < 2**64 and value == int(value):
@@ -334,30 +343,31 @@ def _plain_decimal(value: Any, forms: set[str], nan_is_missing: bool) -> Any:
     )
 
 
-def _plain_numpy(value: Any, place: _Place, nan_is_missing: bool) -> Any:
+def _plain_numpy(value: Any, place: _Place) -> Any:
     numpy = _sys.modules["numpy"]
     if value is getattr(_sys.modules.get("numpy.ma"), "masked", None):
         return None
     kind = value.dtype.kind
     if isinstance(value, numpy.ndarray):
         if value.ndim == 0:
-            return _plain(value[()], place, nan_is_missing)
+            return _plain(value[()], place)
         if isinstance(value, numpy.matrix):
             value = numpy.asarray(value)  # A matrix's rows are matrices, without end.
         # `tolist` is quick, but spoils times, records and floats of other widths.
         is_simple = kind in "biuOU" or value.dtype == float
-        return _plain_list(value.tolist() if is_simple else value, place, True)
+        return _plain_list(value.tolist() if is_simple else value, place.in_array())
     if value.dtype.names:
-        return _plain_dict([(name, value[name]) for name in value.dtype.names], place, True)
+        pairs = [(name, value[name]) for name in value.dtype.names]
+        return _plain_dict(pairs, place.in_array())
     if kind in "mM":
         return None if numpy.isnat(value) else _plain_numpy_time(value, place.forms())
     if kind == "f" and value.itemsize < 8:
-        return _plain_float(float(str(value)), nan_is_missing)  # 0.1, not 0.10000000149011612.
+        return _plain_float(float(str(value)), place)  # 0.1, not 0.10000000149011612.
     if kind == "f" and (float(value) == value or numpy.isnan(value)):
-        return _plain_float(float(value), nan_is_missing)
+        return _plain_float(float(value), place)
     if kind in "fc":
         raise _Unsendable(f"this {type(value).__name__} doesn't fit a JSON number")
-    return _plain(value.item(), place, nan_is_missing)
+    return _plain(value.item(), place)
 
 
 def _plain_numpy_time(value: Any, forms: set[str]) -> str:
@@ -380,8 +390,8 @@ def _plain_series(series: Any, place: _Place) -> Any:
     containers = place.forms() & {"list", "object"}
     is_dict = "object" in containers if len(containers) == 1 else _has_labels(series.index)
     if is_dict:
-        return _plain_dict(zip(_column_values(series.index), _column_values(series)), place, True)
-    return _plain_list(_column_values(series), place, True)
+        return _plain_dict(zip(_column_values(series.index), _column_values(series)), place)
+    return _plain_list(_column_values(series), place)
 
 
 def _has_labels(index: Any) -> bool:
@@ -390,6 +400,7 @@ def _has_labels(index: Any) -> bool:
 
 
 def _column_values(column: Any) -> Any:
+    """`tolist` is quick, but would turn a float32's 0.1 into 0.10000000149011612."""
     is_narrow_float = column.dtype.kind == "f" and getattr(column.dtype, "itemsize", 8) < 8
     return list(getattr(column, "array", column)) if is_narrow_float else column.tolist()
 
