@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-import json
+import json as _jsonlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -24,7 +24,9 @@ def read_result(output: Mapping[str, Any]) -> Any:
     return type(plain.__name__, (plain,), fields)(value)
 
 
-# Text is read as the stub's client reads it, which can import nothing of ours.
+# The rest is templates/python/client/text.py, to the letter.
+
+# Text that is read as data. The stub and the wheel can't import each other, so each has a copy.
 
 _BRACKETS = {"[": "]", "(": ")", "{": "}"}
 _CONSTANTS = {"None": None, "True": True, "False": False}
@@ -41,11 +43,11 @@ _MAX_QUOTED = 120
 def _parse(text: str) -> Any:
     """The data that text spells, in JSON or as Python prints it."""
     try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
+        return _jsonlib.loads(text)
+    except _jsonlib.JSONDecodeError as error:
         failure = error
     except (ValueError, RecursionError):
-        failure = json.JSONDecodeError("Too deep, or a number is too long", text, 0)
+        failure = _jsonlib.JSONDecodeError("Too deep, or a number is too long", text, 0)
     try:
         return _parse_literal(text)
     except (ValueError, RecursionError, StopIteration):
@@ -77,7 +79,7 @@ def _read_value(first: str, tokens: Any, depth: int) -> Any:
             key = _read_scalar(token)
             if next(tokens) != ":":
                 raise ValueError("a key has no value")
-            name = key if isinstance(key, str) else json.dumps(key)
+            name = key if isinstance(key, str) else _jsonlib.dumps(key)
             items.append((name, _read_value(next(tokens), tokens, depth + 1)))
         else:
             items.append(_read_value(token, tokens, depth + 1))
@@ -101,5 +103,5 @@ def _read_scalar(token: str) -> Any:
     if len(token) > 1 and token[0] in "'\"":
         return token[1:-1].encode("latin-1", "backslashreplace").decode("unicode_escape")
     if token[-1].isdigit():
-        return json.loads(token)
+        return _jsonlib.loads(token)
     raise ValueError("not a value")

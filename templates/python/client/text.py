@@ -1,4 +1,4 @@
-# Text that is read as data. The wheel's `_results.py` reads it alike.
+# Text that is read as data. The stub and the wheel can't import each other, so each has a copy.
 
 _BRACKETS = {"[": "]", "(": ")", "{": "}"}
 _CONSTANTS = {"None": None, "True": True, "False": False}

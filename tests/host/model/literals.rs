@@ -66,6 +66,16 @@ fn a_direct_calls_text_does_the_same() {
     finish(Command::new(python()).arg("-").arg(source), &script).expect(0, &[]);
 }
 
+#[test]
+fn the_wheels_copy_of_the_reader_is_the_stubs() {
+    let read = |path| std::fs::read_to_string(repository().join(path)).unwrap();
+    let original = read("templates/python/client/text.py");
+    assert!(
+        read("python/protoagent_host/_results.py").ends_with(&original),
+        "copy templates/python/client/text.py over the end of python/protoagent_host/_results.py"
+    );
+}
+
 #[tokio::test]
 async fn a_literal_given_to_json_loads_gets_a_hint() {
     let host = Host::new(settings(&[])).unwrap();
