@@ -86,6 +86,11 @@ pub async fn call(
     host.try_call(tool, arguments, options).await
 }
 
+/// What a message to the caller should call the tool.
+pub fn name_for_caller(call: &Call) -> &str {
+    &call.name_for_caller
+}
+
 /// Gives a handler's error back, having noted that the call never reached the tool's function.
 pub fn reject(call: &Call, error: ToolError) -> ToolError {
     call.reject(error)

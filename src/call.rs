@@ -35,6 +35,8 @@ pub struct Call {
     /// The session that the run was given, or else the host's own.
     pub session_id: Arc<str>,
     pub(crate) context: Option<Arc<dyn Any + Send + Sync>>,
+    /// What its caller calls the tool, and so what messages should.
+    pub(crate) name_for_caller: String,
     /// Where a backend leaves word for the model.
     pub(crate) notices: Notices,
     /// Why the handler's own parsing stopped the call short of the tool's function, if it did.

@@ -161,7 +161,7 @@ class Operation:
         for event in json.loads(self._native.take_events()):
             kind = event["event"]
             if kind in ("tool", "policy") and not self._is_cancelled:
-                self._start_job(kind, event["id"], read_record(Call, event["call"]))
+                self._start_job(kind, event["id"], event["call"])
             elif kind == "abandon" and (job := self._jobs.get(event["id"])):
                 job.cancel()
             elif kind == "audit":
@@ -171,9 +171,11 @@ class Operation:
                 for warning in event["warnings"]:
                     self._warn(warning)
 
-    def _start_job(self, kind: str, id: int, call: Call) -> None:
+    def _start_job(self, kind: str, id: int, fields: Mapping[str, Any]) -> None:
+        call = read_record(Call, fields)
+        name = fields["name_for_caller"]
         if not self._answers_are_withheld and self._context.copy().run(_langgraph.can_interrupt):
-            self._fail(id, _langgraph.refusal(call.tool), "blocked")
+            self._fail(id, _langgraph.refusal(name), "blocked")
             return
         if kind == "tool":
             function = self._callbacks.tools[call.tool].handler
@@ -184,11 +186,11 @@ class Operation:
             answer = self._answer_policy
         job = Job(self._loop, self._blocks_loop)
         self._jobs[id] = job
-        job.finished.add_done_callback(functools.partial(answer, id, call))
+        job.finished.add_done_callback(functools.partial(answer, id, call, name))
         job.finished.add_done_callback(lambda _: self._jobs.pop(id))
         job.start(function, call, self._context)
 
-    def _answer_tool(self, id: int, call: Call, finished: Future[Any]) -> None:
+    def _answer_tool(self, id: int, call: Call, name: str, finished: Future[Any]) -> None:
         error = finished.exception()
         if error is None:
             try:
@@ -200,7 +202,7 @@ class Operation:
         self._cause = error
         log.debug("the tool %s failed", call.tool, exc_info=error)
         if _langgraph.is_interrupt(error):
-            error = ToolError(f"{call.tool} asked for a person in mid-call, and none can answer")
+            error = ToolError(f"{name} asked for a person in mid-call, and none can answer")
         elif not isinstance(error, ToolError):
             error = ToolError(f"{call.tool}: {_describe(error)}")
         if isinstance(error, Rejection):
@@ -208,7 +210,7 @@ class Operation:
         else:
             self._fail(id, str(error), error.kind)
 
-    def _answer_policy(self, id: int, call: Call, finished: Future[Any]) -> None:
+    def _answer_policy(self, id: int, call: Call, name: str, finished: Future[Any]) -> None:
         if (error := finished.exception()) is not None:
             self._cause = error
             log.debug("the policy hook raised on %s", call.tool, exc_info=error)
@@ -216,7 +218,7 @@ class Operation:
         elif (verdict := finished.result()) is None or verdict is True:
             self._native.succeed(id, "null")
         elif verdict is False or isinstance(verdict, str):
-            self._fail(id, verdict or f"the policy hook refused `{call.tool}`")
+            self._fail(id, verdict or f"the policy hook refused `{name}`")
         else:
             answer = f"the policy hook's answer is of type {type(verdict).__name__}"
             self._fail(id, f"{answer}, not None, a bool or a reason")

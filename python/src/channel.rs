@@ -120,6 +120,7 @@ async fn ask(mut call: Call, event: fn(u64, Value) -> Event) -> Result<Value, To
     let (asker, answer) = oneshot::channel();
     lock(&channel.waiting).insert(question.id, asker);
     let mut fields = json!({"tool": call.tool, "via": call.via, "run_id": *call.run_id, "session_id": *call.session_id});
+    fields["name_for_caller"] = binding::name_for_caller(&call).into();
     fields["arguments"] = call.arguments.take();
     channel.send(event(question.id, fields));
     match answer.await.map_err(|_| gone())? {

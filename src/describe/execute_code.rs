@@ -79,7 +79,7 @@ pub(crate) fn execute_code_tool(context: &ScriptContext, surface: Surface) -> To
     let remarks = environment::describe(context, surface) + &servers::absences(toolbox);
     let may_be_cut = length(&description) + length(&remarks) + length(&body) > CUT_AT;
     if may_be_cut || !functions.complete {
-        description += &how_to_look_up(context, surface, functions.complete);
+        description += &how_to_look_up(context, surface, may_be_cut);
         description += &servers::names(toolbox, &tools);
     }
     description += &remarks;
@@ -141,12 +141,13 @@ pub(super) fn length(text: &str) -> usize {
     text.encode_utf16().count()
 }
 
-fn how_to_look_up(context: &ScriptContext, surface: Surface, has_every_signature: bool) -> String {
-    let when = if has_every_signature {
-        "This text may reach you cut short. Before you call a function whose signature you can't see,"
+fn how_to_look_up(context: &ScriptContext, surface: Surface, may_be_cut: bool) -> String {
+    let warning = if may_be_cut {
+        "This text may reach you cut short. "
     } else {
-        "Not every signature is shown. Before you call a function that isn't,"
+        ""
     };
+    let when = format!("{warning}Before you call a function whose signature you can't see,");
     let search = context.helper_name(Helper::SearchTools);
     let describe = context.helper_name(Helper::DescribeTools);
     let in_a_script = format!("print `{search}(\"words\")` or `{describe}(\"name\")` in a script");

@@ -1,6 +1,7 @@
 //! The one way to a tool, for scripts and direct calls alike.
 
 pub(crate) mod adapted_names;
+mod caller_names;
 mod limits;
 mod scope;
 

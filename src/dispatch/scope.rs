@@ -10,6 +10,7 @@ use serde_json::Value;
 use tracing::Instrument;
 
 use super::Dispatcher;
+use super::caller_names::CallerNames;
 use crate::audit::{Attempt, Journal};
 use crate::notices::Notices;
 use crate::options::Limits;
@@ -93,18 +94,7 @@ impl<'a> CallScope<'a> {
 
     pub(crate) fn take_notices(&self, script: &str) -> Vec<String> {
         let notices = self.notices.take(script).into_iter();
-        let notices = notices.map(|notice| self.renamed_notice(notice));
         notices.map(|notice| self.secrets.hide(notice)).collect()
-    }
-
-    /// The notice with the caller's name for the tool, if it tells what a tool sent.
-    fn renamed_notice(&self, notice: String) -> String {
-        if let Some((tool, what)) = notice.split_once(" sent ")
-            && let Some(entry) = self.toolbox.get(tool)
-        {
-            return format!("{} sent {what}", self.name_for_caller(entry));
-        }
-        notice
     }
 
     pub(crate) async fn save_shapes(&self) {
@@ -119,14 +109,14 @@ impl<'a> CallScope<'a> {
         entry: &'t ToolEntry,
         arguments: Result<Value, String>,
     ) -> Result<(&'t dyn Backend, Call), ToolError> {
-        let name = self.name_for_caller(entry);
+        let name = self.names(entry).tool();
         let via = self.journal.via;
         let backend = entry
             .backend_for(via, &self.options.fence)
             .map_err(|refusal| refused(name, refusal))?;
 
         let invalid = |cause: String| {
-            let cause = self.respelt(entry, &cause);
+            let cause = self.names(entry).in_problem(&cause);
             ToolError::new(ErrorKind::Arguments, format!("{name}: {cause}"))
         };
         let arguments = arguments.map_err(invalid)?;
@@ -153,6 +143,7 @@ impl<'a> CallScope<'a> {
             run_id: Arc::clone(&self.journal.run_id),
             session_id: Arc::clone(&self.journal.session_id),
             context: self.options.context.clone(),
+            name_for_caller: name.to_owned(),
             notices: self.notices.clone(),
             rejection: Arc::default(),
         };
@@ -163,50 +154,9 @@ impl<'a> CallScope<'a> {
         Ok((backend, call))
     }
 
-    /// What errors call the tool: a script knows it by its function.
-    fn name_for_caller<'t>(&self, entry: &'t ToolEntry) -> &'t str {
-        match self.journal.via {
-            Via::Ptc => entry.function_name(),
-            Via::Direct => entry.name(),
-        }
-    }
-
-    /// The error with the caller's name for the tool, if it starts with the real one and `then`.
-    fn renamed(&self, entry: &ToolEntry, error: ToolError, then: &str) -> ToolError {
-        match error.message().strip_prefix(entry.name()) {
-            Some(rest) if rest.starts_with(then) => {
-                let name = self.name_for_caller(entry);
-                ToolError::new(error.kind(), format!("{name}{rest}"))
-            }
-            _ => error,
-        }
-    }
-
-    /// The problem with the caller's spelling of the argument that it starts with, if any.
-    fn respelt(&self, entry: &ToolEntry, problem: &str) -> String {
-        if self.journal.via == Via::Ptc
-            && let Some(path) = problem.strip_prefix('`')
-        {
-            for (in_schema, in_python) in entry.parameters() {
-                if let Some(rest) = path.strip_prefix(in_schema)
-                    && rest.starts_with(['`', '.', '['])
-                {
-                    return format!("`{in_python}{rest}");
-                }
-            }
-        }
-        problem.to_owned()
-    }
-
-    /// A handler's rejection with the caller's names for the tool and its arguments.
-    fn reworded_rejection(&self, entry: &ToolEntry, error: &ToolError) -> ToolError {
-        let Some(problems) = error.message().strip_prefix(&format!("{}: ", entry.name())) else {
-            return self.renamed(entry, error.clone(), " ");
-        };
-        let problems = problems.split("\n  ");
-        let problems: Vec<_> = problems.map(|line| self.respelt(entry, line)).collect();
-        let name = self.name_for_caller(entry);
-        ToolError::new(error.kind(), format!("{name}: {}", problems.join("\n  ")))
+    fn names<'t>(&self, entry: &'t ToolEntry) -> CallerNames<'t> {
+        let via = self.journal.via;
+        CallerNames { entry, via }
     }
 
     fn check_arguments(&self, entry: &ToolEntry, arguments: &Value) -> Result<(), ToolError> {
@@ -251,7 +201,7 @@ impl<'a> CallScope<'a> {
             Some(permits) => permits.acquire().await.ok(),
             None => None,
         };
-        let name = self.name_for_caller(entry);
+        let name = self.names(entry).tool();
         attempt.admit(name);
         let learning = self.dispatcher.shapes.as_ref();
         let learning = learning.map(|shapes| (shapes, call.arguments.clone()));
@@ -265,16 +215,16 @@ impl<'a> CallScope<'a> {
         };
         if let Some(error) = rejection.get() {
             attempt.withdraw();
-            let error = self.reworded_rejection(entry, error);
+            let error = self.names(entry).in_rejection(error);
             return self.secrets.hide_in_outcome(Err(error));
         }
         // Only a user tool's failure is always our sentence. Another's may just start with its name.
         let after_name = if entry.is_user_tool() { " " } else { ": " };
-        let outcome = outcome.map_err(|error| self.renamed(entry, error, after_name));
+        let outcome = outcome.map_err(|error| self.names(entry).in_error(error, after_name));
         let checked = outcome.and_then(|output| {
             if backend.needs_result_checked() {
                 let checked = entry.check_result(&output.result);
-                checked.map_err(|error| self.renamed(entry, error, " "))?;
+                checked.map_err(|error| self.names(entry).in_error(error, " "))?;
             }
             Ok(output)
         });
@@ -304,7 +254,7 @@ impl<'a> CallScope<'a> {
                 .and_then(|near| self.toolbox.get(near)),
         };
         // A program that sent a function's name has no stub to turn it into the tool's.
-        let near = near.map(|entry| match self.name_for_caller(entry) {
+        let near = near.map(|entry| match self.names(entry).tool() {
             spelt if spelt == name => entry.name(),
             spelt => spelt,
         });

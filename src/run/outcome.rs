@@ -116,11 +116,10 @@ impl Outcome {
         if !self.stdout.trim_end().is_empty() {
             return None;
         }
-        Some(match (&self.value, self.blocks.len()) {
-            (Some(value), _) => {
-                let value = shorten(&value.to_string(), self.output_room);
-                format!("The script printed nothing. Its value is: {value}")
-            }
+        let value = self.value.as_ref().map(Value::to_string);
+        let value = value.filter(|value| value.chars().count() <= self.output_room);
+        Some(match (value, self.blocks.len()) {
+            (Some(value), _) => format!("The script printed nothing. Its value is: {value}"),
             (None, 0) => "The script printed nothing. Only what it prints is returned.".to_owned(),
             (None, _) => "The script printed nothing besides what it displayed.".to_owned(),
         })

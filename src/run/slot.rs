@@ -59,7 +59,9 @@ impl GuestSlot {
     /// Has the outcome say what has become of the session's state.
     pub(super) fn report_state(&mut self, outcome: &mut Outcome, was_new: bool) {
         let is_alive = self.guest.as_mut().is_some_and(|guest| guest.is_alive());
-        let was_restarted = std::mem::take(&mut self.was_restarted);
+        let was_restarted = self.was_restarted;
+        // Nobody may read the outcome of a cancelled run.
+        self.was_restarted &= outcome.cancelled;
         outcome.in_session = true;
         outcome.state_lost = was_restarted || !is_alive;
         let was_stopped = outcome.timed_out || outcome.cancelled;
@@ -70,7 +72,7 @@ impl GuestSlot {
             ),
             (
                 was_restarted,
-                "This script ran in a new interpreter: the session's earlier variables and imports were lost, but not its files.",
+                "The session has a new interpreter: its earlier variables and imports were lost, but not its files.",
             ),
             (
                 !is_alive,

@@ -19,7 +19,7 @@ def names_in_scope(scope: dict[str, object], stub: ModuleType) -> EarlierNames:
     members[id(stub)] = STUB
     names: EarlierNames = {}
     for name, value in list(scope.items()):
-        if not isinstance(name, str) or name.startswith("__"):
+        if not isinstance(name, str) or not name.isidentifier() or name.startswith("__"):
             continue
         if name in exported and exported[name] is value:
             continue

@@ -159,7 +159,7 @@ impl Server {
         };
         let output = results::interpret(answer, tool.result_kind(), tool.result_schema())
             .map_err(|cause| failure(&cause))?;
-        for notice in results::unseen_parts(&definition.name, &output) {
+        for notice in results::unseen_parts(&call.name_for_caller, &output) {
             call.notices.add(notice);
         }
         Ok(output)
