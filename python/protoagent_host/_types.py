@@ -94,7 +94,7 @@ class Outcome:
     blocks: list[dict[str, Any]] = field(default_factory=list, repr=False)
     """The images and other MCP content blocks that it displayed."""
     state_lost: bool = False
-    """Whether its session's variables were lost, in this run or since the last."""
+    """Whether its session's variables were lost in this run, or it is the first since they were."""
 
     def for_model(self) -> str:
         """The output, the files and, after a failure, the error and the calls that already ran."""

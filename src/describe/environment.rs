@@ -50,22 +50,24 @@ pub(super) fn seconds(duration: Duration) -> f64 {
 
 fn folder(context: &ScriptContext, surface: Surface) -> String {
     let start = if context.has_sessions(surface) {
-        "Outside a session it starts afresh"
+        "It starts afresh, unless you give `session`. It runs"
     } else {
-        "It starts afresh"
+        "It starts afresh. It runs"
     };
     let fate = match context.settings.output_dir {
         Some(_) => "are kept for the user",
         None => "don't reach the user",
     };
     format!(
-        "{start}, in a folder of its own, whose files {fate}. It reaches other files and the network only through tools."
+        "{start} in a folder of its own, whose files {fate}. It reaches other files and the network only through tools."
     )
 }
 
 fn images(context: &ScriptContext) -> String {
     let display = context.helper_name(Helper::Display);
-    format!("`{display}(x)` shows you an image: a tool's result, a path, bytes or a figure.")
+    format!(
+        "`{display}(x)` shows you an image: a tool's result, a file of the script's, bytes or a figure. So does `plt.show()`."
+    )
 }
 
 fn packages(context: &ScriptContext) -> Option<String> {
@@ -93,7 +95,7 @@ fn workspace(context: &ScriptContext) -> Option<String> {
         "the first"
     };
     Some(format!(
-        "The workspace is {}. Tools read it, and their relative paths start from {start}.",
+        "The workspace is {}. Only tools read it, not `open` or pandas. Their relative paths start from {start}.",
         absolute_paths(folders)
     ))
 }

@@ -103,7 +103,7 @@ fn parameters(context: &ScriptContext, surface: Surface) -> Value {
     let mut properties = json!({"code": {"type": "string", "description": "The Python script."}});
     if context.has_sessions(surface) {
         let description = format!(
-            "\"new\" starts a session, which keeps variables and files for later scripts. \
+            "\"new\" starts a session, which keeps variables and files for later scripts, as when you explore data. \
              Then give the id in its reply. It ends after {} s without a script.",
             seconds(settings.session_idle())
         );
@@ -111,7 +111,7 @@ fn parameters(context: &ScriptContext, surface: Surface) -> Value {
     }
     let most = options.max_timeout(settings);
     if surface == Surface::Whole && most > options.limits(settings).timeout {
-        let description = format!("Seconds, for a script that needs up to {}.", seconds(most));
+        let description = format!("More seconds for a slow script, up to {}.", seconds(most));
         properties["timeout"] = json!({"type": "number", "description": description});
     }
     json!({"type": "object", "properties": properties, "required": ["code"]})

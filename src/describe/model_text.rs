@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use protoagent_generator::internal::{self as generator, Prompt, SourceId};
 
 use super::servers;
+use crate::guest::Helper;
 use crate::registry::{ToolEntry, Toolbox, one_of};
 use crate::selection::Fence;
 use crate::text::{short_line, shorten};
@@ -112,6 +113,9 @@ fn no_such_function(toolbox: &Toolbox, fence: &Fence, name: &str) -> String {
     let absence = servers.find_map(|server| (server.name == name).then(|| server.absence())?);
     if let Some(cause) = absence.or_else(|| toolbox.why_missing(name, fence)) {
         return format!("{cause}\n");
+    }
+    if Helper::ALL.map(Helper::usual_name).contains(&name) {
+        return format!("`{name}` is no tool, but every script has it: print `help({name})`.\n");
     }
     match toolbox.nearest_function(name, fence) {
         Some(near) => format!("There is no function `{name}`. Did you mean `{near}`?\n"),

@@ -1,5 +1,6 @@
 //! Answers a model's calls of the tools that it is offered.
 
+mod execute_arguments;
 mod reply;
 
 use std::sync::Arc;
@@ -8,12 +9,12 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 
+use self::execute_arguments::ExecuteArguments;
 pub use self::reply::Reply;
 use crate::describe::{DEFAULT_SEARCH_LIMIT, ModelTool, describe_functions, search_functions};
 use crate::dispatch::adapted_names::find_tool;
 use crate::registry::{LoadPurpose, ToolEntry, Toolbox};
 use crate::run::{Holder, Runner, SessionState, Sessions};
-use crate::settings::duration;
 use crate::text::shorten;
 use crate::{Error, Outcome, RunOptions};
 
@@ -34,13 +35,6 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self(error.to_string())
     }
-}
-
-#[derive(Deserialize)]
-struct ExecuteArguments {
-    code: String,
-    session: Option<String>,
-    timeout: Option<f64>,
 }
 
 impl ModelHandler<'_> {
@@ -68,24 +62,22 @@ impl ModelHandler<'_> {
         let ExecuteArguments {
             code,
             session,
-            timeout,
-        } = parse(arguments)?;
+            timeout: asked,
+            remark,
+        } = ExecuteArguments::read(arguments).map_err(Failure)?;
         let settings = &self.runner.settings;
         let usual = self.options.limits(settings).timeout;
         let most = self.options.max_timeout(settings);
-        // Some models fill in every field, with 0 or an empty string for one that they don't need.
-        let asked = timeout.filter(|seconds| *seconds != 0.0).map(duration);
-        let asked = asked.transpose();
-        let asked = asked.map_err(|cause| Failure(format!("invalid `timeout`: {cause}")))?;
         let mut options = self.options.clone();
         if let Some(asked) = asked {
             options = options.timeout(asked.min(most));
         }
 
-        let mut outcome = match session.as_deref().map(str::trim) {
-            None | Some("") => self.runner.run_script(&code, &options).await?,
+        let mut outcome = match session.as_deref() {
+            None => self.runner.run_script(&code, &options).await?,
             Some(id) => self.execute_in_session(id, &code, &options).await?,
         };
+        outcome.remarks.extend(remark);
         let seconds = most.as_secs_f64();
         if outcome.timed_out && asked.unwrap_or(usual) < most {
             let advice = format!("With `timeout`, a script can have up to {seconds} s.");
@@ -128,7 +120,7 @@ impl ModelHandler<'_> {
         Failure(format!(
             "The script was not run, since there is no session {:?}. A session ends, and loses its \
              variables and files, after {} s without a script or when newer ones need its room. \
-             Start one with `session` set to \"new\".",
+             Start one with `session` set to \"new\", and its reply gives the id.",
             shorten(id, 100),
             self.runner.settings.session_idle().as_secs_f64(),
         ))

@@ -34,7 +34,7 @@ pub struct Outcome {
     pub files: Vec<OutputFile>,
     /// The images and other MCP content blocks that it displayed.
     pub blocks: Vec<Value>,
-    /// Whether its session's variables were lost, in this run or since the last. The files remain.
+    /// Whether its session's variables were lost in this run, or it is the first since they were.
     pub state_lost: bool,
     /// What was enforced.
     pub sandbox: Confinement,

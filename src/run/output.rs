@@ -34,7 +34,7 @@ impl RunOutput {
             return self.capture.text();
         };
         let what = if self.is_whole_cut {
-            format!("its first {} MiB", MAX_STREAM_BYTES >> 20)
+            format!("the first {} MiB", MAX_STREAM_BYTES >> 20)
         } else {
             "all".to_owned()
         };

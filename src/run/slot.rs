@@ -14,6 +14,8 @@ pub(super) struct GuestSlot {
     pub(super) scripts_run: u64,
     /// Whether the interpreter has been replaced since an outcome last said so.
     was_restarted: bool,
+    /// What a cancelled script had done. A model gets no reply to a request that was cancelled.
+    cancelled_calls: Option<String>,
 }
 
 impl GuestSlot {
@@ -64,6 +66,13 @@ impl GuestSlot {
         self.was_restarted &= outcome.cancelled;
         outcome.in_session = true;
         outcome.state_lost = was_restarted || !is_alive;
+        if let Some(calls) = self.cancelled_calls.take() {
+            let remark = format!("The session's last script was cancelled. {calls}");
+            outcome.remarks.push(remark);
+        }
+        if outcome.cancelled {
+            self.cancelled_calls = Some(outcome.calls_already_run());
+        }
         let was_stopped = outcome.timed_out || outcome.cancelled;
         let remarks = [
             (

@@ -13,13 +13,17 @@ import functools
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 from .source import SCRIPTS
 
 OWNER = "_protoagent_run"
 LEFT_BEHIND = "this thread belongs to a script that has ended, so it can't call tools"
+CUT_OFF = "the script has ended or been stopped. If this call had begun, it may have taken effect"
+SECONDS_FOR_THREADS_TO_STOP = 0.2
 
 
 class Run:
@@ -27,20 +31,50 @@ class Run:
         self.bridge = bridge
         self.address = os.environ["PROTOAGENT_BRIDGE"]
         self.is_over = False
+        self.was_interrupted = False
         self.threads: list[threading.Thread] = []
         """Those that Python would wait for before it exits."""
         self.tasks: set[concurrent.futures.Future[Any]] = set()
+
+    def busy_threads(self) -> list[int]:
+        """The ids of its threads that are in a script's code, as an idle worker isn't."""
+        frames = sys._current_frames()
+        own = [thread for thread in threading.enumerate() if getattr(thread, OWNER, None) is self]
+        ids = [thread.ident for thread in own if thread.ident]
+        return [ident for ident in ids if is_in_script(frames.get(ident))]
+
+    def interrupt_threads(self) -> None:
+        """A signal reaches only the main thread. One that is blocked gets this when it wakes."""
+        if not (busy := self.busy_threads()):
+            return
+        import ctypes
+
+        for ident in busy:
+            interrupt = ctypes.py_object(KeyboardInterrupt)
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(ident), interrupt)
+        deadline = time.monotonic() + SECONDS_FOR_THREADS_TO_STOP
+        while self.busy_threads() and time.monotonic() < deadline:
+            time.sleep(0.005)
 
     def end(self) -> None:
         self.is_over = True
         for task in self.tasks.copy():
             task.cancel()
+        if self.was_interrupted:
+            with contextlib.suppress(ImportError):  # Some builds of Python lack ctypes.
+                self.interrupt_threads()
         kind, _, number = self.address.partition(":")
         with contextlib.suppress(OSError):  # The script may have closed it.
             if self.bridge.link is not None:
                 self.bridge.link.close()
             if kind == "fd":
                 os.close(int(number))
+
+
+def is_in_script(frame: FrameType | None) -> bool:
+    while frame and frame.f_code.co_filename not in SCRIPTS:
+        frame = frame.f_back
+    return frame is not None
 
 
 class Authority:
@@ -69,9 +103,6 @@ class Authority:
                 run.threads.pop().join()
             concurrent.futures.wait(run.tasks.copy())
 
-    def end_run(self) -> None:
-        self.current.end()
-
     def owner(self) -> Run:
         """The run of the calling thread."""
         run: Run = getattr(threading.current_thread(), OWNER, self.current)
@@ -81,7 +112,12 @@ class Authority:
         run = self.owner()
         if run.is_over:
             raise self.stub.ToolBlockedError(LEFT_BEHIND)
-        return run.bridge.exchange(request)
+        try:
+            return run.bridge.exchange(request)
+        except (OSError, ValueError, self.stub.ToolError):
+            if run.is_over or run.was_interrupted:
+                raise self.stub.ToolError(CUT_OFF) from None
+            raise
 
     def follow_threads(self) -> None:
         usual_start = threading.Thread.start

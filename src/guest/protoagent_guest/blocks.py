@@ -8,15 +8,17 @@ import mimetypes
 import os
 import re
 import urllib.parse
+from types import ModuleType
 from typing import Any
 
+from .figures import DISPLAYED
 from .services import ask
 
 # Any more wouldn't cross the bridge. The host has a lower limit, and says what it is.
 MAX_BYTES = 16 << 20
 BASE64_IMAGE = re.compile(r"data:image/\w+;base64,|(?=iVBORw0KGgo|/9j/)")
 NOT_IN_PNG = ("CMYK", "F", "HSV", "LAB", "YCbCr")  # Modes of a PIL image.
-IMAGE_NAME = re.compile(r"[^\n]*\.(png|jpe?g|gif|webp)", re.IGNORECASE)
+FILE_NAME = re.compile(r"\S+\.(png|jpe?g|gif|webp|svg|pdf|csv|txt|html|xlsx)", re.IGNORECASE)
 
 
 def show(thing: Any) -> None:
@@ -27,6 +29,8 @@ def show(thing: Any) -> None:
     elif isinstance(thing, list) and thing and all(map(is_block, thing)):
         for block in thing:
             show_block(block)
+    elif isinstance(thing, ModuleType) and thing.__name__ == "matplotlib.pyplot":
+        thing.show()
     elif (image := image_bytes(thing)) is not None:
         ask("display", block={"type": "image", "data": encode(image)})
     elif is_path(thing):
@@ -89,16 +93,19 @@ def image_bytes(thing: Any) -> bytes | None:
     if hasattr(kind, "savefig"):
         content = io.BytesIO()
         thing.savefig(content, format="png", bbox_inches="tight")
+        DISPLAYED.append(thing)
         return content.getvalue()
+    if kind.__name__ == "ndarray" and thing.size and hasattr(thing.flat[0], "get_figure"):
+        return image_bytes(thing.flat[0])  # A grid of axes.
     if hasattr(kind, "get_figure"):  # The axes that `DataFrame.plot` returns.
         return image_bytes(thing.get_figure())
     return None
 
 
 def is_path(thing: object) -> bool:
-    """A string counts if it names a file, or an image that ought to be there."""
+    """A string counts if it names a file, or is plainly meant to."""
     if isinstance(thing, str):
-        return os.path.isfile(thing) or bool(IMAGE_NAME.fullmatch(thing))
+        return os.path.isfile(thing) or bool(FILE_NAME.fullmatch(thing))
     return isinstance(thing, os.PathLike)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from . import bytecode
 from .flags import CO_COROUTINE, PYCF_ALLOW_TOP_LEVEL_AWAIT
-from .services import ask
+from .services import ask, display
 from .source import SCRIPTS, Script, parse, runnable
 from .value import send_value
 
@@ -16,7 +16,21 @@ if TYPE_CHECKING:
     from typing import Any
 
 RESULT = "__result__"
-WITHOUT_EFFECT = ("dict", "dumps", "join", "json", "len", "max", "min", "sorted", "str", "sum")
+WITHOUT_EFFECT = (
+    "describe_tools",
+    "dict",
+    "dumps",
+    "join",
+    "json",
+    "len",
+    "max",
+    "min",
+    "read_output",
+    "search_tools",
+    "sorted",
+    "str",
+    "sum",
+)
 
 
 def run_script(script: Script, scope: dict[str, Any], stub: ModuleType) -> int:
@@ -60,12 +74,12 @@ def execute(script: Script, scope: dict[str, Any], stub: ModuleType) -> object:
 
     started = eval(code, scope)
     if code.co_flags & CO_COROUTINE:
-        run_coroutine(started)
+        run_coroutine(started, script)
     value = scope.pop(RESULT, None)
     if type(value).__name__ == "coroutine":  # A final `main()` that lacks its `await`.
-        value = run_coroutine(value)
-    if final_expression and value is not None and is_answer(final_expression, code):
-        print(value)
+        value = run_coroutine(value, script)
+    if final_expression and value is not None:
+        show_final_value(value, final_expression, code)
     # A `result` that this script has no word of is an earlier one's.
     if value is None and mentions(code, {"result"}):
         return scope.get("result")
@@ -89,10 +103,25 @@ def kind(node: ast.AST) -> str:
     return type(node).__name__
 
 
-def run_coroutine(coroutine: Any) -> Any:
+def run_coroutine(coroutine: Any, script: Script) -> Any:
+    if script.in_session:
+        from .event_loop import run_on_session_loop
+
+        return run_on_session_loop(coroutine)
     import asyncio
 
     return asyncio.run(coroutine)
+
+
+def show_final_value(value: object, final_expression: ast.expr, code: CodeType) -> None:
+    kind_of_value = type(value)
+    library = str(kind_of_value.__module__).partition(".")[0]
+    is_chart = hasattr(kind_of_value, "savefig") or hasattr(kind_of_value, "get_legend")
+    if is_chart or (library == "PIL" and hasattr(kind_of_value, "_repr_png_")):
+        display(value)
+    # No call that gives a table, such as `df.head()`, is there for its effect.
+    elif library in ("pandas", "polars") or is_answer(final_expression, code):
+        print(value)
 
 
 def is_answer(final_expression: Any, code: CodeType) -> bool:
@@ -123,7 +152,10 @@ def mentions(code: CodeType, names: set[str]) -> bool:
 def report(error: BaseException, stub: ModuleType, heading: str = "") -> None:
     from .explain import explain
 
-    text = heading + explain(error, stub)
+    write_error(heading + explain(error, stub))
+
+
+def write_error(text: str) -> None:
     # Not `sys.stderr`, which the script may have redirected.
     with open(2, "w", encoding="utf-8", errors="backslashreplace", closefd=False) as stderr:
         stderr.write(text)
@@ -137,7 +169,7 @@ def report_errors_of_threads(source: str, stub: ModuleType) -> None:
 
     def hook(failure: threading.ExceptHookArgs) -> None:
         error = failure.exc_value
-        if error is not None and not isinstance(error, SystemExit):
+        if error is not None and not isinstance(error, (SystemExit, KeyboardInterrupt)):
             report(error, stub, "In a thread:\n")
 
     threading.excepthook = hook

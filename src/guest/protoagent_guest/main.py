@@ -6,7 +6,7 @@ import gc
 import os
 import sys
 
-from . import bytecode, compat, display
+from . import bytecode, compat, figures
 from .channel import Channel
 from .execution import run_script
 from .namespace import Namespace
@@ -23,7 +23,7 @@ def main(stream: BinaryIO, folder: str) -> None:
     empty_standard_input()
     bytecode.install()
     compat.install()
-    display.install()
+    figures.install()
     # Python's first parse is slow, and a guest that was started ahead has time to spare.
     parse("")
     namespace = Namespace(folder)

@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from .display import display
-from .services import describe_tools, read_output, search_tools
+from .services import describe_tools, display, read_output, search_tools
 from .source import STUB, Script
 
 TYPE_CHECKING = False

@@ -20,6 +20,18 @@ def ask(service: str, **arguments: Any) -> Any:
     return sys.modules[STUB]._send(f"\0{service}", arguments)
 
 
+def display(*things: object) -> None:
+    """Shows the model an image or another block.
+
+    It takes a tool's result or one of its blocks, a path, bytes, a figure or a PIL image. Text, and
+    anything else, is printed.
+    """
+    from .blocks import show
+
+    for thing in things:
+        show(thing)
+
+
 def read_output(id: str) -> str:
     """The whole of an earlier script's output, by the id in the notice of its cut."""
     return str(ask("read_output", id=id))

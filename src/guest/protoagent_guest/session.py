@@ -15,12 +15,17 @@ from typing import Any, BinaryIO
 
 from .authority import Authority
 from .channel import Channel
-from .execution import run_script
+from .execution import run_script, write_error
+from .figures import close_displayed
 from .names import names_in_scope
 from .namespace import Namespace
 from .source import Script
 
 STREAMS = {"stdout": 1, "stderr": 2}
+THREADS_LEFT = (
+    "Note: this script left threads running ({}). They are paused between scripts, "
+    "and can't call tools.\n"
+)
 
 
 class Session:
@@ -29,7 +34,6 @@ class Session:
         self.namespace = namespace
         self.process = os.getpid()
         self.authority = Authority(namespace.stub)
-        self.was_interrupted = False
         self.pipes = {name: os.dup(number) for name, number in STREAMS.items()}
         self.streams = {name: getattr(sys, name) for name in STREAMS}
         self.descriptors: list[int] = []
@@ -44,20 +48,23 @@ class Session:
         os.environ["PROTOAGENT_BRIDGE"] = address
         self.authority.begin_run()
         importlib.invalidate_caches()  # An earlier script may have written a module.
-        self.was_interrupted = False
         signal.signal(signal.SIGINT, self.interrupt)
 
         try:
             status = self.run_interruptibly(script)
         except KeyboardInterrupt:
             status = 1
-        self.flush_streams()
-        self.restore_streams()
         if os.getpid() != self.process:  # A forked child has come to the script's end.
+            self.flush_streams()
             os._exit(status)
 
         signal.signal(signal.SIGINT, self.interrupt)  # The script may have set its own.
-        self.authority.end_run()
+        self.authority.current.end()
+        self.flush_streams()
+        self.restore_streams()
+        if left := len(self.authority.current.busy_threads()):
+            write_error(THREADS_LEFT.format(left))
+        close_displayed()
         names = names_in_scope(self.namespace.scope, self.namespace.stub)
         self.channel.send({"type": "done", "status": status, "names": names})
 
@@ -66,7 +73,7 @@ class Session:
             status = run_script(script, self.namespace.scope, self.namespace.stub)
         except SystemExit as request:
             status = exit_status(request.code)
-        if not self.was_interrupted and os.getpid() == self.process:
+        if not self.authority.current.was_interrupted and os.getpid() == self.process:
             self.authority.wait_for_work()
         return status
 
@@ -74,7 +81,7 @@ class Session:
         """Interrupts a script, but never our own work before or after it."""
         while frame:
             if frame.f_code is Session.run_interruptibly.__code__:
-                self.was_interrupted = True
+                self.authority.current.was_interrupted = True
                 raise KeyboardInterrupt
             frame = frame.f_back
 

@@ -87,7 +87,7 @@ CODE_HINTS = {
     "tracker.get_issue(1)": (
         "tools are plain functions: write `tracker_NAME(...)`, not `tracker.NAME(...)`."
     ),
-    "print(rows)": "this script never sets it, and nothing is kept from an earlier one.",
+    "print(rows)": "this script never sets it, and outside a session nothing is kept from an earlier one.",
 }
 CALL_HINTS = {
     "tracker_list_issues('open', per_page=5)": "did you mean `perPage`?" + SIGNATURE,
@@ -153,7 +153,7 @@ ENVIRONMENT_HINTS = {
         "a script doesn't get the host's variables. Tools need no credentials from it."
     ),
     "open('README.md')": (
-        "a script starts in an empty scratch folder, not a workspace. Use a tool instead, such as "
+        "a script's folder is its own, not a workspace, and it is empty. Use a tool instead, such as "
         "`read_file`."
     ),
 }

@@ -55,11 +55,22 @@ async fn blank_fields_count_as_absent_and_wrong_ones_are_explained() {
     let options = RunOptions::default();
     let blank = json!({"code": "1", "session": "", "timeout": 0});
     assert_eq!(execute(&rig, blank, &options).await.text, "1");
+    let guessed = json!({"code": "1", "session_id": "new", "timeout": "1e300"});
+    let text = execute(&rig, guessed, &options).await.text;
+    assert!(
+        text.contains(": \"session_id\".") && text.contains("more than 600 s"),
+        "{text}"
+    );
     for (name, arguments, phrase) in [
         (
             "execute_code",
+            json!({"code": "1", "session": true}),
+            "`session` must be",
+        ),
+        (
+            "execute_code",
             json!({"code": "1", "timeout": -1}),
-            "invalid `timeout`",
+            "`timeout` must be",
         ),
         ("execute_code", json!({}), "missing field `code`"),
         ("echo", json!({}), "call functions through execute_code"),

@@ -102,6 +102,17 @@ async fn figures_and_pil_images_are_shown_by_display_and_by_their_own_show() {
         ),
         ("plt.show()", 0),
         (
+            "import io, numpy\nplt.savefig(saved := io.BytesIO())\nsaved.seek(0)\n\
+             assert numpy.ptp(plt.imread(saved)) > 0, 'it is blank'",
+            0,
+        ),
+        ("figure, grid = plt.subplots(1, 2)\ndisplay(grid)", 1),
+        (
+            "assert not plt.get_fignums()\nplt.plot([3])\ndisplay(plt)",
+            1,
+        ),
+        ("print(1)\nplt.subplots()[1]", 1),
+        (
             "figure, axes = plt.subplots()\ndisplay(figure)\nfigure.show()\nplt.show()",
             1,
         ),
@@ -123,6 +134,20 @@ async fn figures_and_pil_images_are_shown_by_display_and_by_their_own_show() {
             assert!(bytes.unwrap().starts_with(b"\x89PNG"));
         }
     }
+}
+
+#[tokio::test]
+async fn a_final_table_or_look_up_is_printed_even_in_a_script_that_prints() {
+    let rig = Rig::new(|settings| settings.python = Some(installed("data/bin/python")));
+    let table = rig
+        .printed("import pandas\nprint(1)\npandas.Series([7]).head()")
+        .await;
+    assert_eq!(table, "1\n0    7\ndtype: int64");
+    assert!(
+        rig.printed("print(1)\nsearch_tools('count')")
+            .await
+            .contains("count(n: int)")
+    );
 }
 
 #[tokio::test]

@@ -56,7 +56,7 @@ async fn output_that_is_read_and_cut_again_can_be_read_again() {
 async fn the_notice_says_when_not_all_is_kept() {
     let rig = Rig::plain();
     let cut = rig.printed("print('a' * (9 << 20))").await;
-    assert!(cut.contains("gives its first 8 MiB of"), "{cut}");
+    assert!(cut.contains("gives the first 8 MiB of"), "{cut}");
     let length = rig.printed(&format!("len({})", spelt_call(&cut))).await;
     assert_eq!(length, (8 << 20).to_string());
 }

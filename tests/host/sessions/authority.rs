@@ -66,7 +66,11 @@ def late():
 left = threading.Thread(target=late, daemon=True)
 left.start()"
     );
-    printed(&session, &script).await;
+    let first = session.run(&script).await.unwrap();
+    assert!(
+        first.ok && first.stderr.contains("left threads running (1)"),
+        "{first:?}"
+    );
     let said = printed(&session, "go.set()\nleft.join()").await;
     assert_eq!(said, ["ToolBlockedError"; 3].join("\n"));
     assert!(rig.rows().is_empty());

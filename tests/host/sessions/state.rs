@@ -93,6 +93,25 @@ async fn runs_take_turns() {
 }
 
 #[tokio::test]
+async fn scripts_share_an_event_loop_but_not_their_tasks() {
+    for python in every_python() {
+        let rig = Rig::new(|settings| settings.python = Some(python));
+        let session = rig.host.session();
+        let script = "import asyncio\nawait asyncio.sleep(0)\nlock = asyncio.Lock()\n\
+                      async def use():\n    async with lock: await asyncio.sleep(0)";
+        printed(&session, script).await;
+        for _ in 0..2 {
+            printed(&session, "await asyncio.gather(use(), use())").await;
+        }
+        let script = "async def late():\n    await asyncio.sleep(0.01)\n    echo()\n\
+                      task = asyncio.create_task(late())\nawait asyncio.sleep(0)";
+        let stderr = session.run(script).await.unwrap().stderr;
+        assert!(stderr.contains("so 1 had to be cancelled"), "{stderr}");
+        assert_eq!(printed(&session, "task.cancelled()").await, "True");
+    }
+}
+
+#[tokio::test]
 async fn a_changed_tool_list_costs_no_variables() {
     let rig = Rig::new(|settings| settings.allow.push("fail".into()));
     let session = rig.host.session();

@@ -77,12 +77,39 @@ async fn a_time_out_says_where_it_struck_and_that_the_variables_are_kept() {
 }
 
 #[tokio::test]
+async fn an_interrupt_reaches_the_scripts_threads_and_frees_its_pool() {
+    for python in every_python() {
+        let rig = Rig::new(|settings| settings.python = Some(python));
+        let session = rig.host.session();
+        printed(&session, START_HANGING).await;
+        let script = "started = threading.Barrier(3)\ndef spin():\n    started.wait()\n    while True: pass\n\
+                      pool = ThreadPoolExecutor(1)\npool.submit(spin)\n\
+                      thread = threading.Thread(target=spin)\nthread.start()\nstarted.wait()\nhang()";
+        cancelled(&rig, &session, script).await;
+        let next = session
+            .run("thread.join()\npool.submit(count, 1).result()")
+            .await
+            .unwrap();
+        assert_eq!((&*next.stdout, &*next.stderr), ("{'n': 1}\n", ""));
+        let told =
+            "last script was cancelled. Calls that already ran, and would run again: 1 x hang";
+        assert!(next.for_model().contains(told), "{}", next.for_model());
+    }
+}
+
+#[tokio::test]
 async fn a_script_that_survives_an_interrupt_has_no_tools_any_more() {
     let rig = Rig::plain();
     let session = rig.host.session();
     let script = "try: hang()\nexcept KeyboardInterrupt: echo()";
     let outcome = cancelled(&rig, &session, script).await;
-    assert!(outcome.stderr.contains("ToolError"), "{}", outcome.stderr);
+    assert!(
+        outcome
+            .stderr
+            .contains("ToolError: the script has ended or been stopped"),
+        "{}",
+        outcome.stderr
+    );
     assert_eq!(rig.reached(), ["hang"]);
 }
 

@@ -48,6 +48,8 @@ def not_a_script(failure: FailureContext) -> str | None:
     line = error.text or ""
     if line.lstrip().startswith("```"):
         return "send one block of Python, with no Markdown around it."
+    if line.lstrip().startswith(("%", "!")):
+        return "this isn't a notebook: leave out lines with `%` or `!`. Nothing can be installed."
     if re.match(JAVASCRIPT, line):
         return "this looks like JavaScript. Scripts are Python."
     return None
@@ -98,7 +100,7 @@ def undefined_name(failure: FailureContext) -> str | None:
         return f"tools are plain functions: write `{name}_NAME(...)`, not `{name}.NAME(...)`."
     if any(script.in_session for script in SCRIPTS.values()):
         return "nothing in this session's interpreter has set it."
-    return "this script never sets it, and nothing is kept from an earlier one."
+    return "this script never sets it, and outside a session nothing is kept from an earlier one."
 
 
 def earlier_script_that_defines(name: str) -> str | None:

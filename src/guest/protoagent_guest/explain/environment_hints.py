@@ -8,7 +8,9 @@ import re
 
 from .context import FailureContext
 from .tracebacks import causes, frame_files, script_frames
+from .wording import did_you_mean, listing, nearest
 
+LIBRARIES_FINDING_NO_FILE = ("No files found that match", "unable to open database file")
 NEED_SHARED_MEMORY = ("semaphores.py", "shared_memory.py", "synchronize.py")
 
 
@@ -47,8 +49,9 @@ def describe_denial(error: BaseException, tools: list[str]) -> str | None:
         if any(file.endswith("subprocess.py") for file in files):
             return None  # What is missing is a program.
         if isinstance(path, str) and not os.path.isabs(path):
-            advice = use_a_tool("read_file", tools)
-            return f"a script starts in an empty scratch folder, not a workspace. {advice}"
+            return describe_missing_file(path, tools)
+    if any(phrase in str(error) for phrase in LIBRARIES_FINDING_NO_FILE):
+        return describe_missing_file("", tools)
 
     if not files_are_confined():
         return None
@@ -63,13 +66,24 @@ def describe_denial(error: BaseException, tools: list[str]) -> str | None:
     if in_multiprocessing and 'open file "/proc/self/' in str(error):
         return "duckdb works only in the script's own process. It is parallel already."
     if code == errno.EACCES:
-        return "the sandbox doesn't give a script that path. Use a tool instead."
+        return (
+            "the sandbox doesn't give a script that path. Use a tool, or write to a relative path."
+        )
     if code == errno.EPERM:
         return "the sandbox doesn't let a script do that. Use a tool instead."
     is_out_of_threads = str(error) == "can't start new thread"
     if isinstance(error, MemoryError) or code == errno.EFBIG or is_out_of_threads:
         return "the sandbox limits memory, file size and threads. Work in smaller parts."
     return None
+
+
+def describe_missing_file(path: str, tools: list[str]) -> str:
+    own_files = [name for name in os.listdir() if not name.startswith(".")]
+    if near := nearest(path, own_files):
+        return did_you_mean(near)
+    holds = f"has only {listing(own_files)}" if own_files else "is empty"
+    advice = use_a_tool("read_file", tools)
+    return f"a script's folder is its own, not a workspace, and it {holds}. {advice}"
 
 
 def is_withheld_from_multiprocessing(error: BaseException, files: list[str]) -> bool:

@@ -34,7 +34,7 @@ def bad_parsing(failure: FailureContext) -> str | None:
     if failure.match(ValueError, "^Extra data") and len(getattr(text, "blocks", ())) > 1:
         return "this result has several blocks: parse the `['text']` of each of its `.blocks`."
     if failure.match(ValueError, "The text is not JSON or a Python literal"):
-        return "this text isn't one value, so work on it as a str."  # `.json()` has quoted it.
+        return "this text isn't plain data, so work on it as a str."  # `.json()` has quoted it.
     if isinstance(text, failure.stub.Text) and has_data(text):
         return "this text isn't JSON, but the result's own `.json()` gives its data."
     return f"this text isn't one JSON value. It starts: {quote(text)}"
