@@ -28,7 +28,7 @@ def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     add = parser.add_argument
     add("folder", type=Path, nargs="?", help="tool lists, as *.json (default: from real servers)")
-    add("--soak", type=int, nargs="?", const=2000, metavar="RUNS", help="soak a host instead")
+    add("--soak", type=int, nargs="?", const=2000, metavar="SCENARIOS", help="soak hosts instead")
     add("--seed", type=int, default=1, help="the soak's seed")
     add("--quick", action="store_true", help="take two rounds, to see that everything works")
     add("--debug", dest="profile", action="store_const", const="dev", help="use debug builds")

@@ -10,19 +10,22 @@ from .page import conditions, megabytes, table
 from .prepare import BENCHES, Failure, build, clean_python, progress
 
 
-def run(runs: int, seed: int, profile: str, folder: Path) -> tuple[str, list[str]]:
+def run(count: int, seed: int, profile: str, folder: Path) -> tuple[str, list[str]]:
     """The figures, and each fault."""
     soak = build(BENCHES / "rust", "soak", profile)
-    flags = [f"--runs={runs}", f"--seed={seed}", f"--python={clean_python()}", f"--folder={folder}"]
-    progress(f"soaking a host with {runs} runs")
+    flags = [f"--scenarios={count}", f"--seed={seed}"]
+    flags += [f"--python={clean_python()}", f"--folder={folder}"]
+    progress(f"soaking hosts with {count} scenarios")
     done = subprocess.run([str(soak), *flags], stdout=subprocess.PIPE, check=False)
     if not done.stdout:
         raise Failure(f"the soak ended with status {done.returncode} and no report")
     report = json.loads(done.stdout)
     _, second, _, last = map(megabytes, report["resident_bytes_by_quarter"])
     rows = [
-        ("runs", f"{runs:,}, {report['at_once']} at a time, in {report['seconds']:.0f} s"),
-        ("kinds of run", f"{len(report['runs'])}, mixed with seed {seed}"),
+        ("scenarios", f"{count:,}, {report['at_once']} at a time, in {report['seconds']:.0f} s"),
+        ("kinds of scenario", f"{len(report['scenarios'])}, mixed with seed {seed}"),
+        ("runs asked for", f"{report['runs']:,}"),
+        ("sessions", f"{report['sessions']:,}"),
         ("wrong answers", str(report["wrong_answers"])),
         ("calls made", f"{report['calls']:,}"),
         ("audit rows", f"{report['audit_rows']:,}"),

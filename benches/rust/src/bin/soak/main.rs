@@ -1,8 +1,10 @@
-//! Many runs on one host, with failures mixed in. Prints a JSON report, and exits 1 if it lists a fault.
+//! Many runs and sessions, with failures mixed in. Prints a JSON report, and exits 1 if it lists a fault.
 
 mod census;
 mod fixture;
+mod plan;
 mod scenarios;
+mod sessions;
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -14,11 +16,11 @@ use std::time::{Duration, Instant};
 
 use clap::Parser;
 use futures_util::{StreamExt, stream};
-use protoagent_tools::Host;
 use serde::{Deserialize, Serialize};
 
 use census::Census;
-use scenarios::{Made, Scenario};
+use fixture::Hosts;
+use plan::{Kind, Made};
 
 const AT_ONCE: usize = 16;
 const MEMORY_GROWTH: f64 = 1.05;
@@ -27,8 +29,9 @@ const RUNS_TO_SETTLE: f64 = 300.0;
 
 #[derive(Parser)]
 struct Arguments {
+    /// How many scenarios to play. One of a session has several runs.
     #[arg(long, value_parser = clap::value_parser!(u32).range(100..))]
-    runs: u32,
+    scenarios: u32,
     #[arg(long)]
     seed: u64,
     #[arg(long)]
@@ -40,7 +43,9 @@ struct Arguments {
 
 #[derive(Default, Serialize)]
 struct Report {
-    runs: BTreeMap<&'static str, usize>,
+    scenarios: BTreeMap<String, usize>,
+    runs: usize,
+    sessions: usize,
     at_once: usize,
     seconds: f64,
     wrong_answers: usize,
@@ -54,7 +59,7 @@ struct Report {
 struct Soak {
     folder: PathBuf,
     random: fastrand::Rng,
-    /// The calls that each run made. On disk, so that the soak's own memory is flat.
+    /// The calls that each scenario made. On disk, so that the soak's own memory is flat.
     ledger: std::fs::File,
     report: Report,
 }
@@ -92,61 +97,74 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         ledger,
         report,
     };
-    let report = runtime.block_on(soak.run(arguments.runs as usize, &python))?;
+    let report = runtime.block_on(soak.run(arguments.scenarios as usize, &python))?;
     println!("{}", serde_json::to_string(&report)?);
     Ok(u8::from(!report.faults.is_empty()).into())
 }
 
 impl Soak {
-    async fn run(mut self, runs: usize, python: &Path) -> Result<Report, Box<dyn Error>> {
+    async fn run(mut self, count: usize, python: &Path) -> Result<Report, Box<dyn Error>> {
         // Tokio opens some descriptors for good when it first starts a process.
         tokio::process::Command::new(python)
             .args(["-c", ""])
             .status()
             .await?;
         let without_host = Census::at_rest(&self.folder).await;
-        let host = fixture::host(&self.folder, python)?;
-        host.prepare().await?;
-        self.play(&host, "first", &[scenarios::RECOVERY]).await?;
+        let hosts = Hosts::prepared(&self.folder, python).await?;
+        let settling = [
+            Kind::OneRun(scenarios::RECOVERY),
+            Kind::Session(sessions::EMPTYING),
+        ];
+        self.play(&hosts, "first", &settling).await?;
         let idle = Census::at_rest(&self.folder).await;
 
-        let (plan, began) = (scenarios::deal(runs, &mut self.random), Instant::now());
-        plan.iter()
-            .for_each(|scenario| *self.report.runs.entry(scenario.name).or_default() += 1);
-        let resident = self.play(&host, "run", &plan).await?;
+        let (plan, began) = (plan::deal(count, &mut self.random), Instant::now());
+        for kind in &plan {
+            *self.report.scenarios.entry(kind.name()).or_default() += 1;
+        }
+        let resident = self.play(&hosts, "run", &plan).await?;
         self.report.seconds = began.elapsed().as_secs_f64();
         self.check_memory(&resident);
-        self.play(&host, "last", &[scenarios::RECOVERY]).await?;
+        // The sessions that models have abandoned may stay this long, and no longer.
+        tokio::time::sleep(fixture::SESSION_IDLE).await;
+        self.play(&hosts, "last", &settling).await?;
 
         // Closing would hide what an open host holds on to.
-        self.check_leaks("on the idle host", &idle).await;
-        host.close().await;
-        drop(host);
+        self.check_leaks("on the idle hosts", &idle).await;
+        self.play(&hosts, "closing", &[Kind::Session(sessions::CLOSING)])
+            .await?;
+        hosts.close().await;
         self.check_leaks("after closing", &without_host).await;
         self.check_audit()?;
         Ok(self.report)
     }
 
-    /// Gives the resident size after each run.
+    /// Gives the resident size after each scenario.
     async fn play(
         &mut self,
-        host: &Host,
+        hosts: &Hosts,
         prefix: &str,
-        plan: &[Scenario],
+        plan: &[Kind],
     ) -> Result<Vec<f64>, Box<dyn Error>> {
-        let tasks = plan.iter().enumerate().map(|(number, &scenario)| {
-            let (host, mark) = (host.clone(), format!("{prefix}-{number}"));
+        let tasks = plan.iter().enumerate().map(|(number, &kind)| {
+            let (hosts, mark) = (hosts.clone(), format!("{prefix}-{number}"));
             // From 0.1 ms to a second, so that every stage of a run is hit, on a fast machine or a slow one.
             let delay = Duration::from_secs_f64(10_f64.powf(-4.0 * self.random.f64()));
-            tokio::spawn(async move { (scenario.play(&host, &mark, delay).await, mark) })
+            tokio::spawn(async move { (kind.play(&hosts, &mark, delay).await, mark) })
         });
         let mut ended = stream::iter(tasks).buffer_unordered(AT_ONCE);
         let mut resident = Vec::with_capacity(plan.len());
         while let Some(run) = ended.next().await {
-            let ((calls, fault), mark) = run?;
-            writeln!(self.ledger, "{}", serde_json::to_string(&(mark, calls))?)?;
-            self.report.wrong_answers += usize::from(fault.is_some());
-            self.report.faults.extend(fault);
+            let (played, mark) = run?;
+            writeln!(
+                self.ledger,
+                "{}",
+                serde_json::to_string(&(mark, played.calls))?
+            )?;
+            self.report.runs += played.runs;
+            self.report.sessions += played.sessions;
+            self.report.wrong_answers += usize::from(played.fault.is_some());
+            self.report.faults.extend(played.fault);
             resident.push(census::resident_bytes());
         }
         Ok(resident)

@@ -1,4 +1,4 @@
-//! The kinds of run, each with what it must print and which calls it makes.
+//! The kinds of run outside a session, each with what it must print and which calls it makes.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,6 +6,7 @@ use std::time::Duration;
 use protoagent_tools::{Host, Outcome, RunOptions};
 
 use crate::fixture::{RUN_TIMEOUT, Witness};
+use crate::plan::Played;
 
 /// Every script starts with a call, and prints its own mark as that call returned it.
 const OPENING: &str = r#"import os, sys, time
@@ -56,7 +57,7 @@ enum Moment {
 #[derive(Clone, Copy)]
 pub struct Scenario {
     pub name: &'static str,
-    weight: usize,
+    pub weight: usize,
     script: &'static str,
     prints: &'static str,
     /// Each tool called, and whether the call succeeds.
@@ -202,30 +203,9 @@ pub const RECOVERY: Scenario = Scenario {
     ending: Ending::Exit(0),
 };
 
-/// The mix, shuffled a deck at a time, so that each part of the soak has every kind of run.
-pub fn deal(runs: usize, random: &mut fastrand::Rng) -> Vec<Scenario> {
-    let mut deck: Vec<_> = all()
-        .into_iter()
-        .flat_map(|kind| std::iter::repeat_n(kind, kind.weight))
-        .collect();
-    let shuffled = std::iter::repeat_with(|| {
-        random.shuffle(&mut deck);
-        deck.clone()
-    });
-    shuffled.flatten().take(runs).collect()
-}
-
-/// A call as its audit row must show it. Success is unknown where a run was ended at random.
-pub type Made = (String, Option<bool>);
-
 impl Scenario {
-    /// Runs once, with `mark` as its session. Gives the calls that it made, and what was wrong if anything was.
-    pub async fn play(
-        &self,
-        host: &Host,
-        mark: &str,
-        delay: Duration,
-    ) -> (Vec<Made>, Option<String>) {
+    /// Runs once, with `mark` as its `session_id`.
+    pub async fn play(&self, host: &Host, mark: &str, delay: Duration) -> Played {
         let witness = Arc::<Witness>::default();
         let script = format!("{OPENING}{}\n", self.script).replace("{mark}", mark);
         let mut options = RunOptions::default()
@@ -263,10 +243,12 @@ impl Scenario {
                 .map(|&(tool, ok)| (tool.to_owned(), Some(ok)))
                 .collect()
         };
-        (
+        Played {
+            runs: 1,
+            sessions: 0,
             calls,
-            fault.map(|fault| format!("{mark} ({}): {fault}", self.name)),
-        )
+            fault,
+        }
     }
 
     fn ends_at_random(&self) -> bool {
