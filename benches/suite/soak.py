@@ -21,6 +21,7 @@ def run(count: int, seed: int, profile: str, folder: Path) -> tuple[str, list[st
         raise Failure(f"the soak ended with status {done.returncode} and no report")
     report = json.loads(done.stdout)
     _, second, _, last = map(megabytes, report["resident_bytes_by_quarter"])
+    heap_halfway, heap_last = report["idle_heap_bytes_by_half"]
     rows = [
         ("scenarios", f"{count:,}, {report['at_once']} at a time, in {report['seconds']:.0f} s"),
         ("kinds of scenario", f"{len(report['scenarios'])}, mixed with seed {seed}"),
@@ -30,6 +31,8 @@ def run(count: int, seed: int, profile: str, folder: Path) -> tuple[str, list[st
         ("calls made", f"{report['calls']:,}"),
         ("audit rows", f"{report['audit_rows']:,}"),
         *((f"{kind} left", str(count)) for kind, count in report["left"].items()),
+        ("idle heap, halfway", f"{heap_halfway:,} bytes"),
+        ("idle heap, at the end", f"{heap_last:,} bytes"),
         ("memory, second quarter", second),
         ("memory, last quarter", last),
         ("verdict", "**failed**" if report["faults"] else "passed"),

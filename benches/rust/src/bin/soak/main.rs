@@ -2,6 +2,7 @@
 
 mod census;
 mod fixture;
+mod heap;
 mod plan;
 mod scenarios;
 mod sessions;
@@ -23,7 +24,10 @@ use fixture::Hosts;
 use plan::{Kind, Made};
 
 const AT_ONCE: usize = 16;
-const MEMORY_GROWTH: f64 = 1.05;
+/// The heap shows a leak exactly. This is for buffers that are still finding their size.
+const HEAP_GROWTH_BYTES: usize = 64_000;
+/// The resident size also has the allocator's spare room, which creeps up while the heap is level.
+const MEMORY_GROWTH: f64 = 1.2;
 /// The allocator takes a few hundred runs to reach its size, so a soak of this many may grow by a megabyte more.
 const RUNS_TO_SETTLE: f64 = 300.0;
 
@@ -53,6 +57,7 @@ struct Report {
     audit_rows: usize,
     left: BTreeMap<&'static str, usize>,
     resident_bytes_by_quarter: Vec<f64>,
+    idle_heap_bytes_by_half: [usize; 2],
     faults: Vec<String>,
 }
 
@@ -111,32 +116,44 @@ impl Soak {
             .await?;
         let without_host = Census::at_rest(&self.folder).await;
         let hosts = Hosts::prepared(&self.folder, python).await?;
-        let settling = [
-            Kind::OneRun(scenarios::RECOVERY),
-            Kind::Session(sessions::EMPTYING),
-        ];
-        self.play(&hosts, "first", &settling).await?;
+        self.settle(&hosts, "first").await?;
         let idle = Census::at_rest(&self.folder).await;
 
-        let (plan, began) = (plan::deal(count, &mut self.random), Instant::now());
+        let plan = plan::deal(count, &mut self.random);
         for kind in &plan {
             *self.report.scenarios.entry(kind.name()).or_default() += 1;
         }
-        let resident = self.play(&hosts, "run", &plan).await?;
-        self.report.seconds = began.elapsed().as_secs_f64();
+        let mut resident = Vec::with_capacity(count);
+        for (half, part) in plan.chunks(count.div_ceil(2)).enumerate() {
+            let began = Instant::now();
+            resident.extend(self.play(&hosts, &format!("half{half}"), part).await?);
+            self.report.seconds += began.elapsed().as_secs_f64();
+            // The sessions that models have abandoned may stay this long, and no longer.
+            tokio::time::sleep(fixture::SESSION_IDLE).await;
+            self.settle(&hosts, &format!("after{half}")).await?;
+            // Closing would hide what an open host holds on to.
+            self.check_leaks("on the idle hosts", &idle).await;
+            self.report.idle_heap_bytes_by_half[half] = heap::bytes_in_use();
+        }
         self.check_memory(&resident);
-        // The sessions that models have abandoned may stay this long, and no longer.
-        tokio::time::sleep(fixture::SESSION_IDLE).await;
-        self.play(&hosts, "last", &settling).await?;
+        self.check_heap();
 
-        // Closing would hide what an open host holds on to.
-        self.check_leaks("on the idle hosts", &idle).await;
         self.play(&hosts, "closing", &[Kind::Session(sessions::CLOSING)])
             .await?;
         hosts.close().await;
         self.check_leaks("after closing", &without_host).await;
         self.check_audit()?;
         Ok(self.report)
+    }
+
+    /// Brings the hosts to the state in which a census is taken: every server up, and no session.
+    async fn settle(&mut self, hosts: &Hosts, prefix: &str) -> Result<(), Box<dyn Error>> {
+        let plan = [
+            Kind::OneRun(scenarios::RECOVERY),
+            Kind::Session(sessions::EMPTYING),
+        ];
+        self.play(hosts, prefix, &plan).await?;
+        Ok(())
     }
 
     /// Gives the resident size after each scenario.
@@ -182,6 +199,14 @@ impl Soak {
             .faults
             .extend((!is_flat).then(|| format!("memory grew from {second:.0} to {last:.0} bytes")));
         self.report.resident_bytes_by_quarter = quarters;
+    }
+
+    fn check_heap(&mut self) {
+        let [halfway, last] = self.report.idle_heap_bytes_by_half;
+        if last > halfway + HEAP_GROWTH_BYTES {
+            let fault = format!("the idle heap grew from {halfway} to {last} bytes");
+            self.report.faults.push(fault);
+        }
     }
 
     async fn check_leaks(&mut self, when: &str, before: &Census) {
