@@ -30,6 +30,67 @@ impl Part<'_> {
     }
 }
 
+/// The keywords of a schema that an outline reads.
+#[derive(Default)]
+struct Keywords<'a> {
+    types: Option<&'a Value>,
+    choices: Option<&'a Value>,
+    constant: Option<&'a Value>,
+    encoding: Option<&'a Value>,
+    format: Option<&'a Value>,
+    properties: Option<&'a Value>,
+    pattern_properties: Option<&'a Value>,
+    additional_properties: Option<&'a Value>,
+    unevaluated_properties: Option<&'a Value>,
+    prefix_items: Option<&'a Value>,
+    items: Option<&'a Value>,
+    dependent_schemas: Option<&'a Value>,
+    all_of: Option<&'a Value>,
+    any_of: Option<&'a Value>,
+    one_of: Option<&'a Value>,
+    reference: Option<&'a Value>,
+    condition: Option<&'a Value>,
+    then: Option<&'a Value>,
+    otherwise: Option<&'a Value>,
+}
+
+impl<'a> Keywords<'a> {
+    /// In one pass, since a schema has few of them, and every stub outlines every schema.
+    fn of(schema: &'a Value) -> Self {
+        let mut found = Self::default();
+        for (keyword, value) in entries(schema) {
+            let field = match keyword {
+                "type" => &mut found.types,
+                "enum" => &mut found.choices,
+                "const" => &mut found.constant,
+                "contentEncoding" => &mut found.encoding,
+                "format" => &mut found.format,
+                "properties" => &mut found.properties,
+                "patternProperties" => &mut found.pattern_properties,
+                "additionalProperties" => &mut found.additional_properties,
+                "unevaluatedProperties" => &mut found.unevaluated_properties,
+                "prefixItems" => &mut found.prefix_items,
+                "items" => &mut found.items,
+                "dependentSchemas" => &mut found.dependent_schemas,
+                "allOf" => &mut found.all_of,
+                "anyOf" => &mut found.any_of,
+                "oneOf" => &mut found.one_of,
+                "$ref" => &mut found.reference,
+                "if" => &mut found.condition,
+                "then" => &mut found.then,
+                "else" => &mut found.otherwise,
+                _ => continue,
+            };
+            *field = Some(value);
+        }
+        found
+    }
+}
+
+fn or_null(value: Option<&Value>) -> &Value {
+    value.unwrap_or(&Value::Null)
+}
+
 /// The outline of a tool's arguments, as JSON. `None` if it would say nothing.
 pub fn outline(schema: &Schema) -> Option<String> {
     let mut root = keys(&schema.value, false);
@@ -58,26 +119,27 @@ fn part(schema: &Value, is_branch: bool) -> Part<'_> {
 }
 
 fn keys(schema: &Value, is_branch: bool) -> Keys<'_> {
-    let kinds = stated_kinds(schema);
+    let keywords = Keywords::of(schema);
+    let kinds = stated_kinds(&keywords);
     let mut keys = Keys::new();
-    let forms = scalar_forms(schema, kinds);
+    let forms = scalar_forms(&keywords, kinds);
     if !forms.is_empty() {
         keys.insert("is".to_owned(), Part::Words(forms));
     }
-    add_fields(schema, kinds, &mut keys);
-    add_items(schema, kinds, &mut keys);
-    add_further_parts(schema, &mut keys);
+    add_fields(&keywords, kinds, &mut keys);
+    add_items(&keywords, kinds, &mut keys);
+    add_further_parts(&keywords, &mut keys);
     if is_branch {
         add_tags(schema, &mut keys);
     }
     keys
 }
 
-fn stated_kinds(schema: &Value) -> Kinds {
-    if let Some(types) = schema.get("type") {
+fn stated_kinds(schema: &Keywords) -> Kinds {
+    if let Some(types) = schema.types {
         return Kinds::named(types);
     }
-    let constants = items(&schema["enum"]).iter().chain(schema.get("const"));
+    let constants = items(or_null(schema.choices)).iter().chain(schema.constant);
     constants.fold(Kinds::NONE, |kinds, constant| match constant {
         Value::String(_) => kinds.or(Kinds::STRING),
         Value::Number(_) => kinds.or(Kinds::NUMBER),
@@ -85,15 +147,15 @@ fn stated_kinds(schema: &Value) -> Kinds {
     })
 }
 
-fn scalar_forms(schema: &Value, kinds: Kinds) -> String {
-    let says = |keyword: &str, word: &str| {
-        let said = schema[keyword].as_str();
+fn scalar_forms(schema: &Keywords, kinds: Kinds) -> String {
+    let says = |keyword: Option<&Value>, word: &str| {
+        let said = keyword.and_then(Value::as_str);
         said.is_some_and(|said| said.eq_ignore_ascii_case(word))
     };
     let string = ["base64", "base64url", "date", "date-time"]
         .into_iter()
-        .find(|form| says("contentEncoding", form) || says("format", form))
-        .or(says("format", "byte").then_some("base64"));
+        .find(|form| says(schema.encoding, form) || says(schema.format, form))
+        .or(says(schema.format, "byte").then_some("base64"));
     let mut forms = Vec::new();
     if kinds.has(Kinds::STRING) {
         forms.push(string.unwrap_or("text"));
@@ -106,12 +168,12 @@ fn scalar_forms(schema: &Value, kinds: Kinds) -> String {
     forms.join(" ")
 }
 
-fn add_fields<'a>(schema: &'a Value, kinds: Kinds, keys: &mut Keys<'a>) {
-    let patterned = entries(&schema["patternProperties"]).map(|(_, inner)| inner);
-    let others = ["additionalProperties", "unevaluatedProperties"].map(|keyword| &schema[keyword]);
+fn add_fields<'a>(schema: &Keywords<'a>, kinds: Kinds, keys: &mut Keys<'a>) {
+    let patterned = entries(or_null(schema.pattern_properties)).map(|(_, inner)| inner);
+    let others = [schema.additional_properties, schema.unevaluated_properties].map(or_null);
     let mut others = useful_parts(patterned.chain(others), false);
     let mut has_fields = false;
-    for (name, inner) in entries(&schema["properties"]) {
+    for (name, inner) in entries(or_null(schema.properties)) {
         let inner = part(inner, false);
         // An empty part still keeps its key from being taken for one of the others.
         if !inner.is_empty() || !others.is_empty() {
@@ -128,32 +190,32 @@ fn add_fields<'a>(schema: &'a Value, kinds: Kinds, keys: &mut Keys<'a>) {
     keys.insert("*".to_owned(), others);
 }
 
-fn add_items<'a>(schema: &'a Value, kinds: Kinds, keys: &mut Keys<'a>) {
-    let positions = items(&schema["prefixItems"]);
+fn add_items<'a>(schema: &Keywords<'a>, kinds: Kinds, keys: &mut Keys<'a>) {
+    let positions = items(or_null(schema.prefix_items));
     for (index, inner) in positions.iter().enumerate() {
         keys.insert(format!("[{index}]"), part(inner, false));
     }
-    if kinds.has(Kinds::ARRAY) || !positions.is_empty() || schema.get("items").is_some() {
-        keys.insert("[]".to_owned(), part(&schema["items"], false));
+    if kinds.has(Kinds::ARRAY) || !positions.is_empty() || schema.items.is_some() {
+        keys.insert("[]".to_owned(), part(or_null(schema.items), false));
     }
 }
 
 /// Adds what references, unions and conditions bring to the same place.
-fn add_further_parts<'a>(schema: &'a Value, keys: &mut Keys<'a>) {
-    let dependent = entries(&schema["dependentSchemas"]).map(|(_, inner)| inner);
-    let mut all = useful_parts(items(&schema["allOf"]).iter().chain(dependent), false);
-    if let Some(reference) = schema["$ref"].as_str() {
+fn add_further_parts<'a>(schema: &Keywords<'a>, keys: &mut Keys<'a>) {
+    let dependent = entries(or_null(schema.dependent_schemas)).map(|(_, inner)| inner);
+    let mut all = useful_parts(items(or_null(schema.all_of)).iter().chain(dependent), false);
+    if let Some(reference) = schema.reference.and_then(Value::as_str) {
         let name = reference.strip_prefix(DEFINITIONS).unwrap_or_default();
         all.push(Part::Words(format!("#{name}")));
     }
-    if schema.get("if").is_some() {
-        let mut then = self::keys(&schema["then"], false);
-        add_tags(&schema["if"], &mut then);
-        let otherwise = self::keys(&schema["else"], false);
+    if let Some(condition) = schema.condition {
+        let mut then = self::keys(or_null(schema.then), false);
+        add_tags(condition, &mut then);
+        let otherwise = self::keys(or_null(schema.otherwise), false);
         all.push(union(vec![Part::Keyed(then), Part::Keyed(otherwise)]));
     }
-    let branches = items(&schema["anyOf"]).iter();
-    let any = useful_parts(branches.chain(items(&schema["oneOf"])), true);
+    let branches = items(or_null(schema.any_of)).iter();
+    let any = useful_parts(branches.chain(items(or_null(schema.one_of))), true);
     for (key, parts) in [("all", all), ("any", any)] {
         if !parts.is_empty() {
             keys.insert(key.to_owned(), Part::Several(parts));
