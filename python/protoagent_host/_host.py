@@ -158,10 +158,16 @@ class Host:
         return Session(self._core, self._operation)
 
     def model_tools(
-        self, form: Form, *, fence: Iterable[str] | None = None, **options: Unpack[RunOptions]
+        self,
+        form: Form,
+        *,
+        session_id: str | None = None,
+        fence: Iterable[str] | None = None,
+        **options: Unpack[RunOptions],
     ) -> list[dict[str, Any]]:
         """All that `serve` offers a model. Answer them with `handle`, under the same options."""
-        return list(self._operation("model_tools", fence, options, form=form).wait())
+        operation = self._operation("model_tools", fence, options, form=form, session_id=session_id)
+        return list(operation.wait())
 
     def handle(
         self,

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import base64
+import json
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict, Union
 
+from . import _settings
 from ._settings import Path
 from ._types import HostError
 
@@ -29,10 +31,10 @@ def encode(options: RunOptions) -> dict[str, Any]:
     for keyword in options:
         if keyword not in RunOptions.__annotations__:
             raise TypeError(f"got an unexpected keyword argument {keyword!r}")
-    limits = {name: value for name, value in options.items() if name != "files"}
+    limits: Any = {name: value for name, value in options.items() if name != "files"}
     return {
         "files": _encode_files(options.get("files") or ()),
-        "limits": {name: value for name, value in limits.items() if value is not None},
+        "limits": json.loads(_settings.encode(limits)),
     }
 
 
@@ -40,7 +42,8 @@ def _encode_files(files: Path | Iterable[Path] | Mapping[str, Content]) -> list[
     if isinstance(files, Mapping):
         return [_encode_file(os.fspath(name), content) for name, content in files.items()]
     paths = [files] if isinstance(files, (str, os.PathLike)) else files
-    return [{"name": os.path.basename(path), "path": os.path.abspath(path)} for path in paths]
+    absolute = [os.path.abspath(os.fsdecode(path)) for path in paths]
+    return [{"name": os.path.basename(path), "path": path} for path in absolute]
 
 
 def _encode_file(name: str, content: object) -> dict[str, str]:

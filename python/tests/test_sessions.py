@@ -120,6 +120,7 @@ def test_one_run_can_have_its_own_limits(host_of):
     ("options", "kind", "phrase"),
     [
         ({"timeout": -1}, HostError, "timeout"),
+        ({"timeout": float("inf")}, HostError, "`timeout`"),
         ({"max_calls": "many"}, HostError, "max_calls"),
         ({"files": {"a": 1}}, HostError, "the file 'a' must be"),
         ({"files": ["/no/such"]}, HostError, "/no/such"),

@@ -3,6 +3,8 @@
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
 
+use tokio_util::sync::CancellationToken;
+
 use super::terminal;
 use crate::options::{OutputReceiver, Stream};
 use crate::process::Capture;
@@ -24,6 +26,7 @@ struct LiveStream {
     written_bytes: usize,
     is_mid_line: bool,
     error: Option<io::Error>,
+    failed: CancellationToken,
 }
 
 /// What has been passed on.
@@ -47,6 +50,11 @@ impl LiveOutput {
             Stream::Stdout => lock(&streams).stdout.push(bytes),
             Stream::Stderr => lock(&streams).stderr.push(bytes),
         })
+    }
+
+    /// Completes when standard output takes no more, as when `head` has seen enough.
+    pub(super) fn reader_gone(&self) -> impl Future<Output = ()> + use<> {
+        lock(&self.0).stdout.failed.clone().cancelled_owned()
     }
 
     /// Writes what was held back, and then the host's own `notes` on stderr.
@@ -75,6 +83,7 @@ impl LiveStream {
             written_bytes: 0,
             is_mid_line: false,
             error: None,
+            failed: CancellationToken::new(),
         }
     }
 
@@ -104,6 +113,9 @@ impl LiveStream {
         if self.error.is_none() {
             let written = self.target.write_all(bytes);
             self.error = written.and_then(|()| self.target.flush()).err();
+        }
+        if self.error.is_some() {
+            self.failed.cancel();
         }
     }
 }

@@ -136,9 +136,11 @@ fn interactive_options(
         let settings = host.settings();
         let is_watched = std::io::stdout().is_terminal() && settings.output_truncate.is_none();
         let is_whole = flags.full_output || is_watched;
-        live = Some(LiveOutput::new(
-            (!is_whole).then(|| settings.output_truncate()),
-        ));
+        let output = LiveOutput::new((!is_whole).then(|| settings.output_truncate()));
+        if is_whole {
+            options = options.also_cancelled_by(output.reader_gone());
+        }
+        live = Some(output);
     } else if flags.full_output {
         options = options.output_truncate(usize::MAX);
     }

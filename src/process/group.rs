@@ -4,6 +4,8 @@ use std::io;
 use std::process::ExitStatus;
 use std::time::Duration;
 
+#[cfg(unix)]
+use rustix::process;
 use tokio::process::{Child, Command};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -74,6 +76,17 @@ impl ProcessGroup {
         signal_group(self.id, Signal::Terminate);
     }
 
+    /// Interrupts the leader alone.
+    pub(crate) fn interrupt_leader(&self) {
+        #[cfg(unix)]
+        if let Some(id) = self
+            .id
+            .and_then(|id| process::Pid::from_raw(id.cast_signed()))
+        {
+            _ = process::kill_process(id, process::Signal::INT);
+        }
+    }
+
     /// Does what Ctrl-C would.
     pub(crate) fn interrupt(&self) {
         signal_group(self.id, Signal::Interrupt);
@@ -113,8 +126,6 @@ enum Signal {
 
 #[cfg(unix)]
 fn signal_group(id: Option<u32>, signal: Signal) {
-    use rustix::process::{self, Pid, kill_process_group};
-
     let signal = match signal {
         Signal::Interrupt => process::Signal::INT,
         Signal::Terminate => process::Signal::TERM,
@@ -122,9 +133,9 @@ fn signal_group(id: Option<u32>, signal: Signal) {
         Signal::Pause => process::Signal::STOP,
         Signal::Resume => process::Signal::CONT,
     };
-    if let Some(group) = id.and_then(|id| Pid::from_raw(id.cast_signed())) {
+    if let Some(group) = id.and_then(|id| process::Pid::from_raw(id.cast_signed())) {
         // This fails if the group has ended already.
-        _ = kill_process_group(group, signal);
+        _ = process::kill_process_group(group, signal);
     }
 }
 

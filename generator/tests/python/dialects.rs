@@ -168,7 +168,7 @@ fn a_broken_definition_that_nothing_uses_does_no_harm() {
 fn a_format_never_rejects() {
     let mut schema = object(json!({"v": {"type": "string", "format": "email"}}));
     schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();
-    assert_root_reads(schema, "str", json!("no address"), json!(1));
+    assert_root_reads(schema, "str<email>", json!("no address"), json!(1));
 }
 
 #[test]

@@ -103,7 +103,7 @@ fn a_format_is_said_once_and_explained_only_where_it_is_used() {
     }));
     for detail in [Detail::Signatures, Detail::Full] {
         let text = prompt([tool("t", input.clone())], detail);
-        for once in ["date", "uuid", "`<...>`"] {
+        for once in ["date>", "uuid", "`<...>`"] {
             assert_eq!(text.matches(once).count(), 1, "{once} in {text}");
         }
     }
@@ -124,7 +124,12 @@ fn formats_move_no_name_and_a_shared_type_shows_only_those_of_all_its_uses() {
     };
     let differing = || tools(string("date"), string("uuid"));
     let plain = tools(json!({"type": "string"}), json!({"type": "string"}));
-    assert_eq!(module(differing()).stub(&all), module(plain).stub(&all));
+    // The outlines, which say what form an argument is sent in, come last.
+    let names_and_types = |tools| {
+        let stub = module(tools).stub(&all);
+        stub.rsplit_once("_OUTLINES = {").unwrap().0.to_owned()
+    };
+    assert_eq!(names_and_types(differing()), names_and_types(plain));
     assert!(prompt(differing(), Detail::Signatures).contains("{cells: dict[str, str]}"));
     let agreeing = prompt(tools(string("date"), string("date")), Detail::Signatures);
     assert!(agreeing.contains("{cells: dict[str, str<date>]}"));

@@ -90,7 +90,8 @@ impl ChildProcess {
         self.end();
     }
 
-    /// Whether the script, which has been interrupted once, comes to its end in time.
+    /// Whether the script, which has been interrupted once, comes to its end in time. Further
+    /// interrupts reach its children too.
     async fn obeys_interrupts(
         &mut self,
         handler: &dyn JobHandler,
@@ -159,7 +160,8 @@ impl BridgedProcess {
                 (Ending::Finished(status.into()), true)
             }
             Event::Ended(stopped @ Ending::Stopped(_)) => {
-                process.group.interrupt();
+                // The rest of the group may be what earlier scripts left for later ones.
+                process.group.interrupt_leader();
                 drop(calls);
                 let obeys = process.obeys_interrupts(handler, done).await;
                 process.group.pause();

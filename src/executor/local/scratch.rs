@@ -196,9 +196,10 @@ impl Survey {
     /// Lists a file, and keeps it if that is wanted.
     fn add(&mut self, root: &Dir, name: &Path, size: u64) -> io::Result<Stamp> {
         let mut file = open_regular(root, name);
+        let shown = name.to_string_lossy().into_owned();
         let mut path = None;
         if let Some(folder) = &self.keep_in {
-            let target = folder.join(name);
+            let target = folder.join(&shown);
             let kept = match &mut file {
                 _ if self.kept_bytes.saturating_add(size) > MAX_TOTAL_BYTES => {
                     Err(format!("{} MiB are kept of a run", MAX_TOTAL_BYTES >> 20))
@@ -217,7 +218,7 @@ impl Survey {
         }
         let mime_type = mime_guess::from_path(name).first_or_octet_stream();
         self.files.push(OutputFile {
-            name: name.to_string_lossy().into_owned(),
+            name: shown,
             size,
             mime_type: mime_type.to_string(),
             path,

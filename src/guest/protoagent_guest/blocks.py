@@ -26,9 +26,9 @@ def show(thing: Any) -> None:
         show_result(thing)
     elif is_block(thing):
         show_block(thing)
-    elif isinstance(thing, list) and thing and all(map(is_block, thing)):
-        for block in thing:
-            show_block(block)
+    elif isinstance(thing, (list, tuple)) and thing and all(map(is_more_than_text, thing)):
+        for item in thing:
+            show(item)
     elif isinstance(thing, ModuleType) and thing.__name__ == "matplotlib.pyplot":
         thing.show()
     elif (image := image_bytes(thing)) is not None:
@@ -45,6 +45,11 @@ def show_result(result: Any) -> None:
         print(result)
     for block in filter(is_binary, result.blocks):
         ask("display", block=block)
+
+
+def is_more_than_text(thing: object) -> bool:
+    methods = ("_repr_png_", "savefig", "get_figure")
+    return is_block(thing) or any(hasattr(type(thing), method) for method in methods)
 
 
 def is_block(thing: object) -> bool:

@@ -40,10 +40,10 @@ def run_script(script: Script, scope: dict[str, Any], stub: ModuleType) -> int:
         script.source = runnable(script.source)
         report_errors_of_threads(script.source, stub)
         report_errors_of_tasks(script.source, stub)
-        value = execute(script, scope, stub)
-        if script.wants_value and value is not None:
-            tell_host(lambda: send_value(value))
-    except SystemExit:
+        offer_value(script, execute(script, scope, stub), scope)
+    except SystemExit as request:
+        if request.code is None or request.code == 0:
+            offer_value(script, None, scope)
         raise
     except BaseException as error:  # noqa: BLE001
         report(error, stub)
@@ -52,6 +52,22 @@ def run_script(script: Script, scope: dict[str, Any], stub: ModuleType) -> int:
         if uncached := bytecode.take_uncached():
             tell_host(lambda: ask("uncached", paths=uncached))
     return 0
+
+
+def offer_value(script: Script, final_value: object, scope: dict[str, Any]) -> None:
+    """Sends the value of the final expression, or else that of the variable `result`."""
+    value = final_value
+    if value is None and "result" in scope and names_result(script.source):
+        value = scope["result"]
+    if script.wants_value and value is not None:
+        tell_host(lambda: send_value(value))
+
+
+def names_result(source: str) -> bool:
+    """If a script doesn't, the variable is an earlier one's. `future.result()` doesn't count."""
+    import re
+
+    return re.search(r"(?<![.\w])result\b", source) is not None
 
 
 def tell_host(telling: Callable[[], object]) -> None:
@@ -63,7 +79,7 @@ def tell_host(telling: Callable[[], object]) -> None:
 
 
 def execute(script: Script, scope: dict[str, Any], stub: ModuleType) -> object:
-    """Returns the script's value: its final expression, or else its variable `result`."""
+    """Returns the value of the script's final expression, if it ends on one."""
     tree = parse(script.source, script.name)
     if "await" in script.source:
         from .names import Names, names_in_scope, strip_tool_awaits
@@ -80,9 +96,6 @@ def execute(script: Script, scope: dict[str, Any], stub: ModuleType) -> object:
         value = run_coroutine(value, script)
     if final_expression and value is not None:
         show_final_value(value, final_expression, code)
-    # A `result` that this script has no word of is an earlier one's.
-    if value is None and mentions(code, {"result"}):
-        return scope.get("result")
     return value
 
 
@@ -140,13 +153,9 @@ def is_answer(final_expression: Any, code: CodeType) -> bool:
 
 
 def prints(code: CodeType) -> bool:
-    return mentions(code, {"print", "pprint", "stdout"})
-
-
-def mentions(code: CodeType, names: set[str]) -> bool:
-    if not names.isdisjoint(code.co_names):
+    if not {"print", "pprint", "stdout"}.isdisjoint(code.co_names):
         return True
-    return any(mentions(inner, names) for inner in code.co_consts if isinstance(inner, type(code)))
+    return any(prints(inner) for inner in code.co_consts if isinstance(inner, type(code)))
 
 
 def report(error: BaseException, stub: ModuleType, heading: str = "") -> None:

@@ -58,6 +58,10 @@ class Namespace:
                 name += "_"
             self.given[name] = helper
             setattr(self.stub, name, helper)
+        self.fill_scope()
+
+    def fill_scope(self) -> None:
+        """Gives the scope each of the stub's names that it lacks."""
         for name, value in self.given.items():
             self.scope.setdefault(name, value)
 

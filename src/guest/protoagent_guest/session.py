@@ -47,6 +47,7 @@ class Session:
         address = f"fd:{self.descriptors.pop()}" if self.descriptors else message["bridge"]
         os.environ["PROTOAGENT_BRIDGE"] = address
         self.authority.begin_run()
+        self.namespace.fill_scope()  # An earlier script may have deleted a tool's name.
         importlib.invalidate_caches()  # An earlier script may have written a module.
         signal.signal(signal.SIGINT, self.interrupt)
 
@@ -59,6 +60,8 @@ class Session:
             os._exit(status)
 
         signal.signal(signal.SIGINT, self.interrupt)  # The script may have set its own.
+        if hasattr(signal, "alarm"):
+            signal.alarm(0)  # It would strike a later script.
         self.authority.current.end()
         self.flush_streams()
         self.restore_streams()

@@ -274,12 +274,15 @@ async fn a_sandbox_denial_points_to_tools_and_the_sandbox_is_blamed_for_nothing_
         settings.python = Some(python);
         let host = Host::new(settings.clone()).unwrap();
         for (script, hint) in [
-            (&fetch, "gives a script no network"),
-            (&read, "doesn't give a script that path"),
+            (&fetch, "gives a script no network. Use a tool instead"),
+            (
+                &read,
+                "doesn't give a script that path. Use a tool, or write to a relative path",
+            ),
         ] {
             let stderr = host.run(script).await.unwrap().stderr;
             assert!(
-                stderr.ends_with(&format!("Hint: the sandbox {hint}. Use a tool instead.\n")),
+                stderr.ends_with(&format!("Hint: the sandbox {hint}.\n")),
                 "{stderr}"
             );
             assert_eq!(stderr.matches("  File").count(), 1, "{stderr}");

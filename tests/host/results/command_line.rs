@@ -55,6 +55,17 @@ fn output_comes_while_the_script_runs() {
 }
 
 #[test]
+fn full_output_that_nobody_reads_any_more_ends_the_script() {
+    let project = Project::new();
+    project.write("s.py", "while True: print('y')");
+    let mut command = project.command(&["run", "s.py", "--full-output", "--timeout", "60"]);
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    drop(child.stdout.take());
+    assert_eq!(child.wait_with_output().unwrap().stderr, b"Cancelled.\n");
+}
+
+#[test]
 fn a_cut_is_warned_of_and_there_are_ways_to_have_it_all() {
     let project = Project::new();
     let script = "for n in range(5000): print('row', n)";

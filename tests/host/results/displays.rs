@@ -113,6 +113,10 @@ async fn figures_and_pil_images_are_shown_by_display_and_by_their_own_show() {
         ),
         ("print(1)\nplt.subplots()[1]", 1),
         (
+            "display([plt.subplots(figsize=(n, 1))[0] for n in (1, 2)])",
+            2,
+        ),
+        (
             "figure, axes = plt.subplots()\ndisplay(figure)\nfigure.show()\nplt.show()",
             1,
         ),

@@ -71,6 +71,16 @@ async fn without_an_output_folder_the_model_hears_that_its_files_are_gone() {
 }
 
 #[tokio::test]
+async fn a_name_that_is_not_unicode_is_kept_under_one_that_is() {
+    let project = Project::new();
+    let script = "for name in b'a\\xfe', b'a\\xff': open(name, 'w').close()";
+    let outcome = keeping_in(&project).host.run(script).await.unwrap();
+    let kept = project.path(&format!("out/{}/a\u{fffd}", outcome.run_id));
+    assert!(kept.exists() && outcome.files[0].path == Some(kept));
+    assert!(outcome.files[1].path.is_none() && outcome.stderr.contains("Not kept"));
+}
+
+#[tokio::test]
 async fn no_link_is_followed_and_no_fifo_is_opened() {
     let project = Project::new();
     let private = project.write("private/secret", "not for scripts");

@@ -24,6 +24,8 @@ async fn the_value_is_the_final_expression_or_else_result_if_it_is_json() {
             "import numpy\n[numpy.int64(1), numpy.float32(0.5)]",
             json!([1, 0.5]),
         ),
+        ("result = 9\nraise SystemExit(0)", json!(9)),
+        ("result = 9\nraise SystemExit(1)", Value::Null),
         ("x = 1", Value::Null),
         ("object()", Value::Null),
         ("float('nan')", Value::Null),
@@ -61,7 +63,9 @@ async fn a_session_does_not_repeat_an_earlier_runs_value() {
         session.run("result = 1\n2").await.unwrap().value,
         Some(json!(2))
     );
-    assert_eq!(session.run("x = 3").await.unwrap().value, None);
+    for script in ["x = 3", "results = []", "f = lambda task: task.result()"] {
+        assert_eq!(session.run(script).await.unwrap().value, None, "{script}");
+    }
 }
 
 #[tokio::test]

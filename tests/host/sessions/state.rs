@@ -54,6 +54,7 @@ async fn no_way_of_ending_a_script_costs_the_variables_or_the_next_ones_output()
         ("sys.stdout = io.TextIOWrapper(sys.stdout.buffer)", 0),
         ("sys.stdout = io.TextIOWrapper(sys.stdout.detach())", 0),
         ("sys.stdout.close()", 0),
+        ("del count", 0),
         ("os.close(1); os.close(2)", 0),
         ("if os.fork(): os.wait()", 0),
         ("os.environ.clear(); sys.path.clear()", 0),

@@ -39,6 +39,7 @@ async fn an_interrupt_keeps_the_variables_whatever_the_script_was_doing() {
             "cancel_me()\nwhile True: pass",
             "cancel_me()\ntime.sleep(600)",
             "cancel_me()\nsubprocess.run(['sleep', '600'])",
+            "cancel_me()\nos.system('sleep 600')",
             "cancel_me()\nawait asyncio.sleep(600)",
             "with ThreadPoolExecutor(2) as pool: list(pool.map(lambda _: hang(), [1]))",
             "try: hang()\nexcept: time.sleep(600)",
@@ -95,6 +96,19 @@ async fn an_interrupt_reaches_the_scripts_threads_and_frees_its_pool() {
             "last script was cancelled. Calls that already ran, and would run again: 1 x hang";
         assert!(next.for_model().contains(told), "{}", next.for_model());
     }
+}
+
+#[tokio::test]
+async fn a_script_that_obeys_at_once_costs_earlier_scripts_no_children_and_leaves_no_alarm() {
+    let rig = Rig::plain();
+    let session = rig.host.session();
+    let script = "import signal, subprocess\nchild = subprocess.Popen(['sleep', '600'])";
+    printed(&session, script).await;
+    cancelled(&rig, &session, "signal.alarm(500)\nhang()").await;
+    assert_eq!(
+        printed(&session, "child.poll(), signal.alarm(0)").await,
+        "(None, 0)"
+    );
 }
 
 #[tokio::test]
