@@ -26,6 +26,9 @@ use plan::{Kind, Made};
 const AT_ONCE: usize = 16;
 /// The heap shows a leak exactly. This is for buffers that are still finding their size.
 const HEAP_GROWTH_BYTES: usize = 64_000;
+/// The pattern that finds secrets keeps working space for each thread that has used it beside
+/// another. Chance decides when that first happens.
+const HEAP_BYTES_PER_WORKER: usize = 128_000;
 /// The resident size also has the allocator's spare room, which creeps up while the heap is level.
 const MEMORY_GROWTH: f64 = 1.2;
 /// The allocator takes a few hundred runs to reach its size, so a soak of this many may grow by a megabyte more.
@@ -203,7 +206,8 @@ impl Soak {
 
     fn check_heap(&mut self) {
         let [halfway, last] = self.report.idle_heap_bytes_by_half;
-        if last > halfway + HEAP_GROWTH_BYTES {
+        let workers = tokio::runtime::Handle::current().metrics().num_workers();
+        if last > halfway + HEAP_GROWTH_BYTES + workers * HEAP_BYTES_PER_WORKER {
             let fault = format!("the idle heap grew from {halfway} to {last} bytes");
             self.report.faults.push(fault);
         }
