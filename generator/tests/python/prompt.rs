@@ -34,7 +34,7 @@ fn a_budget_steps_detail_down_and_says_so() {
     snapshot(
         "prompt",
         "budgets",
-        &[1500, 1250, 700, 300, 140, 102].map(page).concat(),
+        &[1600, 1500, 700, 300, 140, 102].map(page).concat(),
     );
 }
 
