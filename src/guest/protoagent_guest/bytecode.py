@@ -1,25 +1,25 @@
 """Finds bytecode in the host's cache for installed modules that have none of their own.
 
-An entry is named for the source that it was compiled from, so none can be stale.
+An entry holds the source that it was compiled from, so none can be stale.
 `programs/cache_bytecode.py` writes them.
 """
 
 from __future__ import annotations
 
-import _imp
 import marshal
 import sys
+from importlib.machinery import SourceFileLoader
+from types import CodeType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import CodeType
     from typing import Any
 
 # The `-X` option that names the folder.
 FOLDER_OPTION = "protoagent_bytecode"
 # The host takes no more. What is left over is reported by a later run.
 MAX_REPORTED = 4096
-CHECKSUM_SIZE = 8
+CHECKSUM_SIZE = 4
 
 uncached: list[str] = []
 
@@ -29,14 +29,13 @@ def install() -> None:
     folder = sys._xoptions.get(FOLDER_OPTION)
     if not folder:
         return
-    # `importlib.machinery` has the same class, but every run would pay for importing it.
-    loader_class = sys.modules["_frozen_importlib_external"].SourceFileLoader
+    loader_class: Any = SourceFileLoader
     compile_source = loader_class.source_to_code
 
     # Python calls this only for a module that has no usable bytecode of its own.
     def source_to_code(loader: Any, data: Any, path: Any, *more: Any, **options: Any) -> Any:
         is_plain_import = isinstance(data, bytes) and isinstance(path, str) and not options
-        if is_plain_import and (cached := load(f"{folder}/{entry_name(data)}", path)):
+        if is_plain_import and (cached := load(folder, data, path)):
             return cached
         code = compile_source(loader, data, path, *more, **options)
         # A name that isn't printable may not be Unicode, which a message to the host must be.
@@ -58,21 +57,32 @@ def take_uncached() -> list[str]:
     return taken
 
 
-def entry_name(source: bytes) -> str:
-    """By the hash that Python checks its own bytecode with (PEP 552)."""
-    return f"{_imp.source_hash(0, source).hex()}-{len(source)}"
+def checksum(content: bytes) -> bytes:
+    # This runs inside an import. Unlike `hashlib`, the module has no source to bring us back here.
+    import binascii
+
+    return binascii.crc32(content).to_bytes(CHECKSUM_SIZE, "big")
 
 
-def load(entry: str, source_path: str) -> CodeType | None:
+def load(folder: str, source: bytes, source_path: str) -> CodeType | None:
     try:
-        with open(entry, "rb", buffering=0) as file:
-            checksum = file.read(CHECKSUM_SIZE)
+        with open(f"{folder}/{checksum(source).hex()}-{len(source)}", "rb", buffering=0) as file:
+            expected = file.read(CHECKSUM_SIZE)
             content = file.read()
     except OSError:
         return None
-    if checksum != _imp.source_hash(0, content):
+    if checksum(content) != expected:
         return None  # Damaged bytecode could crash every run.
-    code: CodeType = marshal.loads(content)
+    compiled_from, code = marshal.loads(content)
     # One entry serves every copy of its source.
-    _imp._fix_co_filename(code, source_path)  # type: ignore[attr-defined]
-    return code
+    return with_file_name(code, source_path) if compiled_from == source else None
+
+
+def with_file_name(code: CodeType, name: str) -> CodeType:
+    if code.co_filename == name:
+        return code
+    constants = tuple(
+        with_file_name(constant, name) if isinstance(constant, CodeType) else constant
+        for constant in code.co_consts
+    )
+    return code.replace(co_filename=name, co_consts=constants)

@@ -66,8 +66,7 @@ def cache_bytecode(tmp_path):
         request = [str(path) for path in [tmp_path / "missing.py", *paths]]
         process = run("cache_bytecode", str(folder), str(seconds), str(size), stdin=request)
         assert process.stderr == b""
-        entries = [folder / bytecode.entry_name(source) for source in sources]
-        return [bytecode.load(str(entry), "copy.py") for entry in entries]
+        return [bytecode.load(str(folder), source, "copy.py") for source in sources]
 
     return cache_bytecode
 
@@ -81,6 +80,14 @@ def test_cached_code_is_what_an_import_would_compile(cache_bytecode):
     function = scope["f"]
     assert (function.__doc__, function.__annotations__) == ("é", {"a": int})
     assert function.__code__.co_filename == "copy.py"
+
+
+def test_sources_with_one_checksum_never_get_each_others_code(cache_bytecode):
+    sources = [b"n = 903291985642", b"n = 657590501813"]
+    assert bytecode.checksum(sources[0]) == bytecode.checksum(sources[1])
+    displaced, kept = cache_bytecode(sources)
+    assert displaced is None
+    assert 657590501813 in kept.co_consts
 
 
 def test_caching_stops_when_its_time_is_up(cache_bytecode):

@@ -6,7 +6,7 @@ Reads a list of paths. It starts on no file after SECONDS, or once it has writte
 
 from __future__ import annotations
 
-import _imp
+import binascii
 import json
 import marshal
 import os
@@ -14,19 +14,21 @@ import sys
 import time
 import warnings
 
-CHECKSUM_SIZE = 8
+CHECKSUM_SIZE = 4
 
 
-def entry_name(source: bytes) -> str:
-    return f"{_imp.source_hash(0, source).hex()}-{len(source)}"
+def checksum(content: bytes) -> bytes:
+    return binascii.crc32(content).to_bytes(CHECKSUM_SIZE, "big")
 
 
-def is_whole(entry: str) -> bool:
+def is_cached(entry: str, source: bytes) -> bool:
     try:
         with open(entry, "rb") as file:
-            return file.read(CHECKSUM_SIZE) == _imp.source_hash(0, file.read())
+            expected = file.read(CHECKSUM_SIZE)
+            content = file.read()
     except OSError:
         return False
+    return checksum(content) == expected and marshal.loads(content)[0] == source
 
 
 def cache(path: str, folder: str) -> int:
@@ -34,16 +36,16 @@ def cache(path: str, folder: str) -> int:
     try:
         with open(path, "rb") as file:
             source = file.read()
-        entry = os.path.join(folder, entry_name(source))
-        if is_whole(entry):
+        entry = os.path.join(folder, f"{checksum(source).hex()}-{len(source)}")
+        if is_cached(entry, source):
             return 0
-        content = marshal.dumps(compile(source, path, "exec", dont_inherit=True))
+        content = marshal.dumps((source, compile(source, path, "exec", dont_inherit=True)))
     except (OSError, SyntaxError, ValueError, RecursionError, MemoryError):
         return 0
     # Other hosts read and write here too, so an entry appears whole or not at all.
     partial = f"{entry}.{os.urandom(8).hex()}"
     with open(partial, "xb") as output:
-        output.write(_imp.source_hash(0, content) + content)
+        output.write(checksum(content) + content)
     os.replace(partial, entry)
     return len(content)
 
