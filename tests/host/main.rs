@@ -14,6 +14,7 @@ mod manual;
 mod mcp;
 mod model;
 mod module_bytecode;
+mod older_kernels;
 mod policy;
 mod prestart;
 mod processes;

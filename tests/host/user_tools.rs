@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use protoagent_tools::{AuditRow, Host, RunOptions, Tool};
 use serde_json::{Value, json};
 
-use crate::confinement::without;
+use crate::older_kernels::without;
 use crate::support::{Done, Project, eventually, finish, installed, is_running, settings};
 
 fn write_tool(project: &Project, name: &str, source: &str, extra: Value) {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::client::{Client, Sdk, failure, success};
 use super::{CURRENT, OLDER, Q, assert_has, configure, project_with, quirky};
-use crate::confinement::without;
+use crate::older_kernels::without;
 use crate::support::{BINARY, Project, eventually, finish, is_running};
 
 macro_rules! under_each_client {
