@@ -56,10 +56,12 @@ def run_script(script: Script, scope: dict[str, Any], stub: ModuleType) -> int:
 
 def offer_value(script: Script, final_value: object, scope: dict[str, Any]) -> None:
     """Sends the value of the final expression, or else that of the variable `result`."""
+    if not script.wants_value:
+        return
     value = final_value
     if value is None and "result" in scope and names_result(script.source):
         value = scope["result"]
-    if script.wants_value and value is not None:
+    if value is not None:
         tell_host(lambda: send_value(value))
 
 
