@@ -79,6 +79,8 @@ mod paths;
 mod secrets;
 mod selection;
 mod settings;
+mod spool;
+mod stderr;
 mod text;
 mod warnings;
 mod watch;

@@ -34,10 +34,15 @@ pub(crate) struct CommandLine {
     pub(crate) script_name: Option<String>,
     pub(crate) arguments: Vec<String>,
     /// Gets the output as it comes, in place of the outcome, which then has no value either.
-    pub(crate) on_output: Option<OutputReceiver>,
+    pub(crate) on_output: Option<Arc<dyn OutputReceiver>>,
 }
 
-pub(crate) type OutputReceiver = Arc<dyn Fn(Stream, &[u8]) + Send + Sync>;
+pub(crate) trait OutputReceiver: Send + Sync {
+    fn receive(&self, stream: Stream, bytes: &[u8]);
+
+    /// Completes when it can take more of the stream.
+    fn room(&self, stream: Stream) -> BoxFuture<'_, ()>;
+}
 
 impl std::fmt::Debug for CommandLine {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -134,8 +139,8 @@ impl RunOptions {
         self
     }
 
-    pub(crate) fn on_output(&self) -> Option<&OutputReceiver> {
-        self.command_line.as_ref()?.on_output.as_ref()
+    pub(crate) fn on_output(&self) -> Option<&dyn OutputReceiver> {
+        self.command_line.as_ref()?.on_output.as_deref()
     }
 
     /// The same options, for a run that `signal` cancels too.

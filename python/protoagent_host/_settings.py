@@ -52,11 +52,17 @@ class Settings(TypedDict, total=False):
     max_sessions: int | None
     session_idle: Seconds | None
     audit: Path | None
+    audit_required: bool | None
     sandbox: Literal["auto", "required", "off"] | None
     transport: Literal["fd", "tcp"] | None
     typecheck: bool | None
     shapes: Path | None
     prestart: int | None
+    max_runs: int | None
+    max_memory: int | None
+    max_processes: int | None
+    max_scratch: int | None
+    max_call_memory: int | None
     detail: Literal["names", "signatures", "full"] | None
     budget: int | None
     rate_limits: Mapping[str, RateLimit] | None

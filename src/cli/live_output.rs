@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
 
+use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
 use super::terminal;
@@ -44,12 +45,8 @@ impl LiveOutput {
         })))
     }
 
-    pub(super) fn receiver(&self) -> OutputReceiver {
-        let streams = Arc::clone(&self.0);
-        Arc::new(move |stream, bytes| match stream {
-            Stream::Stdout => lock(&streams).stdout.push(bytes),
-            Stream::Stderr => lock(&streams).stderr.push(bytes),
-        })
+    pub(super) fn receiver(&self) -> Arc<dyn OutputReceiver> {
+        Arc::new(self.clone())
     }
 
     /// Completes when standard output takes no more, as when `head` has seen enough.
@@ -72,6 +69,19 @@ impl LiveOutput {
             bytes: stdout.written_bytes + stderr.written_bytes,
             was_cut: were_cut.contains(&true),
         })
+    }
+}
+
+impl OutputReceiver for LiveOutput {
+    fn receive(&self, stream: Stream, bytes: &[u8]) {
+        match stream {
+            Stream::Stdout => lock(&self.0).stdout.push(bytes),
+            Stream::Stderr => lock(&self.0).stderr.push(bytes),
+        }
+    }
+
+    fn room(&self, _stream: Stream) -> BoxFuture<'_, ()> {
+        Box::pin(std::future::ready(()))
     }
 }
 

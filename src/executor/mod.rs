@@ -8,11 +8,12 @@
 mod local;
 
 use std::ffi::OsString;
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use protoagent_runtime::server::Request;
+use protoagent_runtime::server::Bridge;
 
 pub(crate) use self::local::LocalExecutor;
 use crate::files::{InputFile, WrittenFiles};
@@ -20,7 +21,7 @@ use crate::guest::{EarlierNames, Script};
 use crate::options::Stream;
 use crate::registry::Stub;
 use crate::selection::Fence;
-use crate::{Confinement, Error, Output, ToolError};
+use crate::{Confinement, Error};
 
 pub(crate) trait Executor: Send + Sync {
     /// The protections that its jobs get, or why it can't start any under the settings.
@@ -88,9 +89,13 @@ pub(crate) trait Job: Send {
 
 /// What a job needs of its run.
 pub(crate) trait JobHandler: Sync {
-    fn call(&self, request: Request) -> BoxFuture<'_, Result<Output, ToolError>>;
+    /// Answers the job's calls until its bridge closes. Dropping the future cuts them off.
+    fn serve(&self, bridge: Bridge) -> BoxFuture<'_, io::Result<()>>;
 
     fn output(&self, stream: Stream, bytes: &[u8]);
+
+    /// Completes when whoever reads the stream can take more. Until then, the job is left to wait.
+    fn room_for_output(&self, stream: Stream) -> BoxFuture<'_, ()>;
 
     /// Completes when the job must be stopped.
     fn stop_signal(&self) -> BoxFuture<'_, StopReason>;

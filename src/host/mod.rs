@@ -207,6 +207,7 @@ impl Host {
         if let Err(error) = saved {
             self.0.warnings.add(error.to_string());
         }
+        crate::stderr::flush().await;
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use futures_util::future::BoxFuture;
-use protoagent_runtime::server::Request;
+use protoagent_runtime::server::{Bridge, Request};
 use tokio::time::Instant;
 use tracing::Instrument;
 
@@ -205,13 +205,20 @@ impl<'a> ActiveRun<'a> {
 }
 
 impl JobHandler for ActiveRun<'_> {
-    fn call(&self, request: Request) -> BoxFuture<'_, Result<Output, ToolError>> {
-        Box::pin(self.answer(request))
+    fn serve(&self, bridge: Bridge) -> BoxFuture<'_, std::io::Result<()>> {
+        Box::pin(bridge.serve(|request| self.answer(request)))
+    }
+
+    fn room_for_output(&self, stream: Stream) -> BoxFuture<'_, ()> {
+        match self.options.on_output() {
+            Some(receiver) => receiver.room(stream),
+            None => Box::pin(std::future::ready(())),
+        }
     }
 
     fn output(&self, stream: Stream, bytes: &[u8]) {
         match (self.options.on_output(), stream) {
-            (Some(on_output), _) => on_output(stream, bytes),
+            (Some(receiver), _) => receiver.receive(stream, bytes),
             (None, Stream::Stdout) => lock(&self.stdout).push(bytes),
             (None, Stream::Stderr) => lock(&self.stderr).push(bytes),
         }

@@ -27,6 +27,7 @@ use crate::Error;
 const SOURCES: &str = "Sources (with none, the current folder is the workspace, except for serve)";
 const SELECTION: &str = "Selection";
 const RUNS: &str = "Runs";
+const LOAD: &str = "Load";
 const PROMPT: &str = "Text for the model";
 
 declare_settings! {
@@ -159,6 +160,12 @@ declare_settings! {
         resolve: resolve_paths,
         flag: (RUNS, "Append a JSON line for every call", value_name = "FILE"),
     }
+    /// Whether a call is refused unless it can be recorded in `audit`.
+    audit_required: bool {
+        merge: replace,
+        flag: (RUNS, "Refuse a call that can't be recorded in the --audit file",
+            action = clap::ArgAction::SetTrue),
+    }
     /// Whether scripts and user tools are confined. By default, [`Sandbox::Required`].
     sandbox: Option<Sandbox> {
         merge: replace,
@@ -191,6 +198,35 @@ declare_settings! {
         merge: replace,
         flag: (RUNS, "Interpreters that serve keeps started ahead of need [default: 1]",
             value_name = "N"),
+    }
+
+    /// How many runs may go on at once. More wait their turn. By default, what the machine's limits
+    /// allow, and at most 32.
+    max_runs: Option<usize> {
+        merge: replace,
+        flag: (LOAD, "Runs at once; more wait their turn [default: up to 32, as ulimit -n allows]",
+            value_name = "N"),
+    }
+    /// The MiB of memory that all of a run's processes may use. By default, 4096.
+    max_memory: Option<usize> {
+        merge: replace,
+        flag: (LOAD, "Memory for all of a run's processes [default: 4096]", value_name = "MIB"),
+    }
+    /// How many processes a run may have. By default, 64.
+    max_processes: Option<usize> {
+        merge: replace,
+        flag: (LOAD, "Processes that a run may have [default: 64]", value_name = "N"),
+    }
+    /// The MiB that all of a run's own files may take. By default, 1024.
+    max_scratch: Option<usize> {
+        merge: replace,
+        flag: (LOAD, "Space for all of a run's own files [default: 1024]", value_name = "MIB"),
+    }
+    /// The MiB of the host's memory that the large calls of all runs share. By default, 512.
+    max_call_memory: Option<usize> {
+        merge: replace,
+        flag: (LOAD, "The host's memory for the arguments and results of all runs [default: 512]",
+            value_name = "MIB"),
     }
 
     /// How much the text for the model says about each tool. By default, [`Detail::Signatures`].

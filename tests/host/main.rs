@@ -10,6 +10,7 @@ mod confinement;
 mod costly_schemas;
 mod data_work;
 mod endings;
+mod load;
 mod manual;
 mod mcp;
 mod model;

@@ -80,6 +80,8 @@ impl ChildProcess {
     /// Kills it, and hands over the last of its output.
     async fn kill(mut self, ending: &Ending, handler: &dyn JobHandler) {
         self.group.kill();
+        // Forwarding waits for a slow reader, and the time below is short.
+        self.pipes.forward_what_is_there(handler).await;
         let forwarding = self.pipes.forward(handler);
         if let Ending::Stopped(_) = ending {
             _ = self.group.wait_while(forwarding).await;
@@ -183,7 +185,7 @@ impl BridgedProcess {
 
 /// A bridge that closes doesn't end its job, so this never completes.
 async fn serve_calls(bridge: Bridge, handler: &dyn JobHandler) -> Infallible {
-    if let Err(error) = bridge.serve(|request| handler.call(request)).await {
+    if let Err(error) = handler.serve(bridge).await {
         tracing::debug!(%error, "the bridge closed");
     }
     std::future::pending().await
@@ -256,5 +258,6 @@ async fn forward(
     while let Ok(1..) = pipe.read_buf(&mut chunk).await {
         handler.output(stream, &chunk);
         chunk.clear();
+        handler.room_for_output(stream).await;
     }
 }

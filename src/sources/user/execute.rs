@@ -1,6 +1,5 @@
 //! One call of a user tool, in a fresh, confined process.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
@@ -21,7 +20,7 @@ use crate::sandbox::SandboxPolicy;
 use crate::secrets::Secrets;
 use crate::sources::Backend;
 use crate::warnings::Warnings;
-use crate::{Call, Confinement, Error, Grants, Output, Sandbox, Settings, ToolError};
+use crate::{Call, Confinement, Error, Grants, Output, Sandbox, Settings, ToolError, stderr};
 
 /// Each is a Python process.
 const MAX_CALLS_AT_ONCE: usize = 32;
@@ -95,7 +94,7 @@ struct ToolLog {
 impl Drop for ToolLog {
     fn drop(&mut self) {
         let text = self.granted.hide(self.capture.text().text);
-        _ = std::io::stderr().write_all(text.as_bytes());
+        stderr::log(text);
     }
 }
 

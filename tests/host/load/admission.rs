@@ -1,0 +1,1 @@
+//! Runs wait their turn.

@@ -1,0 +1,1 @@
+//! One row for each call, however its host ends.

@@ -1,0 +1,1 @@
+//! A cache that is damaged, deleted or wanted by many at once.

@@ -1,0 +1,1 @@
+//! The folders of hosts that were killed.

@@ -1,0 +1,1 @@
+//! Requests to `serve` that can't be parsed.

@@ -1,0 +1,1 @@
+//! Limits on a run's memory, processes and scratch space.

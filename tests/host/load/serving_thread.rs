@@ -1,0 +1,1 @@
+//! Slow work, which must leave the serving thread free.

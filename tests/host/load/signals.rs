@@ -1,0 +1,1 @@
+//! Signals that end a host in order.

@@ -1,0 +1,1 @@
+//! A short form of the soak with hostile scripts.

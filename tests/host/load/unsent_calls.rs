@@ -1,0 +1,1 @@
+//! Calls that end before they have left the host.
