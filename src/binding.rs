@@ -86,6 +86,11 @@ pub async fn call(
     host.try_call(tool, arguments, options).await
 }
 
+/// Marks work that a tool asked for, inside `depth` runs.
+pub fn inside_runs<F: Future>(depth: usize, work: F) -> impl Future<Output = F::Output> {
+    crate::nesting::at_depth(depth, work)
+}
+
 /// What a message to the caller should call the tool.
 pub fn name_for_caller(call: &Call) -> &str {
     &call.name_for_caller

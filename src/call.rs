@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::notices::Notices;
+use crate::resources::Resources;
 use crate::{ErrorKind, ToolError};
 
 /// Which way a call came.
@@ -39,6 +40,8 @@ pub struct Call {
     pub(crate) name_for_caller: String,
     /// Where a backend leaves word for the model.
     pub(crate) notices: Notices,
+    /// The memory and threads that a backend's work counts against.
+    pub(crate) resources: Resources,
     /// Why the handler's own parsing stopped the call short of the tool's function, if it did.
     pub(crate) rejection: Arc<OnceLock<ToolError>>,
 }

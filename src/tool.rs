@@ -13,6 +13,7 @@ use serde::de::DeserializeOwned;
 use serde::de::value::MapDeserializer;
 use serde_json::{Value, json};
 
+use crate::resources::Resources;
 use crate::text::{QUOTED_CHARS, shorten};
 use crate::{Call, Error, ErrorKind, Output, ToolError};
 
@@ -61,13 +62,28 @@ impl Tool {
         E: Display,
         F: Future<Output = Result<R, E>> + Send + 'static,
     {
+        Self::from_fn_with_resources(name, move |arguments, _| function(arguments))
+    }
+
+    /// The same for a function that counts its work against its run.
+    pub(crate) fn from_fn_with_resources<A, R, E, F>(
+        name: &str,
+        function: impl Fn(A, Resources) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        A: DeserializeOwned + JsonSchema,
+        R: Serialize + JsonSchema,
+        E: Display,
+        F: Future<Output = Result<R, E>> + Send + 'static,
+    {
         let (description, parameters) = parameters_of::<A>();
         let returns = SchemaSettings::draft2020_12()
             .for_serialize()
             .into_generator()
             .into_root_schema_for::<R>();
         let handler = move |call: Call| {
-            let started = typed_arguments(call).map(&function);
+            let resources = call.resources.clone();
+            let started = typed_arguments(call).map(|arguments| function(arguments, resources));
             async {
                 serde_json::to_value(started?.await.map_err(ToolError::tool)?)
                     .map_err(ToolError::tool)

@@ -44,6 +44,8 @@ pub mod internal {
     };
     pub use crate::reserved_names::{DEFAULT_SET, NEVER_BRIDGED};
     pub use crate::rust::RustBindings;
-    pub use crate::schema::{edit_subschemas, forget, forget_pattern_property, widen};
+    pub use crate::schema::{
+        edit_subschemas, forget, forget_pattern_property, visit_subschemas, widen,
+    };
     pub use crate::source_id::SourceId;
 }

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Callable, TypedDict, TypeVar, Union, over
 
 from . import _native, _run_options, _settings
 from ._loaded import is_instance
-from ._operation import Callbacks, Operation, outcome_of
+from ._operation import DEPTH, Callbacks, Operation, outcome_of
 from ._results import read_result
 from ._run_options import RunOptions
 from ._session import Session
@@ -345,6 +345,7 @@ class Host:
         **parameters: object,
     ) -> Operation:
         parameters.update(_run_options.encode(options or {}))
+        parameters["depth"] = DEPTH.get()
         request = json.dumps({"method": method, "fence": _as_list(fence), **parameters})
         # Through `self`, so that the host isn't collected, and so closed, in mid-operation.
         return Operation(lambda socket: self._core.start(request, socket), self._callbacks)

@@ -18,7 +18,7 @@ import time
 from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import suppress
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
 from typing import Any, Callable
 
@@ -35,6 +35,9 @@ SIGNAL_CHECK_SECONDS = 0.2
 CLEANUP_SECONDS = 1.0
 # How long an interrupted caller waits for the host to end the work.
 ABORT_SECONDS = 3.0
+
+# How many operations the current code is a callback of. Their turns are not for it to wait for.
+DEPTH: ContextVar[int] = ContextVar("protoagent_depth", default=0)
 
 
 class Rejection(ToolError):
@@ -61,6 +64,7 @@ class Operation:
         self._start = start
         self._callbacks = callbacks
         self._context = copy_context()
+        self._context.run(DEPTH.set, DEPTH.get() + 1)
         self._answers_are_withheld = self._context.run(_langgraph.withhold_answers)
         self._process = os.getpid()
         self._loop: asyncio.AbstractEventLoop | None = None

@@ -146,6 +146,7 @@ class AuditRow:
     success: bool
     kind: ErrorKind | None
     hash: str | None
+    call_number: int = 0
 
 
 @dataclass(frozen=True)

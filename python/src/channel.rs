@@ -85,6 +85,14 @@ impl Channel {
         }
     }
 
+    /// Takes back a question that Python hasn't read, as when its loop is busy. Says whether it did.
+    fn withdraw(&self, question: u64) -> bool {
+        let is_it = |event: &Event| matches!(event, Event::Tool { id, .. } | Event::Policy { id, .. } if *id == question);
+        let mut events = lock(&self.events);
+        let position = events.iter().position(is_it);
+        position.map(|position| events.remove(position)).is_some()
+    }
+
     pub(crate) fn take_events(&self) -> Vec<Event> {
         std::mem::take(&mut lock(&self.events))
     }
@@ -104,7 +112,8 @@ struct Question<'a> {
 
 impl Drop for Question<'_> {
     fn drop(&mut self) {
-        if lock(&self.channel.waiting).remove(&self.id).is_some() {
+        let was_unanswered = lock(&self.channel.waiting).remove(&self.id).is_some();
+        if was_unanswered && !self.channel.withdraw(self.id) {
             self.channel.send(Event::Abandon { id: self.id });
         }
     }

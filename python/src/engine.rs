@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use protoagent_tools::Host;
+use protoagent_tools::{Host, binding};
 use pyo3::PyResult;
 use tokio::runtime::{Builder, Handle};
 use tokio_util::sync::CancellationToken;
@@ -83,9 +83,9 @@ impl Engine {
         let operation = CURRENT.scope(Arc::clone(&channel), async move {
             let cancelled = channel.cancelled.clone();
             let stop = async move { _ = closing.run_until_cancelled(cancelled.cancelled()).await };
-            let ending = request
-                .answer(&host, session.as_deref(), channel, stop)
-                .await;
+            let depth = request.depth;
+            let answering = request.answer(&host, session.as_deref(), channel, stop);
+            let ending = binding::inside_runs(depth, answering).await;
             end.set(ending, host.take_warnings());
         });
         self.operations.spawn_on(operation, runtime);

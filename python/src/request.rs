@@ -16,6 +16,8 @@ pub(crate) struct Request {
     fence: Option<Vec<String>>,
     /// The number of the session that the method is for.
     pub(crate) session: Option<u64>,
+    /// How many operations this one is inside, each by way of a tool.
+    pub(crate) depth: usize,
     files: Vec<binding::File>,
     limits: Map<String, Value>,
     #[serde(flatten)]

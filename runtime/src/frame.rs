@@ -5,7 +5,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) const FRAME_LIMIT: usize = 32 << 20;
+/// The most bytes in a frame.
+#[doc(hidden)]
+pub const FRAME_LIMIT: usize = 32 << 20;
 
 /// What a successful call returned.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

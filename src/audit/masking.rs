@@ -9,6 +9,9 @@ const MAX_CHARS: usize = 500;
 const MAX_ITEMS: usize = 50;
 /// Across a whole value, so that nesting can't multiply the other limits.
 const MAX_VALUES: usize = 300;
+/// The same for its text. Past this, only short strings are shown.
+const MAX_TEXT_BYTES: usize = 16 << 10;
+const SHORT_BYTES: usize = 40;
 
 /// Longer than any credential, so that one that straddles the cut is still recognised.
 const LOOKAHEAD_CHARS: usize = 4096;
@@ -26,6 +29,7 @@ pub(super) fn value(value: &Value, secrets: &mut Secrets) -> Value {
     Masker {
         secrets,
         room: MAX_VALUES,
+        text_bytes: 0,
     }
     .mask(value)
 }
@@ -34,6 +38,7 @@ struct Masker<'a> {
     secrets: &'a mut Secrets,
     /// How many more values may be shown.
     room: usize,
+    text_bytes: usize,
 }
 
 impl Masker<'_> {
@@ -41,11 +46,20 @@ impl Masker<'_> {
         let shown = self.room.min(MAX_ITEMS);
         self.room = self.room.saturating_sub(1);
         match value {
-            Value::String(string) => text(string, self.secrets).into(),
+            Value::String(string) => self.mask_text(string).into(),
             Value::Array(items) => self.mask_items(items, shown).into(),
             Value::Object(fields) => self.mask_fields(fields, shown).into(),
             _ => value.clone(),
         }
+    }
+
+    fn mask_text(&mut self, string: &str) -> String {
+        if self.text_bytes > MAX_TEXT_BYTES && string.len() > SHORT_BYTES {
+            return format!("... {} bytes", string.len());
+        }
+        let masked = text(string, self.secrets);
+        self.text_bytes += masked.len();
+        masked
     }
 
     fn mask_items(&mut self, items: &[Value], shown: usize) -> Vec<Value> {
@@ -71,7 +85,7 @@ impl Masker<'_> {
                 Some(label) if key == "value" => label,
                 _ => key,
             };
-            let shown_key = text(key, self.secrets);
+            let shown_key = self.mask_text(key);
             if is_secret_name(&shorten(name, MAX_CHARS)) {
                 self.remember_secret(field);
                 masked.insert(shown_key, MASK.into());

@@ -1,13 +1,20 @@
 //! The record of every call: audit rows, sinks and counts.
 
+mod attempt;
+mod file;
 mod journal;
 mod log;
 mod masking;
+mod pending;
+mod recovery;
+mod refusals;
+mod writer;
 
 use serde::Serialize;
 use serde_json::Value;
 
-pub(crate) use self::journal::{Attempt, Journal};
+pub(crate) use self::attempt::Attempt;
+pub(crate) use self::journal::Journal;
 pub(crate) use self::log::AuditLog;
 
 use crate::{ErrorKind, Via};
@@ -22,6 +29,8 @@ pub struct AuditRow {
     pub session_id: String,
     /// The run that made the call. A direct call has an id of its own.
     pub run_id: String,
+    /// Its number in that run, from 0, in the order in which the calls began.
+    pub call_number: u64,
     /// `ptc:NAME` from a script, `NAME` for a direct call.
     pub tool: String,
     /// Which way it came.

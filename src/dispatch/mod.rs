@@ -2,6 +2,7 @@
 
 pub(crate) mod adapted_names;
 mod caller_names;
+mod checks;
 mod limits;
 mod scope;
 
@@ -16,6 +17,7 @@ pub(crate) use self::scope::CallScope;
 use crate::audit::{AuditLog, Journal};
 use crate::call::new_id;
 use crate::registry::{LoadPurpose, Registry, Toolbox};
+use crate::resources::{Held, HostResources, memory_of};
 use crate::shapes::Shapes;
 use crate::warnings::Warnings;
 use crate::{Call, Error, Output, RunOptions, Settings, ToolError, Via, lock};
@@ -24,6 +26,16 @@ use crate::{Call, Error, Output, RunOptions, Settings, ToolError, Via, lock};
 pub(crate) type PolicyHook =
     Arc<dyn Fn(Call) -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
 
+/// A call's arguments, or why they couldn't be read.
+pub(crate) type Arguments = Result<Held<Value>, String>;
+/// How a call ended. Its memory counts until its caller has it.
+pub(crate) type Answer = Held<Result<Output, ToolError>>;
+
+/// An answer in our own few words.
+pub(crate) fn failure(error: ToolError) -> Answer {
+    Held::uncounted(Err(error), 0)
+}
+
 /// What all of a host's calls share: its policy and its record.
 pub(crate) struct Dispatcher {
     settings: Arc<Settings>,
@@ -31,6 +43,7 @@ pub(crate) struct Dispatcher {
     rate_limiter: RateLimiter,
     audit: Arc<AuditLog>,
     shapes: Option<Arc<Shapes>>,
+    resources: HostResources,
     warnings: Warnings,
     /// For runs that are given none.
     session_id: Arc<str>,
@@ -41,6 +54,7 @@ impl Dispatcher {
         settings: Arc<Settings>,
         audit: Arc<AuditLog>,
         shapes: Option<Arc<Shapes>>,
+        resources: HostResources,
         warnings: Warnings,
     ) -> Self {
         Self {
@@ -49,6 +63,7 @@ impl Dispatcher {
             hook: Mutex::default(),
             audit,
             shapes,
+            resources,
             warnings,
             session_id: new_id(),
         }
@@ -61,7 +76,7 @@ impl Dispatcher {
     /// Begins the calls of one run, or one direct call.
     pub(crate) fn open<'a>(
         &'a self,
-        toolbox: &'a Toolbox,
+        toolbox: &'a Arc<Toolbox>,
         options: &'a RunOptions,
         via: Via,
     ) -> Result<CallScope<'a>, Error> {
@@ -89,20 +104,30 @@ impl Dispatcher {
     ) -> Result<Result<Output, ToolError>, Error> {
         let calling = async {
             let toolbox = registry.toolbox(LoadPurpose::Call).await?;
+            self.recover_rows().await;
             let scope = self.open(&toolbox, options, Via::Direct)?;
             // Before dispatch, so that policy, the record and the tool see only real names.
             let (name, arguments) = match find_tool(&toolbox, tool) {
                 Some(entry) => (entry.name(), restore_keys(entry, arguments)),
                 None => (tool, Ok(arguments)),
             };
-            let outcome = scope.dispatch(name.to_owned(), arguments).await;
+            let arguments = arguments.map(|value| {
+                let bytes = memory_of(&value);
+                Held::uncounted(value, bytes)
+            });
+            let answer = scope.dispatch(name.to_owned(), arguments).await;
             scope.save_shapes().await;
-            Ok(outcome)
+            Ok(answer.into_value())
         };
         match options.unless_cancelled(calling).await {
             Some(outcome) => outcome,
             None => Ok(Err(ToolError::tool(format!("{tool}: cancelled")))),
         }
+    }
+
+    /// Writes the audit rows that a killed host left unwritten, if it is time to look for them.
+    pub(crate) async fn recover_rows(&self) {
+        self.audit.recover(&self.warnings).await;
     }
 
     /// Writes what calls have taught about the shapes of results, if anything.

@@ -9,34 +9,41 @@ use protoagent_generator::internal::{NEVER_BRIDGED, closest};
 use serde_json::Value;
 use tracing::Instrument;
 
-use super::Dispatcher;
 use super::caller_names::CallerNames;
+use super::checks::{Checked, Checks, Finished};
+use super::{Answer, Arguments, Dispatcher, PolicyHook, failure};
 use crate::audit::{Attempt, Journal};
 use crate::notices::Notices;
 use crate::options::Limits;
 use crate::registry::{Refusal, ToolEntry, Toolbox};
-use crate::secrets::Secrets;
+use crate::resources::{Held, Resources, memory_of};
 use crate::sources::Backend;
-use crate::validate::Spelling;
-use crate::{Call, ErrorKind, Output, RunOptions, ToolError, Via, lock};
+use crate::{Call, ErrorKind, Output, RunOptions, ToolError, Via, lock, nesting};
 
 /// What the calls of one run share. A direct call has one of its own.
 pub(crate) struct CallScope<'a> {
     dispatcher: &'a Dispatcher,
-    toolbox: &'a Toolbox,
+    toolbox: &'a Arc<Toolbox>,
     options: &'a RunOptions,
     pub(crate) limits: Limits,
     pub(crate) journal: Journal<'a>,
-    /// Those of every source, since any tool may come upon another's.
-    secrets: Secrets,
+    pub(crate) resources: Resources,
+    checks: Arc<Checks>,
     notices: Notices,
     calls_made: AtomicUsize,
+}
+
+/// A call that has passed every check.
+struct Admitted<'t> {
+    backend: &'t dyn Backend,
+    call: Held<Call>,
+    arguments_hash: Option<u64>,
 }
 
 impl<'a> CallScope<'a> {
     pub(super) fn new(
         dispatcher: &'a Dispatcher,
-        toolbox: &'a Toolbox,
+        toolbox: &'a Arc<Toolbox>,
         options: &'a RunOptions,
         mut journal: Journal<'a>,
     ) -> Self {
@@ -48,43 +55,55 @@ impl<'a> CallScope<'a> {
         for grants in settings.all_grants() {
             journal.add_granted_secrets(grants);
         }
+        let resources = match journal.via {
+            Via::Ptc => dispatcher.resources.for_calls(),
+            Via::Direct => dispatcher.resources.for_direct_call(),
+        };
+        let checks = Checks {
+            toolbox: Arc::clone(toolbox),
+            via: journal.via,
+            secrets,
+            shapes: dispatcher.shapes.clone(),
+        };
         Self {
             dispatcher,
             toolbox,
             options,
             limits: options.limits(settings),
             journal,
-            secrets,
+            resources,
+            checks: Arc::new(checks),
             notices: Notices::default(),
             calls_made: AtomicUsize::new(0),
         }
     }
 
     /// Decides on a call, makes it and records it. Dropping the future records it as cut off.
-    ///
-    /// `arguments` is an error if they couldn't be read.
-    pub(crate) async fn dispatch(
-        &self,
-        name: String,
-        arguments: Result<Value, String>,
-    ) -> Result<Output, ToolError> {
+    pub(crate) async fn dispatch(&self, name: String, arguments: Arguments) -> Answer {
+        self.journal.room_for_rows().await;
         let entry = self.toolbox.get(&name);
+        let given = arguments.as_ref().ok().map(Held::get);
         let mut attempt = match entry {
-            Some(entry) => self
-                .journal
-                .begin(name, arguments.as_ref().ok(), entry.hash()),
-            None => self.journal.begin_unknown(&name, arguments.as_ref().ok()),
+            Some(entry) => self.journal.begin(name, given, entry.hash()),
+            None => self.journal.begin_unknown(&{ name }, given),
         };
         let run_id = &*self.journal.run_id;
         let span = tracing::info_span!("tool_call", tool = attempt.tool(), run_id);
         let calling = async {
             let entry = entry.ok_or_else(|| self.unknown_tool(attempt.tool()))?;
-            let (backend, call) = self.admit(entry, arguments).await?;
-            self.invoke(entry, backend, call, &mut attempt).await
+            let admitted = self.admit(entry, arguments).await?;
+            self.invoke(entry, admitted, &mut attempt).await
         };
-        let outcome = calling.instrument(span).await;
-        attempt.end(outcome.as_ref());
-        outcome
+        let finished = calling.instrument(span).await;
+        let Finished {
+            answer,
+            result_bytes,
+        } = finished.unwrap_or_else(|error| Finished {
+            answer: failure(error),
+            result_bytes: 0,
+        });
+        attempt.end(answer.get().as_ref(), result_bytes);
+        answer
     }
 
     /// Adds a sentence for the model to read after the run.
@@ -94,7 +113,9 @@ impl<'a> CallScope<'a> {
 
     pub(crate) fn take_notices(&self, script: &str) -> Vec<String> {
         let notices = self.notices.take(script).into_iter();
-        notices.map(|notice| self.secrets.hide(notice)).collect()
+        notices
+            .map(|notice| self.checks.secrets.hide(notice))
+            .collect()
     }
 
     pub(crate) async fn save_shapes(&self) {
@@ -107,28 +128,20 @@ impl<'a> CallScope<'a> {
     async fn admit<'t>(
         &self,
         entry: &'t ToolEntry,
-        arguments: Result<Value, String>,
-    ) -> Result<(&'t dyn Backend, Call), ToolError> {
+        arguments: Arguments,
+    ) -> Result<Admitted<'t>, ToolError> {
         let name = self.names(entry).tool();
         let via = self.journal.via;
         let backend = entry
             .backend_for(via, &self.options.fence)
             .map_err(|refusal| refused(name, refusal))?;
 
-        let invalid = |cause: String| {
-            let cause = self.names(entry).in_problem(&cause);
-            ToolError::new(ErrorKind::Arguments, format!("{name}: {cause}"))
-        };
-        let arguments = arguments.map_err(invalid)?;
-        backend.check_size(&arguments).map_err(invalid)?;
-        let checked = self.check_arguments(entry, &arguments);
+        let arguments = arguments.map_err(|cause| self.checks.invalid(entry, &cause))?;
+        let checked = self.check_arguments(entry, arguments).await;
         for warning in entry.validators().take_warnings() {
             self.journal.warn(warning);
         }
-        checked?;
-        if !entry.is_read_only() {
-            self.secrets.refuse_masks(&arguments).map_err(invalid)?;
-        }
+        let Checked { arguments, hash } = checked?;
 
         let budget = self.limits.max_calls;
         if via == Via::Ptc && self.calls_made.fetch_add(1, Ordering::Relaxed) >= budget {
@@ -136,7 +149,7 @@ impl<'a> CallScope<'a> {
                 "this run has used its budget of {budget} calls"
             )));
         }
-        let call = Call {
+        let call = arguments.map(|arguments| Call {
             tool: entry.name().to_owned(),
             arguments,
             via,
@@ -145,51 +158,69 @@ impl<'a> CallScope<'a> {
             context: self.options.context.clone(),
             name_for_caller: name.to_owned(),
             notices: self.notices.clone(),
+            resources: self.resources.clone(),
             rejection: Arc::default(),
+        });
+        let hook = lock(&self.dispatcher.hook).clone();
+        let call = match hook {
+            Some(hook) => Box::pin(self.ask_hook(hook, call)).await?,
+            None => call,
         };
-        self.ask_hook(&call).await.map_err(blocked)?;
         // Last, so that only calls that go ahead use up the window.
         let admitted = self.dispatcher.rate_limiter.admit(entry.name(), via);
         admitted.map_err(|reason| blocked(reason.replacen(entry.name(), name, 1)))?;
-        Ok((backend, call))
+        Ok(Admitted {
+            backend,
+            call,
+            arguments_hash: hash,
+        })
     }
 
     fn names<'t>(&self, entry: &'t ToolEntry) -> CallerNames<'t> {
-        let via = self.journal.via;
-        CallerNames { entry, via }
+        self.checks.names(entry)
     }
 
-    fn check_arguments(&self, entry: &ToolEntry, arguments: &Value) -> Result<(), ToolError> {
-        if self.journal.via == Via::Direct || entry.skips_validation() {
-            return entry.check_arguments(arguments);
-        }
-        let python = self.toolbox.python();
-        let spelling = Spelling::of_script(entry.tool(), python);
-        let validators = entry.validators();
-        validators.check_arguments_spelt(spelling, entry.tool(), arguments, python)
+    async fn check_arguments(
+        &self,
+        entry: &ToolEntry,
+        arguments: Held<Value>,
+    ) -> Result<Checked, ToolError> {
+        let is_costly = !entry.skips_validation() && entry.validators().may_be_slow();
+        let may_be_slow = is_costly || arguments.is_large();
+        let (checks, position) = (Arc::clone(&self.checks), entry.position());
+        let checking = move || checks.arguments(position, arguments);
+        self.resources.work(may_be_slow, checking).await?
     }
 
-    async fn ask_hook(&self, call: &Call) -> Result<(), String> {
-        let Some(hook) = lock(&self.dispatcher.hook).clone() else {
-            return Ok(());
-        };
+    /// Gives the call back if the hook allows it.
+    async fn ask_hook(&self, hook: PolicyHook, call: Held<Call>) -> Result<Held<Call>, ToolError> {
+        let is_large = call.is_large();
+        let copying = move || (call.get().clone(), call);
+        let (copy, call) = self.resources.work(is_large, copying).await?;
         // A direct call has no run whose end would cut the hook off. It gets no less time than a script's.
         let limit = self.limits.timeout.max(self.limits.call_timeout);
-        let asking = AssertUnwindSafe(async { hook(call.clone()).await }).catch_unwind();
-        match tokio::time::timeout(limit, asking).await {
-            Ok(Ok(verdict)) => verdict,
-            Ok(Err(_panic)) => Err("the policy hook panicked".to_owned()),
-            Err(_) => Err(format!("the policy hook didn't answer within {limit:?}")),
-        }
+        let asking = nesting::inside_run(async { hook(copy).await });
+        let asking = AssertUnwindSafe(asking).catch_unwind();
+        let reason = match tokio::time::timeout(limit, asking).await {
+            Ok(Ok(Ok(()))) => return Ok(call),
+            Ok(Ok(Err(reason))) => reason,
+            Ok(Err(_panic)) => "the policy hook panicked".to_owned(),
+            Err(_) => format!("the policy hook didn't answer within {limit:?}"),
+        };
+        Err(blocked(reason))
     }
 
     async fn invoke(
         &self,
         entry: &ToolEntry,
-        backend: &dyn Backend,
-        call: Call,
+        admitted: Admitted<'_>,
         attempt: &mut Attempt<'_>,
-    ) -> Result<Output, ToolError> {
+    ) -> Result<Finished, ToolError> {
+        let Admitted {
+            backend,
+            call,
+            arguments_hash,
+        } = admitted;
         let settings = &self.dispatcher.settings;
         let limit = match (backend.time_limit(), settings.call_timeout) {
             (Some(own), Some(set)) => own.min(set),
@@ -197,15 +228,13 @@ impl<'a> CallScope<'a> {
             (None, _) => self.limits.call_timeout,
         };
         // A call that waits for its turn hasn't begun, and its time isn't running.
-        let _permit = match backend.permits() {
+        let permit = match backend.permits() {
             Some(permits) => permits.acquire().await.ok(),
             None => None,
         };
         let name = self.names(entry).tool();
-        attempt.admit(name);
-        let learning = self.dispatcher.shapes.as_ref();
-        let learning = learning.map(|shapes| (shapes, call.arguments.clone()));
-        let rejection = Arc::clone(&call.rejection);
+        attempt.admit(name).map_err(blocked)?;
+        let rejection = Arc::clone(&call.get().rejection);
 
         let Ok(outcome) = tokio::time::timeout(limit, backend.call(entry.tool(), call)).await
         else {
@@ -213,26 +242,22 @@ impl<'a> CallScope<'a> {
                 format!("{name} timed out after {limit:?}; it may have done part of its work");
             return Err(ToolError::new(ErrorKind::Timeout, message));
         };
+        drop(permit);
         if let Some(error) = rejection.get() {
             attempt.withdraw();
             let error = self.names(entry).in_rejection(error);
-            return self.secrets.hide_in_outcome(Err(error));
+            return Err(self.checks.secrets.hide_in_error(&error));
         }
-        // Only a user tool's failure is always our sentence. Another's may just start with its name.
-        let after_name = if entry.is_user_tool() { " " } else { ": " };
-        let outcome = outcome.map_err(|error| self.names(entry).in_error(error, after_name));
-        let checked = outcome.and_then(|output| {
-            if backend.needs_result_checked() {
-                let checked = entry.check_result(&output.result);
-                checked.map_err(|error| self.names(entry).in_error(error, " "))?;
-            }
-            Ok(output)
-        });
-        let output = self.secrets.hide_in_outcome(checked)?;
-        if let Some((shapes, arguments)) = learning {
-            shapes.observe(entry.tool(), &arguments, &output);
-        }
-        Ok(output)
+
+        let bytes = memory_of_outcome(&outcome);
+        let answer = self.resources.hold(outcome, bytes);
+        let answer = answer.map_err(|no_room| {
+            ToolError::tool(format!("{name}: {}", no_room.words_for_lost_result()))
+        })?;
+        let may_be_slow = answer.is_large() || self.checks.is_result_costly(backend, bytes);
+        let (checks, position) = (Arc::clone(&self.checks), entry.position());
+        let checking = move || checks.result(position, answer, arguments_hash);
+        self.resources.work(may_be_slow, checking).await
     }
 
     /// The error for a name that is no tool's. It suggests only what the caller could call.
@@ -242,7 +267,7 @@ impl<'a> CallScope<'a> {
             return refused(name, Refusal::NeverBridged);
         }
         if let Some(cause) = self.toolbox.why_missing(name, &self.options.fence) {
-            return ToolError::tool(self.secrets.hide(cause));
+            return ToolError::tool(self.checks.secrets.hide(cause));
         }
         let callable = || {
             let entries = self.toolbox.entries().iter();
@@ -262,6 +287,16 @@ impl<'a> CallScope<'a> {
             Some(near) => format!("`{name}` is not an available tool. Did you mean `{near}`?"),
             None => format!("`{name}` is not an available tool"),
         })
+    }
+}
+
+fn memory_of_outcome(outcome: &Result<Output, ToolError>) -> usize {
+    match outcome {
+        Ok(output) => {
+            let values = output.blocks.iter().chain(&output.structured);
+            values.chain([&output.result]).map(memory_of).sum()
+        }
+        Err(error) => error.message().len(),
     }
 }
 

@@ -17,7 +17,8 @@ use crate::dispatch::Dispatcher;
 use crate::executor::{Executor, LocalExecutor};
 use crate::interpreter::Interpreters;
 use crate::registry::{LoadPurpose, Registry};
-use crate::run::{KeptOutputs, Runner, Sessions};
+use crate::resources::HostResources;
+use crate::run::{Admission, KeptOutputs, Runner, Sessions};
 use crate::shapes::Shapes;
 use crate::sources::{self, RegisteredTools};
 use crate::typecheck::TypeChecker;
@@ -26,8 +27,8 @@ use crate::{Call, Error, Outcome, Output, RunOptions, Settings, Sink, Tool, Tool
 
 /// Holds tools and policy, and runs scripts against them.
 ///
-/// Clones share it, and any number of runs can overlap. Its connections and processes belong to
-/// the Tokio runtime that first uses it.
+/// Clones share it. Runs overlap, and those past `max_runs` wait their turn. Its connections and
+/// processes belong to the Tokio runtime that first uses it.
 #[derive(Clone)]
 pub struct Host(Arc<Parts>);
 
@@ -49,7 +50,8 @@ impl Parts {
         let settings = Arc::new(settings);
         let warnings = Warnings::default();
         let interpreters = Arc::new(Interpreters::new(settings.clone(), warnings.clone()));
-        let sources = sources::open(&settings, &interpreters, &warnings)?;
+        let resources = HostResources::new(&settings);
+        let sources = sources::open(&settings, &interpreters, &resources, &warnings)?;
         let shapes = match &settings.shapes {
             Some(path) => Some(Arc::new(Shapes::open(path)?)),
             None => None,
@@ -61,8 +63,14 @@ impl Parts {
             warnings.clone(),
         );
         let registry = Arc::new(registry);
-        let audit = Arc::new(AuditLog::new(settings.audit.clone(), sources.secrets));
-        let dispatcher = Dispatcher::new(settings.clone(), audit.clone(), shapes, warnings.clone());
+        let audit = Arc::new(AuditLog::new(&settings, sources.secrets)?);
+        let dispatcher = Dispatcher::new(
+            settings.clone(),
+            audit.clone(),
+            shapes,
+            resources.clone(),
+            warnings.clone(),
+        );
         let dispatcher = Arc::new(dispatcher);
         let executor = Arc::new(LocalExecutor::new(settings.clone(), interpreters.clone()));
         let runner = Runner {
@@ -71,7 +79,9 @@ impl Parts {
             dispatcher: dispatcher.clone(),
             executor: executor.clone(),
             type_checker: TypeChecker::new(interpreters.clone()),
-            kept_outputs: KeptOutputs::new(settings.session_idle()),
+            kept_outputs: Arc::new(KeptOutputs::new(settings.session_idle())),
+            resources,
+            admission: Admission::new(&settings)?,
         };
         Ok(Self {
             sessions: Arc::new(Sessions::new(&settings)),
@@ -207,6 +217,7 @@ impl Host {
         if let Err(error) = saved {
             self.0.warnings.add(error.to_string());
         }
+        self.0.audit.close(&self.0.warnings).await;
         crate::stderr::flush().await;
     }
 }

@@ -136,6 +136,17 @@ impl ToolEntry {
         definition.read_only || definition.source == SourceId::Builtin
     }
 
+    /// Its place among its toolbox's entries.
+    pub(crate) fn position(&self) -> usize {
+        self.position
+    }
+
+    /// Refuses arguments that are too large for what runs it.
+    pub(crate) fn check_size(&self, arguments: &Value) -> Result<(), String> {
+        let backend = self.backend.as_deref();
+        backend.map_or(Ok(()), |backend| backend.check_size(arguments))
+    }
+
     pub(crate) fn tool(&self) -> &Tool {
         &self.python.catalog().tools()[self.position]
     }
@@ -188,7 +199,15 @@ impl ToolEntry {
             .check_arguments(self.tool(), arguments, &self.python)
     }
 
+    /// Checks a result against its schema, if what runs it asks for that.
     pub(crate) fn check_result(&self, result: &Value) -> Result<(), ToolError> {
+        if !self
+            .backend
+            .as_deref()
+            .is_some_and(Backend::needs_result_checked)
+        {
+            return Ok(());
+        }
         self.validators.check_result(self.tool(), result)
     }
 }

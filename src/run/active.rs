@@ -1,31 +1,32 @@
 //! A run from the moment that its clock starts.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use protoagent_runtime::server::{Bridge, Request};
+use protoagent_runtime::server::Bridge;
 use tokio::time::Instant;
 use tracing::Instrument;
 
 use super::output::RunOutput;
 use super::services::{self, Reported, Services};
-use super::{Outcome, Runner};
-use crate::dispatch::CallScope;
+use super::{Outcome, Runner, frames};
+use crate::dispatch::{Answer, Arguments, CallScope};
 use crate::executor::{Ending, Job, JobHandler, StopReason};
 use crate::guest::Helper;
 use crate::options::Stream;
 use crate::process::Captured;
 use crate::registry::Toolbox;
 use crate::text::append_line;
-use crate::{Confinement, Error, Output, RunOptions, ToolError, Via, lock};
+use crate::{Confinement, Error, RunOptions, Via, lock};
 
 pub(super) struct ActiveRun<'a> {
     runner: &'a Runner,
-    toolbox: &'a Toolbox,
+    toolbox: &'a Arc<Toolbox>,
     calls: CallScope<'a>,
     /// `None` for a program, which has no services either.
     script: Option<&'a str>,
-    services: Services<'a>,
+    services: Services,
     options: &'a RunOptions,
     confinement: Confinement,
     began: Instant,
@@ -36,7 +37,7 @@ pub(super) struct ActiveRun<'a> {
 impl<'a> ActiveRun<'a> {
     pub(super) fn begin(
         runner: &'a Runner,
-        toolbox: &'a Toolbox,
+        toolbox: &'a Arc<Toolbox>,
         script: Option<&'a str>,
         options: &'a RunOptions,
     ) -> Result<Self, Error> {
@@ -47,22 +48,19 @@ impl<'a> ActiveRun<'a> {
         runner.kept_outputs.drop_expired();
         let may_be_read_later = script.is_some() && options.command_line.is_none();
         let max_chars = calls.limits.output_truncate;
+        let kept = runner.resources.for_outcome();
+        let output = || RunOutput::new(max_chars, may_be_read_later.then(|| kept.reservation()));
         Ok(Self {
             runner,
             toolbox,
+            services: Services::new(toolbox, &options.fence, &runner.kept_outputs, &calls, &kept),
             calls,
             script,
-            services: Services {
-                toolbox,
-                fence: &options.fence,
-                kept_outputs: &runner.kept_outputs,
-                reported: Mutex::default(),
-            },
             options,
             confinement: runner.executor.confinement()?,
             began: Instant::now(),
-            stdout: RunOutput::new(max_chars, may_be_read_later).into(),
-            stderr: RunOutput::new(max_chars, may_be_read_later).into(),
+            stdout: output().into(),
+            stderr: output().into(),
         })
     }
 
@@ -96,7 +94,8 @@ impl<'a> ActiveRun<'a> {
             displays,
             value,
             uncached,
-        } = std::mem::take(&mut *lock(&self.services.reported));
+            ..
+        } = self.services.take_reported();
         if !uncached.is_empty() {
             self.runner.executor.cache_bytecode(uncached);
         }
@@ -180,33 +179,37 @@ impl<'a> ActiveRun<'a> {
         }
     }
 
-    async fn answer(&self, request: Request) -> Result<Output, ToolError> {
-        let Request {
-            tool, arguments, ..
-        } = request;
+    async fn answer(&self, tool: String, arguments: Arguments) -> Answer {
         if self.script.is_none() {
             return self.calls.dispatch(tool, arguments).await;
         }
         if let Some(service) = tool.strip_prefix(services::PREFIX) {
-            return self.services.answer(service, arguments, &self.calls);
+            return Box::pin(self.services.answer(service, arguments, &self.calls)).await;
         }
         let entry = self.toolbox.get(&tool);
-        let output = self.calls.dispatch(tool, arguments).await?;
-        // `None` and a bool can't carry blocks, which has a notice of its own.
-        let carries_blocks = !output.result.is_null() && !output.result.is_boolean();
-        if let Some(entry) = entry
-            && carries_blocks
-        {
-            let displays = &mut lock(&self.services.reported).displays;
-            displays.receive(entry.function_name(), &output.blocks);
+        let answer = self.calls.dispatch(tool, arguments).await;
+        match entry {
+            Some(entry) if carries_blocks(&answer) => {
+                Box::pin(self.services.note_blocks(entry.function_name(), answer)).await
+            }
+            _ => answer,
         }
-        Ok(output)
     }
+}
+
+/// `None` and a bool can't carry blocks, which has a notice of its own.
+fn carries_blocks(answer: &Answer) -> bool {
+    answer.get().as_ref().is_ok_and(|output| {
+        !output.blocks.is_empty() && !output.result.is_null() && !output.result.is_boolean()
+    })
 }
 
 impl JobHandler for ActiveRun<'_> {
     fn serve(&self, bridge: Bridge) -> BoxFuture<'_, std::io::Result<()>> {
-        Box::pin(bridge.serve(|request| self.answer(request)))
+        Box::pin(async {
+            let handle = |tool, arguments| self.answer(tool, arguments).boxed();
+            frames::serve(bridge, &self.calls.resources, &handle).await
+        })
     }
 
     fn room_for_output(&self, stream: Stream) -> BoxFuture<'_, ()> {

@@ -7,6 +7,7 @@ use data_encoding::{BASE64, BASE64_MIME};
 use imagesize::ImageType;
 use serde_json::{Value, json};
 
+use crate::resources::{Reservation, memory_of};
 use crate::text::shorten;
 
 /// Past either, a model's provider may refuse the whole conversation.
@@ -27,58 +28,88 @@ pub(super) struct Displays {
     received: Vec<ReceivedBlock>,
 }
 
-struct ReceivedBlock {
+/// A binary block of a result that the script has been given.
+pub(super) struct ReceivedBlock {
     function: String,
     kind: &'static str,
     fingerprint: u64,
 }
 
-impl Displays {
-    /// Takes a block from the script, or says why not. One that is shown already is not repeated.
-    pub(super) fn show(&mut self, block: &Value) -> Result<(), String> {
+impl ReceivedBlock {
+    /// It decodes them, so it may be slow.
+    pub(super) fn all_in(blocks: &[Value], function: &str) -> Vec<Self> {
+        let read = |block: &Value| {
+            let kind = match block["type"].as_str()? {
+                "image" => "an image",
+                "audio" => "audio",
+                _ => return None,
+            };
+            let bytes = BASE64_MIME.decode(payload(block)?.as_bytes());
+            Some(Self {
+                function: function.to_owned(),
+                kind,
+                fingerprint: fingerprint(&bytes.unwrap_or_default()),
+            })
+        };
+        blocks.iter().filter_map(read).take(MAX_RECEIVED).collect()
+    }
+}
+
+/// A block from the script that is fit to show.
+pub(super) struct CheckedBlock {
+    block: Value,
+    decoded_bytes: usize,
+    fingerprint: u64,
+}
+
+impl CheckedBlock {
+    /// It decodes the block, so it may be slow.
+    pub(super) fn new(block: &Value) -> Result<Self, String> {
         let data = payload(block).ok_or("this is not a block with base64 data")?;
         let bytes = BASE64_MIME.decode(data.as_bytes());
         let bytes = bytes.map_err(|_| "the block's data is not base64")?;
-        let fingerprint = fingerprint(&bytes);
-        if self.shown.contains(&fingerprint) {
-            return Ok(());
-        }
         if bytes.len() > MAX_BLOCK_BYTES {
             return Err(format!(
                 "this is {} bytes, and the limit is {MAX_BLOCK_BYTES}: make it smaller",
                 bytes.len()
             ));
         }
-        if self.blocks.len() == MAX_BLOCKS || self.total_bytes + bytes.len() > MAX_TOTAL_BYTES {
+        Ok(Self {
+            block: rebuild(block, &bytes)?,
+            decoded_bytes: bytes.len(),
+            fingerprint: fingerprint(&bytes),
+        })
+    }
+}
+
+impl Displays {
+    /// Takes a block and counts it in `memory`, or says why not. One that is shown already is not repeated.
+    pub(super) fn show(
+        &mut self,
+        new: CheckedBlock,
+        memory: &mut Reservation,
+    ) -> Result<(), String> {
+        if self.shown.contains(&new.fingerprint) {
+            return Ok(());
+        }
+        let total_bytes = self.total_bytes + new.decoded_bytes;
+        if self.blocks.len() == MAX_BLOCKS || total_bytes > MAX_TOTAL_BYTES {
             return Err(format!(
                 "a script may display {MAX_BLOCKS} blocks, of {} MiB in all",
                 MAX_TOTAL_BYTES >> 20
             ));
         }
-        self.blocks.push(rebuild(block, &bytes)?);
-        self.total_bytes += bytes.len();
-        self.shown.push(fingerprint);
+        let counted = memory.try_add(memory_of(&new.block));
+        counted.map_err(|no_room| format!("this can't be shown, since {no_room}"))?;
+        self.blocks.push(new.block);
+        self.total_bytes = total_bytes;
+        self.shown.push(new.fingerprint);
         Ok(())
     }
 
-    /// Notes the binary blocks of a result that the script has been given.
-    pub(super) fn receive(&mut self, function: &str, blocks: &[Value]) {
-        for block in blocks {
-            let Some(data) = payload(block) else { continue };
-            let kind = match block["type"].as_str() {
-                Some("image") => "an image",
-                Some("audio") => "audio",
-                _ => continue,
-            };
-            if self.received.len() < MAX_RECEIVED {
-                let bytes = BASE64_MIME.decode(data.as_bytes()).unwrap_or_default();
-                self.received.push(ReceivedBlock {
-                    function: function.to_owned(),
-                    kind,
-                    fingerprint: fingerprint(&bytes),
-                });
-            }
-        }
+    pub(super) fn receive(&mut self, blocks: Vec<ReceivedBlock>) {
+        self.received.extend(blocks);
+        self.received.truncate(MAX_RECEIVED);
     }
 
     /// A sentence for each function that sent what wasn't shown. `display` is that helper's name.

@@ -1,7 +1,9 @@
 //! A run, alone or in a session: its tools, its clock, its calls and its outcome.
 
 mod active;
+mod admission;
 mod displays;
+mod frames;
 mod kept_output;
 mod outcome;
 mod output;
@@ -14,6 +16,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use self::active::ActiveRun;
+pub(crate) use self::admission::Admission;
+use self::admission::Turn;
 pub(crate) use self::kept_output::KeptOutputs;
 pub use self::outcome::Outcome;
 pub(crate) use self::session::{Holder, SessionState, Sessions};
@@ -22,6 +26,7 @@ use crate::dispatch::Dispatcher;
 use crate::executor::{Ending, Executor, Guest};
 use crate::guest::Script;
 use crate::registry::{LoadPurpose, Registry, Stub, Toolbox};
+use crate::resources::HostResources;
 use crate::typecheck::TypeChecker;
 use crate::{Error, RunOptions, Settings, Via, validate};
 
@@ -34,7 +39,9 @@ pub(crate) struct Runner {
     pub(crate) dispatcher: Arc<Dispatcher>,
     pub(crate) executor: Arc<dyn Executor>,
     pub(crate) type_checker: TypeChecker,
-    pub(crate) kept_outputs: KeptOutputs,
+    pub(crate) kept_outputs: Arc<KeptOutputs>,
+    pub(crate) resources: HostResources,
+    pub(crate) admission: Admission,
 }
 
 impl Runner {
@@ -44,8 +51,24 @@ impl Runner {
         source: &str,
         options: &RunOptions,
     ) -> Result<Outcome, Error> {
+        let Some(_turn) = self.wait_for_turn(source, options).await? else {
+            return self.cancelled_early();
+        };
         self.run_on(&mut GuestSlot::default(), source, options)
             .await
+    }
+
+    /// `None` if the run is cancelled first.
+    async fn wait_for_turn(
+        &self,
+        source: &str,
+        options: &RunOptions,
+    ) -> Result<Option<Turn<'_>>, Error> {
+        if source.len() > SCRIPT_LIMIT {
+            return Err(Error::new("the script is over the limit of 1 MiB"));
+        }
+        let waiting = self.admission.turn(source.len());
+        options.unless_cancelled(waiting).await.transpose()
     }
 
     async fn run_on(
@@ -54,9 +77,6 @@ impl Runner {
         source: &str,
         options: &RunOptions,
     ) -> Result<Outcome, Error> {
-        if source.len() > SCRIPT_LIMIT {
-            return Err(Error::new("the script is over the limit of 1 MiB"));
-        }
         let source = source.strip_prefix('\u{feff}').unwrap_or(source);
         self.executor.confinement()?;
         let getting_ready = self.ready_guest(slot, source, options);
@@ -88,10 +108,14 @@ impl Runner {
             let error = Error::new("files go only into a script's run");
             return Err(error.with_help("a program may read the files that its arguments name"));
         }
+        let Some(_turn) = self.wait_for_turn("", options).await? else {
+            return self.cancelled_early();
+        };
         let loading = self.registry.toolbox(LoadPurpose::Call);
         let Some(toolbox) = options.unless_cancelled(loading).await.transpose()? else {
             return self.cancelled_early();
         };
+        self.dispatcher.recover_rows().await;
         let mut run = ActiveRun::begin(self, &toolbox, None, options)?;
         let ending = run.serve(self.executor.start_program(command).await?).await;
         Ok(run.end(ending).await)
@@ -105,6 +129,7 @@ impl Runner {
         let toolbox = self.registry.toolbox(LoadPurpose::Call).await?;
         // This opens the audit file.
         self.dispatcher.open(&toolbox, &options, Via::Ptc)?;
+        self.dispatcher.recover_rows().await;
         self.executor
             .prestart(toolbox.stub(&options.fence).await?)
             .await?;
@@ -124,6 +149,7 @@ impl Runner {
         options: &RunOptions,
     ) -> Result<(Arc<Toolbox>, Arc<Stub>), Error> {
         let loading = async {
+            self.dispatcher.recover_rows().await;
             self.registry.await_servers_used_in(source).await;
             self.registry.toolbox(LoadPurpose::Call).await
         };
@@ -144,7 +170,7 @@ impl Runner {
     async fn check_and_run(
         &self,
         slot: &mut GuestSlot,
-        toolbox: &Toolbox,
+        toolbox: &Arc<Toolbox>,
         source: &str,
         options: &RunOptions,
     ) -> Result<Outcome, Error> {

@@ -2,29 +2,58 @@
 
 use super::kept_output::MAX_STREAM_BYTES;
 use crate::process::{Capture, Captured, Cut};
+use crate::resources::Reservation;
 
 pub(super) struct RunOutput {
     capture: Capture,
     /// Its start, if a later run could read it.
-    whole: Option<Vec<u8>>,
-    is_whole_cut: bool,
+    whole: Option<Whole>,
+}
+
+struct Whole {
+    bytes: Vec<u8>,
+    memory: Reservation,
+    is_cut: bool,
+}
+
+impl Whole {
+    fn push(&mut self, bytes: &[u8]) {
+        let fitting = &bytes[..bytes.len().min(MAX_STREAM_BYTES - self.bytes.len())];
+        let capacity = (self.bytes.len() + fitting.len()).next_power_of_two();
+        self.is_cut = self.is_cut || self.memory.try_resize(capacity).is_err();
+        if !self.is_cut {
+            self.bytes.reserve_exact(capacity - self.bytes.len());
+            self.bytes.extend_from_slice(fitting);
+            self.is_cut = fitting.len() < bytes.len();
+        }
+    }
+
+    /// How much of the stream it is.
+    fn extent(&self) -> String {
+        match self.bytes.len() {
+            _ if !self.is_cut => "all".to_owned(),
+            MAX_STREAM_BYTES => format!("the first {} MiB", MAX_STREAM_BYTES >> 20),
+            length => format!("the first {length} bytes (`max_call_memory` had no room for more)"),
+        }
+    }
 }
 
 impl RunOutput {
-    pub(super) fn new(max_chars: usize, may_be_read_later: bool) -> Self {
-        Self {
-            capture: Capture::new(max_chars),
-            whole: may_be_read_later.then(Vec::new),
-            is_whole_cut: false,
-        }
+    /// With `memory`, the whole is kept in it.
+    pub(super) fn new(max_chars: usize, memory: Option<Reservation>) -> Self {
+        let whole = memory.map(|memory| Whole {
+            bytes: Vec::new(),
+            memory,
+            is_cut: false,
+        });
+        let capture = Capture::new(max_chars);
+        Self { capture, whole }
     }
 
     pub(super) fn push(&mut self, bytes: &[u8]) {
         self.capture.push(bytes);
         if let Some(whole) = &mut self.whole {
-            let room = MAX_STREAM_BYTES - whole.len();
-            whole.extend_from_slice(&bytes[..bytes.len().min(room)]);
-            self.is_whole_cut |= bytes.len() > room;
+            whole.push(bytes);
         }
     }
 
@@ -33,11 +62,7 @@ impl RunOutput {
         let Some(whole) = self.whole.take() else {
             return self.capture.text();
         };
-        let what = if self.is_whole_cut {
-            format!("the first {} MiB", MAX_STREAM_BYTES >> 20)
-        } else {
-            "all".to_owned()
-        };
+        let what = whole.extent();
         self.capture.text_with(|Cut { bytes, lines }| {
             let place = match lines {
                 (first, last) if first == last => format!("in line {first}"),
@@ -45,7 +70,7 @@ impl RunOutput {
             };
             format!(
                 "{bytes} bytes left out, {place}. In a script, {} gives {what} of this output as a str, to search or slice",
-                keep(whole)
+                keep(whole.bytes)
             )
         })
     }

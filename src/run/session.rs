@@ -104,8 +104,12 @@ impl Sessions {
             return runner.cancelled_early();
         };
         let _in_use = InUse(session);
-        self.admit(session)?;
+        session.check_not_ended()?;
         let options = options.also_cancelled_by(session.ended.clone().cancelled_owned());
+        let Some(_turn) = runner.wait_for_turn(script, &options).await? else {
+            return runner.cancelled_early();
+        };
+        self.admit(session)?;
         let mut outcome = runner.run_on(&mut slot, script, &options).await?;
         if session.ended.is_cancelled() {
             outcome.state_lost = true;

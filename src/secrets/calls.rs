@@ -12,17 +12,19 @@ use crate::{Output, ToolError};
 const ENCODED_MASKS: [&str; 4] = ["%5Bmasked%5D", "W21hc2tlZF", "ttYXNrZWRd", "bbWFza2VkX"];
 
 impl Secrets {
+    pub(crate) fn hide_in_error(&self, error: &ToolError) -> ToolError {
+        let message = self.hide(error.message().to_owned());
+        if !self.is_empty() && message.contains(MASK) {
+            self.has_masked_result.store(true, Ordering::SeqCst);
+        }
+        ToolError::new(error.kind(), message)
+    }
+
     pub(crate) fn hide_in_outcome(
         &self,
         outcome: Result<Output, ToolError>,
     ) -> Result<Output, ToolError> {
-        let mut output = outcome.map_err(|error| {
-            let message = self.hide(error.message().to_owned());
-            if !self.is_empty() && message.contains(MASK) {
-                self.has_masked_result.store(true, Ordering::SeqCst);
-            }
-            ToolError::new(error.kind(), message)
-        })?;
+        let mut output = outcome.map_err(|error| self.hide_in_error(&error))?;
         let in_result = self.hide_in(&mut output.result);
         let in_blocks = self.hide_in_each(&mut output.blocks);
         let in_data = self.hide_in_each(output.structured.as_mut_slice());

@@ -320,6 +320,13 @@ impl Settings {
         self.max_calls.unwrap_or(1000)
     }
 
+    /// In bytes.
+    pub(crate) fn max_call_memory(&self) -> usize {
+        let mebibytes = self.max_call_memory.unwrap_or(512);
+        // Half, so that sums of it can't overflow.
+        mebibytes.saturating_mul(1 << 20).min(usize::MAX / 2)
+    }
+
     pub(crate) fn sandbox(&self) -> Sandbox {
         self.sandbox.unwrap_or(Sandbox::Required)
     }

@@ -1,11 +1,10 @@
 //! One host's shapes, and how they take in a call or another host's file.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use protoagent_generator::internal::Tool;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Known;
 use super::shape::{ByTool, MAX_TOOLS, Shape};
@@ -20,7 +19,6 @@ pub(super) struct Learned {
     unsaved: BTreeMap<String, Arguments>,
     /// A hash of the arguments of each tool's latest call. It is never stored.
     latest_arguments: HashMap<String, u64>,
-    hasher: RandomState,
     /// `shapes` as schemas, made when asked for.
     known: Arc<Known>,
     is_known_current: bool,
@@ -65,7 +63,7 @@ impl Learned {
     }
 
     /// Takes in `seen`, the shape of one call's result.
-    pub(super) fn add_call(&mut self, tool: &Tool, arguments: &Value, seen: Shape) {
+    pub(super) fn add_call(&mut self, tool: &Tool, hash: u64, seen: Shape) {
         let name = &tool.definition().name;
         let takes_none = tool.declared_arguments().is_some_and(BTreeSet::is_empty);
         let to_any_call = if takes_none {
@@ -73,7 +71,6 @@ impl Learned {
         } else {
             Arguments::MayDiffer
         };
-        let hash = self.hasher.hash_one(arguments);
         let to_latest_call = match self.latest_arguments.insert(name.clone(), hash) {
             Some(latest) if latest == hash => Arguments::Same,
             _ => to_any_call,

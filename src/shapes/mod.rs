@@ -8,6 +8,7 @@ mod shape;
 mod variation;
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -17,6 +18,7 @@ use serde_json::Value;
 use self::file::Stamp;
 use self::learned::Learned;
 use self::shape::Shape;
+use crate::resources::{Reservation, memory_when_parsed};
 use crate::{Error, Output, lock};
 
 /// Longer text is not parsed, since the call waits for that.
@@ -31,6 +33,7 @@ pub(crate) struct Shapes(Arc<SharedFile>);
 struct SharedFile {
     path: PathBuf,
     learned: Mutex<Learned>,
+    hasher: RandomState,
     /// The file as this host last saw it.
     stamp: Mutex<Stamp>,
     /// Held from reading the file to adopting it, so that an old reading can't follow a newer one.
@@ -46,6 +49,7 @@ impl Shapes {
         Ok(Self(Arc::new(SharedFile {
             path,
             learned: Mutex::new(learned),
+            hasher: RandomState::new(),
             stamp: Mutex::new(stamp),
             turn: Mutex::default(),
         })))
@@ -56,18 +60,27 @@ impl Shapes {
         lock(&self.0.learned).known()
     }
 
-    /// Learns from one result, if the tool's definition says little of its results.
-    pub(crate) fn observe(&self, tool: &Tool, arguments: &Value, output: &Output) {
+    /// What tells one call's arguments from another's, if the tool's definition says so little of
+    /// its results that they are to be observed.
+    pub(crate) fn hash_if_observed(&self, tool: &Tool, arguments: &Value) -> Option<u64> {
         let definition = tool.definition();
         // What `read_file` returns depends on the file, not on the tool.
-        if !tool.has_loose_result() || definition.source == SourceId::Builtin {
-            return;
+        let is_learned = tool.has_loose_result() && definition.source != SourceId::Builtin;
+        let is_observed = is_learned && !lock(&self.0.learned).has_lost(&definition.name);
+        is_observed.then(|| self.0.hasher.hash_one(arguments))
+    }
+
+    /// Learns from one result. What it parses counts in `memory`.
+    pub(crate) fn observe(
+        &self,
+        tool: &Tool,
+        arguments_hash: u64,
+        output: &Output,
+        memory: &mut Reservation,
+    ) {
+        if let Some(seen) = shape_of(tool, output, memory) {
+            lock(&self.0.learned).add_call(tool, arguments_hash, seen);
         }
-        if lock(&self.0.learned).has_lost(&definition.name) {
-            return;
-        }
-        let seen = shape_of(tool, output);
-        lock(&self.0.learned).add_call(tool, arguments, seen);
     }
 
     /// Writes what has been learned, if anything has, and takes in what other hosts wrote.
@@ -115,24 +128,27 @@ impl SharedFile {
 }
 
 /// The shape of what a script gets: the result itself, or for text, what `.json()` gives.
-fn shape_of(tool: &Tool, output: &Output) -> Shape {
+///
+/// `None` if there is no room to find out.
+fn shape_of(tool: &Tool, output: &Output, memory: &mut Reservation) -> Option<Shape> {
     let definition = tool.definition();
     if !tool.returns_text() {
-        return sample::shape_of(&output.result, definition);
+        return Some(sample::shape_of(&output.result, definition));
     }
     if let Some(structured) = &output.structured {
-        return sample::shape_of(structured, definition);
+        return Some(sample::shape_of(structured, definition));
     }
-    match output.result.as_str().and_then(json_in) {
-        Some(value) => sample::shape_of(&value, definition),
-        None => Shape::lost(),
-    }
+    let Some(text) = output.result.as_str().filter(|text| may_be_data(text)) else {
+        return Some(Shape::lost());
+    };
+    memory.try_add(memory_when_parsed(text.as_bytes())).ok()?;
+    Some(match text.parse() {
+        Ok(value) => sample::shape_of(&value, definition),
+        Err(_) => Shape::lost(),
+    })
 }
 
-/// The object, list or null that `text` spells. A number or a quoted word is JSON only by chance.
-fn json_in(text: &str) -> Option<Value> {
-    if text.len() > MAX_TEXT_BYTES || !text.trim_start().starts_with(['{', '[', 'n']) {
-        return None;
-    }
-    text.parse().ok()
+/// Whether `text` may spell an object, a list or null. A number or a quoted word is JSON only by chance.
+fn may_be_data(text: &str) -> bool {
+    text.len() <= MAX_TEXT_BYTES && text.trim_start().starts_with(['{', '[', 'n'])
 }

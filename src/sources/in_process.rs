@@ -1,18 +1,20 @@
 //! The sources whose tools are functions in this process: the embedding program's, and the built-ins.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
 use protoagent_generator::internal::{self as generator, Catalog, Part};
+use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use super::builtin::{self, Workspace};
 use super::{Backend, IfNameIsTaken, ListedTool, ListedTools, Listing, Source};
+use crate::resources::{Held, text_length};
 use crate::tool::Handler;
 use crate::validate::schema_faults;
-use crate::{Call, Error, Output, Tool, ToolError, lock};
+use crate::{Call, Error, Output, Tool, ToolError, lock, nesting};
 
 /// The tools that the embedding program has registered.
 #[derive(Default)]
@@ -90,11 +92,15 @@ impl Backend for RegisteredBackend {
     fn call<'a>(
         &'a self,
         tool: &'a generator::Tool,
-        call: Call,
+        call: Held<Call>,
     ) -> BoxFuture<'a, Result<Output, ToolError>> {
         let handler = Arc::clone(&self.handler);
         // On a task of its own, so that a handler that panics or blocks takes only its own call with it.
-        let task = tokio::spawn(async move { handler(call).await }.in_current_span());
+        let handling = async move {
+            let (call, _memory) = call.into_parts();
+            handler(call).await
+        };
+        let task = tokio::spawn(nesting::inside_run(handling).in_current_span());
         let task = AbortOnDropHandle::new(task);
         Box::pin(async move {
             let name = &tool.definition().name;
@@ -114,8 +120,12 @@ pub(super) struct BuiltinTools(Arc<BuiltinListing>);
 struct BuiltinListing(Arc<Workspace>);
 
 impl BuiltinTools {
-    pub(super) fn open(folders: &[PathBuf], private_files: &[PathBuf]) -> Result<Self, Error> {
-        let workspace = Arc::new(Workspace::open(folders, private_files)?);
+    pub(super) fn open(
+        folders: &[PathBuf],
+        private_files: &[PathBuf],
+        audit_file: Option<&Path>,
+    ) -> Result<Self, Error> {
+        let workspace = Arc::new(Workspace::open(folders, private_files, audit_file)?);
         Ok(Self(Arc::new(BuiltinListing(workspace))))
     }
 }
@@ -146,12 +156,20 @@ impl Backend for BuiltinBackend {
     fn call<'a>(
         &'a self,
         tool: &'a generator::Tool,
-        call: Call,
+        call: Held<Call>,
     ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
             let name = &tool.definition().name;
+            let (call, _memory) = call.into_parts();
             let outcome = (self.0)(call).await;
             outcome.map_err(|error| ToolError::new(error.kind(), format!("{name}: {error}")))
         })
+    }
+
+    fn check_size(&self, arguments: &Value) -> Result<(), String> {
+        if text_length(arguments) > 256 << 10 {
+            return Err("the arguments are over a built-in tool's limit of 256 KiB".to_owned());
+        }
+        Ok(())
     }
 }

@@ -10,6 +10,7 @@ use protoagent_generator::internal::{self as generator, Diagnostic, qualified};
 use super::mcp::config::{self, ServerConfig};
 use super::mcp::{Server, ToolList};
 use super::{Backend, IfNameIsTaken, ListedTools, Listing, ServerInfo, Source};
+use crate::resources::{Held, HostResources};
 use crate::warnings::Warnings;
 use crate::{Call, Error, Output, ToolError, lock};
 
@@ -25,9 +26,9 @@ struct McpListing {
 }
 
 impl McpSource {
-    pub(super) fn new(config: ServerConfig, warnings: Warnings) -> Self {
+    pub(super) fn new(config: ServerConfig, resources: HostResources, warnings: Warnings) -> Self {
         Self {
-            server: Arc::new(Server::new(config)),
+            server: Arc::new(Server::new(config, resources)),
             warnings,
             latest: Mutex::default(),
         }
@@ -113,7 +114,7 @@ impl Backend for McpBackend {
     fn call<'a>(
         &'a self,
         tool: &'a generator::Tool,
-        call: Call,
+        call: Held<Call>,
     ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(self.0.call(tool, call))
     }

@@ -27,6 +27,7 @@ use self::mcp_source::McpSource;
 use self::saved::SavedDefinitions;
 use self::user::UserToolFolders;
 use crate::interpreter::Interpreters;
+use crate::resources::{Held, HostResources};
 use crate::secrets::Secrets;
 use crate::warnings::Warnings;
 use crate::{Call, Error, Output, Settings, ToolError};
@@ -121,10 +122,12 @@ pub(crate) enum IfNameIsTaken {
 /// What runs a tool. Dispatch has admitted a call before it gets here.
 pub(crate) trait Backend: Send + Sync {
     /// Makes the call. The future is dropped if the call is cancelled or runs out of time.
+    ///
+    /// The call's memory is to count for as long as its arguments are kept.
     fn call<'a>(
         &'a self,
         tool: &'a generator::Tool,
-        call: Call,
+        call: Held<Call>,
     ) -> BoxFuture<'a, Result<Output, ToolError>>;
 
     /// Refuses arguments that are too large for it.
@@ -199,6 +202,7 @@ pub(crate) struct OpenSources {
 pub(crate) fn open(
     settings: &Arc<Settings>,
     interpreters: &Arc<Interpreters>,
+    resources: &HostResources,
     warnings: &Warnings,
 ) -> Result<OpenSources, Error> {
     let configs = mcp_source::read_configs(&settings.mcp_config)?;
@@ -225,11 +229,16 @@ pub(crate) fn open(
         all.push(Arc::new(BuiltinTools::open(
             &settings.workspace,
             &private_files,
+            settings.audit.as_deref(),
         )?));
     }
     for config in configs {
         secrets.extend(&config.secrets);
-        all.push(Arc::new(McpSource::new(config, warnings.clone())));
+        all.push(Arc::new(McpSource::new(
+            config,
+            resources.clone(),
+            warnings.clone(),
+        )));
     }
     for path in &settings.schemas {
         all.push(Arc::new(SavedDefinitions::new(path)));

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::imported::{Unchecked, compile_other_reading, compile_partly};
 use super::patterns::has_disputed_text;
-use super::{affordable_errors, compile, why_invalid};
+use super::{affordable_errors, compile, stopping, why_invalid};
 
 pub(super) struct ArgumentsValidator {
     /// `None` if all of the schema is left to the server.
@@ -19,6 +19,8 @@ pub(super) struct ArgumentsValidator {
     widened: Option<Value>,
     /// Compiled for the first value that needs it.
     other_reading: OnceLock<Option<Validator>>,
+    /// Whether even small arguments may take long.
+    pub(super) may_be_slow: bool,
 }
 
 pub(super) enum Verdict<'a> {
@@ -38,6 +40,7 @@ impl ArgumentsValidator {
             validator: None,
             widened: None,
             other_reading: OnceLock::new(),
+            may_be_slow: stopping::may_be_slow(schema),
         };
         if !tool.is_imported() {
             this.validator = Some(compile(schema).map_err(|error| why_invalid(&error))?);

@@ -7,9 +7,15 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use crate::resources::memory_of;
+
 /// How many pairs of a schema and a value may each give an error, and how many may be looked at.
 const MAX_EXPLAINED: usize = 50_000;
 const MAX_VISITED: usize = 500_000;
+/// The memory that errors may take. Each has its value's path, and in a union a copy of the value.
+const MAX_COPIED_BYTES: usize = 32 << 20;
+/// How many patterns may be tried once a value is known to be wrong, since one try can be slow.
+const MAX_PATTERNS_TRIED: usize = 500;
 pub(super) const MAX_CHAIN: usize = 32;
 
 /// How many of a value's errors can be asked for.
@@ -19,28 +25,69 @@ pub(super) enum ErrorBudget {
     None,
 }
 
+/// A schema, and a value that it applies to.
+struct Visit<'a> {
+    schema: &'a Value,
+    value: &'a Value,
+    is_in_union: bool,
+    path_bytes: usize,
+}
+
 pub(super) fn error_budget(root: &Value, value: &Value) -> ErrorBudget {
-    let (mut visited, mut in_unions) = (0, 0);
-    let mut pending = vec![(root, value, false)];
-    while let Some((schema, value, is_in_union)) = pending.pop() {
-        let is_in_union =
-            is_in_union || schema.get("anyOf").is_some() || schema.get("oneOf").is_some();
-        for (schema, value) in in_place(root, schema)
-            .map(|inner| (inner, value))
-            .chain(parts(schema, value))
-        {
+    let (mut visited, mut in_unions, mut patterns) = (0, 0, 0);
+    let (mut path_bytes, mut union_bytes) = (0, 0);
+    let mut pending = vec![Visit {
+        schema: root,
+        value,
+        is_in_union: false,
+        path_bytes: 0,
+    }];
+    while let Some(outer) = pending.pop() {
+        for visit in outer.inner_visits(root) {
             visited += 1;
-            in_unions += usize::from(is_in_union);
-            if visited > MAX_VISITED || in_unions > MAX_EXPLAINED {
+            patterns += usize::from(visit.schema.get("pattern").is_some());
+            path_bytes += visit.path_bytes;
+            if visit.is_in_union {
+                in_unions += 1;
+                union_bytes += visit.bytes_of_errors();
+            }
+            if visited > MAX_VISITED || in_unions > MAX_EXPLAINED || union_bytes > MAX_COPIED_BYTES
+            {
                 return ErrorBudget::None;
             }
-            pending.push((schema, value, is_in_union));
+            pending.push(visit);
         }
     }
-    if visited > MAX_EXPLAINED {
+    if visited > MAX_EXPLAINED || patterns > MAX_PATTERNS_TRIED || path_bytes > MAX_COPIED_BYTES {
         ErrorBudget::First
     } else {
         ErrorBudget::Every
+    }
+}
+
+impl<'a> Visit<'a> {
+    fn inner_visits(&self, root: &'a Value) -> impl Iterator<Item = Self> {
+        let Self { schema, value, .. } = *self;
+        let is_union = schema.get("anyOf").is_some() || schema.get("oneOf").is_some();
+        let of_same_value = in_place(root, schema).map(move |inner| (inner, value, 0));
+        let all = of_same_value.chain(parts(schema, value));
+        all.map(move |(schema, value, step)| Self {
+            schema,
+            value,
+            is_in_union: self.is_in_union || is_union,
+            path_bytes: self.path_bytes + step,
+        })
+    }
+
+    /// What it may add to a union's errors: one of its own, and one for each missing field.
+    fn bytes_of_errors(&self) -> usize {
+        let required = self.schema["required"].as_array().into_iter().flatten();
+        let is_missing = |name: &&str| self.value.is_object() && self.value.get(name).is_none();
+        let errors = 1 + required
+            .filter_map(Value::as_str)
+            .filter(is_missing)
+            .count();
+        errors * (self.path_bytes + memory_of(self.value))
     }
 }
 
@@ -105,15 +152,18 @@ fn in_place<'a>(root: &'a Value, schema: &'a Value) -> impl Iterator<Item = &'a 
         .chain(named(schema, "dependencies"))
 }
 
-/// Each field or item of `value` with every schema that might apply to it.
-fn parts<'a>(schema: &'a Value, value: &'a Value) -> impl Iterator<Item = (&'a Value, &'a Value)> {
+/// Each field or item of `value` with every schema that might apply to it, and its name's length.
+fn parts<'a>(
+    schema: &'a Value,
+    value: &'a Value,
+) -> impl Iterator<Item = (&'a Value, &'a Value, usize)> {
     let fields = value.as_object().into_iter().flatten();
     let fields = fields.flat_map(move |(name, field)| {
-        schemas_of_field(schema, name).map(move |inner| (inner, field))
+        schemas_of_field(schema, name).map(move |inner| (inner, field, name.len()))
     });
     let items = value.as_array().into_iter().flatten().enumerate();
     let items = items.flat_map(move |(position, item)| {
-        schemas_of_item(schema, position).map(move |inner| (inner, item))
+        schemas_of_item(schema, position).map(move |inner| (inner, item, 1))
     });
     fields.chain(items)
 }

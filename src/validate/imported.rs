@@ -6,10 +6,10 @@ use jsonschema::Validator;
 use protoagent_generator::internal::{edit_subschemas, forget, forget_pattern_property, widen};
 use serde_json::{Map, Value, json};
 
-use super::compile;
 use super::effort::{self, MAX_CHAIN};
 use super::patterns::{ambiguous_part, other_reading};
 use super::wording::brief;
+use super::{compile, compile_as_is};
 use crate::text::{QUOTED_CHARS, shorten};
 
 /// How many listed values are tried against the pattern beside them, since each try can be slow.
@@ -143,7 +143,7 @@ fn matches_no_listed_string(pattern: &str, part: &Value) -> bool {
     let listed = listed.chain(part.get("const"));
     let strings: Vec<_> = listed.filter(|value| value.is_string()).collect();
     let refuses_all = |pattern: &str| {
-        let compiled = compile(&json!({"pattern": pattern}));
+        let compiled = compile_as_is(&json!({"pattern": pattern}));
         compiled.is_ok_and(|validator| !strings.iter().any(|text| validator.is_valid(text)))
     };
     (1..=MAX_TRIED).contains(&strings.len())

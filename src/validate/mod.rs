@@ -4,6 +4,7 @@ mod arguments;
 mod effort;
 mod imported;
 mod patterns;
+mod stopping;
 mod wording;
 
 use std::collections::HashSet;
@@ -19,6 +20,7 @@ use self::effort::{ErrorBudget, MAX_CHAIN};
 use self::imported::Unchecked;
 use self::wording::{MAX_PROBLEMS, Root, best_match, brief, explain, near_option, shown};
 pub(crate) use self::wording::{Spelling, unknown_name, wrong_call};
+use crate::resources::is_abandoned;
 use crate::warnings::MAX_WAITING;
 use crate::{ErrorKind, ToolError, lock};
 
@@ -36,6 +38,15 @@ impl Validators {
     /// What checks have left to the tool's server since this was last asked. Each is given once.
     pub(crate) fn take_warnings(&self) -> Vec<String> {
         std::mem::take(&mut lock(&self.warnings))
+    }
+
+    /// Whether checking even small arguments may take long, as compiling the schema does.
+    pub(crate) fn may_be_slow(&self) -> bool {
+        match self.arguments.get() {
+            Some(Ok(validator)) => validator.may_be_slow,
+            Some(Err(_)) => false,
+            None => true,
+        }
     }
 
     pub(crate) fn check_arguments(
@@ -220,7 +231,13 @@ pub(crate) fn left_to_server(tool: &Tool) -> LeftToServer {
     }
 }
 
+/// A validator that refuses everything once its call has ended, so as to stop.
 fn compile(schema: &Value) -> Result<Validator, ValidationError<'static>> {
+    compile_as_is(&stopping::with_checkpoints(schema))
+}
+
+/// For an answer that outlasts the call that asks.
+fn compile_as_is(schema: &Value) -> Result<Validator, ValidationError<'static>> {
     if effort::has_long_chain(schema) {
         let message = format!("over the limit of {MAX_CHAIN} references in a row");
         return Err(ValidationError::custom(message));
@@ -231,6 +248,7 @@ fn compile(schema: &Value) -> Result<Validator, ValidationError<'static>> {
         .without_content_encoding_support("base64")
         .offline()
         .should_validate_formats(false)
+        .with_keyword(stopping::KEYWORD, stopping::checkpoint)
         .build(schema)
 }
 
@@ -252,6 +270,9 @@ fn affordable_errors<'a>(
     schema: &Value,
     value: &'a Value,
 ) -> Vec<ValidationError<'a>> {
+    if is_abandoned() {
+        return Vec::new();
+    }
     match effort::error_budget(schema, value) {
         ErrorBudget::Every => validator.iter_errors(value).collect(),
         ErrorBudget::First => validator.validate(value).err().into_iter().collect(),

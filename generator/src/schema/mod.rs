@@ -25,5 +25,5 @@ pub(crate) use self::normal_form::{DefinitionOrigin, Schema, SchemaFault, TEXT_U
 pub(crate) use self::normalise::{ReadOptions, Tolerance, normalise};
 pub(crate) use self::outline::outline;
 pub(crate) use self::typos::likely_typos;
-pub use self::walk::edit_subschemas;
+pub use self::walk::{edit_subschemas, visit_subschemas};
 pub use self::widen::{forget, forget_pattern_property, widen};

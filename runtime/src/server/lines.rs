@@ -2,61 +2,38 @@
 
 use std::io;
 
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
+use tokio::io::{AsyncBufRead, AsyncBufReadExt};
 
-use crate::frame::FRAME_LIMIT;
+use super::FRAME_LIMIT;
 
-pub(super) struct LineReader<R> {
-    reader: BufReader<R>,
-    line: Vec<u8>,
+/// Where a frame is kept on its way in or out. A host may count the memory of its own kind.
+#[doc(hidden)]
+pub trait Line: AsRef<[u8]> {
+    /// Adds the bytes, or drops what it has no room for. It must be safe to cancel.
+    fn append(&mut self, bytes: &[u8]) -> impl Future<Output = ()> + Send;
 }
 
-impl<R: AsyncRead + Unpin> LineReader<R> {
-    pub(super) fn new(reader: R) -> Self {
-        Self {
-            reader: BufReader::with_capacity(64 << 10, reader),
-            line: Vec::new(),
-        }
+/// One over the limit is cut to a byte past it.
+impl Line for Vec<u8> {
+    async fn append(&mut self, bytes: &[u8]) {
+        let room = FRAME_LIMIT + 1 - self.len();
+        self.extend_from_slice(&bytes[..bytes.len().min(room)]);
     }
+}
 
-    /// The next line that isn't blank. One over the limit is cut to a byte past it. Safe to cancel.
-    pub(super) async fn next(&mut self) -> io::Result<Option<Vec<u8>>> {
-        loop {
-            if self.line.len() > FRAME_LIMIT {
-                if !self.skip_rest().await? {
-                    return Ok(None);
-                }
-                return Ok(Some(std::mem::take(&mut self.line)));
-            }
-            let room = FRAME_LIMIT + 1 - self.line.len();
-            let count = (&mut self.reader)
-                .take(room as u64)
-                .read_until(b'\n', &mut self.line)
-                .await?;
-            if self.line.pop_if(|last| *last == b'\n').is_some() {
-                let line = std::mem::take(&mut self.line);
-                if !line.trim_ascii().is_empty() {
-                    return Ok(Some(line));
-                }
-            } else if count == 0 {
-                return Ok(None);
-            }
-        }
-    }
-
-    /// Skips the rest of the line, and returns whether it ended before the stream did.
-    async fn skip_rest(&mut self) -> io::Result<bool> {
-        loop {
-            let chunk = self.reader.fill_buf().await?;
-            let length = chunk.len();
-            match chunk.iter().position(|byte| *byte == b'\n') {
-                Some(end) => {
-                    self.reader.consume(end + 1);
-                    return Ok(true);
-                }
-                None if length == 0 => return Ok(false),
-                None => self.reader.consume(length),
-            }
+/// Fills `line`, and returns whether it ended before the stream did. Safe to cancel.
+pub(super) async fn fill(
+    line: &mut impl Line,
+    reader: &mut (impl AsyncBufRead + Unpin),
+) -> io::Result<bool> {
+    loop {
+        let chunk = reader.fill_buf().await?;
+        let end = memchr::memchr(b'\n', chunk);
+        let length = end.unwrap_or(chunk.len());
+        line.append(&chunk[..length]).await;
+        reader.consume(length + usize::from(end.is_some()));
+        if end.is_some() || length == 0 {
+            return Ok(end.is_some());
         }
     }
 }

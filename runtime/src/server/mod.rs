@@ -4,24 +4,26 @@ mod gate;
 mod lines;
 mod request;
 
+use std::collections::VecDeque;
 use std::io;
 use std::net::Ipv4Addr;
 
-use futures_util::stream::{FuturesUnordered, StreamExt};
+use futures_util::{FutureExt, StreamExt, stream::FuturesUnordered};
 use serde::Serialize;
 use serde_json::Value;
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 
-use crate::frame::{FRAME_LIMIT, encode};
+pub use crate::frame::FRAME_LIMIT;
+use crate::frame::encode;
 use crate::{Error, ErrorKind, Output};
 use gate::Token;
-use lines::LineReader;
-pub use request::Request;
+pub use lines::Line;
+pub use request::{Request, parse};
 
-/// Past this many calls in flight, or a frame's worth of bytes held, the server stops reading
-/// until it catches up.
+/// Past either of these, or a frame's worth of bytes held, the server stops reading for a while.
 const MAX_IN_FLIGHT: usize = 256;
+const MAX_UNREAD: usize = 16_384;
 
 /// A bridge for one run. Dropping it, or the future of [`Bridge::serve`], ends its token and its
 /// calls.
@@ -80,66 +82,76 @@ impl Bridge {
     where
         F: Future<Output = Result<Output, Error>>,
     {
+        let answer = |line: Vec<u8>| {
+            let (id, request) = parse(&line, None);
+            let call = request.map(&handle);
+            async move {
+                match call {
+                    Ok(call) => reply(&id, call.await),
+                    Err(cause) => reply(&id, Err(Error::new(ErrorKind::Arguments, cause))),
+                }
+            }
+        };
+        self.serve_lines(Vec::new, answer).await
+    }
+
+    /// The same for a host that calls [`parse`] and [`reply`] itself.
+    #[doc(hidden)]
+    pub async fn serve_lines<L: Line, F: Future<Output = L>>(
+        self,
+        new_line: impl Fn() -> L,
+        answer: impl Fn(L) -> F,
+    ) -> io::Result<()> {
         match self.endpoint {
             #[cfg(unix)]
-            Endpoint::Pair(stream) => answer(self.token.admit(stream).await?, handle).await,
-            Endpoint::Port(listener) => {
-                answer(self.token.admit_first(listener).await, handle).await
+            Endpoint::Pair(stream) => {
+                exchange(self.token.admit(stream).await?, new_line, answer).await
+            }
+            Endpoint::Port(port) => {
+                exchange(self.token.admit_first(port).await, new_line, answer).await
             }
         }
     }
 }
 
-async fn answer<F>(
+async fn exchange<L: Line, F: Future<Output = L>>(
     stream: impl AsyncRead + AsyncWrite,
-    handle: impl Fn(Request) -> F,
-) -> io::Result<()>
-where
-    F: Future<Output = Result<Output, Error>>,
-{
+    new_line: impl Fn() -> L,
+    answer: impl Fn(L) -> F,
+) -> io::Result<()> {
     let (reader, mut writer) = tokio::io::split(stream);
-    let mut lines = LineReader::new(reader);
+    let mut reader = BufReader::with_capacity(64 << 10, reader);
+    let mut line = new_line();
     let mut calls = FuturesUnordered::new();
-    let mut replies = Vec::new();
-    // How much of `replies` has been written.
+    let mut replies = VecDeque::<L>::new();
+    // How much of the first reply has been written.
     let mut sent = 0;
-    let mut request_bytes = 0;
+    let mut held_bytes = 0;
     let mut is_open = true;
     loop {
-        let has_room = calls.len() < MAX_IN_FLIGHT && request_bytes + replies.len() <= FRAME_LIMIT;
+        let has_room =
+            calls.len() < MAX_IN_FLIGHT && replies.len() < MAX_UNREAD && held_bytes <= FRAME_LIMIT;
+        let unsent = replies.front().map(|first| &first.as_ref()[sent..]);
         tokio::select! {
             biased;
-            written = writer.write(&replies[sent..]), if sent < replies.len() => {
+            written = writer.write(unsent.unwrap_or_default()), if unsent.is_some() => {
                 sent += written?;
-                if sent == replies.len() {
-                    replies = Vec::new();
-                    sent = 0;
+                if replies.pop_front_if(|first| first.as_ref().len() == sent).is_some() {
+                    held_bytes -= std::mem::take(&mut sent);
                 }
             }
-            Some((size, line)) = calls.next() => {
-                request_bytes -= size;
-                if replies.is_empty() {
-                    replies = line;
-                } else {
-                    replies.extend(line);
-                }
+            Some((size, reply)) = calls.next() => {
+                held_bytes = held_bytes - size + L::as_ref(&reply).len();
+                replies.push_back(reply);
             }
-            line = lines.next(), if is_open && has_room => {
-                let Some(line) = line? else {
-                    is_open = false;
-                    continue;
-                };
-                let (id, request) = request::parse(&line);
-                let size = line.len();
-                let call = request.map(&handle);
-                request_bytes += size;
-                calls.push(async move {
-                    let outcome = match call {
-                        Ok(call) => call.await,
-                        Err(cause) => Err(Error::new(ErrorKind::Arguments, cause)),
-                    };
-                    (size, reply(&id, outcome))
-                });
+            is_whole = lines::fill(&mut line, &mut reader), if is_open && has_room => {
+                is_open = is_whole?;
+                let request = std::mem::replace(&mut line, new_line());
+                if is_open && !request.as_ref().trim_ascii().is_empty() {
+                    let size = request.as_ref().len();
+                    held_bytes += size;
+                    calls.push(answer(request).map(move |reply| (size, reply)));
+                }
             }
             else => return Ok(()),
         }
@@ -147,7 +159,8 @@ where
 }
 
 /// The frame that answers a call. A result that doesn't fit one becomes an error.
-fn reply(id: &Value, outcome: Result<Output, Error>) -> Vec<u8> {
+#[doc(hidden)]
+pub fn reply(id: &Value, outcome: Result<Output, Error>) -> Vec<u8> {
     let frame = match outcome {
         Ok(output) => encode_reply(id, true, output),
         Err(error) => encode_reply(id, false, error),

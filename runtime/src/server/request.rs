@@ -56,11 +56,15 @@ impl<'a> Visitor<'a> for &mut Fields<'a> {
 }
 
 /// The request's id (null if it has none), and the request or why it names no tool.
-pub(super) fn parse(line: &[u8]) -> (Value, Result<Request, String>) {
+/// With a `refusal`, its arguments are not built.
+#[doc(hidden)]
+pub fn parse(line: &[u8], refusal: Option<String>) -> (Value, Result<Request, String>) {
     let mut fields = Fields::default();
     let mut parser = serde_json::Deserializer::from_slice(line);
     let parsed = parser.deserialize_map(&mut fields);
-    let arguments = if line.len() > FRAME_LIMIT {
+    let arguments = if let Some(refusal) = refusal {
+        Err(refusal)
+    } else if line.len() > FRAME_LIMIT {
         Err("the request is over the 32 MiB limit of a frame".to_owned())
     } else if let Err(error) = parsed.and_then(|()| parser.end()) {
         let cause = error.to_string();

@@ -2,7 +2,9 @@
 
 mod clock;
 mod limit;
+mod pattern;
 mod read;
+mod reader;
 mod search;
 mod workspace;
 
@@ -12,11 +14,11 @@ use protoagent_generator::internal::SourceId;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio_util::sync::CancellationToken;
 
 pub(crate) use workspace::Workspace;
 
 use crate::Tool;
+use crate::resources::Resources;
 
 /// Makes a tool of the name given.
 type Constructor = fn(&str, Arc<Workspace>) -> Tool;
@@ -54,24 +56,21 @@ pub(crate) fn tools(workspace: &Arc<Workspace>) -> Vec<Tool> {
     tools
 }
 
-/// A tool that does `work` on a thread for blocking calls. A thread can't be stopped, so long work
-/// checks its token, which is cancelled when the call is.
+/// A tool that does `work` on one of its run's threads. Long work stops once its call has ended.
 fn file_tool<A, R>(
     name: &str,
     workspace: Arc<Workspace>,
-    work: fn(&Workspace, A, &CancellationToken) -> Result<R, String>,
+    work: fn(&Workspace, A, &Resources) -> Result<R, String>,
 ) -> Tool
 where
     A: DeserializeOwned + JsonSchema + Send + 'static,
     R: Serialize + JsonSchema + Send + 'static,
 {
-    Tool::from_fn(name, move |arguments: A| {
-        let workspace = Arc::clone(&workspace);
+    Tool::from_fn_with_resources(name, move |arguments: A, resources: Resources| {
+        let (workspace, for_thread) = (Arc::clone(&workspace), resources.clone());
         async move {
-            let cancel = CancellationToken::new();
-            let _cancel_on_drop = cancel.clone().drop_guard();
-            let task = tokio::task::spawn_blocking(move || work(&workspace, arguments, &cancel));
-            task.await.map_err(|error| error.to_string())?
+            let working = resources.work(true, move || work(&workspace, arguments, &for_thread));
+            working.await.map_err(|error| error.to_string())?
         }
     })
 }

@@ -1,13 +1,15 @@
 //! `read_file` and `list_dir`.
 
+use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tokio_util::sync::CancellationToken;
 
-use super::limit::collect_results;
+use super::limit::{MAX_RESULTS, collect_results};
+use super::reader::Stoppable;
 use super::workspace::Workspace;
+use crate::resources::{Resources, is_abandoned};
 
 /// The most that one read returns. It fits a frame however much of it JSON must escape.
 const MAX_BYTES: usize = 4 << 20;
@@ -27,13 +29,13 @@ pub(super) struct ReadFile {
 pub(super) fn read_file(
     workspace: &Workspace,
     arguments: ReadFile,
-    cancel: &CancellationToken,
+    _: &Resources,
 ) -> Result<String, String> {
     let path = &arguments.path;
     let unreadable = |cause| format!("can't read `{path}`: {cause}");
-    let mut reader = BufReader::new(workspace.open_file(path)?);
+    let mut reader = BufReader::new(Stoppable(workspace.open_file(path)?));
     for _ in 1..arguments.start_line.unwrap_or(1) {
-        if cancel.is_cancelled() || reader.skip_until(b'\n').map_err(unreadable)? == 0 {
+        if reader.skip_until(b'\n').map_err(unreadable)? == 0 {
             break;
         }
     }
@@ -50,6 +52,7 @@ pub(super) fn read_file(
              read it in parts with `start_line` and `max_lines`"
         ));
     }
+    bytes.shrink_to_fit();
     String::from_utf8(bytes).map_err(|error| format!("`{path}` is not UTF-8 text: {error}"))
 }
 
@@ -82,17 +85,27 @@ enum EntryKind {
 pub(super) fn list_dir(
     workspace: &Workspace,
     arguments: ListDir,
-    _: &CancellationToken,
+    _: &Resources,
 ) -> Result<Vec<DirEntry>, String> {
     let path = arguments.path.as_deref().unwrap_or(".");
-    let entries = workspace
-        .resolve(path)?
+    let folder = workspace.resolve(path)?;
+    let entries = folder
         .entries()
         .map_err(|cause| format!("can't list `{path}`: {cause}"))?;
-    let mut entries: Vec<_> = entries.flatten().collect();
-    entries.sort_by_cached_key(cap_std::fs::DirEntry::file_name);
+    let notes = workspace.audit_notes();
+    // Only the first by name are kept, with one more to show that there are too many.
+    let mut first = BTreeMap::new();
+    for entry in entries.take_while(|_| !is_abandoned()).flatten() {
+        let name = entry.file_name();
+        if notes.as_ref() != Some(&folder.real.join(&name)) {
+            first.insert(name, entry);
+        }
+        if first.len() > MAX_RESULTS + 1 {
+            first.pop_last();
+        }
+    }
     let advice = "use find_files with a pattern";
-    collect_results(entries.iter().map(describe), arguments.limit, advice)
+    collect_results(first.values().map(describe), arguments.limit, advice)
 }
 
 fn describe(entry: &cap_std::fs::DirEntry) -> DirEntry {

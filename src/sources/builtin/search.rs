@@ -1,15 +1,18 @@
 //! `find_files` and `search_files`.
 
-use globset::GlobBuilder;
-use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use std::io::ErrorKind;
+
+use grep_regex::RegexMatcher;
 use grep_searcher::sinks::Lossy;
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tokio_util::sync::CancellationToken;
 
 use super::limit::{MAX_RESULTS, collect_results};
+use super::pattern;
+use super::reader::CountedLines;
 use super::workspace::Workspace;
+use crate::resources::{Reservation, Resources, is_abandoned};
 
 const MAX_LINE_CHARS: usize = 500;
 
@@ -27,10 +30,10 @@ pub(super) struct FindFiles {
 pub(super) fn find_files(
     workspace: &Workspace,
     arguments: FindFiles,
-    cancel: &CancellationToken,
+    _: &Resources,
 ) -> Result<Vec<String>, String> {
     let folder = arguments.path.as_deref();
-    let files = walk(workspace, folder, &arguments.pattern, cancel)?;
+    let files = walk(workspace, folder, &arguments.pattern)?;
     collect_results(files, arguments.limit, "narrow `pattern` or `path`")
 }
 
@@ -60,24 +63,27 @@ pub(super) struct LineMatch {
 pub(super) fn search_files(
     workspace: &Workspace,
     arguments: SearchFiles,
-    cancel: &CancellationToken,
+    resources: &Resources,
 ) -> Result<Vec<LineMatch>, String> {
-    let matcher = RegexMatcherBuilder::new()
-        .case_insensitive(arguments.ignore_case.unwrap_or(false))
-        .multi_line(true)
-        .crlf(true)
-        .build(&arguments.pattern)
-        .map_err(|error| format!("`pattern` is not a valid regular expression: {error}"))?;
+    let mut pattern_memory = resources.reservation();
+    let ignores_case = arguments.ignore_case.unwrap_or(false);
+    let matcher = pattern::regex(&arguments.pattern, ignores_case, &mut pattern_memory)?;
     let mut searcher = SearcherBuilder::new()
         .line_terminator(grep_matcher::LineTerminator::crlf())
         .binary_detection(BinaryDetection::quit(0))
         .heap_limit(Some(64 << 20))
         .build();
     let glob = arguments.glob.as_deref().unwrap_or("*");
-    let files = walk(workspace, arguments.path.as_deref(), glob, cancel)?;
-    let matches = files.flat_map(|path| matching_lines(workspace, &path, &mut searcher, &matcher));
+    let files = walk(workspace, arguments.path.as_deref(), glob)?;
+    let mut line_memory = resources.reservation();
+    let mut failure = None;
+    let by_file = files.map_while(|path| {
+        let found = matching_lines(workspace, &path, &mut searcher, &matcher, &mut line_memory);
+        found.map_err(|cause| failure = Some(cause)).ok()
+    });
     let advice = "narrow `pattern`, `path` or `glob`";
-    collect_results(matches, arguments.limit, advice)
+    let matches = collect_results(by_file.flatten(), arguments.limit, advice);
+    failure.map_or(matches, Err)
 }
 
 /// The matches in one file. One that is refused or unreadable is passed over, as grep does.
@@ -86,9 +92,10 @@ fn matching_lines(
     path: &str,
     searcher: &mut Searcher,
     matcher: &RegexMatcher,
-) -> Vec<LineMatch> {
+    line_memory: &mut Reservation,
+) -> Result<Vec<LineMatch>, String> {
     let Ok(file) = workspace.open_file(path) else {
-        return Vec::new();
+        return Ok(Vec::new());
     };
     let mut found = Vec::new();
     let collect = Lossy(|line, text: &str| {
@@ -101,8 +108,12 @@ fn matching_lines(
         let wants_more = found.len() <= MAX_RESULTS;
         Ok(wants_more)
     });
-    _ = searcher.search_file(matcher, &file, collect);
-    found
+    match searcher.search_reader(matcher, CountedLines::new(file, line_memory), collect) {
+        Err(cause) if cause.kind() == ErrorKind::OutOfMemory => Err(format!(
+            "a line of `{path}` is too long to search, since {cause}"
+        )),
+        _ => Ok(found),
+    }
 }
 
 /// The files under `path` that match `glob`, sorted, and spelt as a call would name them.
@@ -110,7 +121,6 @@ fn walk<'a>(
     workspace: &'a Workspace,
     path: Option<&str>,
     glob: &str,
-    cancel: &'a CancellationToken,
 ) -> Result<impl Iterator<Item = String> + use<'a>, String> {
     let start = workspace.resolve(path.unwrap_or("."))?.real;
     if glob.starts_with('/') || glob.starts_with("../") {
@@ -120,20 +130,19 @@ fn walk<'a>(
         ));
     }
     let by_name = !glob.contains('/');
-    let glob = GlobBuilder::new(glob.trim_start_matches("./"))
-        .literal_separator(true)
-        .build()
-        .map_err(|error| error.to_string())?
-        .compile_matcher();
+    let glob = pattern::glob(glob.trim_start_matches("./"))?;
+    let notes = workspace.audit_notes();
     let entries = ignore::WalkBuilder::new(&start)
         .hidden(false)
         .git_global(false)
         .require_git(false)
-        .filter_entry(|entry| entry.file_name() != ".git")
+        .filter_entry(move |entry| {
+            entry.file_name() != ".git" && Some(entry.path()) != notes.as_deref()
+        })
         .sort_by_file_name(Ord::cmp)
         .build();
     let files = entries
-        .take_while(|_| !cancel.is_cancelled())
+        .take_while(|_| !is_abandoned())
         .flatten()
         .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
     let matches = move |entry: &ignore::DirEntry| match entry.path().strip_prefix(&start) {

@@ -8,6 +8,10 @@ use cap_std::fs::{Dir, OpenOptions};
 use same_file::Handle;
 
 use crate::Error;
+use crate::paths::pending_folder;
+
+/// No system opens a longer one.
+const MAX_PATH_BYTES: usize = 4096;
 
 /// The folders that the built-in tools may read.
 pub(crate) struct Workspace {
@@ -15,6 +19,7 @@ pub(crate) struct Workspace {
     /// The config, MCP config and audit files in use. They may not exist yet, so they are looked
     /// up at each call.
     protected: Vec<PathBuf>,
+    audit_file: Option<PathBuf>,
 }
 
 struct WorkspaceRoot {
@@ -45,7 +50,11 @@ impl WorkspaceRoot {
 
 impl Workspace {
     /// A workspace of `folders`, in which the `protected` files can't be read.
-    pub(crate) fn open(folders: &[PathBuf], protected: &[PathBuf]) -> Result<Self, Error> {
+    pub(crate) fn open(
+        folders: &[PathBuf],
+        protected: &[PathBuf],
+        audit_file: Option<&Path>,
+    ) -> Result<Self, Error> {
         let mut roots = Vec::new();
         for folder in folders {
             let root = WorkspaceRoot::open(folder)
@@ -56,11 +65,26 @@ impl Workspace {
             .iter()
             .filter_map(|path| std::path::absolute(path).ok())
             .collect();
-        Ok(Self { roots, protected })
+        let audit_file = audit_file.and_then(|path| std::path::absolute(path).ok());
+        Ok(Self {
+            roots,
+            protected,
+            audit_file,
+        })
+    }
+
+    /// The folder with the audit's notes of calls in flight, which counts as outside.
+    pub(super) fn audit_notes(&self) -> Option<PathBuf> {
+        self.audit_file.as_deref().map(pending_folder)
     }
 
     /// Where `path` leads, if that is inside a root. A relative path starts from the first root.
     pub(super) fn resolve(&self, path: &str) -> Result<ResolvedPath<'_>, String> {
+        if path.len() > MAX_PATH_BYTES {
+            return Err(format!(
+                "the path is over the limit of {MAX_PATH_BYTES} bytes"
+            ));
+        }
         let outside = || format!("`{path}` is outside the workspace");
         let joined = self.roots.first().ok_or_else(outside)?.real.join(path);
         // The spelling is checked first, so that the answer says nothing of what exists outside.
@@ -83,6 +107,12 @@ impl Workspace {
     }
 
     fn root_of(&self, real: &Path) -> Option<&WorkspaceRoot> {
+        if self
+            .audit_notes()
+            .is_some_and(|notes| real.starts_with(notes))
+        {
+            return None;
+        }
         self.roots.iter().find(|root| real.starts_with(&root.real))
     }
 

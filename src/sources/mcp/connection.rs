@@ -11,19 +11,22 @@ use rmcp::model::{
 use rmcp::service::RunningService;
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::Value;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, Semaphore};
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::config::Launch;
 use super::handshake::{self, CLOSED};
 use super::inbox::Inbox;
 use super::listener::{Listener, NEEDS_PERSON};
+use super::outgoing::{Attached, EncodedArguments};
 use super::pages::{self, AllPages};
 use super::signals::Signals;
 use super::stdio::ServerProcess;
 use super::{http, message, pending};
 use crate::lock;
+use crate::resources::HostResources;
 
 /// How long an HTTP session is trusted after its last answer.
 const SESSION_TRUST: Duration = Duration::from_secs(1);
@@ -42,6 +45,9 @@ pub(super) struct Connection {
     process: Option<ServerProcess>,
     inbox: Arc<Inbox>,
     signals: Arc<Signals>,
+    /// For the calls that the transport can take at once. The rest wait with their callers, so
+    /// that one which is dropped is gone.
+    turns: Arc<Semaphore>,
     /// The task that listens for changes to the list, in the current protocol.
     subscription: Mutex<Option<AbortOnDropHandle<()>>>,
     /// When the latest request was answered. `None` if it failed.
@@ -53,14 +59,20 @@ impl Connection {
         launch: &Launch,
         time_limit: Duration,
         list_changed: &Arc<Notify>,
+        resources: &HostResources,
     ) -> Result<Self, String> {
-        let established = handshake::establish(launch, time_limit, list_changed).await?;
+        let established = handshake::establish(launch, time_limit, list_changed, resources).await?;
+        let at_once = match established.process {
+            Some(_) => 1,
+            None => http::MAX_REQUESTS,
+        };
         Ok(Self {
             peer: established.service.peer().clone(),
             service: Mutex::new(Some(established.service)),
             process: established.process,
             signals: Arc::clone(&established.inbox.signals),
             inbox: established.inbox,
+            turns: Arc::new(Semaphore::new(at_once)),
             subscription: Mutex::default(),
             last_answer: Mutex::new(Some(Instant::now())),
         })
@@ -199,12 +211,20 @@ impl Connection {
     }
 
     /// Calls a tool, and returns its result as JSON. Dropping the future cancels the request.
-    pub(super) async fn call(&self, tool: &str, arguments: Value) -> Result<Value, String> {
+    pub(super) async fn call(
+        &self,
+        tool: &str,
+        mut arguments: EncodedArguments,
+    ) -> Result<Value, String> {
+        let turn = Arc::clone(&self.turns).acquire_owned().await.ok();
+        let abandoned = CancellationToken::new();
+        let _abandon_on_drop = abandoned.clone().drop_guard();
         let mut parameters = CallToolRequestParams::new(tool.to_owned());
-        if let Value::Object(arguments) = arguments {
-            parameters.arguments = Some(arguments);
-        }
-        let request = ClientRequest::CallToolRequest(CallToolRequest::new(parameters));
+        parameters.arguments = Some(std::mem::take(&mut arguments.for_headers));
+        let mut request = CallToolRequest::new(parameters);
+        let parcel = Attached::new(arguments, abandoned, turn);
+        request.extensions.insert(parcel);
+        let request = ClientRequest::CallToolRequest(request);
         let _in_flight = self.signals.begin_call();
         let result = tokio::select! {
             biased;

@@ -10,6 +10,7 @@ use super::connection::Connection;
 use super::state_loss::StateLoss;
 use crate::lock;
 use crate::process::Capture;
+use crate::resources::HostResources;
 
 const MAX_CAUSE_CHARS: usize = 3000;
 
@@ -18,17 +19,19 @@ pub(super) struct Connector {
     /// Notified when the list of tools has changed. It outlives each connection.
     pub(super) list_changed: Arc<Notify>,
     pub(super) state_loss: Mutex<StateLoss>,
+    resources: HostResources,
     latest: Mutex<Option<Arc<Connection>>>,
     /// Held while a connection is checked or opened, so that a server isn't started twice.
     connecting: tokio::sync::Mutex<()>,
 }
 
 impl Connector {
-    pub(super) fn new(config: Arc<ServerConfig>) -> Self {
+    pub(super) fn new(config: Arc<ServerConfig>, resources: HostResources) -> Self {
         Self {
             config,
             list_changed: Arc::default(),
             state_loss: Mutex::default(),
+            resources,
             latest: Mutex::default(),
             connecting: tokio::sync::Mutex::default(),
         }
@@ -71,7 +74,12 @@ impl Connector {
 
     async fn open(&self) -> Result<Connection, Diagnostic> {
         let launch = self.config.launch.as_ref().map_err(Diagnostic::clone)?;
-        let opening = Connection::open(launch, self.config.startup_timeout, &self.list_changed);
+        let opening = Connection::open(
+            launch,
+            self.config.startup_timeout,
+            &self.list_changed,
+            &self.resources,
+        );
         Box::pin(opening).await.map_err(|cause| {
             let what = match launch {
                 Launch::Http(_) => "can't be reached",

@@ -17,6 +17,7 @@ use super::listener::Listener;
 use super::signals::Signals;
 use super::stdio::ServerProcess;
 use super::{http, message};
+use crate::resources::HostResources;
 
 pub(super) const CLOSED: &str = "it closed the connection";
 /// The most that the probe for the current protocol gets. It is below rmcp's own limit, past
@@ -36,9 +37,11 @@ pub(super) async fn establish(
     launch: &Launch,
     time_limit: Duration,
     list_changed: &Arc<Notify>,
+    resources: &HostResources,
 ) -> Result<Established, String> {
     let handshake = Handshake {
         launch,
+        resources,
         time_limit,
         deadline: Instant::now() + time_limit,
     };
@@ -75,6 +78,7 @@ pub(super) fn probe_ignored(signals: &Signals) -> ErrorData {
 
 struct Handshake<'a> {
     launch: &'a Launch,
+    resources: &'a HostResources,
     time_limit: Duration,
     deadline: Instant,
 }
@@ -86,7 +90,7 @@ impl Handshake<'_> {
         signals: &Arc<Signals>,
         probe_limit: Duration,
     ) -> Result<Established, String> {
-        let inbox = Arc::new(Inbox::new(Arc::clone(signals)));
+        let inbox = Arc::new(Inbox::new(Arc::clone(signals), self.resources.clone()));
         let listener = Listener(Arc::clone(signals));
         let (service, process) = match self.launch {
             Launch::Http(endpoint) => {

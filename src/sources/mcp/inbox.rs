@@ -19,6 +19,7 @@ use super::message::{self, Incoming};
 use super::signals::Signals;
 use super::stand_in;
 use crate::lock;
+use crate::resources::HostResources;
 
 type Outcome = Result<Value, ErrorData>;
 
@@ -37,6 +38,8 @@ pub(super) enum Asked {
 
 pub(super) struct Inbox {
     pub(super) signals: Arc<Signals>,
+    /// What reading its messages counts against.
+    pub(super) resources: HostResources,
     state: Mutex<InboxState>,
 }
 
@@ -53,9 +56,10 @@ struct InboxState {
 }
 
 impl Inbox {
-    pub(super) fn new(signals: Arc<Signals>) -> Self {
+    pub(super) fn new(signals: Arc<Signals>, resources: HostResources) -> Self {
         Self {
             signals,
+            resources,
             state: Mutex::default(),
         }
     }
@@ -291,7 +295,8 @@ mod tests {
     const NO_ID: &str = r#"{"jsonrpc": "2.0", "id": null, "error": {"code": -1, "message": "no"}}"#;
 
     fn inbox_after(sent: &[Value]) -> Inbox {
-        let inbox = Inbox::new(Arc::new(Signals::new(Arc::default())));
+        let resources = HostResources::new(&crate::Settings::default());
+        let inbox = Inbox::new(Arc::new(Signals::new(Arc::default())), resources);
         for message in sent {
             inbox.note_sent(&serde_json::from_value(message.clone()).unwrap());
         }

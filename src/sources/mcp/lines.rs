@@ -5,28 +5,32 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use rmcp::RoleClient;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
-use rmcp::transport::async_rw::AsyncRwTransport;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Empty};
-use tokio::process::{ChildStdin, ChildStdout};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::process::ChildStdout;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use super::handshake;
 use super::inbox::{Asked, Inbox};
+use super::line_writer::LineWriter;
 use super::message::{self, EDGE_BYTES, MESSAGE_LIMIT, TOO_LONG};
+use super::reading::{self, Read};
 use super::stdio::Pipes;
 
 pub(super) struct LineTransport {
     reader: BufReader<ChildStdout>,
-    writer: AsyncRwTransport<RoleClient, Empty, ChildStdin>,
+    writer: LineWriter,
     stdout_done: CancellationToken,
     /// The line so far. It is kept here because `receive` can be dropped in mid-line.
     line: Vec<u8>,
     /// Whether `line` passed the limit, and so has lost its middle.
     is_too_long: bool,
+    /// A line that is being parsed, and whether more may follow it. It is kept for the same reason.
+    parsing: Option<(BoxFuture<'static, Read>, bool)>,
     inbox: Arc<Inbox>,
     /// Messages that rmcp has yet to take.
     ready: VecDeque<ServerJsonRpcMessage>,
@@ -39,10 +43,11 @@ impl LineTransport {
     pub(super) fn new(pipes: Pipes, inbox: Arc<Inbox>, probe_limit: Duration) -> Self {
         Self {
             reader: BufReader::new(pipes.stdout),
-            writer: AsyncRwTransport::new(tokio::io::empty(), pipes.stdin),
+            writer: LineWriter::new(pipes.stdin),
             stdout_done: pipes.stdout_done,
             line: Vec::new(),
             is_too_long: false,
+            parsing: None,
             inbox,
             ready: VecDeque::new(),
             probe_limit,
@@ -73,14 +78,24 @@ impl LineTransport {
 
     /// Reads one line into `self.ready`. Returns false if the output ends first.
     async fn read_line(&mut self) -> bool {
-        let is_whole = self.fill_line().await;
-        // A last line may lack its newline.
-        let line = std::mem::take(&mut self.line);
-        let messages = if std::mem::take(&mut self.is_too_long) {
-            Vec::from_iter(message::unreadable_reply(&line, TOO_LONG.to_owned()))
-        } else {
-            message::read(&line)
+        let (parsing, is_whole) = match &mut self.parsing {
+            Some(parsing) => parsing,
+            None => {
+                let is_whole = self.fill_line().await;
+                // A last line may lack its newline.
+                let line = std::mem::take(&mut self.line);
+                if std::mem::take(&mut self.is_too_long) {
+                    let failure = message::unreadable_reply(&line, TOO_LONG.to_owned());
+                    self.ready.extend(self.inbox.deliver(failure, None));
+                    return is_whole;
+                }
+                let parsing = reading::read(line, self.inbox.resources.clone());
+                self.parsing.insert((Box::pin(parsing), is_whole))
+            }
         };
+        let (read, is_whole) = (parsing.await, *is_whole);
+        self.parsing = None;
+        let messages = read.messages.into_value();
         self.ready.extend(self.inbox.deliver(messages, None));
         is_whole
     }
@@ -110,7 +125,7 @@ impl Transport<RoleClient> for LineTransport {
         if let Some((id, Asked::Discover)) = self.inbox.note_sent(&message) {
             self.probe = Some((id, Instant::now() + self.probe_limit));
         }
-        self.writer.send(message)
+        self.writer.send(&message)
     }
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
@@ -119,7 +134,8 @@ impl Transport<RoleClient> for LineTransport {
     }
 
     async fn close(&mut self) -> io::Result<()> {
-        self.writer.close().await
+        self.writer.close().await;
+        Ok(())
     }
 }
 

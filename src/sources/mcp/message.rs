@@ -222,6 +222,13 @@ pub(super) fn unreadable_reply(bytes: &[u8], cause: String) -> Option<Incoming> 
     })
 }
 
+/// The two ends of a message, which hold its id.
+pub(super) fn edges(bytes: &[u8]) -> Vec<u8> {
+    let (head, rest) = bytes.split_at(bytes.len().min(EDGE_BYTES));
+    let tail = &rest[rest.len().saturating_sub(EDGE_BYTES)..];
+    [head, tail].concat()
+}
+
 fn reply_id(bytes: &[u8]) -> Option<i64> {
     static REPLY: LazyLock<Regex> = LazyLock::new(|| {
         let version = r#""jsonrpc":"2\.0""#;
@@ -233,9 +240,7 @@ fn reply_id(bytes: &[u8]) -> Option<i64> {
         ];
         compile(&orders.join("|"))
     });
-    let (head, rest) = bytes.split_at(bytes.len().min(EDGE_BYTES));
-    let tail = &rest[rest.len().saturating_sub(EDGE_BYTES)..];
-    let mut edges = [head, tail].concat();
+    let mut edges = edges(bytes);
     edges.retain(|byte| !byte.is_ascii_whitespace());
     let edges = String::from_utf8_lossy(&edges);
     let groups = REPLY.captures(&edges)?;

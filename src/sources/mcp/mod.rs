@@ -9,11 +9,14 @@ mod connector;
 mod handshake;
 mod http;
 mod inbox;
+mod line_writer;
 mod lines;
 mod listener;
 mod message;
+mod outgoing;
 mod pages;
 mod pending;
+mod reading;
 mod results;
 mod signals;
 mod stand_in;
@@ -30,12 +33,14 @@ use protoagent_generator::internal::{Diagnostic, Loaded, Tool, read_mcp_tools};
 use config::ServerConfig;
 use connection::Connection;
 use connector::Connector;
+use outgoing::EncodedArguments;
 use starter::Starter;
 use state_loss::Lost;
 pub(crate) use stdio::NESTING_MARK;
 pub(crate) use tool_cache::ToolList;
 use tool_cache::{MAX_WAIT, ToolCache};
 
+use crate::resources::{Held, HostResources};
 use crate::{Call, Output, ToolError, Via, lock};
 
 /// How long a new list is waited for by a caller that may not use this server at all.
@@ -53,9 +58,9 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub(crate) fn new(config: ServerConfig) -> Self {
+    pub(crate) fn new(config: ServerConfig, resources: HostResources) -> Self {
         let config = Arc::new(config);
-        let connector = Arc::new(Connector::new(Arc::clone(&config)));
+        let connector = Arc::new(Connector::new(Arc::clone(&config), resources));
         Self {
             config,
             cache: Arc::new(ToolCache::new(Arc::clone(&connector))),
@@ -139,17 +144,21 @@ impl Server {
     }
 
     /// Calls a tool, starting the server if need be. Dropping the future cancels the call.
-    pub(crate) async fn call(&self, tool: &Tool, call: Call) -> Result<Output, ToolError> {
+    pub(crate) async fn call(&self, tool: &Tool, call: Held<Call>) -> Result<Output, ToolError> {
         let definition = tool.definition();
         let failure = |cause: &str| ToolError::tool(format!("{}: {cause}", definition.name));
 
+        let (mut call, memory) = call.into_parts();
+        let arguments = Held::new(call.arguments.take(), memory);
+        let arguments =
+            EncodedArguments::of(arguments, &definition.input_schema, &call.resources).await?;
         let connection = match self.connector.connect().await {
             Ok(connection) => connection,
             Err(fault) => return Err(failure(fault.message())),
         };
         self.tell_of_lost_state(&connection, &call)
             .map_err(|cause| failure(&cause))?;
-        let answer = connection.call(&definition.source_name, call.arguments);
+        let answer = connection.call(&definition.source_name, arguments);
         let answer = match answer.await {
             Ok(answer) => answer,
             Err(cause) => {
@@ -157,9 +166,10 @@ impl Server {
                 return Err(failure(&cause));
             }
         };
-        let output = results::interpret(answer, tool.result_kind(), tool.result_schema())
+        let (output, notices) = results::read(answer, tool, &call)
+            .await
             .map_err(|cause| failure(&cause))?;
-        for notice in results::unseen_parts(&call.name_for_caller, &output) {
+        for notice in notices {
             call.notices.add(notice);
         }
         Ok(output)

@@ -54,7 +54,7 @@ pub(super) fn tool_list(result: &Value) -> ServerResult {
     ServerResult::ListToolsResult(ListToolsResult::with_all_items(marked))
 }
 
-fn marks_a_header(schema: &Value) -> bool {
+pub(super) fn marks_a_header(schema: &Value) -> bool {
     let properties = schema["properties"].as_object();
     schema.get("x-mcp-header").is_some()
         || properties.is_some_and(|properties| properties.values().any(marks_a_header))

@@ -16,6 +16,7 @@ use super::tool::{FrozenFolder, FrozenTool};
 use crate::guest::{RUN_TOOL, TOOL_SUPPORT};
 use crate::interpreter::{Interpreter, Interpreters};
 use crate::process::{Capture, ProcessGroup, TempFolder, describe_exit};
+use crate::resources::Held;
 use crate::sandbox::SandboxPolicy;
 use crate::secrets::Secrets;
 use crate::sources::Backend;
@@ -41,9 +42,10 @@ impl Backend for UserToolBackend {
     fn call<'a>(
         &'a self,
         _tool: &'a generator::Tool,
-        call: Call,
+        call: Held<Call>,
     ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
+            let call = call.get();
             match self.runner.call(&self.tool, &call.arguments).await {
                 Ok(result) => Ok(result.into()),
                 Err(cause) => Err(ToolError::tool(format!("{} {cause}", call.tool))),

@@ -17,9 +17,9 @@ use rmcp::transport::streamable_http_client::{
     StreamableHttpClient, StreamableHttpError, StreamableHttpPostResponse as Posted,
 };
 
-use super::super::handshake;
 use super::super::inbox::{Asked, Inbox};
 use super::super::message::{self, MESSAGE_LIMIT, TOO_LONG};
+use super::super::{handshake, outgoing, reading};
 use super::refusal::Refusal;
 use super::stream::{self, SseStream};
 use super::with_causes;
@@ -107,10 +107,9 @@ impl HttpClient {
             let events = stream::of_body(response, Arc::clone(&self.inbox), Some(id));
             return Ok(Posted::Sse(events, session));
         }
-        let body = read_body(response).await;
-        let body = body.map_err(|error| self.broken(error))?;
-        let body = body.ok_or_else(|| message::failure(TOO_LONG))?;
-        let told = self.inbox.deliver(message::read(&body), Some(id));
+        let body = self.read_body(response).await?;
+        let read = reading::read(body, self.inbox.resources.clone()).await;
+        let told = self.inbox.deliver(read.messages.into_value(), Some(id));
         if !self.inbox.is_awaited(id) {
             return Ok(Posted::Sse(stream::of_messages(told), session));
         }
@@ -121,11 +120,25 @@ impl HttpClient {
             return Ok(Posted::Accepted);
         }
         Err(message::failure(
-            match String::from_utf8_lossy(&body).trim() {
+            match String::from_utf8_lossy(&read.start).trim() {
                 "" => format!("its answer is empty (HTTP {status})"),
                 shown => format!("its answer is not a reply to the request: {shown}"),
             },
         ))
+    }
+
+    async fn read_body(&self, mut response: Response) -> Result<Vec<u8>, ErrorData> {
+        let mut body = Vec::new();
+        let mut memory = self.inbox.resources.for_message().reservation();
+        while let Some(chunk) = response.chunk().await.map_err(|error| self.broken(error))? {
+            if body.len() + chunk.len() > MESSAGE_LIMIT {
+                return Err(message::failure(TOO_LONG));
+            }
+            body.extend(chunk);
+            let counted = memory.resize(body.capacity()).await;
+            counted.map_err(|no_room| message::failure(no_room.words_for_lost_result()))?;
+        }
+        Ok(body)
     }
 
     /// A failure of the connection, without the address, which may hold a key.
@@ -150,18 +163,25 @@ impl StreamableHttpClient for HttpClient {
         _token: Option<String>,
         headers: Headers,
     ) -> Result<Posted, HttpError> {
+        let (body, parcel) = outgoing::encode(&message)?;
         let post = self
             .request(Method::POST, &uri, session.as_deref(), headers)
             .header(CONTENT_TYPE, "application/json")
-            .body(serde_json::to_vec(&message)?);
+            .body(body);
         let Some((id, asked)) = self.inbox.note_sent(&message) else {
             // Nothing waits on this. If the server has a fault, the next request meets it.
             _ = post.send().await;
             return Ok(Posted::Accepted);
         };
-        let answer = match asked {
-            Asked::Discover => self.probe(post, id).await,
-            _ => self.ask(post, id, asked).await,
+        let answer = match (asked, &parcel) {
+            (Asked::Discover, _) => self.probe(post, id).await,
+            // Dropping a request that is connecting or half sent keeps it from its server.
+            (_, Some(parcel)) => tokio::select! {
+                biased;
+                () = parcel.abandoned.cancelled() => Err(message::failure("it was abandoned")),
+                answer = self.ask(post, id, asked) => answer,
+            },
+            (_, None) => self.ask(post, id, asked).await,
         };
         Ok(answer.unwrap_or_else(|error| {
             Posted::Sse(stream::of_messages(self.inbox.fail(id, error)), None)
@@ -219,18 +239,6 @@ fn is_event_stream(response: &Response) -> bool {
     let kind = response.headers().get(CONTENT_TYPE);
     let kind = kind.map(|kind| kind.as_bytes().to_ascii_lowercase());
     kind.is_some_and(|kind| kind.starts_with(b"text/event-stream"))
-}
-
-/// The whole body, or `None` if it is over the limit.
-async fn read_body(mut response: Response) -> reqwest::Result<Option<Vec<u8>>> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        if body.len() + chunk.len() > MESSAGE_LIMIT {
-            return Ok(None);
-        }
-        body.extend(chunk);
-    }
-    Ok(Some(body))
 }
 
 /// The status is the answer, so a body that is slow or endless is read only in part.

@@ -3,8 +3,6 @@
 //! The parser that rmcp uses ends a stream at a bad byte or an unknown field, and drops a last
 //! event that lacks its blank line. Here the data stays bytes, to be read as on any transport.
 
-use super::super::message::MESSAGE_LIMIT;
-
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct Event {
     pub(super) name: Vec<u8>,
@@ -41,8 +39,8 @@ impl EventSplitter {
         events
     }
 
-    pub(super) fn is_over_limit(&self) -> bool {
-        self.line.len() + self.event.data.len() > MESSAGE_LIMIT
+    pub(super) fn bytes_held(&self) -> usize {
+        self.line.len() + self.event.data.len()
     }
 
     /// The event that the body ended in, if any. It may be cut short, so its id is not kept.

@@ -26,6 +26,7 @@ use super::signals::Signals;
 const USER_AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
 /// Headers that are not passed on. The protocol sets these itself, though configs often have them.
 const OWN_HEADERS: [&str; 3] = ["accept", "content-type", "mcp-protocol-version"];
+pub(super) const MAX_REQUESTS: usize = 256;
 const MAX_REDIRECTS: usize = 5;
 /// The pause before each attempt to resume a stream that was cut.
 const RESUME_PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_millis(750)];
@@ -36,7 +37,7 @@ pub(super) fn transport(
     probe_limit: Duration,
 ) -> Result<StreamableHttpClientTransport<HttpClient>, String> {
     let mut config = StreamableHttpClientTransportConfig::with_uri(endpoint.url.as_str())
-        .max_concurrent_requests(256)
+        .max_concurrent_requests(MAX_REQUESTS)
         // Recovering a session would send the call again.
         .reinit_on_expired_session(false);
     config.retry_config = Arc::new(BriefRetries(Arc::clone(&inbox.signals)));

@@ -13,8 +13,10 @@ use sse_stream::Sse;
 
 use super::super::handshake::CLOSED;
 use super::super::inbox::Inbox;
-use super::super::message::{self, TOO_LONG};
+use super::super::message::{self, MESSAGE_LIMIT, TOO_LONG};
+use super::super::reading;
 use super::events::{Event, EventSplitter};
+use crate::resources::{NoRoom, Reservation};
 
 pub(super) type SseStream = BoxStream<'static, Result<Sse, SseError>>;
 
@@ -29,6 +31,7 @@ pub(super) fn of_body(response: Response, inbox: Arc<Inbox>, answering: Option<i
     let reader = EventReader {
         response: Some(response),
         splitter: EventSplitter::default(),
+        memory: inbox.resources.for_message().reservation(),
         inbox,
         answering,
         can_resume: false,
@@ -50,6 +53,8 @@ struct EventReader {
     /// `None` once the body has ended.
     response: Option<Response>,
     splitter: EventSplitter,
+    /// What the splitter holds.
+    memory: Reservation,
     inbox: Arc<Inbox>,
     answering: Option<i64>,
     /// Whether an event had an id, from which rmcp can resume the stream.
@@ -65,50 +70,60 @@ impl EventReader {
         let chunk = self.response.as_mut()?.chunk().await;
         let Ok(Some(chunk)) = chunk else {
             self.response = None;
-            return Some(self.end());
+            return Some(self.end().await);
         };
         let mut batch = Vec::new();
         for event in self.splitter.feed(&chunk) {
-            batch.extend(self.read(event));
+            batch.extend(self.read(event).await);
         }
-        if self.splitter.is_over_limit() {
+        if let Err(cause) = self.count_unfinished_event().await {
             self.response = None;
-            batch.extend(self.fail(message::failure(TOO_LONG)));
-            batch.push(Err(SseError::Body(io::Error::other(TOO_LONG).into())));
+            batch.extend(self.fail(message::failure(&cause)));
+            batch.push(Err(SseError::Body(io::Error::other(cause).into())));
         }
         Some(batch)
     }
 
-    fn read(&mut self, event: Event) -> Batch {
+    async fn count_unfinished_event(&mut self) -> Result<(), String> {
+        let bytes = self.splitter.bytes_held();
+        if bytes > MESSAGE_LIMIT {
+            return Err(TOO_LONG.to_owned());
+        }
+        // Its buffer grows by doubling.
+        let counted = self.memory.resize(2 * bytes).await;
+        counted.map_err(NoRoom::words_for_lost_result)
+    }
+
+    async fn read(&mut self, event: Event) -> Batch {
         self.can_resume |= event.id.is_some();
         let position = Sse {
             id: event.id,
             retry: event.retry,
             ..Sse::default()
         };
-        let told = self
-            .inbox
-            .deliver(message::read(&event.data), self.answering);
-        let is_unread = told.is_empty() && !event.data.trim_ascii().is_empty();
+        let read = reading::read(event.data, self.inbox.resources.clone()).await;
+        let messages = read.messages.into_value();
+        let told = self.inbox.deliver(messages, self.answering);
+        let is_unread = told.is_empty() && !read.start.trim_ascii().is_empty();
         let mut batch = vec![Ok(position)];
         batch.extend(told.into_iter().map(as_event));
         if is_unread && event.name == b"error" {
-            let words = String::from_utf8_lossy(event.data.trim_ascii());
+            let words = String::from_utf8_lossy(read.start.trim_ascii());
             batch.extend(self.fail(message::failure(words)));
         } else if is_unread {
-            self.last_unread = event.data;
+            self.last_unread = read.start;
         }
         batch
     }
 
-    fn end(&mut self) -> Batch {
+    async fn end(&mut self) -> Batch {
         let mut batch = Vec::new();
         // An event that was cut short comes again on a stream that is resumed.
         if self.can_resume {
             return batch;
         }
         if let Some(event) = self.splitter.finish() {
-            batch = self.read(event);
+            batch = self.read(event).await;
         }
         let cause = match String::from_utf8_lossy(self.last_unread.trim_ascii()) {
             said if said.is_empty() => CLOSED.to_owned(),

@@ -3,32 +3,88 @@
 
 mod blocks;
 mod parts;
+mod spelling;
 mod typed;
 mod unseen;
 
-use protoagent_generator::internal::ResultKind;
+use protoagent_generator::internal::{ResultKind, Tool};
 use serde_json::{Value, json};
 
 use self::blocks::{is_binary, joined_text, plain_text, resource_text, words};
 use self::parts::Parts;
+use self::spelling::{spells, spells_box_of};
 use self::typed::Promise;
-pub(super) use self::unseen::unseen_parts;
-use crate::Output;
+use self::unseen::unseen_parts;
+use crate::notices::Notice;
+use crate::resources::{Held, NoRoom, Reservation, is_large, memory_of, memory_when_parsed};
+use crate::{Call, Output};
 
-/// The value that a tool of this `kind` returned, or the message that it failed with.
-pub(super) fn interpret(
+/// What a call gave, with what to tell the model of it, or else the message that it failed with.
+pub(super) async fn read(
+    answer: Value,
+    tool: &Tool,
+    call: &Call,
+) -> Result<(Output, Vec<Notice>), String> {
+    let bytes = memory_of(&answer);
+    let held = call.resources.hold(answer, bytes);
+    let answer = held.map_err(NoRoom::words_for_lost_result)?;
+    let (kind, schema) = (tool.result_kind(), tool.result_schema());
+    // Its text may be parsed, to many times its size.
+    if !is_large(bytes * 16) {
+        return read_now(answer, kind, schema, &call.name_for_caller);
+    }
+    let (schema, name) = (schema.cloned(), call.name_for_caller.clone());
+    let reading = move || read_now(answer, kind, schema.as_ref(), &name);
+    let read = call.resources.work(true, reading).await;
+    read.map_err(|error| error.to_string())?
+}
+
+fn read_now(
+    answer: Held<Value>,
+    kind: ResultKind,
+    schema: Option<&Value>,
+    name: &str,
+) -> Result<(Output, Vec<Notice>), String> {
+    let (answer, mut memory) = answer.into_parts();
+    let output = interpret(answer, kind, schema, &mut memory)?;
+    let notices = unseen_parts(name, &output);
+    Ok((output, notices))
+}
+
+/// The value that a tool of this `kind` returned. Text that is parsed for it counts in `memory`.
+fn interpret(
     answer: Value,
     kind: ResultKind,
     schema: Option<&Value>,
+    memory: &mut Reservation,
 ) -> Result<Output, String> {
     let parts = Parts::of(answer);
     if parts.is_error {
         return Err(failure_message(parts));
     }
-    match Promise::new(kind, schema) {
+    let promise = Promise::new(kind, schema);
+    let has_data = parts
+        .structured
+        .as_ref()
+        .is_some_and(|data| !data.is_null());
+    let parses_text = match &promise {
+        Some(promise) => !promise.is_of_text(),
+        None => parts.blocks.len() > 1 || parts.stray.is_some(),
+    };
+    if parses_text && !has_data {
+        let counted = memory.try_add(memory_of_parsed_text(&parts.blocks));
+        counted.map_err(NoRoom::words_for_lost_result)?;
+    }
+    match promise {
         Some(promise) => typed_output(parts, &promise),
         None => Ok(text_output(parts)),
     }
+}
+
+fn memory_of_parsed_text(blocks: &[Value]) -> usize {
+    let texts = blocks.iter().filter_map(words);
+    let data = texts.filter(|text| text.trim_start().starts_with(['[', '{']));
+    data.map(|text| memory_when_parsed(text.as_bytes())).sum()
 }
 
 fn text_output(mut parts: Parts) -> Output {
@@ -120,11 +176,6 @@ fn is_json(text: &str) -> bool {
     serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
 }
 
-/// Whether `text` is the JSON of `value`.
-fn spells(text: &str, value: &Value) -> bool {
-    text.parse::<Value>().is_ok_and(|parsed| parsed == *value)
-}
-
 /// Whether `data` is only the box that an SDK puts around the JSON that `text` spells.
 fn is_box_of(text: &str, data: &Value) -> bool {
     let holds_it = |inner: &Value| spells(text, inner) || (inner == text && is_json(text));
@@ -161,9 +212,9 @@ fn blocks_only_repeat(blocks: &[Value], value: &Value) -> bool {
     }
     // Whether or not the schema marks it as one, the text may have a box that the value lacks.
     let value = in_lone_box(value).unwrap_or(value);
-    let holds_value = |data: Value| in_lone_box(&data).unwrap_or(&data) == value;
-    let is_whole =
-        |text: &&str| text.is_empty() || value == text || text.parse().is_ok_and(holds_value);
+    let is_whole = |text: &&str| {
+        text.is_empty() || value == text || spells(text, value) || spells_box_of(text, value)
+    };
     let is_item_by_item = |items: &Vec<Value>| {
         let mut pairs = texts.iter().zip(items);
         texts.len() == items.len() && pairs.all(|(text, item)| item == text || spells(text, item))
@@ -204,6 +255,14 @@ mod tests {
 
     fn text(text: &str) -> Value {
         json!({"type": "text", "text": text})
+    }
+
+    fn interpret(
+        answer: Value,
+        kind: ResultKind,
+        schema: Option<&Value>,
+    ) -> Result<Output, String> {
+        super::interpret(answer, kind, schema, &mut Reservation::default())
     }
 
     fn value_of(result: Value, kind: ResultKind, schema: Value) -> Result<Value, String> {

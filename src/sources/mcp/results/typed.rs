@@ -26,6 +26,10 @@ impl<'a> Promise<'a> {
         Some(Self { schema, is_boxed })
     }
 
+    pub(super) fn is_of_text(&self) -> bool {
+        self.declared_type() == "string"
+    }
+
     /// The value in structured content. Null is one only where the schema allows it. Elsewhere it
     /// stands for "none".
     pub(super) fn value_in(&self, mut data: Value) -> Option<Value> {
@@ -63,7 +67,7 @@ impl<'a> Promise<'a> {
             .map(|text| text.parse().unwrap_or_else(|_| Value::from(*text)));
         let parsed: Vec<Value> = parsed.collect();
         if let [only] = &parsed[..]
-            && self.without_lone_box(only.clone()).is_array()
+            && (only.is_array() || self.is_boxed && in_lone_box(only).is_some_and(Value::is_array))
         {
             return None;
         }
@@ -74,7 +78,7 @@ impl<'a> Promise<'a> {
 
     /// The value of a tool that sent no structured content. `None` if the text can't be one.
     pub(super) fn value_in_text(&self, text: &str) -> Option<Value> {
-        if self.declared_type() == "string" {
+        if self.is_of_text() {
             return Some(text.into());
         }
         let parsed = text.parse().ok().map(|data| self.without_lone_box(data));

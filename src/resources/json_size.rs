@@ -1,0 +1,202 @@
+//! How much memory JSON takes, which for `[[0]]` or `{"a": 0}` is some fifty times its text.
+
+use std::io;
+
+use serde::Serialize;
+use serde_json::Value;
+
+/// What an allocator adds to a block, on average.
+const BLOCK: usize = 16;
+const ITEM: usize = size_of::<Value>();
+/// A key, its hash and its value, and their place in the object's index.
+const FIELD: usize = size_of::<(String, u64, Value)>() + 9;
+/// The parser refuses anything deeper.
+const MAX_DEPTH: usize = 128;
+
+/// A list's room doubles as it is parsed, from 4.
+fn list(items: usize) -> usize {
+    match items {
+        0 => 0,
+        _ => BLOCK + items.next_power_of_two().max(4) * ITEM,
+    }
+}
+
+/// So does an object's, which keeps an eighth free.
+fn object(fields: usize) -> usize {
+    match fields {
+        0 => 0,
+        _ => 2 * BLOCK + (fields + fields.div_ceil(7)).next_power_of_two().max(4) * FIELD,
+    }
+}
+
+fn string(length: usize) -> usize {
+    BLOCK + length
+}
+
+/// About what a value takes. It errs on the high side.
+pub(crate) fn memory_of(value: &Value) -> usize {
+    match value {
+        Value::String(text) => string(text.len()),
+        Value::Array(items) => list(items.len()) + items.iter().map(memory_of).sum::<usize>(),
+        Value::Object(fields) => {
+            let of_field = |(key, value): (&String, _)| string(key.len()) + memory_of(value);
+            object(fields.len()) + fields.iter().map(of_field).sum::<usize>()
+        }
+        Value::Null | Value::Bool(_) | Value::Number(_) => 0,
+    }
+}
+
+/// The same for the value that `text` would be parsed to, found without building it.
+///
+/// For text that isn't JSON, it covers what a parser would build before it failed.
+pub(crate) fn memory_when_parsed(text: &[u8]) -> usize {
+    let mut scan = Scan::default();
+    let mut position = 0;
+    while let Some(&byte) = text.get(position) {
+        position += 1;
+        match byte {
+            b' ' | b'\t' | b'\r' | b'\n' | b':' => {}
+            b',' => scan.next_member(),
+            b']' | b'}' => scan.close(),
+            b'[' | b'{' => scan.open(byte == b'{'),
+            b'"' => {
+                let length = string_length(&text[position..]);
+                position += length + 1;
+                scan.bytes += string(length);
+                scan.note_content();
+            }
+            _ => scan.note_content(),
+        }
+    }
+    while !scan.open.is_empty() {
+        scan.close();
+    }
+    scan.bytes
+}
+
+/// The bytes before the quote that ends a string.
+fn string_length(text: &[u8]) -> usize {
+    let mut length = 0;
+    while let Some(&byte) = text.get(length) {
+        match byte {
+            b'"' => break,
+            b'\\' => length += 2,
+            _ => length += 1,
+        }
+    }
+    length
+}
+
+#[derive(Default)]
+struct Scan {
+    bytes: usize,
+    /// The lists and objects that have begun and not ended.
+    open: Vec<Container>,
+    /// How many more there are, too deep to be parsed.
+    too_deep: usize,
+}
+
+struct Container {
+    is_object: bool,
+    members: usize,
+}
+
+impl Scan {
+    fn note_content(&mut self) {
+        if let Some(container) = self.open.last_mut() {
+            container.members = container.members.max(1);
+        }
+    }
+
+    fn next_member(&mut self) {
+        if let Some(container) = self.open.last_mut() {
+            container.members += 1;
+        }
+    }
+
+    fn open(&mut self, is_object: bool) {
+        self.note_content();
+        // A few more than the parser takes, since it may be given a part of the text.
+        if self.open.len() > MAX_DEPTH + 4 {
+            self.too_deep += 1;
+            return;
+        }
+        let members = 0;
+        self.open.push(Container { is_object, members });
+    }
+
+    fn close(&mut self) {
+        if self.too_deep > 0 {
+            self.too_deep -= 1;
+        } else if let Some(Container { is_object, members }) = self.open.pop() {
+            self.bytes += if is_object {
+                object(members)
+            } else {
+                list(members)
+            };
+        }
+    }
+}
+
+/// The length of a value's JSON, found without keeping it.
+pub(crate) fn text_length(value: &impl Serialize) -> usize {
+    struct Counter(usize);
+
+    impl io::Write for Counter {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0 += bytes.len();
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    let mut counter = Counter(0);
+    _ = serde_json::to_writer(&mut counter, value);
+    counter.0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn random_value(random: &mut fastrand::Rng, depth: usize) -> Value {
+        let count = random.usize(..10);
+        match random.u8(..if depth == 0 { 3 } else { 5 }) {
+            0 => Value::Null,
+            1 => random.f64().into(),
+            2 => "[{,:é".repeat(count).into(),
+            3 => (0..count)
+                .map(|_| random_value(random, depth - 1))
+                .collect(),
+            _ => (0..count)
+                .map(|key| (key.to_string(), random_value(random, depth - 1)))
+                .collect(),
+        }
+    }
+
+    #[test]
+    fn text_is_given_the_size_of_its_value() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..500 {
+            let value = random_value(&mut random, 3);
+            for text in [value.to_string(), format!("{value:#}")] {
+                assert_eq!(memory_when_parsed(text.as_bytes()), memory_of(&value));
+            }
+            assert_eq!(text_length(&value), value.to_string().len());
+        }
+    }
+
+    #[test]
+    fn nothing_hides_behind_an_escape_a_missing_end_or_a_part_that_is_too_deep() {
+        let costly = "[0],".repeat(1000);
+        let deep = format!("{}{}", "[".repeat(500), "]".repeat(500));
+        for start in [r#"["\\", "\"", "#, "[", &format!("[{deep},")] {
+            let bytes = memory_when_parsed(format!("{start}{costly}").as_bytes());
+            assert!(bytes > 1000 * (list(1) + ITEM), "{start}");
+        }
+        assert_eq!(memory_when_parsed(br#"]},"\"#), string(2));
+    }
+}
