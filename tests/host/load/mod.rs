@@ -11,4 +11,3 @@ mod serving_thread;
 mod signals;
 mod soak;
 mod unread_output;
-mod unsent_calls;

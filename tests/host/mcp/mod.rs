@@ -5,6 +5,7 @@ mod client;
 mod configs;
 mod failures;
 mod http;
+mod large_results;
 mod lists;
 mod missing_servers;
 mod names;
@@ -18,6 +19,7 @@ mod serve;
 mod serve_sessions;
 mod sessions;
 mod shutdown;
+mod unsent_calls;
 mod what_clients_see;
 
 use std::io::{BufRead, BufReader};

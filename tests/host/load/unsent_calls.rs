@@ -1,1 +1,0 @@
-//! Calls that end before they have left the host.
