@@ -12,9 +12,21 @@ import re
 import sys
 import tempfile
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
-from . import chart, figures, generation, page, running, search, soak, sweep, tool_lists
+from . import (
+    chart,
+    figures,
+    generation,
+    hostile_soak,
+    page,
+    running,
+    search,
+    soak,
+    sweep,
+    tool_lists,
+)
 from .prepare import BENCHES, ROOT, Failure, build, clean_python, progress
 from .rig import PEERS, Rig, install_peers
 
@@ -28,8 +40,12 @@ def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     add = parser.add_argument
     add("folder", type=Path, nargs="?", help="tool lists, as *.json (default: from real servers)")
-    add("--soak", type=int, nargs="?", const=2000, metavar="SCENARIOS", help="soak hosts instead")
-    add("--seed", type=int, default=1, help="the soak's seed")
+    add_soak = partial(parser.add_mutually_exclusive_group().add_argument, type=int, nargs="?")
+    add_soak("--soak", const=2000, metavar="SCENARIOS", help="soak hosts instead")
+    add_soak(
+        "--hostile-soak", const=20_000, metavar="RUNS", help="soak `serve` with hostile scripts"
+    )
+    add("--seed", type=int, default=1, help="a soak's seed")
     add("--quick", action="store_true", help="take two rounds, to see that everything works")
     add("--debug", dest="profile", action="store_const", const="dev", help="use debug builds")
     add("--write", action="store_true", help="rewrite the figures in docs/performance.md")
@@ -97,11 +113,15 @@ def benchmark(arguments: argparse.Namespace, scratch: Path) -> Report:
 
 def measure(arguments: argparse.Namespace, scratch: Path) -> list[str]:
     """Prints the figures, and gives the faults."""
-    if arguments.soak is None:
-        sections, faults = benchmark(arguments, scratch)
-    else:
-        report, faults = soak.run(arguments.soak, arguments.seed, arguments.profile, scratch)
+    seed, profile = arguments.seed, arguments.profile
+    if arguments.soak is not None:
+        report, faults = soak.run(arguments.soak, seed, profile, scratch)
         sections = {"soak": report}
+    elif arguments.hostile_soak is not None:
+        report, faults = hostile_soak.run(arguments.hostile_soak, seed, profile, scratch)
+        sections = {"hostile-soak": report}
+    else:
+        sections, faults = benchmark(arguments, scratch)
     print("\n\n".join(sections.values()))
     if arguments.write:
         page.write(sections)

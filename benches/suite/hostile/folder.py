@@ -81,8 +81,8 @@ class Folder:
 
 def zero_middle(content: bytes) -> bytes:
     """The size and the header stay right, so only a check of the content can tell."""
-    third = len(content) // 3
-    return content[:third] + bytes(third) + content[2 * third :]
+    start, end = len(content) // 50, len(content) * 3 // 4
+    return content[:start] + bytes(end - start) + content[end:]
 
 
 def cut_short(content: bytes) -> bytes:

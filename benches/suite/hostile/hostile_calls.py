@@ -57,9 +57,7 @@ async def tiny_dicts(trial: Trial) -> None:
     await huge_when_parsed(trial, b'{"k":1},')
 
 
-async def endless_frame(trial: Trial) -> None:
-    # Over the limit of a frame, or held just under it.
-    mebibytes = 1500 if trial.number % 2 else trial.scale.hostile_frame_bytes // MIB
+async def leave_frame_open(trial: Trial, mebibytes: int) -> None:
     script = f"""
         try:
             write(b'{{"id":1,"tool":"read_file","args":{{"path":"')
@@ -69,6 +67,16 @@ async def endless_frame(trial: Trial) -> None:
         time.sleep({RUN_TIMEOUT})
     """
     await trial.expect_timeout(script, BRIDGE)
+
+
+async def endless_frame(trial: Trial) -> None:
+    """More than the host's whole memory."""
+    await leave_frame_open(trial, 1500)
+
+
+async def unfinished_frame(trial: Trial) -> None:
+    """Under the limit of a frame, so the host has no cause to drop it."""
+    await leave_frame_open(trial, trial.scale.hostile_frame_bytes // MIB)
 
 
 async def unread_replies(trial: Trial) -> None:
@@ -128,13 +136,13 @@ async def queued_calls_timed_out(trial: Trial) -> None:
 
 
 async def costly_patterns(trial: Trial) -> None:
-    count = 16
+    count = trial.scale.costly_patterns
     script = f"""
         for number in range({count}):
             pattern = json.dumps(r"\\w{{%d}}" % (1400 + number)).encode()
             send(number, "search_files", b'"path":"notes","pattern":', pattern)
         for _ in range({count}):
-            print(json.dumps({{"error": receive()["error"][:300]}}))
+            print(json.dumps({{"error": receive()["error"][:200]}}))
     """
     answer = await trial.run(script, BRIDGE)
     errors = [reply["error"] for reply in printed_json(answer)]
@@ -148,15 +156,17 @@ async def abandoned_search(trial: Trial) -> None:
 
 
 async def slow_validation(trial: Trial) -> None:
+    """The host may refuse the call or leave it to the server, but mustn't keep anyone waiting."""
     script = f"""
         words = ["a" * (40 + n) + "b" for n in range({trial.scale.slow_words})]
         try:
-            steady_spell(id="{trial.mark}-{UNSENT}", words=words, year="none")
+            steady_spell(id="{trial.mark}-a", words=words)
         except ToolArgumentError:
-            print("invalid")
+            pass
+        print("judged")
     """
     answer = await trial.run_briefly(script)
-    trial.require(has_timed_out(answer) or "invalid" in answer.text.splitlines(), answer)
+    trial.require(has_timed_out(answer) or "judged" in answer.text.splitlines(), answer)
 
 
 async def refused_calls(trial: Trial) -> None:
@@ -167,7 +177,8 @@ async def refused_calls(trial: Trial) -> None:
         for number in range({count}):
             tool = ["read_file", "no_such_tool"][number % 2]
             send(number, tool, b'"flood":"{trial.mark}"', filler)
-            refused += receive()["kind"] in ("arguments", "blocked")
+            if number % 25 == 24:
+                refused += sum(receive()["kind"] in ("arguments", "blocked") for _ in range(25))
         print(refused)
     """
     answer = await trial.run(script, BRIDGE)
@@ -181,6 +192,7 @@ KINDS = [
     Kind(nested_lists, Load.HEAVY),
     Kind(tiny_dicts, Load.HEAVY),
     Kind(endless_frame, Load.HEAVY),
+    Kind(unfinished_frame, Load.HEAVY),
     Kind(unread_replies, Load.HEAVY),
     Kind(queued_calls_cut_off, Load.STALLING),
     Kind(queued_calls_timed_out, Load.STALLING),

@@ -13,7 +13,8 @@ from .trial import Kind
 HOSTILE = [*hostile_calls.KINDS, *hostile_runs.KINDS]
 RARE = [*well_behaved.RARE, *HOSTILE]
 RUNS_A_RARE_TRIAL = 2000
-RUNS_A_HOST = 400
+RUNS_A_HOST = 600
+"""On average. A host must often outlive a stall, which lasts as long as a call's time-out."""
 SIGNALS = [Signals.SIGKILL, Signals.SIGHUP, Signals.SIGQUIT, Signals.SIGTERM]
 SIGNAL_SHARES = [7, 1, 1, 1]
 SHARE_KILLED_AT_START = 0.15

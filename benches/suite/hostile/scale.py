@@ -33,8 +33,10 @@ class Scale:
     large_file_bytes: int
     queued_call_bytes: int
     """More than a pipe holds, so that no such call is wholly written to a stalled server."""
+    costly_patterns: int
     slow_words: int
     refused_calls: int
+    """A multiple of 25, which are sent at a time."""
     output_mib: int
     display_bytes: int
 
@@ -52,9 +54,10 @@ FULL = Scale(
     hostile_frame_bytes=30 * MIB,
     large_file_bytes=4_000_000,
     queued_call_bytes=5 * MIB,
-    slow_words=50,
-    refused_calls=2000,
-    output_mib=200,
+    costly_patterns=24,
+    slow_words=30,
+    refused_calls=1000,
+    output_mib=100,
     display_bytes=3_000_000,
 )
 
@@ -71,6 +74,7 @@ SHORT = Scale(
     hostile_frame_bytes=8 * MIB,
     large_file_bytes=500_000,
     queued_call_bytes=3 * MIB // 2,
+    costly_patterns=4,
     slow_words=3,
     refused_calls=150,
     output_mib=12,

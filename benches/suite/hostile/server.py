@@ -25,7 +25,7 @@ SLOW_WORDS = {"type": "array", "items": {"type": "string", "pattern": "^(?:(?=a)
 PARAMETERS = {
     "act": {"id": STRING, "text": STRING, "rows": ROWS, "pause_ms": INTEGER},
     "stall": {"id": STRING},
-    "spell": {"id": STRING, "words": SLOW_WORDS, "year": INTEGER},
+    "spell": {"id": STRING, "words": SLOW_WORDS},
 }
 TOOLS = [
     {"name": name, "inputSchema": {"type": "object", "properties": fields, "required": ["id"]}}

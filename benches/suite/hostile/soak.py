@@ -17,7 +17,8 @@ from .processes import memory_bytes, processor_ticks, started_by_hosts
 from .records import Records
 from .scale import Scale
 from .schedule import Schedule
-from .well_behaved import COMMON
+from .trial import Kind
+from .well_behaved import COMMON, plain_print
 
 SECONDS_TO_SETTLE = 20
 IDLE_TICKS_A_SECOND = 5
@@ -61,6 +62,8 @@ class Soak:
 
     async def run_host(self, ending: Ending) -> None:
         player = await self.start_host()
+        # A host recovers by its first run, so it needs one even if the plan has run out.
+        self.schedule.planned.append(Kind(plain_print))
         playing = asyncio.create_task(player.greet_and_play(self.schedule))
         tasks = [playing]
         try:

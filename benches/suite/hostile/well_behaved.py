@@ -88,11 +88,11 @@ async def unparsable_request(trial: Trial) -> None:
 
 
 COMMON = {
-    Kind(plain_print): 35,
-    Kind(calls_in_turn): 35,
-    Kind(parallel_calls): 12,
-    Kind(built_ins): 12,
-    Kind(user_tool): 4,
+    Kind(plain_print): 45,
+    Kind(calls_in_turn): 32,
+    Kind(parallel_calls): 9,
+    Kind(built_ins): 9,
+    Kind(user_tool): 3,
     Kind(short_session): 2,
 }
 """Each kind, with its share of a hundred trials."""
