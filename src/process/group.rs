@@ -10,7 +10,7 @@ use tokio::process::{Child, Command};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::pause;
-use crate::sandbox::{self, GroupGuard, Inherited, SandboxPolicy};
+use crate::sandbox::{self, Excess, GroupGuard, Inherited, Phase, SandboxPolicy};
 
 /// How long pipes are read after the group has ended. Only a process that left the group, with the
 /// sandbox off, can still hold them.
@@ -23,7 +23,7 @@ pub(crate) struct ProcessGroup {
     id: Option<u32>,
     /// While it is paused, the task that kills it if it doesn't stay so.
     pause_watch: Option<AbortOnDropHandle<()>>,
-    _guard: GroupGuard,
+    guard: GroupGuard,
 }
 
 impl ProcessGroup {
@@ -39,7 +39,7 @@ impl ProcessGroup {
             id: leader.id(),
             leader,
             pause_watch: None,
-            _guard: guard,
+            guard,
         })
     }
 
@@ -92,10 +92,21 @@ impl ProcessGroup {
         signal_group(self.id, Signal::Interrupt);
     }
 
+    /// The limit for which the group was killed, if it was.
+    pub(crate) fn excess(&self) -> Option<Excess> {
+        self.guard.excess()
+    }
+
+    /// Spares the host from watching its limits until it is resumed, since it has no script yet.
+    pub(crate) fn await_script(&self) {
+        self.guard.enter(Phase::BeforeScript);
+    }
+
     /// Keeps the group off the processor until it is resumed.
     pub(crate) fn pause(&mut self) {
         let Some(id) = self.id else { return };
         signal_group(self.id, Signal::Pause);
+        self.guard.enter(Phase::Paused);
         let watch = tokio::spawn(async move {
             pause::becomes_busy(id).await;
             signal_group(Some(id), Signal::Kill);
@@ -103,7 +114,9 @@ impl ProcessGroup {
         self.pause_watch = Some(AbortOnDropHandle::new(watch));
     }
 
-    pub(crate) fn resume(&mut self) {
+    /// Lets a script run, whose files may take `scratch_bytes`.
+    pub(crate) fn resume(&mut self, scratch_bytes: u64) {
+        self.guard.enter(Phase::Running { scratch_bytes });
         if self.pause_watch.take().is_some() {
             signal_group(self.id, Signal::Resume);
         }

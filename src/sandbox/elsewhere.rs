@@ -1,14 +1,29 @@
 //! Platforms with no confinement.
 
 use std::io;
+use std::path::PathBuf;
 
 use tokio::process::{Child, Command};
 
-use super::policy::{Inherited, SandboxPolicy};
+use super::excess::Excess;
+use super::policy::{Inherited, Phase, SandboxPolicy};
 use super::protection::{MissingFeature, PROTECTIONS};
 
 /// What the host keeps for as long as a process group lives: here, nothing.
 pub(crate) struct GroupGuard;
+
+impl GroupGuard {
+    pub(crate) fn enter(&self, _phase: Phase) {}
+
+    pub(crate) fn excess(&self) -> Option<Excess> {
+        None
+    }
+}
+
+/// Nothing counts against a limit here.
+pub(crate) fn space_taken(_folders: &[PathBuf]) -> u64 {
+    0
+}
 
 pub(super) fn missing_features() -> Vec<MissingFeature> {
     vec![MissingFeature {

@@ -2,6 +2,7 @@
 
 mod command;
 mod confinement;
+mod excess;
 #[cfg(target_os = "linux")]
 #[path = "linux/mod.rs"]
 mod platform;
@@ -13,5 +14,6 @@ mod protection;
 
 pub(crate) use command::bare_command;
 pub use confinement::Confinement;
-pub(crate) use platform::{GroupGuard, spawn};
-pub(crate) use policy::{Inherited, SandboxPolicy, check_grants};
+pub(crate) use excess::Excess;
+pub(crate) use platform::{GroupGuard, space_taken, spawn};
+pub(crate) use policy::{Inherited, Phase, SandboxPolicy, check_grants};

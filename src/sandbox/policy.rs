@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::settings::RunLimits;
 use crate::{Error, Grants};
 
 /// A descriptor that the child keeps under the same number.
@@ -11,17 +12,32 @@ pub(crate) type Inherited = std::os::fd::OwnedFd;
 pub(crate) type Inherited = std::convert::Infallible;
 
 /// What a confined process may reach, besides the system's programs and libraries.
-#[derive(Default)]
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub(crate) struct SandboxPolicy {
     pub(crate) read: Vec<PathBuf>,
     /// Folders whose names it may list, though not read their files.
     pub(crate) list: Vec<PathBuf>,
     pub(crate) write: Vec<PathBuf>,
+    /// Those of `write` that are the run's own, and count against its limit.
+    pub(super) own_folders: Vec<PathBuf>,
+    pub(super) limits: RunLimits,
     pub(crate) network: bool,
     /// Whether to bound its data instead of its address space. Some runtimes reserve far more
     /// addresses than they use.
     pub(crate) reserves_addresses: bool,
+}
+
+/// What a confined group is doing, which decides how closely its use of the machine is watched.
+/// It starts as running.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+pub(crate) enum Phase {
+    /// Only our own code has run in it.
+    BeforeScript,
+    /// Its files may take this much.
+    Running {
+        scratch_bytes: u64,
+    },
+    Paused,
 }
 
 /// Fails for a granted path that doesn't exist.
@@ -37,15 +53,23 @@ pub(crate) fn check_grants(grants: &Grants) -> Result<(), Error> {
 
 impl SandboxPolicy {
     /// A scratch folder, and what the operator granted.
-    pub(crate) fn new(scratch: &Path, grants: &Grants) -> Result<Self, Error> {
+    pub(crate) fn new(scratch: &Path, grants: &Grants, limits: RunLimits) -> Result<Self, Error> {
         check_grants(grants)?;
-        let mut write = grants.write.clone();
-        write.push(scratch.to_owned());
-        Ok(Self {
+        let mut policy = Self {
             read: grants.read.clone(),
-            write,
+            list: Vec::new(),
+            write: grants.write.clone(),
+            own_folders: Vec::new(),
+            limits,
             network: grants.network,
-            ..Self::default()
-        })
+            reserves_addresses: false,
+        };
+        policy.add_own_folder(scratch);
+        Ok(policy)
+    }
+
+    pub(crate) fn add_own_folder(&mut self, folder: &Path) {
+        self.write.push(folder.to_owned());
+        self.own_folders.push(folder.to_owned());
     }
 }

@@ -8,6 +8,7 @@ mod declare;
 mod faults;
 #[cfg(test)]
 mod python_keywords;
+mod run_limits;
 mod values;
 
 use std::collections::BTreeMap;
@@ -19,6 +20,7 @@ use serde::Deserialize;
 
 use self::declare::{extend, replace};
 pub(crate) use self::faults::{keyword_fault, toml_fault};
+pub(crate) use self::run_limits::RunLimits;
 pub(crate) use self::values::duration;
 pub use self::values::{Detail, Grants, RateLimit, Sandbox, Transport};
 use self::values::{one_or_many, optional_seconds, resolve_paths, resolve_program};

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use futures_util::future::BoxFuture;
 use protoagent_runtime::server::Bridge;
 
+use super::allowance::{ScratchAllowance, Verdict};
 use super::channel::ControlChannel;
 use super::process::{BridgedProcess, ChildProcess};
 use super::scratch::Scratch;
@@ -16,9 +17,9 @@ use crate::executor::{Ending, Guest, Job, JobHandler};
 use crate::files::{InputFile, WrittenFiles};
 use crate::guest::{Attachment, BOOT, EarlierNames, GuestMessage, HostMessage, MAIN, Script};
 use crate::interpreter::Interpreter;
-use crate::process::TempFolder;
+use crate::process::{TempFolder, check_space, space_left_in};
 use crate::registry::Stub;
-use crate::sandbox::SandboxPolicy;
+use crate::sandbox::Excess;
 use crate::{Error, Grants};
 
 const STUB_MODULE: &str = "protoagent_tools";
@@ -38,7 +39,7 @@ pub(super) struct LocalGuest {
     scratch: Scratch,
     /// Where it writes the files that it is sent.
     code_folder: PathBuf,
-    restarts: usize,
+    allowance: ScratchAllowance,
     started: Instant,
     folder: TempFolder,
 }
@@ -53,7 +54,7 @@ struct IdleProcess {
 
 impl LocalGuest {
     pub(super) async fn start(spawner: &Spawner, python: Arc<Interpreter>) -> Result<Self, Error> {
-        let folder = TempFolder::new()?;
+        let folder = spawner.folders.create()?;
         let mut guest = Self {
             idle: None,
             names: EarlierNames::new(),
@@ -63,7 +64,7 @@ impl LocalGuest {
             granted: GrantedNow::of(spawner.grants()),
             scratch: Scratch::new(folder.subfolder("scratch")?),
             code_folder: folder.subfolder("code")?,
-            restarts: 0,
+            allowance: ScratchAllowance::new(spawner.settings.run_limits().scratch_bytes),
             started: Instant::now(),
             folder,
         };
@@ -74,9 +75,9 @@ impl LocalGuest {
     async fn start_process(&mut self) -> Result<(), Error> {
         let grants = self.spawner.grants();
         let scratch = self.scratch.path();
-        let mut policy = SandboxPolicy::new(scratch, grants)?;
+        let mut policy = self.spawner.policy(scratch)?;
         self.python.allow_in(&mut policy);
-        policy.write.push(self.code_folder.clone());
+        policy.add_own_folder(&self.code_folder);
 
         let opened = ControlChannel::open().await;
         let (channel, stdin) = opened
@@ -88,6 +89,7 @@ impl LocalGuest {
             .arg(MAIN.module);
         command.current_dir(scratch).stdin(stdin);
         let BridgedProcess { process, bridge } = self.spawner.spawn(|_token| command, policy)?;
+        process.group.await_script();
 
         channel.send(self.python.boot_message(&MAIN).await?, None);
         self.idle = Some(IdleProcess {
@@ -96,6 +98,43 @@ impl LocalGuest {
             bridge: Some(bridge),
         });
         Ok(())
+    }
+
+    fn own_folders(&self) -> Vec<PathBuf> {
+        vec![self.scratch.path().to_owned(), self.code_folder.clone()]
+    }
+
+    /// The run's ending, given the space that its files take.
+    async fn check_files_of_run(&mut self, ending: Ending) -> Ending {
+        if let Ending::Finished(_) = ending
+            && let Err(excess) = check_space(self.own_folders(), &self.spawner.settings).await
+        {
+            return Ending::Died(excess.to_string());
+        }
+        ending
+    }
+
+    /// The same in a session, whose files the next run meets.
+    async fn check_files_of_session(&mut self, ending: Ending) -> Ending {
+        let settings = &self.spawner.settings;
+        let limit_bytes = settings.run_limits().scratch_bytes;
+        let left_bytes = space_left_in(self.own_folders(), settings).await;
+        let verdict = self.allowance.judge(left_bytes);
+        if verdict == Verdict::Allowed {
+            return ending;
+        }
+        if let Some(idle) = self.idle.take() {
+            _ = idle.process.end().await;
+        }
+        let advice = if verdict == Verdict::WentOver {
+            "Delete some next: if they grow further, all will be removed".to_owned()
+        } else {
+            match self.folder.renew(self.scratch.path()).await {
+                Ok(()) => "They were over it already and grew, so all have been removed".to_owned(),
+                Err(error) => format!("They couldn't be removed: {error}"),
+            }
+        };
+        Ending::Died(format!("{}. {advice}", Excess::Scratch { limit_bytes }))
     }
 
     /// Whether, after waiting, it is still as good as one that is started now.
@@ -151,11 +190,12 @@ impl Guest for LocalGuest {
             ..
         } = self.idle.take().ok_or_else(has_ended)?;
         channel.send(script.message(&bridge), descriptor);
-        process.group.resume();
+        process.group.resume(self.allowance.bytes());
         Ok(Box::new(ScriptJob {
             bridged: BridgedProcess { process, bridge },
             channel,
-            session: script.in_session.then_some(self),
+            guest: self,
+            in_session: script.in_session,
         }))
     }
 
@@ -178,8 +218,7 @@ impl Guest for LocalGuest {
             self.stub = None;
             self.names.clear();
             // The old one is as the scripts left it.
-            self.restarts += 1;
-            self.code_folder = self.folder.subfolder(&format!("code-{}", self.restarts))?;
+            self.folder.renew(&self.code_folder).await?;
             self.start_process().await
         })
     }
@@ -197,8 +236,9 @@ fn has_ended() -> Error {
 struct ScriptJob<'a> {
     bridged: BridgedProcess,
     channel: ControlChannel,
-    /// The guest that gets the process back, if it is to serve more scripts.
-    session: Option<&'a mut LocalGuest>,
+    guest: &'a mut LocalGuest,
+    /// Whether the guest gets the process back, to serve more scripts.
+    in_session: bool,
 }
 
 impl Job for ScriptJob<'_> {
@@ -223,9 +263,11 @@ impl Job for ScriptJob<'_> {
                 after_done = Some((channel, names));
                 status
             };
-            let Some(guest) = self.session else {
-                return self.bridged.serve_to_its_end(handler, done).await;
-            };
+            let guest = self.guest;
+            if !self.in_session {
+                let ending = self.bridged.serve_to_its_end(handler, done).await;
+                return guest.check_files_of_run(ending).await;
+            }
             let (ending, survivor) = self.bridged.serve_one_script(handler, done).await;
             if let (Some(process), Some((channel, names))) = (survivor, after_done) {
                 guest.names = names;
@@ -235,7 +277,7 @@ impl Job for ScriptJob<'_> {
                     bridge: None,
                 });
             }
-            ending
+            guest.check_files_of_session(ending).await
         })
     }
 }

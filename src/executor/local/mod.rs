@@ -1,5 +1,6 @@
 //! Runs scripts in confined interpreters on this machine.
 
+mod allowance;
 mod channel;
 mod guest;
 mod prestart;
@@ -71,6 +72,7 @@ impl Executor for LocalExecutor {
 
     fn prestart(&self, stub: Arc<Stub>) -> BoxFuture<'_, Result<(), Error>> {
         Box::pin(async move {
+            self.spawner.folders.clear_abandoned();
             // A spare isn't urgent, and starting it holds the thread that sends the last run's
             // answer. So it waits for the end of that run's guest.
             self.spawner.finish_cleanup().await;
@@ -100,6 +102,7 @@ impl Executor for LocalExecutor {
                 Box::new(guest).end().await;
             }
             self.spawner.finish_cleanup().await;
+            self.spawner.folders.finish_removals().await;
             self.caching.close();
             self.caching.wait().await;
         })

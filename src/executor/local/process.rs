@@ -74,7 +74,12 @@ impl ChildProcess {
             done.map(Event::Done).boxed(),
             stop.map(Event::Ended).boxed(),
         ]);
-        events.select_next_some().await
+        let event = events.select_next_some().await;
+        drop(events);
+        match (event, self.group.excess()) {
+            (_, Some(excess)) => Event::Ended(Ending::Died(excess.to_string())),
+            (event, None) => event,
+        }
     }
 
     /// Kills it, and hands over the last of its output.

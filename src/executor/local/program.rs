@@ -12,13 +12,14 @@ use super::spawner::Spawner;
 use crate::Error;
 use crate::executor::{Ending, Job, JobHandler};
 use crate::interpreter::Interpreters;
-use crate::process::{TempFolder, locate};
-use crate::sandbox::{SandboxPolicy, bare_command};
+use crate::process::{TempFolder, check_space, locate};
+use crate::sandbox::bare_command;
 
 /// The fields are dropped in this order, so the process dies before its folder goes.
 pub(super) struct ProgramJob {
     bridged: BridgedProcess,
     folder: TempFolder,
+    scratch: PathBuf,
     spawner: Spawner,
 }
 
@@ -37,9 +38,9 @@ pub(super) async fn start(
                 .with_help("give its path, or put it on PATH"),
         );
     };
-    let folder = TempFolder::new()?;
+    let folder = spawner.folders.create()?;
     let scratch = folder.subfolder("scratch")?;
-    let mut policy = SandboxPolicy::new(&scratch, spawner.grants())?;
+    let mut policy = spawner.policy(&scratch)?;
     policy.reserves_addresses = true;
     if is_python(&program) {
         let python = interpreters.get(Some(&program)).await?;
@@ -64,6 +65,7 @@ pub(super) async fn start(
     Ok(ProgramJob {
         bridged: spawner.spawn(command_for, policy)?,
         folder,
+        scratch,
         spawner: spawner.clone(),
     })
 }
@@ -87,7 +89,12 @@ impl Job for ProgramJob {
         Box::pin(async move {
             // It has no control channel, so only its exit says that it is done.
             let done = std::future::pending();
-            let ending = self.bridged.serve_to_its_end(handler, done).await;
+            let mut ending = self.bridged.serve_to_its_end(handler, done).await;
+            if let Ending::Finished(_) = ending
+                && let Err(excess) = check_space(vec![self.scratch], &self.spawner.settings).await
+            {
+                ending = Ending::Died(excess.to_string());
+            }
             drop(self.spawner.discard(None, self.folder));
             ending
         })

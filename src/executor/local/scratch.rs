@@ -6,6 +6,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
@@ -15,6 +16,7 @@ use crate::blocking::off_thread;
 use crate::files::{
     InputContent, InputFile, MAX_FILES, MAX_TOTAL_BYTES, OutputFile, WrittenFiles, check_inputs,
 };
+use crate::process::is_empty;
 use crate::text::{list_some, shorten};
 
 /// The most entries that are looked at after a run, and how deep.
@@ -27,7 +29,7 @@ const MAX_NAMES_SHOWN: usize = 5;
 pub(super) struct Scratch {
     path: PathBuf,
     /// Each entry as it was last seen, so that a run is said to have written only what has changed.
-    seen: HashMap<PathBuf, Stamp>,
+    seen: Arc<HashMap<PathBuf, Stamp>>,
 }
 
 /// An entry's size, and when it was modified.
@@ -40,7 +42,7 @@ fn stamp(metadata: &Metadata) -> Stamp {
 
 impl Scratch {
     pub(super) fn new(path: PathBuf) -> Self {
-        let seen = HashMap::new();
+        let seen = Arc::default();
         Self { path, seen }
     }
 
@@ -54,19 +56,18 @@ impl Scratch {
         }
         let (path, files) = (self.path.clone(), files.to_vec());
         let stamps = off_thread(move || put_all(&path, files)).await??;
-        self.seen.extend(stamps);
+        Arc::make_mut(&mut self.seen).extend(stamps);
         Ok(())
     }
 
     pub(super) async fn take_written(&mut self, keep_in: Option<PathBuf>) -> WrittenFiles {
         // Most runs write nothing, and needn't pay for a thread.
-        let is_empty = |mut entries: std::fs::ReadDir| entries.next().is_none();
-        if self.path.read_dir().is_ok_and(is_empty) {
-            self.seen.clear();
+        if is_empty(&self.path) {
+            self.seen = Arc::default();
             return WrittenFiles::default();
         }
         let mut survey = Survey {
-            before: self.seen.clone(),
+            before: Arc::clone(&self.seen),
             keep_in,
             ..Survey::default()
         };
@@ -74,7 +75,7 @@ impl Scratch {
         let walking = off_thread(move || survey.walk(&path).map(|()| survey));
         let cause = match walking.await {
             Ok(Ok(mut survey)) => {
-                self.seen = std::mem::take(&mut survey.now);
+                self.seen = Arc::new(std::mem::take(&mut survey.now));
                 return survey.finish();
             }
             Ok(Err(cause)) => cause.to_string(),
@@ -133,7 +134,7 @@ fn lasting_stamp(file: File) -> io::Result<Stamp> {
 /// One look through the folder, after a run.
 #[derive(Default)]
 struct Survey {
-    before: HashMap<PathBuf, Stamp>,
+    before: Arc<HashMap<PathBuf, Stamp>>,
     now: HashMap<PathBuf, Stamp>,
     keep_in: Option<PathBuf>,
     files: Vec<OutputFile>,

@@ -1,7 +1,7 @@
 //! Starts processes under a host's settings, and cleans up after them.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
 
@@ -13,14 +13,15 @@ use tokio_util::task::TaskTracker;
 
 use super::process::{BridgedProcess, ChildProcess};
 use crate::blocking::off_thread;
-use crate::process::{ProcessGroup, TempFolder};
+use crate::process::{ProcessGroup, TempFolder, TempFolders};
 use crate::sandbox::{Inherited, SandboxPolicy};
 use crate::{Confinement, Error, Grants, Sandbox, Settings, Transport};
 
 /// Clones share their clean-up.
 #[derive(Clone)]
 pub(super) struct Spawner {
-    settings: Arc<Settings>,
+    pub(super) settings: Arc<Settings>,
+    pub(super) folders: TempFolders,
     /// Reaping processes and removing folders, which no outcome needs to wait for.
     cleanup_tasks: TaskTracker,
 }
@@ -30,6 +31,7 @@ impl Spawner {
         let cleanup_tasks = TaskTracker::new();
         Self {
             settings,
+            folders: TempFolders::new(),
             cleanup_tasks,
         }
     }
@@ -38,7 +40,12 @@ impl Spawner {
         &self.settings.script_grants
     }
 
+    pub(super) fn policy(&self, scratch: &Path) -> Result<SandboxPolicy, Error> {
+        SandboxPolicy::new(scratch, self.grants(), self.settings.run_limits())
+    }
+
     pub(super) fn confinement(&self) -> Result<Confinement, Error> {
+        self.settings.check_run_limits()?;
         let mode = self.settings.sandbox();
         let confinement = Confinement::under(mode)?;
         let has_network = mode == Sandbox::Off || self.grants().network;

@@ -15,6 +15,7 @@ use rustix::fs::{AtFlags, CWD, Mode, OFlags, Timespec, Timestamps, UTIME_NOW};
 use rustix::io::Errno;
 
 use super::seccomp::Notification;
+use super::usage::READ_AND_SEARCH;
 
 /// The bits of a mode that may be set: never set-user-ID or set-group-ID.
 const SETTABLE_MODE_BITS: u32 = 0o1777;
@@ -57,7 +58,11 @@ impl AttributeCall {
 }
 
 /// Makes the call on its caller's behalf, if its file is under one of the `writable` paths.
-pub(super) fn set(notification: &Notification, writable: &[PathBuf]) -> io::Result<()> {
+pub(super) fn set(
+    notification: &Notification,
+    writable: &[PathBuf],
+    own_folders: &[PathBuf],
+) -> io::Result<()> {
     let call = AttributeCall::of(notification);
     let memory = notification.open_memory(File::options().read(true))?;
     let mut path = None;
@@ -89,7 +94,12 @@ pub(super) fn set(notification: &Notification, writable: &[PathBuf]) -> io::Resu
             AtFlags::empty(),
         )?);
     }
-    let mode = call.value as u32 & SETTABLE_MODE_BITS;
+    let mut mode = call.value as u32 & SETTABLE_MODE_BITS;
+    let is_own = own_folders.iter().any(|root| resolved.starts_with(root));
+    if is_own && Path::new(&opened).is_dir() {
+        // The host must be able to count what it holds.
+        mode |= READ_AND_SEARCH;
+    }
     std::fs::set_permissions(opened, Permissions::from_mode(mode))
 }
 

@@ -124,13 +124,17 @@ const REFUSED_FCNTLS: &[i32] = &[
     libc::F_SETLEASE,
 ];
 
-/// `ioctl` requests that aim a signal, or change a file that is only open for reading.
+/// `ioctl` requests that aim a signal, change a file that is only open for reading, or take space
+/// as `fallocate` does.
 const REFUSED_IOCTLS: &[i32] = &[
     0x8901,      // FIOSETOWN
     0x8902,      // SIOCSPGRP
     0x4008_6602, // FS_IOC_SETFLAGS
     0x401c_5820, // FS_IOC_FSSETXATTR
     0x4080_6685, // FS_IOC_ENABLE_VERITY
+    0x4030_5828, // FS_IOC_RESVSP
+    0x4030_582a, // FS_IOC_RESVSP64
+    0x4030_5839, // FS_IOC_ZERO_RANGE
 ];
 
 /// The first version of Landlock that governs truncation.
@@ -143,7 +147,7 @@ pub(super) fn program(network: bool, kernel: &Kernel) -> Result<BpfProgram, Back
     program.on_calls_above(LAST_KNOWN_CALL, errno(libc::ENOSYS));
     program.on_match(refused(network, kernel)?, errno(libc::EPERM))?;
     program.on_match(always(ABSENT), errno(libc::ENOSYS))?;
-    program.on_match(always(IGNORED), errno(0))?;
+    program.on_match(ignored()?, errno(0))?;
     if kernel.has_notification {
         program.on_match(supervised()?, libc::SECCOMP_RET_USER_NOTIF)?;
     }
@@ -158,7 +162,13 @@ fn refused(network: bool, kernel: &Kernel) -> Result<Rules, BackendError> {
 
     let new_user = libc::CLONE_NEWUSER;
     let in_new_namespace = rule(&[(0, MaskedEq(new_user as u64), new_user)])?;
-    rules.insert(libc::SYS_clone, vec![in_new_namespace]);
+    // A process's open files are counted through one of its threads, so all must have the same.
+    let thread_and_files = (libc::CLONE_THREAD | libc::CLONE_FILES) as u64;
+    let with_own_files = rule(&[(0, MaskedEq(thread_and_files), libc::CLONE_THREAD)])?;
+    rules.insert(libc::SYS_clone, vec![in_new_namespace, with_own_files]);
+    let unshare = libc::CLOSE_RANGE_UNSHARE;
+    let unshares_files = rule(&[(2, MaskedEq(unshare.into()), unshare.cast_signed())])?;
+    rules.insert(libc::SYS_close_range, vec![unshares_files]);
 
     let of_many_processes = rule(&[(0, Ne, libc::PRIO_PROCESS as i32)])?;
     let of_named_process = rule(&[(1, Ne, 0)])?;
@@ -171,6 +181,14 @@ fn refused(network: bool, kernel: &Kernel) -> Result<Rules, BackendError> {
         #[cfg(target_arch = "x86_64")]
         rules.insert(libc::SYS_open, truncates_without_writing(1)?);
     }
+    Ok(rules)
+}
+
+fn ignored() -> Result<Rules, BackendError> {
+    let mut rules = always(IGNORED);
+    // The host couldn't count what an undumpable process holds. No core is written in any case.
+    let sets_dumpable = rule(&[(0, Eq, libc::PR_SET_DUMPABLE)])?;
+    rules.insert(libc::SYS_prctl, vec![sets_dumpable]);
     Ok(rules)
 }
 

@@ -5,7 +5,7 @@
 //! neither, so it can't disarm them. `PR_SET_PDEATHSIG` wouldn't do: it reaches one process, and
 //! fires when the spawning thread ends.
 
-use std::io::{self, PipeReader, PipeWriter};
+use std::io::{self, PipeReader, PipeWriter, Write};
 use std::os::fd::AsRawFd;
 
 use super::syscall::check;
@@ -17,6 +17,11 @@ pub(super) struct Lifeline(PipeReader, PipeWriter);
 impl Lifeline {
     pub(super) fn new() -> io::Result<Self> {
         io::pipe().map(|(reader, writer)| Self(reader, writer))
+    }
+
+    /// Kills the group now. Unlike a signal to its number, this can't reach a later group.
+    pub(super) fn kill_group(&self) {
+        _ = (&self.1).write(&[0]);
     }
 
     /// A function that ties the caller's group to this lifeline. The forked child runs it, once it

@@ -6,31 +6,59 @@ mod files;
 mod filter;
 mod kernel;
 mod lifeline;
+mod members;
 mod own_process;
 mod prepared;
 mod seccomp;
 mod supervisor;
 mod syscall;
+mod usage;
 
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::sync::Arc;
 
 use rustix::io::{FdFlags, fcntl_setfd};
 use tokio::process::{Child, Command};
 
-use super::policy::{Inherited, SandboxPolicy};
+use super::excess::Excess;
+use super::policy::{Inherited, Phase, SandboxPolicy};
 use super::protection::MissingFeature;
 use kernel::KERNEL;
 use lifeline::Lifeline;
 use prepared::PreparedSandbox;
 use supervisor::Supervisor;
+use usage::UsageWatch;
+pub(crate) use usage::space_taken;
+
+/// Each group has two threads, whose stacks count against any limit on the host's data.
+const STACK_SIZE: usize = 256 << 10;
 
 /// What the host keeps for as long as a process group lives.
 pub(crate) struct GroupGuard {
-    _lifeline: Lifeline,
+    _lifeline: Arc<Lifeline>,
     _supervisor: Option<Supervisor>,
     _proc_files: Vec<OwnedFd>,
+    usage_watch: Option<UsageWatch>,
+}
+
+impl GroupGuard {
+    pub(crate) fn enter(&self, phase: Phase) {
+        if let Some(watch) = &self.usage_watch {
+            watch.enter(phase);
+        }
+    }
+
+    /// The limit for which the group was killed, if it was.
+    pub(crate) fn excess(&self) -> Option<Excess> {
+        self.usage_watch.as_ref()?.excess()
+    }
+}
+
+fn small_thread(name: &str) -> std::thread::Builder {
+    let builder = std::thread::Builder::new().name(name.to_owned());
+    builder.stack_size(STACK_SIZE)
 }
 
 pub(super) fn missing_features() -> Vec<MissingFeature> {
@@ -54,7 +82,7 @@ pub(crate) fn spawn(
         }
         sandbox = Some(PreparedSandbox::new(policy, &KERNEL, childs_socket)?);
     }
-    let lifeline = Lifeline::new()?;
+    let lifeline = Arc::new(Lifeline::new()?);
     let attach_lifeline = lifeline.attacher();
     let inherit = inherit.map(AsRawFd::as_raw_fd);
     let set_up_child = move || {
@@ -81,14 +109,21 @@ pub(crate) fn spawn(
         proc_files = own_process::hold_proc_files(leader);
     }
     let mut supervisor = None;
-    if let (Some(socket), Some(policy), Some(group)) = (listener_socket, policy, child.id()) {
-        let listener = seccomp::NotificationListener::receive_from(&socket)?;
-        supervisor = Some(Supervisor::start(listener, group, &policy.write)?);
+    let mut usage_watch = None;
+    if let (Some(policy), Some(group)) = (&policy, child.id()) {
+        if let Some(socket) = listener_socket {
+            let listener = seccomp::NotificationListener::receive_from(&socket)?;
+            supervisor = Some(Supervisor::start(listener, group, policy)?);
+        }
+        let forks = supervisor.as_ref().map(Supervisor::forks);
+        let lifeline = Arc::downgrade(&lifeline);
+        usage_watch = Some(UsageWatch::start(group, policy, forks, lifeline)?);
     }
     let guard = GroupGuard {
         _lifeline: lifeline,
         _supervisor: supervisor,
         _proc_files: proc_files,
+        usage_watch,
     };
     Ok((child, guard))
 }

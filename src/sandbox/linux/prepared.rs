@@ -12,7 +12,8 @@ use super::kernel::Kernel;
 use super::{files, filter, own_process, seccomp};
 use crate::sandbox::policy::SandboxPolicy;
 
-const MEMORY_LIMIT: u64 = 4 << 30;
+/// Libraries reserve far more addresses than they use, so a low limit on memory doesn't lower this.
+const LEAST_ADDRESS_SPACE: u64 = 4 << 30;
 const FILE_SIZE_LIMIT: u64 = 256 << 20;
 
 /// All that confines a process, built before the fork, since the child must not allocate.
@@ -21,7 +22,7 @@ pub(super) struct PreparedSandbox {
     seccomp_filter: Option<BpfProgram>,
     /// Where the child sends its filter's listener, if it will have a supervisor.
     listener_socket: Option<UnixStream>,
-    memory_resource: Resource,
+    limits: Vec<(Resource, u64)>,
 }
 
 impl PreparedSandbox {
@@ -34,7 +35,7 @@ impl PreparedSandbox {
             landlock_ruleset: None,
             seccomp_filter: None,
             listener_socket,
-            memory_resource: Resource::As,
+            limits: resource_limits(policy),
         };
         if kernel.landlock_version > 0 {
             sandbox.landlock_ruleset = Some(files::ruleset(policy)?);
@@ -43,17 +44,14 @@ impl PreparedSandbox {
             let program = filter::program(policy.network, kernel).map_err(io::Error::other)?;
             sandbox.seccomp_filter = Some(program);
         }
-        if policy.reserves_addresses {
-            sandbox.memory_resource = Resource::Data;
-        }
         Ok(sandbox)
     }
 
     /// Confines the calling process. It doesn't allocate.
     pub(super) fn enter(&self) -> io::Result<()> {
-        lower_limit(self.memory_resource, MEMORY_LIMIT)?;
-        lower_limit(Resource::Fsize, FILE_SIZE_LIMIT)?;
-        lower_limit(Resource::Core, 0)?;
+        for (resource, most) in &self.limits {
+            lower_limit(*resource, *most)?;
+        }
         set_no_new_privs(true)?;
         drop_capabilities()?;
         close_descriptors_on_exec();
@@ -67,6 +65,21 @@ impl PreparedSandbox {
             (None, _) => Ok(()),
         }
     }
+}
+
+/// What binds each process by itself, so that one large request fails and the script can go on.
+fn resource_limits(policy: &SandboxPolicy) -> Vec<(Resource, u64)> {
+    let memory = policy.limits.memory_bytes;
+    let file_size = policy.limits.scratch_bytes.min(FILE_SIZE_LIMIT);
+    let mut limits = vec![
+        (Resource::Data, memory),
+        (Resource::Fsize, file_size),
+        (Resource::Core, 0),
+    ];
+    if !policy.reserves_addresses {
+        limits.push((Resource::As, memory.max(LEAST_ADDRESS_SPACE)));
+    }
+    limits
 }
 
 /// Lowers a limit to `most`, unless it is lower already, so that it can't be raised again.

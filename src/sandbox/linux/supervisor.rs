@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use libc::pid_t;
 use rustix::event::{PollFd, PollFlags, poll};
@@ -11,43 +13,61 @@ use rustix::io::Errno;
 
 use super::attributes;
 use super::filter::{STARTS_A_TASK, TARGETS_A_PROCESS};
+use super::members::{group_of, members_of, threads_of};
 use super::seccomp::{Notification, NotificationListener, SyscallAnswer};
+use super::small_thread;
 use super::syscall::check;
+use crate::sandbox::policy::SandboxPolicy;
 
-// `RLIMIT_NPROC` can't bound these: it counts all of a user's processes, and doesn't bind root.
-const MAX_PROCESSES: usize = 64;
+/// A group may have more only if it may have more processes than this.
 const MAX_THREADS: usize = 512;
 
 /// The thread that answers for one process group. Dropping this ends the thread, after which the
 /// calls that it would have answered fail.
 pub(super) struct Supervisor {
     _stop: PipeWriter,
+    forks: Arc<AtomicU64>,
 }
 
 impl Supervisor {
     pub(super) fn start(
         listener: NotificationListener,
         group: u32,
-        writable: &[PathBuf],
+        policy: &SandboxPolicy,
     ) -> io::Result<Self> {
-        let writable = writable.iter().filter_map(|path| path.canonicalize().ok());
+        let forks = Arc::default();
         let handler = SyscallHandler {
             group: group as pid_t,
-            writable: writable.collect(),
+            writable: resolved(&policy.write),
+            own_folders: resolved(&policy.own_folders),
+            forks: Arc::clone(&forks),
+            max_processes: policy.limits.processes,
             processes: 1,
             threads: 1,
         };
         let (stopped, stop) = io::pipe()?;
-        std::thread::Builder::new()
-            .name("protoagent-sandbox".into())
-            .spawn(move || handler.serve(&listener, &stopped))?;
-        Ok(Self { _stop: stop })
+        small_thread("protoagent-sandbox").spawn(move || handler.serve(&listener, &stopped))?;
+        Ok(Self { _stop: stop, forks })
     }
+
+    /// How many processes the group has been allowed to start.
+    pub(super) fn forks(&self) -> Arc<AtomicU64> {
+        Arc::clone(&self.forks)
+    }
+}
+
+fn resolved(paths: &[PathBuf]) -> Vec<PathBuf> {
+    let real_paths = paths.iter().filter_map(|path| path.canonicalize().ok());
+    real_paths.collect()
 }
 
 struct SyscallHandler {
     group: pid_t,
     writable: Vec<PathBuf>,
+    own_folders: Vec<PathBuf>,
+    forks: Arc<AtomicU64>,
+    /// `RLIMIT_NPROC` can't do this: it counts all of a user's processes, and doesn't bind root.
+    max_processes: usize,
     /// Upper bounds, since exits go unseen. They are counted afresh when one reaches its limit.
     processes: usize,
     threads: usize,
@@ -75,7 +95,8 @@ impl SyscallHandler {
             _ = add_restart_flag(notification, second);
             SyscallAnswer::Proceed
         } else {
-            SyscallAnswer::Return(attributes::set(notification, &self.writable))
+            let result = attributes::set(notification, &self.writable, &self.own_folders);
+            SyscallAnswer::Return(result)
         }
     }
 
@@ -90,30 +111,23 @@ impl SyscallHandler {
         self.threads += 1;
         if !is_thread {
             self.processes += 1;
+            self.forks.fetch_add(1, Ordering::Relaxed);
         }
         SyscallAnswer::Proceed
     }
 
     fn has_room(&self, is_thread: bool) -> bool {
-        self.threads < MAX_THREADS && (is_thread || self.processes < MAX_PROCESSES)
+        let has_room_for_thread = self.threads < MAX_THREADS.max(self.max_processes);
+        has_room_for_thread && (is_thread || self.processes < self.max_processes)
     }
 
     fn count_tasks(&mut self) {
-        let Ok(entries) = std::fs::read_dir("/proc") else {
+        let Ok(members) = members_of(self.group) else {
             return;
         };
-        self.processes = 0;
-        self.threads = 0;
-        for entry in entries.flatten() {
-            let Ok(pid) = entry.file_name().to_string_lossy().parse() else {
-                continue;
-            };
-            if group_of(pid).is_ok_and(|group| group == self.group) {
-                let tasks = std::fs::read_dir(entry.path().join("task"));
-                self.processes += 1;
-                self.threads += tasks.map_or(1, Iterator::count);
-            }
-        }
+        let thread_count = |pid: &pid_t| threads_of(*pid).map_or(1, |threads| threads.len());
+        self.processes = members.len();
+        self.threads = members.iter().map(thread_count).sum();
     }
 
     /// Lets a call act on `target` only if that is the group, or a member of it.
@@ -171,12 +185,6 @@ fn add_restart_flag(notification: &Notification, action: u64) -> io::Result<()> 
     let flags = u64::from_ne_bytes(bytes) | libc::SA_RESTART as u64;
     notification.check_still_waiting()?;
     memory.write_all_at(&flags.to_ne_bytes(), flags_address)
-}
-
-/// Not rustix's `getpgid`, which assumes a group above 0. A kernel thread's is 0.
-fn group_of(pid: pid_t) -> io::Result<pid_t> {
-    // SAFETY: takes no pointers.
-    check(unsafe { libc::getpgid(pid) })
 }
 
 /// Not rustix's `kill_process`, since `signal` is whatever number the caller gave.

@@ -15,7 +15,7 @@ use tokio_util::task::TaskTracker;
 use super::tool::{FrozenFolder, FrozenTool};
 use crate::guest::{RUN_TOOL, TOOL_SUPPORT};
 use crate::interpreter::{Interpreter, Interpreters};
-use crate::process::{Capture, ProcessGroup, TempFolder, describe_exit};
+use crate::process::{Capture, ProcessGroup, TempFolder, TempFolders, check_space, describe_exit};
 use crate::sandbox::SandboxPolicy;
 use crate::secrets::Secrets;
 use crate::sources::Backend;
@@ -30,6 +30,7 @@ const RESULT_LIMIT: usize = 8 << 20;
 const REPLY_LIMIT: usize = RESULT_LIMIT + "{\"result\":}\n".len();
 /// The line after the reply, which lists the source files that the tool had to compile.
 const COMPILED_LIST_LIMIT: usize = 1 << 20;
+const SCRATCH: &str = "scratch";
 const LOG_CHARS: usize = 64 << 10;
 
 pub(super) struct UserToolBackend {
@@ -81,6 +82,7 @@ pub(super) struct UserToolRunner {
     interpreters: Arc<Interpreters>,
     warnings: Warnings,
     permits: Semaphore,
+    folders: TempFolders,
     /// Caching bytecode, which no call needs to wait for.
     caching: TaskTracker,
 }
@@ -109,11 +111,13 @@ impl UserToolRunner {
             interpreters,
             warnings,
             permits: Semaphore::new(MAX_CALLS_AT_ONCE),
+            folders: TempFolders::new(),
             caching: TaskTracker::new(),
         }
     }
 
-    pub(super) async fn finish_caching(&self) {
+    pub(super) async fn finish_background_work(&self) {
+        self.folders.finish_removals().await;
         self.caching.close();
         self.caching.wait().await;
     }
@@ -121,7 +125,7 @@ impl UserToolRunner {
     /// The result, or what went wrong in words that follow the tool's name.
     async fn call(&self, tool: &FrozenTool, arguments: &Value) -> Result<Value, String> {
         let started = self.start(tool).await;
-        let (python, _folder, mut group) =
+        let (python, folder, mut group) =
             started.map_err(|error| format!("couldn't start: {error}"))?;
         let leader = &mut group.leader;
         let (Some(mut stdin), Some(stdout), Some(mut stderr)) = (
@@ -152,6 +156,11 @@ impl UserToolRunner {
             tokio::join!(feed, collect, log.capture.drain(&mut stderr));
         };
         let status = group.wait_while(communicate).await;
+        if let Some(excess) = group.excess() {
+            return Err(excess.to_string());
+        }
+        let checking = check_space(vec![folder.path().join(SCRATCH)], &self.settings);
+        checking.await.map_err(|excess| excess.to_string())?;
         let mut lines = output.split_inclusive(|byte| *byte == b'\n');
         let reply = lines.next().unwrap_or_default();
         self.cache_bytecode(python, lines.next().unwrap_or_default());
@@ -171,6 +180,7 @@ impl UserToolRunner {
         tool: &FrozenTool,
     ) -> Result<(Arc<Interpreter>, TempFolder, ProcessGroup), Error> {
         let name = &tool.definition.name;
+        self.settings.check_run_limits()?;
         let mode = self.settings.sandbox();
         if let Some(warning) = Confinement::under(mode)?.warning(mode) {
             self.warnings.add_once(warning);
@@ -180,17 +190,18 @@ impl UserToolRunner {
             .get(self.interpreters.named_for_tool(name))
             .await?;
         let frozen = Arc::clone(&tool.folder);
-        let copying = tokio::task::spawn_blocking(move || frozen.copy());
+        let folders = self.folders.clone();
+        let copying = tokio::task::spawn_blocking(move || frozen.copy(&folders));
         let folder = copying
             .await
             .map_err(|error| Error::new(error.to_string()))??;
         let source = folder.path().join(FrozenFolder::COPY);
-        let scratch = folder.subfolder("scratch")?;
+        let scratch = folder.subfolder(SCRATCH)?;
         let support = folder.write("guest.zip", python.archive(TOOL_SUPPORT).await?)?;
 
         let no_grants = Grants::default();
         let grants = self.settings.grants.get(name).unwrap_or(&no_grants);
-        let mut policy = SandboxPolicy::new(&scratch, grants)?;
+        let mut policy = SandboxPolicy::new(&scratch, grants, self.settings.run_limits())?;
         python.allow_in(&mut policy);
         policy.read.extend([source.clone(), support.clone()]);
 

@@ -93,7 +93,7 @@ impl Source for UserToolFolders {
     }
 
     fn close(&self) -> BoxFuture<'_, ()> {
-        Box::pin(self.runner.finish_caching())
+        Box::pin(self.runner.finish_background_work())
     }
 }
 

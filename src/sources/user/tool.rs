@@ -9,7 +9,7 @@ use protoagent_generator::internal::{Definition, FrozenFile, ToolFolder};
 
 use crate::Error;
 use crate::digest::digest;
-use crate::process::TempFolder;
+use crate::process::{TempFolder, TempFolders};
 
 pub(super) struct FrozenTool {
     pub(super) definition: Definition,
@@ -61,8 +61,8 @@ impl FrozenFolder {
     }
 
     /// A copy for one call, so that no call can change what the next one runs.
-    pub(super) fn copy(&self) -> Result<TempFolder, Error> {
-        let folder = TempFolder::new()?;
+    pub(super) fn copy(&self, folders: &TempFolders) -> Result<TempFolder, Error> {
+        let folder = folders.create()?;
         for (name, file) in &self.files {
             let path = folder.write(Path::new(Self::COPY).join(name), &file.bytes)?;
             if file.executable {
