@@ -74,12 +74,12 @@ fn assert_prints(script: &str, flags: &[&str], expected: &str) {
 #[test]
 fn one_large_allocation_fails_and_the_script_goes_on() {
     let script = "
-try: bytearray(300 * MIB)
+try: bytearray(600 * MIB)
 except MemoryError: print('refused')
 import numpy
 from concurrent.futures import ThreadPoolExecutor
 print(sum(ThreadPoolExecutor(4).map(lambda n: int(numpy.ones(n).sum()), [1000] * 8)))";
-    assert_prints(script, &["--max-memory", "290"], "refused\n8000");
+    assert_prints(script, &["--max-memory", "512"], "refused\n8000");
 }
 
 #[test]

@@ -21,11 +21,22 @@ pub(super) struct Activity {
     members: Vec<pid_t>,
 }
 
-/// It differs from an earlier one if the group has run since.
-#[derive(Clone, PartialEq)]
+/// How much a group has run.
+#[derive(Clone)]
 pub(super) struct Progress {
     forks: u64,
-    processor_times: Vec<Option<Duration>>,
+    members: Vec<pid_t>,
+    processor_time: Duration,
+}
+
+impl Progress {
+    /// The processor time used since `earlier`. `None` if processes have come or gone.
+    pub(super) fn time_since(&self, earlier: &Self) -> Option<Duration> {
+        if self.forks != earlier.forks || self.members != earlier.members {
+            return None;
+        }
+        self.processor_time.checked_sub(earlier.processor_time)
+    }
 }
 
 impl Activity {
@@ -51,9 +62,11 @@ impl Activity {
             self.last_search = Instant::now();
         }
         self.members.retain(|pid| is_member(*pid, self.group));
+        let times = self.members.iter().copied().filter_map(processor_time);
         Ok(Progress {
             forks: self.forks_seen,
-            processor_times: self.members.iter().copied().map(processor_time).collect(),
+            members: self.members.clone(),
+            processor_time: times.sum(),
         })
     }
 

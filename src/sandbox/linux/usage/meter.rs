@@ -21,6 +21,8 @@ const SCRATCH_COUNTS: usize = 2;
 const TIME_BETWEEN_MEMORY_COUNTS: Duration = Duration::from_millis(5);
 /// After a count, the watch rests for this many times as long as that took.
 const REST_FACTOR: u32 = 3;
+/// In less processor time than this a group can take only a few MiB, so its count can wait.
+const LITTLE_WORK: Duration = Duration::from_millis(2);
 
 pub(super) struct Meter {
     activity: Activity,
@@ -65,8 +67,8 @@ impl Meter {
             folders: folders.into_iter().map(resolve).collect(),
             limits,
             allowed_scratch_bytes: limits.scratch_bytes,
-            memory_schedule: Schedule::new(),
-            scratch_schedule: Schedule::new(),
+            memory_schedule: Schedule::default(),
+            scratch_schedule: Schedule::default(),
             lifeline,
         }
     }
@@ -164,26 +166,27 @@ impl Meter {
 }
 
 /// When one kind of count is worth taking again.
+#[derive(Default)]
 struct Schedule {
-    counted_at: Option<Progress>,
-    not_before: Instant,
+    /// How far the group had run at the last count, and when that ended.
+    last_count: Option<(Progress, Instant)>,
+    rest: Duration,
 }
 
 impl Schedule {
-    fn new() -> Self {
-        Self {
-            counted_at: None,
-            not_before: Instant::now(),
+    fn is_due(&self, progress: &Progress) -> bool {
+        let Some((earlier, ended)) = &self.last_count else {
+            return true;
+        };
+        match progress.time_since(earlier) {
+            Some(Duration::ZERO) => false,
+            Some(work) if work < LITTLE_WORK => ended.elapsed() >= LONGEST_INTERVAL,
+            _ => ended.elapsed() >= self.rest,
         }
     }
 
-    fn is_due(&self, progress: &Progress) -> bool {
-        self.counted_at.as_ref() != Some(progress) && Instant::now() >= self.not_before
-    }
-
     fn note_count(&mut self, progress: Progress, began: Instant) {
-        let rest = (began.elapsed() * REST_FACTOR).min(LONGEST_INTERVAL);
-        self.counted_at = Some(progress);
-        self.not_before = Instant::now() + rest;
+        self.rest = (began.elapsed() * REST_FACTOR).min(LONGEST_INTERVAL);
+        self.last_count = Some((progress, Instant::now()));
     }
 }
