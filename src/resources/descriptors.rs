@@ -5,8 +5,8 @@
 /// For the standard streams, the runtime and a few servers.
 const SET_ASIDE: usize = 64;
 /// For its process, its sandbox, its audit rows and its built-in tools' work.
-const PER_RUN: usize = 22;
-const PER_USER_TOOL_CALL: usize = 16;
+const PER_RUN: usize = 24;
+const PER_USER_TOOL_CALL: usize = 14;
 /// Each is a Python process.
 const MOST_AT_ONCE: usize = 32;
 

@@ -91,7 +91,7 @@ impl Account {
     }
 
     /// One run can't take all of the pool.
-    fn limit(&self) -> usize {
+    pub(super) fn limit(&self) -> usize {
         (self.pool.limit - self.pool.limit / 8).max(self.own_bytes)
     }
 

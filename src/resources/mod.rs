@@ -86,6 +86,11 @@ impl Resources {
         Reservation::empty(self.account.clone())
     }
 
+    /// The most memory that the run may hold.
+    pub(crate) fn limit(&self) -> usize {
+        self.account.as_deref().map_or(usize::MAX, Account::limit)
+    }
+
     /// Counts `bytes` for a value that exists already. If there is no room, the value is dropped.
     pub(crate) fn hold<T: Send + 'static>(
         &self,

@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 use futures_util::future::BoxFuture;
 use protoagent_runtime::server::{Bridge, FRAME_LIMIT, Line, Request, parse, reply};
 use serde_json::Value;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::dispatch::{Answer, Arguments};
+use crate::dispatch::{Answer, Arguments, failure};
 use crate::resources::{
     Held, NoRoom, Reservation, Resources, is_large, memory_when_parsed, text_length,
 };
@@ -29,14 +30,18 @@ pub(super) async fn serve<'a>(
     handle: &Handle<'a>,
 ) -> io::Result<()> {
     let slice_began = Mutex::new(Instant::now());
+    let large_calls = LargeCalls::new(resources.limit());
     let answer = async |frame: Frame| {
         while lock(&slice_began).elapsed() > TIME_SLICE {
             tokio::task::yield_now().await;
         }
-        let (id, request) = read(frame, resources).await;
+        let head = frame.bytes[..frame.bytes.len().min(HEAD_BYTES)].to_vec();
+        let read = read(frame, resources, &large_calls).await;
+        let unread = |no_thread| ((parse(&head, Some(String::new())).0, Err(no_thread)), None);
+        let ((id, request), _turn) = read.unwrap_or_else(unread);
         let answer = match request {
             Ok((tool, arguments)) => handle(tool, arguments).await,
-            Err(error) => Held::uncounted(Err(error), 0),
+            Err(error) => failure(error),
         };
         write(id, answer, resources).await
     };
@@ -111,25 +116,49 @@ fn no_room(cause: impl std::fmt::Display) -> String {
 /// A request's id, and its tool with its arguments.
 type Read = (Value, Result<(String, Arguments), ToolError>);
 
-async fn read(frame: Frame, resources: &Resources) -> Read {
-    let head = frame.bytes[..frame.bytes.len().min(HEAD_BYTES)].to_vec();
-    match measure_and_parse(frame, resources).await {
-        Ok(read) => read,
-        Err(no_thread) => (parse(&head, Some(String::new())).0, Err(no_thread)),
-    }
-}
-
-async fn measure_and_parse(frame: Frame, resources: &Resources) -> Result<Read, ToolError> {
+/// The request, and the turn that a large one keeps until it is answered.
+async fn read<'a>(
+    frame: Frame,
+    resources: &Resources,
+    large_calls: &'a LargeCalls,
+) -> Result<(Read, Option<SemaphorePermit<'a>>), ToolError> {
     let length = frame.bytes.len();
     let measure = move || (memory_when_parsed(&frame.bytes), frame);
     let (parsed_bytes, mut frame) = resources.work(is_large(length), measure).await?;
+    let needed = frame.memory.bytes() + parsed_bytes;
+    let mut turn = None;
     if frame.refusal.is_none() {
-        let needed = frame.memory.bytes() + parsed_bytes;
+        turn = large_calls.turn(needed).await;
         frame.refusal = frame.memory.resize(needed).await.err().map(no_room);
     }
     let parsing = move || parse_frame(frame, parsed_bytes);
-    let may_be_slow = is_large(length + parsed_bytes);
-    resources.work(may_be_slow, parsing).await
+    Ok((resources.work(is_large(needed), parsing).await?, turn))
+}
+
+/// Has a run's large calls take turns, so that half of its memory is left for their results.
+struct LargeCalls {
+    run_limit: usize,
+    /// A permit for each hundredth of the run's limit.
+    turns: Semaphore,
+}
+
+impl LargeCalls {
+    const PERCENT: u32 = 50;
+
+    fn new(run_limit: usize) -> Self {
+        let turns = Semaphore::new(Self::PERCENT as usize);
+        Self { run_limit, turns }
+    }
+
+    /// A small call needs none, and one that can never fit mustn't wait to be refused.
+    async fn turn(&self, bytes: usize) -> Option<SemaphorePermit<'_>> {
+        let percent = bytes / (self.run_limit / 100);
+        if percent == 0 || bytes > self.run_limit {
+            return None;
+        }
+        let permits = (percent as u32).min(Self::PERCENT);
+        self.turns.acquire_many(permits).await.ok()
+    }
 }
 
 fn parse_frame(mut frame: Frame, parsed_bytes: usize) -> Read {

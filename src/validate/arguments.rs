@@ -8,7 +8,7 @@ use jsonschema::{ValidationError, Validator};
 use protoagent_generator::internal::Tool;
 use serde_json::Value;
 
-use super::imported::{Unchecked, compile_other_reading, compile_partly};
+use super::imported::{Unchecked, compile_other_reading, compile_partly, compile_without_patterns};
 use super::patterns::has_disputed_text;
 use super::{affordable_errors, compile, stopping, why_invalid};
 
@@ -17,8 +17,9 @@ pub(super) struct ArgumentsValidator {
     validator: Option<Validator>,
     /// The schema that was compiled, if it isn't the tool's own.
     widened: Option<Value>,
-    /// Compiled for the first value that needs it.
+    /// These two are compiled for the first value that needs them.
     other_reading: OnceLock<Option<Validator>>,
+    without_patterns: OnceLock<Option<Validator>>,
     /// Whether even small arguments may take long.
     pub(super) may_be_slow: bool,
 }
@@ -40,6 +41,7 @@ impl ArgumentsValidator {
             validator: None,
             widened: None,
             other_reading: OnceLock::new(),
+            without_patterns: OnceLock::new(),
             may_be_slow: stopping::may_be_slow(schema),
         };
         if !tool.is_imported() {
@@ -71,7 +73,7 @@ impl ArgumentsValidator {
             return Verdict::Refused(errors);
         }
         if errors.iter().any(is_unfinished_match) {
-            return Verdict::Undecided;
+            return self.judge_without_patterns(schema, arguments);
         }
         let is_beyond_dispute = !errors.is_empty() && errors.iter().all(is_undisputed_mismatch);
         if is_beyond_dispute || !has_disputed_text(arguments) {
@@ -93,6 +95,19 @@ impl ArgumentsValidator {
             return Verdict::Passed;
         }
         Verdict::Refused(errors)
+    }
+
+    /// When many matches run out of steps, the validator gives up on the rest of the value too.
+    fn judge_without_patterns<'a>(&'a self, schema: &Value, arguments: &'a Value) -> Verdict<'a> {
+        let rest = self
+            .without_patterns
+            .get_or_init(|| compile_without_patterns(schema));
+        match rest {
+            Some(rest) if !rest.is_valid(arguments) => {
+                Verdict::Refused(affordable_errors(rest, schema, arguments))
+            }
+            _ => Verdict::Undecided,
+        }
     }
 }
 

@@ -80,6 +80,14 @@ pub(super) fn compile_other_reading(schema: &Value) -> Option<Validator> {
     compile_partly(&mut other).0
 }
 
+/// The validator of all but the patterns.
+pub(super) fn compile_without_patterns(schema: &Value) -> Option<Validator> {
+    let mut rest = schema.clone();
+    forget_patterns(&mut rest, &mut |_| Some((String::new(), false)));
+    widen(&mut rest);
+    compile(&rest).ok()
+}
+
 /// What is wrong with a pattern, in words that follow it, and whether that is a fault.
 type Objection = Option<(String, bool)>;
 

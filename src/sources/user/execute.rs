@@ -1,36 +1,30 @@
 //! One call of a user tool, in a fresh, confined process.
 
-use std::path::PathBuf;
-use std::process::{ExitStatus, Stdio};
+use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use protoagent_generator::internal as generator;
 use serde_json::Value;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncWriteExt;
 use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
+use super::output::{Printed, Reply, ToolOutput};
 use super::tool::{FrozenFolder, FrozenTool};
 use crate::guest::{RUN_TOOL, TOOL_SUPPORT};
 use crate::interpreter::{Interpreter, Interpreters};
-use crate::process::{Capture, ProcessGroup, TempFolder, describe_exit};
-use crate::resources::Held;
+use crate::process::{Capture, ProcessGroup, TempFolder, TempFolders, check_space, describe_exit};
+use crate::resources::{Held, max_user_tool_calls, text_length};
 use crate::sandbox::SandboxPolicy;
 use crate::secrets::Secrets;
 use crate::sources::Backend;
 use crate::warnings::Warnings;
 use crate::{Call, Confinement, Error, Grants, Output, Sandbox, Settings, ToolError, stderr};
 
-/// Each is a Python process.
-const MAX_CALLS_AT_ONCE: usize = 32;
 const ARGUMENTS_LIMIT: usize = 64 << 10;
-const RESULT_LIMIT: usize = 8 << 20;
-/// A result, with the line of JSON around it.
-const REPLY_LIMIT: usize = RESULT_LIMIT + "{\"result\":}\n".len();
-/// The line after the reply, which lists the source files that the tool had to compile.
-const COMPILED_LIST_LIMIT: usize = 1 << 20;
+const SCRATCH: &str = "scratch";
 const LOG_CHARS: usize = 64 << 10;
 
 pub(super) struct UserToolBackend {
@@ -46,7 +40,7 @@ impl Backend for UserToolBackend {
     ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
             let call = call.get();
-            match self.runner.call(&self.tool, &call.arguments).await {
+            match self.runner.call(&self.tool, call).await {
                 Ok(result) => Ok(result.into()),
                 Err(cause) => Err(ToolError::tool(format!("{} {cause}", call.tool))),
             }
@@ -54,7 +48,7 @@ impl Backend for UserToolBackend {
     }
 
     fn check_size(&self, arguments: &Value) -> Result<(), String> {
-        if arguments.to_string().len() > ARGUMENTS_LIMIT {
+        if text_length(arguments) > ARGUMENTS_LIMIT {
             return Err("the arguments are over a user tool's limit of 64 KiB".to_owned());
         }
         Ok(())
@@ -83,6 +77,7 @@ pub(super) struct UserToolRunner {
     interpreters: Arc<Interpreters>,
     warnings: Warnings,
     permits: Semaphore,
+    folders: TempFolders,
     /// Caching bytecode, which no call needs to wait for.
     caching: TaskTracker,
 }
@@ -110,20 +105,23 @@ impl UserToolRunner {
             settings,
             interpreters,
             warnings,
-            permits: Semaphore::new(MAX_CALLS_AT_ONCE),
+            permits: Semaphore::new(max_user_tool_calls()),
+            folders: TempFolders::new(),
             caching: TaskTracker::new(),
         }
     }
 
-    pub(super) async fn finish_caching(&self) {
+    pub(super) async fn finish_background_work(&self) {
+        self.folders.finish_removals().await;
         self.caching.close();
         self.caching.wait().await;
     }
 
     /// The result, or what went wrong in words that follow the tool's name.
-    async fn call(&self, tool: &FrozenTool, arguments: &Value) -> Result<Value, String> {
+    async fn call(&self, tool: &FrozenTool, call: &Call) -> Result<Value, String> {
+        let arguments = &call.arguments;
         let started = self.start(tool).await;
-        let (python, _folder, mut group) =
+        let (python, folder, mut group) =
             started.map_err(|error| format!("couldn't start: {error}"))?;
         let leader = &mut group.leader;
         let (Some(mut stdin), Some(stdout), Some(mut stderr)) = (
@@ -134,7 +132,7 @@ impl UserToolRunner {
             return Err("couldn't start: its pipes are missing".to_owned());
         };
 
-        let mut output = Vec::new();
+        let mut output = ToolOutput::new(&call.resources);
         let mut log = ToolLog {
             capture: Capture::new(LOG_CHARS),
             granted: Secrets::default(),
@@ -144,27 +142,28 @@ impl UserToolRunner {
         }
         let communicate = async {
             let feed = async move { _ = stdin.write_all(arguments.to_string().as_bytes()).await };
-            // Past the limit the pipe closes, which ends the tool's write.
-            let collect = async {
-                _ = stdout
-                    .take((REPLY_LIMIT + COMPILED_LIST_LIMIT) as u64)
-                    .read_to_end(&mut output)
-                    .await
-            };
+            let collect = output.read_to_end(stdout);
             tokio::join!(feed, collect, log.capture.drain(&mut stderr));
         };
         let status = group.wait_while(communicate).await;
-        let mut lines = output.split_inclusive(|byte| *byte == b'\n');
-        let reply = lines.next().unwrap_or_default();
-        self.cache_bytecode(python, lines.next().unwrap_or_default());
-        self.read_reply(tool, reply, status.map_err(|error| error.to_string())?)
-    }
-
-    fn cache_bytecode(&self, python: Arc<Interpreter>, list: &[u8]) {
-        let compiled: Vec<PathBuf> = serde_json::from_slice(list).unwrap_or_default();
+        if let Some(excess) = group.excess() {
+            return Err(excess.to_string());
+        }
+        let checking = check_space(vec![folder.path().join(SCRATCH)], &self.settings);
+        checking.await.map_err(|excess| excess.to_string())?;
+        let status = status.map_err(|error| error.to_string())?;
+        let Printed { reply, compiled } = output.parse(&call.resources).await?;
         if !compiled.is_empty() {
             let caching = async move { python.cache_bytecode(compiled).await };
             self.caching.spawn(caching);
+        }
+        match reply {
+            Reply::Missing => Err(format!("{} and gave no result", describe_exit(status))),
+            Reply::CutOff => Err(format!(
+                "{}, and its result was cut off",
+                describe_exit(status)
+            )),
+            Reply::Whole(reply) => self.result_in(reply.into_value(), tool),
         }
     }
 
@@ -173,6 +172,7 @@ impl UserToolRunner {
         tool: &FrozenTool,
     ) -> Result<(Arc<Interpreter>, TempFolder, ProcessGroup), Error> {
         let name = &tool.definition.name;
+        self.settings.check_run_limits()?;
         let mode = self.settings.sandbox();
         if let Some(warning) = Confinement::under(mode)?.warning(mode) {
             self.warnings.add_once(warning);
@@ -182,17 +182,18 @@ impl UserToolRunner {
             .get(self.interpreters.named_for_tool(name))
             .await?;
         let frozen = Arc::clone(&tool.folder);
-        let copying = tokio::task::spawn_blocking(move || frozen.copy());
+        let folders = self.folders.clone();
+        let copying = tokio::task::spawn_blocking(move || frozen.copy(&folders));
         let folder = copying
             .await
             .map_err(|error| Error::new(error.to_string()))??;
         let source = folder.path().join(FrozenFolder::COPY);
-        let scratch = folder.subfolder("scratch")?;
+        let scratch = folder.subfolder(SCRATCH)?;
         let support = folder.write("guest.zip", python.archive(TOOL_SUPPORT).await?)?;
 
         let no_grants = Grants::default();
         let grants = self.settings.grants.get(name).unwrap_or(&no_grants);
-        let mut policy = SandboxPolicy::new(&scratch, grants)?;
+        let mut policy = SandboxPolicy::new(&scratch, grants, self.settings.run_limits())?;
         python.allow_in(&mut policy);
         policy.read.extend([source.clone(), support.clone()]);
 
@@ -212,20 +213,7 @@ impl UserToolRunner {
         Ok((python, folder, group))
     }
 
-    fn read_reply(
-        &self,
-        tool: &FrozenTool,
-        reply: &[u8],
-        status: ExitStatus,
-    ) -> Result<Value, String> {
-        if reply.len() > REPLY_LIMIT {
-            return Err("returned a result over the 8 MiB limit".to_owned());
-        }
-        if reply.is_empty() {
-            return Err(format!("{} and gave no result", describe_exit(status)));
-        }
-        let mut reply: Value = serde_json::from_slice(reply)
-            .map_err(|_| format!("{}, and its result was cut off", describe_exit(status)))?;
+    fn result_in(&self, mut reply: Value, tool: &FrozenTool) -> Result<Value, String> {
         if let Some(result) = reply.get_mut("result") {
             return Ok(result.take());
         }

@@ -1,6 +1,7 @@
 //! User tools: validated once, frozen, and run from what was validated.
 
 mod execute;
+mod output;
 mod tool;
 mod validate;
 
@@ -93,7 +94,7 @@ impl Source for UserToolFolders {
     }
 
     fn close(&self) -> BoxFuture<'_, ()> {
-        Box::pin(self.runner.finish_caching())
+        Box::pin(self.runner.finish_background_work())
     }
 }
 

@@ -179,6 +179,25 @@ print(len(search_files(r'\w{{40}}')), len(search_files('|'.join(f'id{{n:04}}' fo
 }
 
 #[test]
+fn a_user_tools_result_counts_as_it_is_when_parsed() {
+    let project = Project::new();
+    project.write(
+        "tools/dense/tool.json",
+        r#"{"description": "1", "parameters": {"type": "object"}}"#,
+    );
+    project.write(
+        "tools/dense/main.py",
+        "def run(input): return [[[0]]] * 50_000",
+    );
+    let flags = ["--tools-dir=tools", "--allow=dense", "--max-call-memory=16"];
+    let printed = project.printed(&format!("{PRELUDE}print(said(dense))"), &flags);
+    assert_has(
+        &printed,
+        &["dense ran, but its result was dropped", "`max_call_memory`"],
+    );
+}
+
+#[test]
 fn a_line_that_there_is_no_room_to_search_is_said_and_not_passed_over() {
     let project = Project::new();
     project.write("one-line.txt", "x".repeat(3 << 20));

@@ -56,8 +56,8 @@ async fn a_time_out_fires_and_neighbours_run_while_arguments_are_validated() {
     let host = host_with(backtracking().0, &Project::new());
     let options = RunOptions::default().timeout(Duration::from_secs(2));
     let (slow, neighbour) = tokio::join!(
-        host.run_with("take(['a' * 22] * 20_000)", &options),
-        host.run("print(take(['a']))"),
+        host.run_with("take(v=['a' * 22] * 20_000)", &options),
+        host.run("print(take(v=['a']))"),
     );
     assert!(slow.unwrap().timed_out);
     assert_eq!(neighbour.unwrap().stdout, "taken\n");

@@ -136,6 +136,15 @@ fn a_match_that_runs_out_of_steps_is_left_to_the_server() {
 }
 
 #[test]
+fn many_such_matches_let_nothing_else_through() {
+    let words = json!({"items": matching(r"^(?:(a+)+\1b|a*c)$")});
+    let schema = json!({"properties": {"words": words, "year": {"type": "integer"}}});
+    let words: Vec<_> = (60..68).map(|count| "a".repeat(count) + "c").collect();
+    let with_year = |year: Value| json!([{"words": words, "year": year}]);
+    assert_judged(&[(schema, with_year(json!(1)), with_year(json!("none")))]);
+}
+
+#[test]
 fn a_chain_of_references_over_the_limit_costs_only_its_parameter() {
     let link = |at: usize| json!({"$ref": format!("#/$defs/d{at}")});
     let mut chain: Map<_, _> = (0..100)

@@ -59,16 +59,20 @@ async fn neither_a_half_written_call_nor_those_behind_it_take_effect() {
 }
 
 #[tokio::test]
-async fn a_half_sent_request_over_http_takes_no_effect() {
+async fn a_half_sent_request_over_http_takes_no_effect_and_a_whole_one_follows_a_redirect() {
     let project = Project::new();
     let mut command = Command::new(python());
     command.arg(fixture("stalling.py")).args(["resume", "http"]);
     let server = Listening::start(&project, &mut command);
-    let url = format!("http://127.0.0.1:{}/mcp", server.port);
+    let url = format!("http://127.0.0.1:{}/moved", server.port);
     configure(&project, json!({"q": {"url": url}}));
     let host = stalled_host(&project).await;
     abandon(&host, json!({"name": "half", "text": "x".repeat(LARGE)})).await;
     assert_eq!(acted_after_resuming(&host, &project).await, "first");
+
+    let whole = json!({"name": "whole", "text": "x".repeat(1 << 20)});
+    let acted = host.call("q_act", whole, &RunOptions::default()).await;
+    assert_eq!(acted.unwrap().result, "first whole");
 }
 
 #[tokio::test]

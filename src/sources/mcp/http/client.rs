@@ -3,13 +3,13 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue};
-use reqwest::{Client, Method, RequestBuilder, Response, StatusCode};
+use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url};
 use rmcp::ErrorData;
 use rmcp::model::ClientJsonRpcMessage;
 use rmcp::transport::common::http_header::{HEADER_LAST_EVENT_ID, HEADER_SESSION_ID};
@@ -22,7 +22,8 @@ use super::super::message::{self, MESSAGE_LIMIT, TOO_LONG};
 use super::super::{handshake, outgoing, reading};
 use super::refusal::Refusal;
 use super::stream::{self, SseStream};
-use super::with_causes;
+use super::{body, with_causes};
+use crate::lock;
 
 type Headers = HashMap<HeaderName, HeaderValue>;
 type HttpError = StreamableHttpError<io::Error>;
@@ -34,6 +35,8 @@ pub(in super::super) struct HttpClient {
     probe_limit: Duration,
     /// Whether the server has refused the stream on which it could answer later.
     lacks_stream: Arc<AtomicBool>,
+    /// Where the latest request that succeeded went, after any redirects.
+    last_url: Arc<Mutex<Option<Url>>>,
 }
 
 impl HttpClient {
@@ -43,6 +46,7 @@ impl HttpClient {
             inbox,
             probe_limit,
             lacks_stream: Arc::default(),
+            last_url: Arc::default(),
         }
     }
 
@@ -98,6 +102,7 @@ impl HttpClient {
             return Err(refusal.into_error());
         }
 
+        *lock(&self.last_url) = Some(response.url().clone());
         let session = response.headers().get(HEADER_SESSION_ID);
         let session = session.and_then(|id| id.to_str().ok()).map(str::to_owned);
         if asked == Asked::Initialize && session.is_some() {
@@ -164,10 +169,18 @@ impl StreamableHttpClient for HttpClient {
         headers: Headers,
     ) -> Result<Posted, HttpError> {
         let (body, parcel) = outgoing::encode(&message)?;
-        let post = self
-            .request(Method::POST, &uri, session.as_deref(), headers)
-            .header(CONTENT_TYPE, "application/json")
-            .body(body);
+        let post_to = |uri: &str| {
+            let post = self.request(Method::POST, uri, session.as_deref(), headers);
+            post.header(CONTENT_TYPE, "application/json")
+        };
+        let post = match &parcel {
+            Some(parcel) if body.len() > body::PIECE_BYTES => {
+                let redirected = lock(&self.last_url).clone();
+                let post = post_to(redirected.as_ref().map_or(&uri, Url::as_str));
+                body::in_pieces(post, body, parcel.abandoned.clone())
+            }
+            _ => post_to(&uri).body(body),
+        };
         let Some((id, asked)) = self.inbox.note_sent(&message) else {
             // Nothing waits on this. If the server has a fault, the next request meets it.
             _ = post.send().await;
@@ -175,7 +188,7 @@ impl StreamableHttpClient for HttpClient {
         };
         let answer = match (asked, &parcel) {
             (Asked::Discover, _) => self.probe(post, id).await,
-            // Dropping a request that is connecting or half sent keeps it from its server.
+            // Dropping a request that is still connecting keeps it from its server.
             (_, Some(parcel)) => tokio::select! {
                 biased;
                 () = parcel.abandoned.cancelled() => Err(message::failure("it was abandoned")),

@@ -1,5 +1,6 @@
 //! The way to a server over streamable HTTP.
 
+mod body;
 mod client;
 mod events;
 mod refusal;
