@@ -65,6 +65,9 @@ pub(crate) trait Guest: Send {
     /// What the interpreter's scripts have defined.
     fn names(&self) -> &EarlierNames;
 
+    /// Whether its scratch folder was emptied after the last script, for being too large.
+    fn has_lost_files(&self) -> bool;
+
     /// Whether its interpreter can take a script.
     fn is_alive(&mut self) -> bool;
 

@@ -14,6 +14,8 @@ pub(super) struct GuestSlot {
     pub(super) scripts_run: u64,
     /// Whether the interpreter has been replaced since an outcome last said so.
     was_restarted: bool,
+    /// Whether the one that it replaced lost its files too.
+    restart_lost_files: bool,
     /// What a cancelled script had done. A model gets no reply to a request that was cancelled.
     cancelled_calls: Option<String>,
 }
@@ -38,6 +40,7 @@ impl GuestSlot {
         };
         if !guest.is_alive() {
             self.was_restarted = self.scripts_run > 0;
+            self.restart_lost_files = guest.has_lost_files();
             guest.restart().await?;
         }
         Ok(())
@@ -74,19 +77,32 @@ impl GuestSlot {
             self.cancelled_calls = Some(outcome.calls_already_run());
         }
         let was_stopped = outcome.timed_out || outcome.cancelled;
+        let has_lost_files = self
+            .guest
+            .as_ref()
+            .is_some_and(|guest| guest.has_lost_files());
+        let files = |are_lost| {
+            if are_lost {
+                "and its files too"
+            } else {
+                "but not its files"
+            }
+        };
+        let restarted = format!(
+            "The session has a new interpreter: its earlier variables and imports were lost, {}.",
+            files(self.restart_lost_files)
+        );
+        let ended = format!(
+            "The session's interpreter has ended: its variables and imports are lost, {}.",
+            files(has_lost_files)
+        );
         let remarks = [
             (
                 was_new,
                 "This is a new session. Its variables and files last from script to script.",
             ),
-            (
-                was_restarted,
-                "The session has a new interpreter: its earlier variables and imports were lost, but not its files.",
-            ),
-            (
-                !is_alive,
-                "The session's interpreter has ended: its variables and imports are lost, but not its files.",
-            ),
+            (was_restarted, &restarted),
+            (!is_alive, &ended),
             (
                 is_alive && was_stopped,
                 "The script was interrupted, and the session keeps its variables.",

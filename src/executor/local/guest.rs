@@ -40,6 +40,7 @@ pub(super) struct LocalGuest {
     /// Where it writes the files that it is sent.
     code_folder: PathBuf,
     allowance: ScratchAllowance,
+    has_lost_files: bool,
     started: Instant,
     folder: TempFolder,
 }
@@ -65,6 +66,7 @@ impl LocalGuest {
             scratch: Scratch::new(folder.subfolder("scratch")?),
             code_folder: folder.subfolder("code")?,
             allowance: ScratchAllowance::new(spawner.settings.run_limits().scratch_bytes),
+            has_lost_files: false,
             started: Instant::now(),
             folder,
         };
@@ -120,6 +122,7 @@ impl LocalGuest {
         let limit_bytes = settings.run_limits().scratch_bytes;
         let left_bytes = space_left_in(self.own_folders(), settings).await;
         let verdict = self.allowance.judge(left_bytes);
+        self.has_lost_files = verdict == Verdict::MustBeRemoved;
         if verdict == Verdict::Allowed {
             return ending;
         }
@@ -205,6 +208,10 @@ impl Guest for LocalGuest {
 
     fn names(&self) -> &EarlierNames {
         &self.names
+    }
+
+    fn has_lost_files(&self) -> bool {
+        self.has_lost_files
     }
 
     fn is_alive(&mut self) -> bool {
