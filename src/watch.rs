@@ -1,8 +1,24 @@
 //! Notices edits by polling, which works on every file system and across an editor's renames.
 
+use std::any::Any;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
+
+/// Tells a shared value from the one that replaces it, without keeping either.
+#[derive(Default)]
+pub(crate) struct Version(Option<Weak<dyn Any + Send + Sync>>);
+
+impl Version {
+    pub(crate) fn of(value: &Arc<impl Any + Send + Sync>) -> Self {
+        Self(Some(Arc::downgrade(value) as _))
+    }
+
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        matches!((&self.0, &other.0), (Some(one), Some(other)) if one.ptr_eq(other))
+    }
+}
 
 /// The names, sizes and times of some files and of everything under some folders.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

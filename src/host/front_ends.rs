@@ -5,8 +5,10 @@ use std::time::Duration;
 use protoagent_generator::internal::Diagnostic;
 
 use super::Host;
-use crate::describe::{self, GeneratedText, ModelTools, Survey};
+use crate::blocking::off_thread;
+use crate::describe::{self, GeneratedText, ModelTools, ScriptContext, Survey};
 use crate::registry::LoadPurpose;
+use crate::watch::Version;
 use crate::{Error, RunOptions, Settings};
 
 impl Host {
@@ -44,11 +46,32 @@ impl Host {
         _ = tokio::time::timeout(patience, self.0.registry.hurry(|_| true)).await;
     }
 
-    /// Brings `tools` up to date, and says whether they had to be made anew.
-    pub(crate) async fn update_model_tools(&self, tools: &mut ModelTools) -> Result<bool, Error> {
+    /// What a model is offered now, unless the tools are still those of `known`.
+    pub(crate) async fn model_tools_since(
+        &self,
+        known: &Version,
+    ) -> Result<Option<(ModelTools, Version)>, Error> {
         let options = RunOptions::default();
-        let context = self.script_context(&options).await?;
-        Ok(tools.update(&context, &self.0.warnings))
+        let ScriptContext {
+            toolbox, python, ..
+        } = self.script_context(&options).await?;
+        let version = Version::of(&toolbox);
+        if version.is_same_as(known) {
+            return Ok(None);
+        }
+        let (settings, warnings) = (self.0.settings.clone(), self.0.warnings.clone());
+        off_thread(move || {
+            let context = ScriptContext {
+                toolbox,
+                settings: &settings,
+                options: &options,
+                python,
+            };
+            let mut tools = ModelTools::default();
+            tools.update(&context, &warnings);
+            Some((tools, version))
+        })
+        .await
     }
 
     /// Has user tools and files of definitions read again when they are next needed.

@@ -4,7 +4,11 @@ mod input;
 mod log;
 mod nesting;
 mod offer;
+mod outline;
+mod parse;
 mod server;
+mod sized_work;
+mod transport;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,9 +18,9 @@ use rmcp::{ServerHandler, ServiceExt};
 use tokio_util::sync::CancellationToken;
 
 use crate::{Error, Host};
-use input::Input;
 use log::log;
 use server::McpServer;
+use transport::StdioTransport;
 
 /// How long requests may go on once the client has closed stdin. It may have piped them in, and
 /// still be reading.
@@ -65,14 +69,8 @@ async fn session(
     stop: &CancellationToken,
     input_ended: &CancellationToken,
 ) -> Result<(), Error> {
-    let (stdin, stdout) = rmcp::transport::io::stdio_pipes();
-    match handler
-        .serve_with_ct(
-            (Input::new(stdin, input_ended.clone()), stdout),
-            stop.child_token(),
-        )
-        .await
-    {
+    let transport = StdioTransport::open(input_ended.clone());
+    match handler.serve_with_ct(transport, stop.child_token()).await {
         Ok(service) => _ = service.waiting().await,
         Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => {}
         Err(error) => {

@@ -5,6 +5,7 @@ use rmcp::model::{CallToolResult, Tool};
 use serde_json::{Value, json};
 
 use super::log::log;
+use super::sized_work::{QUICK_BYTES, off_thread_if};
 use crate::describe::ModelTools;
 use crate::{Error, Host, RunOptions, ToolDefinition};
 
@@ -38,6 +39,7 @@ pub(super) async fn call(
     if let Some(outcome) = &reply.outcome {
         log(&outcome.warnings);
     }
-    serde_json::from_value(reply.to_mcp())
-        .map_err(|error| ErrorData::internal_error(error.to_string(), None))
+    let is_large = reply.text.len() > QUICK_BYTES || !reply.blocks.is_empty();
+    let result = off_thread_if(is_large, move || serde_json::from_value(reply.to_mcp())).await;
+    result.map_err(|error| ErrorData::internal_error(error.to_string(), None))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
@@ -15,8 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::log::log;
 use super::offer;
-use crate::describe::ModelTools;
-use crate::watch::Fingerprint;
+use crate::watch::{Fingerprint, Version};
 use crate::{Error, Host, RunOptions, lock};
 
 /// How long the greeting, and then the first list, each wait for servers to start. Codex may give
@@ -25,9 +24,9 @@ const START_PATIENCE: Duration = Duration::from_millis(2500);
 
 pub(super) struct McpServer {
     host: Host,
-    /// The tools' folders as they were last seen.
-    seen: tokio::sync::Mutex<Fingerprint>,
-    model_tools: tokio::sync::Mutex<ModelTools>,
+    last_walk: tokio::sync::Mutex<Walk>,
+    /// The tools that the list was made from.
+    offered_version: tokio::sync::Mutex<Version>,
     /// The list as last made, which stands while a source is broken.
     offered: watch::Sender<Vec<Tool>>,
     instructions: Mutex<String>,
@@ -38,6 +37,20 @@ pub(super) struct McpServer {
     /// So that an error that lasts is logged once.
     last_error: Mutex<String>,
     input_ended: CancellationToken,
+}
+
+/// One look at the tools' folders.
+struct Walk {
+    began: Instant,
+    seen: Fingerprint,
+}
+
+impl Walk {
+    async fn of(host: &Host) -> Self {
+        let began = Instant::now();
+        let seen = Fingerprint::of(&host.settings().tools_dir).await;
+        Self { began, seen }
+    }
 }
 
 pub(super) fn info() -> ServerConfig {
@@ -52,14 +65,14 @@ pub(super) fn info() -> ServerConfig {
 
 impl McpServer {
     pub(super) async fn start(host: &Host, input_ended: CancellationToken) -> Result<Self, Error> {
-        let seen = Fingerprint::of(&host.settings().tools_dir).await;
+        let walk = Walk::of(host).await;
         host.start_servers_in_background();
         host.await_starting_servers(START_PATIENCE).await;
         host.prepare().await?;
         let server = Self {
             host: host.clone(),
-            seen: seen.into(),
-            model_tools: tokio::sync::Mutex::default(),
+            last_walk: walk.into(),
+            offered_version: tokio::sync::Mutex::default(),
             offered: watch::Sender::default(),
             instructions: Mutex::default(),
             has_listed: AtomicBool::new(false),
@@ -92,23 +105,29 @@ impl McpServer {
     }
 
     async fn pick_up_edits(&self) {
-        let mut seen = self.seen.lock().await;
-        let now = Fingerprint::of(&self.host.settings().tools_dir).await;
-        if now != *seen {
+        let asked = Instant::now();
+        let mut last_walk = self.last_walk.lock().await;
+        // That walk saw every edit that came before this request, so a burst shares it.
+        if last_walk.began > asked {
+            return;
+        }
+        let walk = Walk::of(&self.host).await;
+        if walk.seen != last_walk.seen {
             self.host.forget_files();
-            *seen = now;
             self.may_have_changed.notify_one();
         }
+        *last_walk = walk;
     }
 
     /// Makes the list from the tools as they are now, and says whether it has changed.
     async fn update_offer(&self) -> Result<bool, Error> {
-        let mut model_tools = self.model_tools.lock().await;
-        if !self.host.update_model_tools(&mut model_tools).await? {
+        let mut version = self.offered_version.lock().await;
+        let Some((model_tools, newer)) = self.host.model_tools_since(&version).await? else {
             return Ok(false);
-        }
-        lock(&self.instructions).clone_from(&model_tools.instructions);
+        };
         let tools = offer::mcp_tools(&model_tools)?;
+        *version = newer;
+        *lock(&self.instructions) = model_tools.instructions;
         let has_changed = *self.offered.borrow() != tools;
         if has_changed {
             self.offered.send_replace(tools);
