@@ -73,13 +73,18 @@ impl Spool {
 
     /// Completes when it isn't full.
     pub(crate) async fn room(&self) {
-        loop {
-            let progress = self.0.progress.notified();
-            if !self.is_full() {
-                return;
-            }
-            progress.await;
-        }
+        self.fewer_waiting_than(CAPACITY).await;
+    }
+
+    /// Completes when fewer than this many bytes are waiting.
+    pub(crate) async fn fewer_waiting_than(&self, bytes: usize) {
+        self.until(|queue| queue.bytes < bytes).await;
+    }
+
+    /// Completes when there is an error to take.
+    #[cfg(feature = "cli")]
+    pub(crate) async fn failed(&self) {
+        self.until(|queue| queue.error.is_some()).await;
     }
 
     /// Waits until all is written, or the reader has taken nothing for `patience`. Says which.
@@ -92,6 +97,16 @@ impl Spool {
             if tokio::time::timeout(patience, progress).await.is_err() {
                 return false;
             }
+        }
+    }
+
+    async fn until(&self, holds: impl Fn(&Queue) -> bool) {
+        loop {
+            let progress = self.0.progress.notified();
+            if holds(&lock(&self.0.queue)) {
+                return;
+            }
+            progress.await;
         }
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::spool::Spool;
 
 /// How long a reader that takes nothing holds up the end of a host.
-const PATIENCE: Duration = Duration::from_millis(500);
+pub(crate) const PATIENCE: Duration = Duration::from_millis(500);
 
 static SPOOL: LazyLock<Spool> = LazyLock::new(|| Spool::new(std::io::stderr()));
 static DROPPED_BYTES: AtomicUsize = AtomicUsize::new(0);
@@ -20,6 +20,12 @@ pub(crate) fn log(text: String) {
     }
     mention_dropped();
     SPOOL.write(text.into_bytes());
+}
+
+/// The log's queue, for text that must follow what was logged and mustn't be dropped.
+#[cfg(feature = "cli")]
+pub(crate) fn spool() -> &'static Spool {
+    &SPOOL
 }
 
 /// Waits for what has been logged, for as long as it is being read.

@@ -1,15 +1,17 @@
 //! Passes a run's output on to ours as it comes.
 
-use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
-use tokio_util::sync::CancellationToken;
 
-use super::terminal;
+use super::spools::Spools;
+use crate::lock;
 use crate::options::{OutputReceiver, Stream};
 use crate::process::Capture;
-use crate::{Error, lock};
+use crate::spool::Spool;
+
+/// Past this, a script waits for its reader. The rest of the spool is left for the host's own log.
+const MAX_UNREAD_BYTES: usize = 256 << 10;
 
 /// Both streams of one run. Clones share them.
 #[derive(Clone)]
@@ -21,13 +23,11 @@ struct Streams {
 }
 
 struct LiveStream {
-    target: Box<dyn Write + Send>,
+    spool: &'static Spool,
     /// `None` if nothing is cut.
     capture: Option<Capture>,
     written_bytes: usize,
     is_mid_line: bool,
-    error: Option<io::Error>,
-    failed: CancellationToken,
 }
 
 /// What has been passed on.
@@ -39,9 +39,10 @@ pub(super) struct Shown {
 impl LiveOutput {
     /// With `max_chars`, a stream's head is written as it comes, and its tail at the end.
     pub(super) fn new(max_chars: Option<usize>) -> Self {
+        let spools = Spools::start();
         Self(Arc::new(Mutex::new(Streams {
-            stdout: LiveStream::new(io::stdout(), max_chars),
-            stderr: LiveStream::new(io::stderr(), max_chars),
+            stdout: LiveStream::new(&spools.stdout, max_chars),
+            stderr: LiveStream::new(&spools.stderr, max_chars),
         })))
     }
 
@@ -51,24 +52,21 @@ impl LiveOutput {
 
     /// Completes when standard output takes no more, as when `head` has seen enough.
     pub(super) fn reader_gone(&self) -> impl Future<Output = ()> + use<> {
-        lock(&self.0).stdout.failed.clone().cancelled_owned()
+        lock(&self.0).stdout.spool.failed()
     }
 
     /// Writes what was held back, and then the host's own `notes` on stderr.
-    pub(super) fn finish(&self, notes: &str) -> Result<Shown, Error> {
+    pub(super) fn finish(&self, notes: &str) -> Shown {
         let Streams { stdout, stderr } = &mut *lock(&self.0);
         let were_cut = [stdout.finish(), stderr.finish()];
         if stderr.is_mid_line && !notes.is_empty() {
             stderr.write(b"\n");
         }
         stderr.write(notes.as_bytes());
-        if let Some(error) = stdout.error.take() {
-            terminal::check_printing(Err(error))?;
-        }
-        Ok(Shown {
+        Shown {
             bytes: stdout.written_bytes + stderr.written_bytes,
             was_cut: were_cut.contains(&true),
-        })
+        }
     }
 }
 
@@ -80,20 +78,22 @@ impl OutputReceiver for LiveOutput {
         }
     }
 
-    fn room(&self, _stream: Stream) -> BoxFuture<'_, ()> {
-        Box::pin(std::future::ready(()))
+    fn room(&self, stream: Stream) -> BoxFuture<'_, ()> {
+        let spool = match stream {
+            Stream::Stdout => lock(&self.0).stdout.spool,
+            Stream::Stderr => lock(&self.0).stderr.spool,
+        };
+        Box::pin(spool.fewer_waiting_than(MAX_UNREAD_BYTES))
     }
 }
 
 impl LiveStream {
-    fn new(target: impl Write + Send + 'static, max_chars: Option<usize>) -> Self {
+    fn new(spool: &'static Spool, max_chars: Option<usize>) -> Self {
         Self {
-            target: Box::new(target),
+            spool,
             capture: max_chars.map(Capture::new),
             written_bytes: 0,
             is_mid_line: false,
-            error: None,
-            failed: CancellationToken::new(),
         }
     }
 
@@ -120,12 +120,6 @@ impl LiveStream {
         let Some(last) = bytes.last() else { return };
         self.is_mid_line = *last != b'\n';
         self.written_bytes += bytes.len();
-        if self.error.is_none() {
-            let written = self.target.write_all(bytes);
-            self.error = written.and_then(|()| self.target.flush()).err();
-        }
-        if self.error.is_some() {
-            self.failed.cancel();
-        }
+        self.spool.write(bytes.to_vec());
     }
 }

@@ -4,9 +4,11 @@ mod args;
 mod generate;
 mod hosting;
 mod inspect;
+mod interrupt;
 mod live_output;
 mod new;
 mod run;
+mod spools;
 mod status;
 mod terminal;
 
@@ -17,8 +19,10 @@ use clap::{CommandFactory, Parser};
 
 use self::args::{Cli, Command, Flags};
 use self::hosting::with_host;
+use self::interrupt::{Interrupt, interrupt};
+use self::spools::Spools;
 use self::status::Status;
-use crate::{Error, Host};
+use crate::{Error, Host, stderr};
 
 /// Runs the command and returns its exit status.
 ///
@@ -29,10 +33,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, before_serving: fn())
             if matches!(cli.command, Command::Serve) {
                 before_serving();
             }
-            execute_on_runtime(&cli).unwrap_or_else(|error| {
-                terminal::show_error(error);
-                Status::Unusable
-            })
+            execute_on_runtime(&cli).unwrap_or_else(report)
         }
         // `--help` and `--version` come this way too.
         Err(error) => {
@@ -47,19 +48,50 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, before_serving: fn())
     status as u8
 }
 
+fn report(error: Error) -> Status {
+    terminal::show_error(error);
+    Status::Unusable
+}
+
 fn execute_on_runtime(cli: &Cli) -> Result<Status, Error> {
     // With one thread, a call crosses no thread on its way through.
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
         .map_err(|cause| Error::new(format!("can't start: {cause}")))?;
-    let status = runtime.block_on(execute(&cli.command, &cli.flags));
+    let status = runtime.block_on(execute_and_flush(cli));
     // A read of standard input may never return.
     runtime.shutdown_timeout(Duration::from_millis(100));
+    Ok(status)
+}
+
+async fn execute_and_flush(Cli { command, flags }: &Cli) -> Status {
+    let interrupt = interrupt();
+    let has_timeouts = matches!(
+        command,
+        Command::Run(_) | Command::Exec { .. } | Command::Call { .. } | Command::Serve
+    );
+    let spools = has_timeouts.then(Spools::start);
+    let executed = execute(command, flags, interrupt.clone()).await;
+    let mut status = executed.unwrap_or_else(report);
+    let Some(spools) = spools else { return status };
+
+    if matches!(command, Command::Serve) {
+        // Its client may never read the log.
+        stderr::flush().await;
+        return status;
+    }
+    spools.flush(interrupt.clone()).await;
+    if let Some(cause) = spools.stdout.take_error()
+        && let Err(error) = terminal::check_printing(Err(cause))
+    {
+        status = report(error);
+        spools.flush(interrupt).await;
+    }
     status
 }
 
-async fn execute(command: &Command, flags: &Flags) -> Result<Status, Error> {
+async fn execute(command: &Command, flags: &Flags, interrupt: Interrupt) -> Result<Status, Error> {
     let settings = match command {
         Command::Completions { shell } => return completions(*shell),
         Command::New { name } => return new::tool(name, &flags.settings()?),
@@ -76,10 +108,17 @@ async fn execute(command: &Command, flags: &Flags) -> Result<Status, Error> {
         }
         _ => flags.one_off_settings()?,
     };
-    with_host(settings, async |host| execute_on_host(command, host).await).await
+    with_host(settings, async |host| {
+        execute_on_host(command, host, interrupt).await
+    })
+    .await
 }
 
-async fn execute_on_host(command: &Command, host: &Host) -> Result<Status, Error> {
+async fn execute_on_host(
+    command: &Command,
+    host: &Host,
+    interrupt: Interrupt,
+) -> Result<Status, Error> {
     match command {
         Command::List { json } => inspect::list(host, *json).await,
         Command::Check { widened } => inspect::check(host, *widened).await,
@@ -88,11 +127,11 @@ async fn execute_on_host(command: &Command, host: &Host) -> Result<Status, Error
         Command::Preview { names, lang, .. } => generate::preview(host, *lang, names).await,
         Command::Generate { out, lang, check } => generate::files(host, out, *lang, *check).await,
         Command::Pull { out } => generate::pull(host, out).await,
-        Command::Run(arguments) => run::script(host, arguments).await,
-        Command::Exec { program, output } => run::program(host, program, output).await,
-        Command::Call { name, arguments } => run::call(host, name, arguments).await,
+        Command::Run(arguments) => run::script(host, arguments, interrupt).await,
+        Command::Exec { program, output } => run::program(host, program, output, interrupt).await,
+        Command::Call { name, arguments } => run::call(host, name, arguments, interrupt).await,
         Command::Serve => {
-            crate::serve::serve(host, run::interrupted()).await?;
+            crate::serve::serve(host, interrupt).await?;
             Ok(Status::Success)
         }
         Command::Completions { .. } | Command::New { .. } => {

@@ -8,6 +8,7 @@ use protoagent_generator::internal::decode_text;
 use protoagent_runtime::server::Request;
 
 use super::args::{OutputFlags, RunArguments};
+use super::interrupt::Interrupt;
 use super::live_output::LiveOutput;
 use super::status::Status;
 use super::terminal::{self, count, one_line};
@@ -15,11 +16,15 @@ use crate::options::CommandLine;
 use crate::run::SCRIPT_LIMIT;
 use crate::selection::Selector;
 use crate::text::shorten;
-use crate::{AuditRow, Error, Host, Outcome, Output, RunOptions};
+use crate::{AuditRow, Error, Host, Outcome, Output, RunOptions, stderr};
 
 const FRAME_LIMIT: usize = 32 << 20;
 
-pub(super) async fn script(host: &Host, given: &RunArguments) -> Result<Status, Error> {
+pub(super) async fn script(
+    host: &Host,
+    given: &RunArguments,
+    interrupt: Interrupt,
+) -> Result<Status, Error> {
     let script = read(&given.script, SCRIPT_LIMIT, "a script")?;
     let file_name = given.script.file_name().filter(|name| *name != "-");
     let command_line = CommandLine {
@@ -27,7 +32,7 @@ pub(super) async fn script(host: &Host, given: &RunArguments) -> Result<Status, 
         arguments: given.arguments.clone(),
         on_output: None,
     };
-    let (mut options, live) = interactive_options(host, command_line, &given.output);
+    let (mut options, live) = interactive_options(host, command_line, &given.output, interrupt);
     for path in &given.files {
         options = options.file(path);
     }
@@ -45,12 +50,18 @@ pub(super) async fn program(
     host: &Host,
     words: &[OsString],
     flags: &OutputFlags,
+    interrupt: Interrupt,
 ) -> Result<Status, Error> {
-    let (options, live) = interactive_options(host, CommandLine::default(), flags);
+    let (options, live) = interactive_options(host, CommandLine::default(), flags, interrupt);
     print_outcome(&host.exec(words, &options).await?, live)
 }
 
-pub(super) async fn call(host: &Host, name: &str, arguments: &str) -> Result<Status, Error> {
+pub(super) async fn call(
+    host: &Host,
+    name: &str,
+    arguments: &str,
+    interrupt: Interrupt,
+) -> Result<Status, Error> {
     let text = match arguments {
         "-" => read(Path::new("-"), FRAME_LIMIT, "a call's arguments")?,
         _ => arguments.to_owned(),
@@ -63,7 +74,7 @@ pub(super) async fn call(host: &Host, name: &str, arguments: &str) -> Result<Sta
     let Some(name) = selector.tool_name() else {
         return Err(Error::new(format!("`{name}` is a server, not a tool")));
     };
-    let options = RunOptions::default().cancel_on(interrupted());
+    let options = RunOptions::default().cancel_on(interrupt);
     match host.try_call(name, arguments, &options).await? {
         Ok(output) => print_output(&output),
         Err(error) => {
@@ -126,8 +137,9 @@ fn interactive_options(
     host: &Host,
     mut command_line: CommandLine,
     flags: &OutputFlags,
+    interrupt: Interrupt,
 ) -> (RunOptions, Option<LiveOutput>) {
-    let mut options = RunOptions::default().cancel_on(interrupted());
+    let mut options = RunOptions::default().cancel_on(interrupt);
     let mut live = None;
     if !flags.json {
         if std::io::stderr().is_terminal() {
@@ -158,13 +170,14 @@ fn show_call(row: &AuditRow) {
         shorten(&one_line(&row.result_summary), 100)
     };
     let line = format!("> {tool} {arguments} ({:.1} ms): {ending}", row.duration_ms);
-    terminal::aside(&one_line(&line));
+    // Refused calls have no limit, so their lines are dropped once too many are unread.
+    stderr::log(terminal::dimmed(&one_line(&line)) + "\n");
 }
 
 fn print_outcome(outcome: &Outcome, live: Option<LiveOutput>) -> Result<Status, Error> {
     let mut was_cut = outcome.truncated;
     if let Some(live) = live {
-        let shown = live.finish(&outcome.stderr)?;
+        let shown = live.finish(&outcome.stderr);
         was_cut = shown.was_cut;
         if !outcome.ok && !outcome.calls.is_empty() {
             terminal::note(&outcome.calls_already_run());
@@ -209,21 +222,4 @@ fn summary(outcome: &Outcome, printed: u64) -> String {
         outcome.duration_ms,
         outcome.result_bytes.saturating_sub(printed)
     )
-}
-
-/// Completes at Ctrl-C, or when the process is asked to end.
-pub(super) async fn interrupted() {
-    #[cfg(unix)]
-    {
-        use tokio::signal::unix::{SignalKind, signal};
-        if let (Ok(mut interrupt), Ok(mut terminate)) = (
-            signal(SignalKind::interrupt()),
-            signal(SignalKind::terminate()),
-        ) {
-            tokio::select! { _ = interrupt.recv() => return, _ = terminate.recv() => return }
-        }
-    }
-    if tokio::signal::ctrl_c().await.is_err() {
-        std::future::pending().await
-    }
 }

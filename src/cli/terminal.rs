@@ -8,6 +8,7 @@ use anstyle::{AnsiColor, Style};
 use protoagent_generator::internal::{Diagnostic, Level};
 use synoptic::TokOpt;
 
+use super::spools::Spools;
 use crate::Error;
 
 pub(super) fn has_colour(stream: &impl RawStream) -> bool {
@@ -16,6 +17,10 @@ pub(super) fn has_colour(stream: &impl RawStream) -> bool {
 
 /// Prints a command's result.
 pub(super) fn print(text: &str) -> Result<(), Error> {
+    if let Some(spools) = Spools::started() {
+        spools.stdout.write(text.into());
+        return Ok(());
+    }
     let mut stdout = std::io::stdout().lock();
     let written = stdout.write_all(text.as_bytes());
     check_printing(written.and_then(|()| stdout.flush()))
@@ -32,17 +37,25 @@ pub(super) fn check_printing(result: std::io::Result<()>) -> Result<(), Error> {
 }
 
 pub(super) fn note(line: &str) {
-    _ = writeln!(std::io::stderr(), "{line}");
+    match Spools::started() {
+        Some(spools) => spools.stderr.write(format!("{line}\n").into()),
+        None => _ = writeln!(std::io::stderr(), "{line}"),
+    }
 }
 
 /// A dimmed line on stderr.
 pub(super) fn aside(line: &str) {
+    note(&dimmed(line));
+}
+
+/// The line as it should look on stderr.
+pub(super) fn dimmed(line: &str) -> String {
     let style = if has_colour(&std::io::stderr()) {
         Style::new().dimmed()
     } else {
         Style::new()
     };
-    note(&format!("{style}{line}{style:#}"));
+    format!("{style}{line}{style:#}")
 }
 
 pub(super) fn show<'a>(faults: impl IntoIterator<Item = &'a Diagnostic>, level: Level) {
