@@ -13,6 +13,8 @@ use crate::{Settings, lock};
 
 const MAX_FILES: usize = 128;
 const MAX_IN_MEMORY: usize = 32;
+/// A larger file is taken for a damaged one.
+const MAX_ENTRY_BYTES: u64 = 128 << 20;
 
 pub(super) struct Cache {
     settings: Arc<Settings>,
@@ -36,7 +38,7 @@ impl Cache {
         if let Some((_, content)) = lock(&self.in_memory).iter().find(|(known, _)| known == key) {
             return Some(content.clone());
         }
-        read_entry(&self.folder().ok()?.join(key))
+        read_entry(self.folder().ok()?, key)
     }
 
     pub(super) fn put(&self, key: &str, content: &[u8]) {
@@ -55,32 +57,56 @@ impl Cache {
         in_memory.push_back((key.to_owned(), content.to_owned()));
     }
 
+    /// The user's cache, unless a script, a tool or another user could write to it.
+    ///
+    /// It is checked each time, and made again if it has gone.
     pub(super) fn folder(&self) -> Result<&Path, String> {
-        let chosen = self.folder.get_or_init(|| choose_folder(&self.settings));
-        chosen.as_deref().map_err(String::clone)
+        if self.folder.get().is_none() {
+            // A failure here isn't remembered, since it may be mended while the host lives.
+            let created = create_users_folder()?;
+            _ = self.folder.set(unless_granted(created, &self.settings));
+        }
+        let folder = self.folder.wait().as_deref().map_err(String::clone)?;
+        restore_folder(folder).map_err(|cause| unusable(folder, cause))?;
+        Ok(folder)
     }
 }
 
-/// The user's cache, unless a script, a tool or another user could write to it.
-fn choose_folder(settings: &Settings) -> Result<PathBuf, String> {
+/// Gives its real path. A file of that name is left, since it may never have been ours.
+fn create_users_folder() -> Result<PathBuf, String> {
     let base = etcetera::base_strategy::Xdg::new().map_err(|cause| cause.to_string())?;
     let folder = base.cache_dir().join("protoagent-tools");
-    let unusable =
-        |cause: &dyn std::fmt::Display| format!("can't use {}: {cause}", folder.display());
-    let real = create_private(&folder).map_err(|cause| unusable(&cause))?;
+    let real = create_private(&folder).and_then(|()| folder.canonicalize());
+    real.map_err(|cause| unusable(&folder, cause))
+}
+
+fn unless_granted(folder: PathBuf, settings: &Settings) -> Result<PathBuf, String> {
     for granted in settings.all_grants().flat_map(|grants| &grants.write) {
         if granted
             .canonicalize()
-            .is_ok_and(|root| real.starts_with(&root) || root.starts_with(&real))
+            .is_ok_and(|root| folder.starts_with(&root) || root.starts_with(&folder))
         {
-            return Err(unusable(&"a grant allows writing there"));
+            return Err(unusable(&folder, "a grant allows writing there"));
         }
     }
-    Ok(real)
+    Ok(folder)
+}
+
+fn unusable(folder: &Path, cause: impl std::fmt::Display) -> String {
+    format!("can't use {}: {cause}", folder.display())
+}
+
+/// Makes sure of a folder of ours, in place of any file that has taken its name.
+pub(super) fn restore_folder(folder: &Path) -> io::Result<()> {
+    if !folder.is_dir() {
+        // There may be none, or another host may have been first.
+        _ = std::fs::remove_file(folder);
+    }
+    create_private(folder)
 }
 
 #[cfg(unix)]
-pub(super) fn create_private(folder: &Path) -> io::Result<PathBuf> {
+fn create_private(folder: &Path) -> io::Result<()> {
     use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 
     std::fs::DirBuilder::new()
@@ -92,26 +118,32 @@ pub(super) fn create_private(folder: &Path) -> io::Result<PathBuf> {
     if !is_ours || metadata.mode() & 0o022 != 0 {
         return Err(io::Error::other("another user can write there"));
     }
-    folder.canonicalize()
+    Ok(())
 }
 
 #[cfg(not(unix))]
-pub(super) fn create_private(folder: &Path) -> io::Result<PathBuf> {
-    std::fs::create_dir_all(folder)?;
-    folder.canonicalize()
+fn create_private(folder: &Path) -> io::Result<()> {
+    std::fs::create_dir_all(folder)
 }
 
 /// An entry ends with its checksum, since a power cut can leave a renamed file short or with holes.
-fn read_entry(path: &Path) -> Option<Vec<u8>> {
+fn read_entry(folder: &Path, key: &str) -> Option<Vec<u8>> {
+    let path = folder.join(key);
+    let metadata = path.metadata().ok()?;
+    // Reading anything but a file could wait for ever.
+    if !metadata.is_file() || metadata.len() > MAX_ENTRY_BYTES {
+        return None;
+    }
     let mut content = std::fs::read(path).ok()?;
     let stored = content.split_off(content.len().checked_sub(8)?);
-    let is_whole = !content.is_empty() && stored == checksum(&content);
+    let is_whole = !content.is_empty() && stored == checksum(key, &content);
     is_whole.then_some(content)
 }
 
 /// Fast, since every guest's start reads an entry. Another build's may differ, which costs a miss.
-fn checksum(content: &[u8]) -> [u8; 8] {
+fn checksum(key: &str, content: &[u8]) -> [u8; 8] {
     let mut hasher = DefaultHasher::new();
+    hasher.write(key.as_bytes());
     hasher.write(content);
     hasher.finish().to_le_bytes()
 }
@@ -119,8 +151,12 @@ fn checksum(content: &[u8]) -> [u8; 8] {
 fn write_entry(folder: &Path, key: &str, content: &[u8]) -> io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(content)?;
-    file.write_all(&checksum(content))?;
-    file.persist(folder.join(key))?;
+    file.write_all(&checksum(key, content))?;
+    let path = folder.join(key);
+    if path.is_dir() {
+        std::fs::remove_dir_all(&path)?;
+    }
+    file.persist(path)?;
     remove_oldest(folder)
 }
 
@@ -170,12 +206,12 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("key");
         write_entry(folder.path(), "key", b"some content").unwrap();
-        assert_eq!(read_entry(&path).unwrap(), b"some content");
+        assert_eq!(read_entry(folder.path(), "key").unwrap(), b"some content");
         let mut entry = std::fs::read(&path).unwrap();
         std::fs::write(&path, &entry[..10]).unwrap();
-        assert_eq!(read_entry(&path), None);
+        assert_eq!(read_entry(folder.path(), "key"), None);
         entry[3] = 0;
         std::fs::write(&path, entry).unwrap();
-        assert_eq!(read_entry(&path), None);
+        assert_eq!(read_entry(folder.path(), "key"), None);
     }
 }

@@ -3,12 +3,13 @@
 mod cache;
 mod facts;
 mod helper;
+mod in_flight;
 mod module_cache;
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 use tokio::process::Command;
@@ -16,18 +17,32 @@ use tokio::process::Command;
 use self::cache::Cache;
 use self::facts::Facts;
 pub(crate) use self::helper::last_line;
+use self::in_flight::InFlight;
 use self::module_cache::{FOLDER_OPTION, ModuleCache};
+use crate::blocking::off_thread;
 use crate::digest::digest;
 use crate::guest::{Attachment, COMPILE, HostMessage, Program, SourceFile, VERSION};
 use crate::sandbox::{SandboxPolicy, bare_command};
 use crate::warnings::Warnings;
-use crate::{Error, Grants, Settings};
+use crate::{Error, Grants, Settings, lock};
 
 /// A host's interpreters, each found when first needed.
 pub(crate) struct Interpreters {
     settings: Arc<Settings>,
     cache: Arc<Cache>,
-    found: tokio::sync::Mutex<HashMap<Option<PathBuf>, Arc<Interpreter>>>,
+    found: Arc<Found>,
+    finding: InFlight<Option<PathBuf>, Result<Arc<Interpreter>, Error>>,
+}
+
+/// The interpreters that have been found, by the name that was asked for.
+#[derive(Default)]
+struct Found(Mutex<HashMap<Option<PathBuf>, Arc<Interpreter>>>);
+
+impl Found {
+    fn current(&self, named: &Option<PathBuf>) -> Option<Arc<Interpreter>> {
+        let known = lock(&self.0).get(named).cloned();
+        known.filter(|known| known.facts.are_current())
+    }
 }
 
 impl Interpreters {
@@ -35,7 +50,8 @@ impl Interpreters {
         Self {
             cache: Arc::new(Cache::new(Arc::clone(&settings), warnings)),
             settings,
-            found: tokio::sync::Mutex::default(),
+            found: Arc::default(),
+            finding: InFlight::new(),
         }
     }
 
@@ -54,21 +70,35 @@ impl Interpreters {
         let named = named
             .or(self.settings.python.as_deref())
             .map(Path::to_owned);
-        let mut found = self.found.lock().await;
-        if let Some(known) = found.get(&named)
-            && known.facts.are_current()
-        {
-            return Ok(Arc::clone(known));
+        if let Some(known) = self.found.current(&named) {
+            return Ok(known);
         }
-        let facts = Facts::find(named.as_deref(), &self.cache).await?;
-        let interpreter = Arc::new(Interpreter {
-            modules: ModuleCache::new(&self.cache, &facts),
-            facts,
-            settings: Arc::clone(&self.settings),
-            cache: Arc::clone(&self.cache),
-        });
-        found.insert(named, Arc::clone(&interpreter));
-        Ok(interpreter)
+        self.finding.share(named.clone(), || self.find(named)).await
+    }
+
+    fn find(
+        &self,
+        named: Option<PathBuf>,
+    ) -> impl Future<Output = Result<Arc<Interpreter>, Error>> + use<> {
+        let settings = Arc::clone(&self.settings);
+        let cache = Arc::clone(&self.cache);
+        let found = Arc::clone(&self.found);
+        async move {
+            // Another thread may have just found it.
+            if let Some(known) = found.current(&named) {
+                return Ok(known);
+            }
+            let facts = Facts::find(named.as_deref(), &cache).await?;
+            let interpreter = Arc::new(Interpreter {
+                modules: ModuleCache::new(&facts),
+                facts,
+                settings,
+                cache,
+                compiling: InFlight::new(),
+            });
+            lock(&found.0).insert(named, Arc::clone(&interpreter));
+            Ok(interpreter)
+        }
     }
 }
 
@@ -76,7 +106,8 @@ pub(crate) struct Interpreter {
     facts: Facts,
     settings: Arc<Settings>,
     cache: Arc<Cache>,
-    modules: Option<ModuleCache>,
+    modules: ModuleCache,
+    compiling: InFlight<String, Result<Vec<u8>, Error>>,
 }
 
 impl Interpreter {
@@ -116,21 +147,19 @@ impl Interpreter {
         policy.read.extend_from_slice(&self.facts.read);
         policy.list.extend_from_slice(&self.facts.list);
         if let Some(folder) = self.bytecode_folder() {
-            policy.read.push(folder.to_owned());
+            policy.read.push(folder);
         }
     }
 
-    fn bytecode_folder(&self) -> Option<&Path> {
-        self.modules.as_ref()?.folder()
+    fn bytecode_folder(&self) -> Option<PathBuf> {
+        self.modules.folder(&self.cache)
     }
 
     /// Caches the bytecode of the installed modules among those that a process says it compiled.
     ///
     /// The list is untrusted. A failure costs later runs only time.
     pub(crate) async fn cache_bytecode(&self, reported: Vec<PathBuf>) {
-        if let Some(modules) = &self.modules
-            && let Err(error) = modules.add(self, reported).await
-        {
+        if let Err(error) = self.modules.add(self, reported).await {
             tracing::debug!(%error, "couldn't cache bytecode");
         }
     }
@@ -160,12 +189,12 @@ impl Interpreter {
         if let Some(compiled) = self.cache.get(&key) {
             return Ok(compiled);
         }
-        let request = Value::from_iter(files.iter().copied()).to_string();
-        let compiled = self
-            .run_helper(COMPILE, &[form.as_ref()], request.as_bytes())
-            .await?;
-        self.cache.put(&key, &compiled);
-        Ok(compiled)
+        let begin = || {
+            let request = Value::from_iter(files.iter().copied()).to_string();
+            let command = self.helper_command(COMPILE, &[form.as_ref()]);
+            compile_into(Arc::clone(&self.cache), key.clone(), command, request)
+        };
+        self.compiling.share(key.clone(), begin).await
     }
 
     /// Runs one of our own programs, unconfined and without packages, and returns its output.
@@ -175,10 +204,36 @@ impl Interpreter {
         arguments: &[&OsStr],
         input: &[u8],
     ) -> Result<Vec<u8>, Error> {
+        output_of(self.helper_command(source, arguments), input).await
+    }
+
+    fn helper_command(&self, source: &str, arguments: &[&OsStr]) -> Command {
         let mut command = self.command(&std::env::temp_dir(), &Grants::default());
         command.args(["-S", "-c", source]).args(arguments);
-        let output = helper::communicate(command, input).await;
-        let executable = self.executable().display();
-        output.map_err(|cause| Error::new(format!("`{executable}` failed: {cause}")))
+        command
     }
+}
+
+async fn compile_into(
+    cache: Arc<Cache>,
+    key: String,
+    compiler: Command,
+    request: String,
+) -> Result<Vec<u8>, Error> {
+    // Another thread may have just compiled it.
+    if let Some(compiled) = cache.get(&key) {
+        return Ok(compiled);
+    }
+    let compiled = output_of(compiler, request.as_bytes()).await?;
+    off_thread(move || {
+        cache.put(&key, &compiled);
+        compiled
+    })
+    .await
+}
+
+async fn output_of(command: Command, input: &[u8]) -> Result<Vec<u8>, Error> {
+    let executable = command.as_std().get_program().display().to_string();
+    let output = helper::communicate(command, input).await;
+    output.map_err(|cause| Error::new(format!("`{executable}` failed: {cause}")))
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::Interpreter;
-use super::cache::{Cache, create_private};
+use super::cache::{Cache, restore_folder};
 use super::facts::Facts;
 use crate::blocking::off_thread;
 use crate::digest::digest;
@@ -33,31 +33,33 @@ const EMPTY_FOLDER_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// One interpreter's part of the cache.
 pub(super) struct ModuleCache {
-    folder: PathBuf,
+    folder_name: String,
     /// What runs reported while a round of compiling was under way. The next round takes it all.
     waiting: Mutex<BTreeSet<PathBuf>>,
     round: tokio::sync::Mutex<()>,
 }
 
 impl ModuleCache {
-    /// `None` if the host has no cache.
-    pub(super) fn new(cache: &Cache, facts: &Facts) -> Option<Self> {
+    pub(super) fn new(facts: &Facts) -> Self {
         // Interpreters share a folder only if they may read the same sources.
         let paths = facts.read.iter().map(|path| path.as_os_str());
         let version = format!("{:?}", facts.version);
         let format = [CACHE_BYTECODE, &facts.magic, &version].map(str::as_bytes);
         let key = digest(paths.map(|path| path.as_encoded_bytes()).chain(format));
-        Some(Self {
-            folder: cache.folder().ok()?.join("bytecode").join(key),
+        Self {
+            folder_name: key,
             waiting: Mutex::default(),
             round: tokio::sync::Mutex::default(),
-        })
+        }
     }
 
-    /// It is created each time, since a cleaner may have been by.
-    pub(super) fn folder(&self) -> Option<&Path> {
-        create_private(&self.folder).ok()?;
-        Some(&self.folder)
+    /// It is created each time, since a cleaner may have been by. `None` if the host has no cache.
+    pub(super) fn folder(&self, cache: &Cache) -> Option<PathBuf> {
+        let all_folders = cache.folder().ok()?.join("bytecode");
+        restore_folder(&all_folders).ok()?;
+        let folder = all_folders.join(&self.folder_name);
+        restore_folder(&folder).ok()?;
+        Some(folder)
     }
 
     /// Compiles those of the `reported` files that are `python`'s own. The list is untrusted.
@@ -72,6 +74,9 @@ impl ModuleCache {
         if reported.is_empty() {
             return Ok(());
         }
+        let Some(folder) = self.folder(&python.cache) else {
+            return Ok(());
+        };
         let installation = python.facts.read.clone();
         let writable = writable_paths(&python.settings);
         let sources = off_thread(move || installed_sources(reported, &installation, &writable));
@@ -82,13 +87,13 @@ impl ModuleCache {
 
         let seconds = MAX_SECONDS.to_string();
         let size = MAX_WRITTEN.to_string();
-        let arguments = [self.folder.as_os_str(), seconds.as_ref(), size.as_ref()];
+        let arguments = [folder.as_os_str(), seconds.as_ref(), size.as_ref()];
         let request = Value::from_iter(sources).to_string();
         let compiled = python
             .run_helper(CACHE_BYTECODE, &arguments, request.as_bytes())
             .await;
         // A helper that failed may have written some.
-        if let Some(all_folders) = self.folder.parent().map(Path::to_owned) {
+        if let Some(all_folders) = folder.parent().map(Path::to_owned) {
             off_thread(move || remove_oldest(&all_folders, MAX_CACHE_SIZE)).await?;
         }
         compiled.map(drop)
@@ -227,7 +232,7 @@ mod tests {
     #[test]
     fn what_waits_is_bounded() {
         let cache = ModuleCache {
-            folder: PathBuf::new(),
+            folder_name: String::new(),
             waiting: Mutex::default(),
             round: tokio::sync::Mutex::default(),
         };

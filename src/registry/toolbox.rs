@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
 use heck::ToSnakeCase;
 use protoagent_generator::internal::{
     Catalog, DEFAULT_SET, Definition, NEVER_BRIDGED, PythonModule, Tool, closest,
@@ -23,6 +25,9 @@ use crate::{Error, Via, lock};
 /// Runs with different fences have different stubs.
 const MAX_STUBS: usize = 16;
 
+/// A stub that is written or being written, so that runs which come together share the work.
+type SharedStub = Shared<BoxFuture<'static, Result<Arc<Stub>, Error>>>;
+
 pub(crate) struct Toolbox {
     python: Arc<PythonModule>,
     /// One for each of the catalog's tools, in its order, which is by name.
@@ -32,7 +37,7 @@ pub(crate) struct Toolbox {
     numbered: HashMap<String, String>,
     servers: Vec<ServerState>,
     selection: Arc<Selection>,
-    stubs: Mutex<HashMap<Fence, Arc<Stub>>>,
+    stubs: Mutex<HashMap<Fence, SharedStub>>,
     search_index: OnceLock<SearchIndex>,
 }
 
@@ -272,16 +277,28 @@ impl Toolbox {
 
     /// The stub of a run inside `fence`. It is the same `Arc` for as long as it is kept.
     pub(crate) async fn stub(self: &Arc<Self>, fence: &Fence) -> Result<Arc<Stub>, Error> {
-        if let Some(stub) = lock(&self.stubs).get(fence) {
-            return Ok(Arc::clone(stub));
+        let stub = self.shared_stub(fence).await;
+        if stub.is_err() {
+            lock(&self.stubs).remove(fence);
         }
-        let (toolbox, fence) = (Arc::clone(self), fence.clone());
-        let stub = Arc::new(off_thread(move || toolbox.write_stub(fence)).await?);
+        stub
+    }
+
+    /// The caller must poll it: until then, a new one keeps this toolbox alive.
+    fn shared_stub(self: &Arc<Self>, fence: &Fence) -> SharedStub {
         let mut stubs = lock(&self.stubs);
-        if stubs.len() == MAX_STUBS {
-            stubs.clear();
+        if let Some(stub) = stubs.get(fence) {
+            return stub.clone();
         }
-        Ok(Arc::clone(stubs.entry(stub.fence.clone()).or_insert(stub)))
+        if stubs.len() >= MAX_STUBS {
+            // Those that a run is waiting for stay.
+            stubs.retain(|_, stub| stub.strong_count() > Some(1));
+        }
+        let (toolbox, own_fence) = (Arc::clone(self), fence.clone());
+        let writing = off_thread(move || Arc::new(toolbox.write_stub(own_fence)));
+        let stub = writing.boxed().shared();
+        stubs.insert(fence.clone(), stub.clone());
+        stub
     }
 
     fn write_stub(&self, fence: Fence) -> Stub {

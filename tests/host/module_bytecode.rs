@@ -1,6 +1,7 @@
 //! Installed modules that have no bytecode are compiled once, and not by every run.
 
 use std::path::PathBuf;
+use std::process::Command;
 
 use serde_json::Value;
 
@@ -144,10 +145,24 @@ fn a_damaged_entry_is_replaced() {
     let whole = std::fs::read(entry).unwrap();
     let mut with_hole = whole.clone();
     with_hole[30..60].fill(0);
-    for damaged in [&whole[..20], &with_hole] {
+    for damaged in [&whole[..20], &with_hole, &[0; 4], &[]] {
         std::fs::write(entry, damaged).unwrap();
         assert_eq!(environment.import(), "1 compiled");
         assert_eq!(environment.import(), "1 cached");
+    }
+    let folder = entry.parent().unwrap();
+    for (path, damage) in [
+        (entry.as_path(), "mkdir -p $0/inner"),
+        (entry, "mkfifo $0"),
+        (entry, "ln -s /dev/zero $0"),
+        (entry, "truncate -s 1T $0"),
+        (folder, "touch $0"),
+        (folder.parent().unwrap(), "touch $0"),
+    ] {
+        let script = format!("rm -r $0 && {damage}");
+        finish(Command::new("sh").args(["-c", &script]).arg(path), "").expect(0, &[]);
+        assert_eq!(environment.import(), "1 compiled", "{damage}");
+        assert_eq!(environment.import(), "1 cached", "{damage}");
     }
 }
 

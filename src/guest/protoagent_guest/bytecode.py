@@ -9,6 +9,7 @@ from __future__ import annotations
 import marshal
 import sys
 from importlib.machinery import SourceFileLoader
+from os import stat
 from types import CodeType
 
 TYPE_CHECKING = False
@@ -20,6 +21,7 @@ FOLDER_OPTION = "protoagent_bytecode"
 # The host takes no more. What is left over is reported by a later run.
 MAX_REPORTED = 4096
 CHECKSUM_SIZE = 4
+MAX_ENTRY_SIZE = 64 << 20
 
 uncached: list[str] = []
 
@@ -65,8 +67,12 @@ def checksum(content: bytes) -> bytes:
 
 
 def load(folder: str, source: bytes, source_path: str) -> CodeType | None:
+    entry = f"{folder}/{checksum(source).hex()}-{len(source)}"
     try:
-        with open(f"{folder}/{checksum(source).hex()}-{len(source)}", "rb", buffering=0) as file:
+        # A pipe or a device, which could be read for ever, has no size.
+        if not CHECKSUM_SIZE < stat(entry).st_size <= MAX_ENTRY_SIZE:
+            return None
+        with open(entry, "rb", buffering=0) as file:
             expected = file.read(CHECKSUM_SIZE)
             content = file.read()
     except OSError:

@@ -15,6 +15,7 @@ import time
 import warnings
 
 CHECKSUM_SIZE = 4
+MAX_ENTRY_SIZE = 64 << 20
 
 
 def checksum(content: bytes) -> bytes:
@@ -23,6 +24,9 @@ def checksum(content: bytes) -> bytes:
 
 def is_cached(entry: str, source: bytes) -> bool:
     try:
+        # A pipe or a device, which could be read for ever, has no size.
+        if not CHECKSUM_SIZE < os.stat(entry).st_size <= MAX_ENTRY_SIZE:
+            return False
         with open(entry, "rb") as file:
             expected = file.read(CHECKSUM_SIZE)
             content = file.read()
@@ -42,6 +46,10 @@ def cache(path: str, folder: str) -> int:
         content = marshal.dumps((source, compile(source, path, "exec", dont_inherit=True)))
     except (OSError, SyntaxError, ValueError, RecursionError, MemoryError):
         return 0
+    if os.path.isdir(entry):
+        import shutil
+
+        shutil.rmtree(entry, ignore_errors=True)
     # Other hosts read and write here too, so an entry appears whole or not at all.
     partial = f"{entry}.{os.urandom(8).hex()}"
     with open(partial, "xb") as output:
