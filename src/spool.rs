@@ -82,7 +82,6 @@ impl Spool {
     }
 
     /// Completes when there is an error to take.
-    #[cfg(feature = "cli")]
     pub(crate) async fn failed(&self) {
         self.until(|queue| queue.error.is_some()).await;
     }

@@ -23,7 +23,6 @@ pub(crate) fn log(text: String) {
 }
 
 /// The log's queue, for text that must follow what was logged and mustn't be dropped.
-#[cfg(feature = "cli")]
 pub(crate) fn spool() -> &'static Spool {
     &SPOOL
 }
