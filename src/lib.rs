@@ -84,6 +84,7 @@ mod settings;
 mod spool;
 mod stderr;
 mod text;
+mod threads;
 mod warnings;
 mod watch;
 

@@ -8,11 +8,14 @@ use std::time::Duration;
 use tokio::sync::Notify;
 
 use crate::lock;
+use crate::threads::Threads;
 
 /// Past this many bytes waiting, a spool is full.
 const CAPACITY: usize = 4 << 20;
 /// The most that is written at once, so that a slow reader is seen to make progress.
 const CHUNK_BYTES: usize = 16 << 10;
+
+static THREADS: Threads = Threads::new("protoagent-spool", 256 << 10);
 
 /// Bytes on their way to one target, in order. It has a thread only while any are waiting.
 #[derive(Clone)]
@@ -52,8 +55,8 @@ impl Spool {
         queue.pieces.push_back(bytes);
         if !queue.has_thread {
             let shared = Arc::clone(&self.0);
-            match std::thread::Builder::new().spawn(move || shared.drain()) {
-                Ok(_) => queue.has_thread = true,
+            match THREADS.spawn(move || shared.drain()) {
+                Ok(()) => queue.has_thread = true,
                 Err(cause) => {
                     *queue = Queue::default();
                     queue.error = Some(cause);

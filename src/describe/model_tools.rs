@@ -1,7 +1,5 @@
 //! All the tools that a model is offered: `execute_code`, two to look functions up, and user tools.
 
-use std::sync::{Arc, Weak};
-
 use protoagent_generator::internal::SourceId;
 use serde_json::{Value, json};
 
@@ -41,28 +39,19 @@ impl ModelTool {
 }
 
 /// What a model is offered at one moment.
-#[derive(Default)]
 pub(crate) struct ModelTools {
     pub(crate) definitions: Vec<ToolDefinition>,
     /// What they are for, for a client that shows this before it shows any tool.
     pub(crate) instructions: String,
     are_scripts_read_only: bool,
-    made_from: Weak<Toolbox>,
 }
 
 impl ModelTools {
-    /// Makes the definitions anew, and says so, unless they were made from this toolbox.
-    pub(crate) fn update(&mut self, context: &ScriptContext, warnings: &Warnings) -> bool {
+    pub(crate) fn new(context: &ScriptContext, warnings: &Warnings) -> Self {
         let toolbox = &context.toolbox;
-        if self.made_from.ptr_eq(&Arc::downgrade(toolbox)) {
-            return false;
-        }
-        self.made_from = Arc::downgrade(toolbox);
         let fence = &context.options.fence;
         let execute_code = execute_code_tool(context, Surface::Whole);
-        self.instructions = instructions(toolbox, fence);
-        self.are_scripts_read_only = execute_code::is_read_only(context);
-        self.definitions = vec![execute_code, search_tool(), describe_tool()];
+        let mut definitions = vec![execute_code, search_tool(), describe_tool()];
         for entry in toolbox.entries() {
             if !entry.is_user_tool() || entry.refusal(Via::Direct, fence).is_some() {
                 continue;
@@ -73,10 +62,14 @@ impl ModelTools {
                     "the user tool `{name}` is for scripts alone, since `serve` has a tool of that name"
                 ));
             } else {
-                self.definitions.push(ToolDefinition::new(entry));
+                definitions.push(ToolDefinition::new(entry));
             }
         }
-        true
+        Self {
+            definitions,
+            instructions: instructions(toolbox, fence),
+            are_scripts_read_only: execute_code::is_read_only(context),
+        }
     }
 
     /// Whether a call of the tool of this name has no effect. `None` for a user's tool.

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use self::execute_arguments::ExecuteArguments;
 pub use self::reply::Reply;
+use crate::blocking::off_thread;
 use crate::describe::{DEFAULT_SEARCH_LIMIT, ModelTool, describe_functions, search_functions};
 use crate::dispatch::adapted_names::find_tool;
 use crate::registry::{LoadPurpose, ToolEntry, Toolbox};
@@ -135,8 +136,9 @@ impl ModelHandler<'_> {
         let Search { query, limit } = parse(arguments)?;
         let toolbox = self.toolbox_for(query.split_whitespace().collect()).await?;
         let limit = limit.unwrap_or(DEFAULT_SEARCH_LIMIT);
-        let found = search_functions(&toolbox, &self.options.fence, &query, limit);
-        Ok(Reply::success(found))
+        let fence = self.options.fence.clone();
+        let searching = off_thread(move || search_functions(&toolbox, &fence, &query, limit));
+        Ok(Reply::success(searching.await?))
     }
 
     async fn describe(&self, arguments: Value) -> Result<Reply, Failure> {
@@ -145,10 +147,12 @@ impl ModelHandler<'_> {
             names: Vec<String>,
         }
         let Describe { names } = parse(arguments)?;
-        let names: Vec<_> = names.iter().map(String::as_str).collect();
-        let toolbox = self.toolbox_for(names.clone()).await?;
-        let described = describe_functions(&toolbox, &self.options.fence, names.into_iter());
-        Ok(Reply::success(described))
+        let words = names.iter().map(String::as_str);
+        let toolbox = self.toolbox_for(words.collect()).await?;
+        let fence = self.options.fence.clone();
+        let describe =
+            move || describe_functions(&toolbox, &fence, names.iter().map(String::as_str));
+        Ok(Reply::success(off_thread(describe).await?))
     }
 
     /// The tools, after a short wait for missing servers that any of the words may be about.

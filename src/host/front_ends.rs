@@ -67,9 +67,7 @@ impl Host {
                 options: &options,
                 python,
             };
-            let mut tools = ModelTools::default();
-            tools.update(&context, &warnings);
-            Some((tools, version))
+            Some((ModelTools::new(&context, &warnings), version))
         })
         .await
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::Host;
+use crate::blocking::off_thread;
 use crate::describe::{ModelTools, ScriptContext, Surface};
 use crate::handle::ModelHandler;
 use crate::registry::{LoadPurpose, Toolbox};
@@ -58,8 +59,7 @@ impl Host {
     /// All that `serve` offers a model: `execute_code` with sessions, two tools to look functions
     /// up, and the selected user tools. Answer them with [`Host::handle`], under the same options.
     pub async fn model_tools(&self, options: &RunOptions) -> Result<Vec<ToolDefinition>, Error> {
-        let mut tools = ModelTools::default();
-        tools.update(&self.script_context(options).await?, &self.0.warnings);
+        let tools = ModelTools::new(&self.script_context(options).await?, &self.0.warnings);
         Ok(tools.definitions)
     }
 
@@ -93,12 +93,9 @@ impl Host {
         options: &RunOptions,
     ) -> Result<String, Error> {
         let toolbox = self.callable_tools().await?;
-        Ok(describe::search_functions(
-            &toolbox,
-            &options.fence,
-            query,
-            limit,
-        ))
+        let (fence, query) = (options.fence.clone(), query.to_owned());
+        // The first search builds the index.
+        off_thread(move || describe::search_functions(&toolbox, &fence, &query, limit)).await
     }
 
     /// The full description of each function named, if the run could call it.

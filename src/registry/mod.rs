@@ -115,7 +115,7 @@ impl Registry {
     pub(crate) async fn await_servers_used_in(&self, script: &str) {
         let has_servers = self.sources.iter().any(|source| source.server().is_some());
         if has_servers && self.does_without_servers.load(Ordering::SeqCst) {
-            let names = servers::names_used_in(script);
+            let names = servers::find_names_used_in(script).await;
             self.hurry(|server| servers::has_tool_of(&names, server))
                 .await;
         }
@@ -124,8 +124,7 @@ impl Registry {
     /// The same for words of a look-up, any of which may be a server's name or a function's.
     pub(crate) async fn await_servers_named_in(&self, words: &[&str]) {
         if self.does_without_servers.load(Ordering::SeqCst) {
-            let prefixes: Vec<_> = words.iter().map(|word| format!("{word}_")).collect();
-            let names = prefixes.iter().map(String::as_str).collect();
+            let names = words.iter().map(|word| format!("{word}_")).collect();
             self.hurry(|server| servers::has_tool_of(&names, server))
                 .await;
         }

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use protoagent_generator::internal::Diagnostic;
 use regex_lite::Regex;
 
+use crate::blocking::{QUICK_BYTES, off_thread_if};
 use crate::selection::Selector;
 use crate::text::short_line;
 
@@ -48,8 +49,21 @@ impl ServerState {
     }
 }
 
+/// [`names_used_in`], off the serving thread for a long script.
+pub(super) async fn find_names_used_in(script: &str) -> BTreeSet<String> {
+    let script = script.to_owned();
+    let is_long = script.len() > QUICK_BYTES / 8;
+    let find = move || {
+        names_used_in(&script)
+            .into_iter()
+            .map(str::to_owned)
+            .collect()
+    };
+    off_thread_if(is_long, find).await
+}
+
 /// The names that a script calls or imports. A variable such as `git_dir` is not among them.
-pub(super) fn names_used_in(script: &str) -> BTreeSet<&str> {
+fn names_used_in(script: &str) -> BTreeSet<&str> {
     static USES: LazyLock<Regex> = LazyLock::new(|| {
         let uses = [
             r#"\btools\(\s*["']([^"'\n]+)"#,
@@ -76,10 +90,10 @@ pub(super) fn names_used_in(script: &str) -> BTreeSet<&str> {
 }
 
 /// Whether any of the names could be that of a tool of this server.
-pub(super) fn has_tool_of(names: &BTreeSet<&str>, server: &str) -> bool {
+pub(super) fn has_tool_of(names: &BTreeSet<String>, server: &str) -> bool {
     names
         .iter()
-        .any(|name| Selector::Name((*name).to_owned()).may_concern(server))
+        .any(|name| Selector::Name(name.clone()).may_concern(server))
 }
 
 #[cfg(test)]

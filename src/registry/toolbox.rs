@@ -182,17 +182,17 @@ impl Toolbox {
     }
 
     /// The same for each tool that a script seems to use.
-    pub(crate) fn missing_from(&self, script: &str, fence: &Fence) -> Vec<String> {
+    pub(crate) async fn missing_from(&self, script: &str, fence: &Fence) -> Vec<String> {
         if self.skipped.is_empty() {
             return Vec::new();
         }
-        let words = servers::names_used_in(script);
+        let words = servers::find_names_used_in(script).await;
         let broken = self
             .skipped
             .iter()
             .filter_map(|skipped| skipped.name.as_deref());
         let used = broken
-            .filter(|name| words.contains(name) || words.contains(name.to_snake_case().as_str()));
+            .filter(|name| words.contains(*name) || words.contains(name.to_snake_case().as_str()));
         let mut causes: Vec<_> = used
             .filter_map(|name| self.why_missing(name, fence))
             .collect();

@@ -1,6 +1,6 @@
 //! The threads that do runs' slow work: a few for each run, and a few more for all.
 
-use std::cell::OnceCell;
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use tokio::sync::Semaphore;
@@ -13,12 +13,28 @@ const PER_RUN: usize = 2;
 const PER_HOST: usize = 16;
 
 thread_local! {
-    static ABANDONED: OnceCell<CancellationToken> = const { OnceCell::new() };
+    static ABANDONED: RefCell<Option<CancellationToken>> = const { RefCell::new(None) };
 }
 
 /// Whether this thread's work is wanted no more. A thread can't be stopped, so long work asks.
 pub(crate) fn is_abandoned() -> bool {
-    ABANDONED.with(|token| token.get().is_some_and(CancellationToken::is_cancelled))
+    ABANDONED.with_borrow(|token| token.as_ref().is_some_and(CancellationToken::is_cancelled))
+}
+
+/// Ties the thread to a token until this is dropped, after which it may do other work.
+struct AbandonmentWatch;
+
+impl AbandonmentWatch {
+    fn begin(token: CancellationToken) -> Self {
+        ABANDONED.set(Some(token));
+        Self
+    }
+}
+
+impl Drop for AbandonmentWatch {
+    fn drop(&mut self) {
+        ABANDONED.set(None);
+    }
 }
 
 #[derive(Clone)]
@@ -56,7 +72,7 @@ impl RunWorkers {
         let _abandon_on_drop = abandoned.clone().drop_guard();
         off_thread(move || {
             let _turns = (own_turn, shared_turn);
-            ABANDONED.with(|token| _ = token.set(abandoned));
+            let _watch = AbandonmentWatch::begin(abandoned);
             work()
         })
         .await

@@ -35,14 +35,17 @@ pub(super) struct ActiveRun<'a> {
 }
 
 impl<'a> ActiveRun<'a> {
-    pub(super) fn begin(
+    pub(super) async fn begin(
         runner: &'a Runner,
         toolbox: &'a Arc<Toolbox>,
         script: Option<&'a str>,
         options: &'a RunOptions,
     ) -> Result<Self, Error> {
         let calls = runner.dispatcher.open(toolbox, options, Via::Ptc)?;
-        for cause in toolbox.missing_from(script.unwrap_or_default(), &options.fence) {
+        for cause in toolbox
+            .missing_from(script.unwrap_or_default(), &options.fence)
+            .await
+        {
             calls.add_notice(cause);
         }
         runner.kept_outputs.drop_expired();

@@ -46,7 +46,7 @@ pub(super) async fn serve<'a>(
         write(id, answer, resources).await
     };
     let new_frame = || Frame::new(Vec::new(), resources.reservation());
-    let mut serving = pin!(bridge.serve_lines(new_frame, |frame| answer(frame)));
+    let mut serving = pin!(bridge.serve_lines(new_frame, &answer));
     std::future::poll_fn(|context| {
         *lock(&slice_began) = Instant::now();
         serving.as_mut().poll(context)

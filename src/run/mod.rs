@@ -116,7 +116,7 @@ impl Runner {
             return self.cancelled_early();
         };
         self.dispatcher.recover_rows().await;
-        let mut run = ActiveRun::begin(self, &toolbox, None, options)?;
+        let mut run = ActiveRun::begin(self, &toolbox, None, options).await?;
         let ending = run.serve(self.executor.start_program(command).await?).await;
         Ok(run.end(ending).await)
     }
@@ -183,7 +183,7 @@ impl Runner {
             in_session: slot.in_session,
             wants_value: options.on_output().is_none(),
         };
-        let mut run = ActiveRun::begin(self, toolbox, Some(source), options)?;
+        let mut run = ActiveRun::begin(self, toolbox, Some(source), options).await?;
         if self.settings.typecheck {
             let earlier = slot.guest()?.names();
             let fence = &options.fence;

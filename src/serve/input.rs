@@ -6,7 +6,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 
 use super::outline::Outline;
 use super::parse::{MAX_LINE_BYTES, Refusal, parse};
-use super::sized_work::{QUICK_BYTES, off_thread_if};
+use crate::blocking::{QUICK_BYTES, off_thread_if};
 
 const PIECE_BYTES: usize = 64 << 10;
 

@@ -7,7 +7,6 @@ mod offer;
 mod outline;
 mod parse;
 mod server;
-mod sized_work;
 mod transport;
 
 use std::sync::Arc;

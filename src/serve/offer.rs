@@ -5,7 +5,7 @@ use rmcp::model::{CallToolResult, Tool};
 use serde_json::{Value, json};
 
 use super::log::log;
-use super::sized_work::{QUICK_BYTES, off_thread_if};
+use crate::blocking::{QUICK_BYTES, off_thread_if};
 use crate::describe::ModelTools;
 use crate::{Error, Host, RunOptions, ToolDefinition};
 

@@ -14,7 +14,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::input::Input;
 use super::parse::Refusal;
-use super::sized_work::{QUICK_BYTES, off_thread_if};
+use crate::blocking::{QUICK_BYTES, off_thread_if};
 
 pub(super) struct StdioTransport {
     messages: mpsc::Receiver<ClientJsonRpcMessage>,

@@ -25,6 +25,7 @@ use tokio::process::{Child, Command};
 use super::excess::Excess;
 use super::policy::{Inherited, Phase, SandboxPolicy};
 use super::protection::MissingFeature;
+use crate::threads::Threads;
 use kernel::KERNEL;
 use lifeline::Lifeline;
 use prepared::PreparedSandbox;
@@ -33,7 +34,7 @@ use usage::UsageWatch;
 pub(crate) use usage::space_taken;
 
 /// Each group has two threads, whose stacks count against any limit on the host's data.
-const STACK_SIZE: usize = 256 << 10;
+static THREADS: Threads = Threads::new("protoagent-sandbox", 256 << 10);
 
 /// What the host keeps for as long as a process group lives.
 pub(crate) struct GroupGuard {
@@ -54,11 +55,6 @@ impl GroupGuard {
     pub(crate) fn excess(&self) -> Option<Excess> {
         self.usage_watch.as_ref()?.excess()
     }
-}
-
-fn small_thread(name: &str) -> std::thread::Builder {
-    let builder = std::thread::Builder::new().name(name.to_owned());
-    builder.stack_size(STACK_SIZE)
 }
 
 pub(super) fn missing_features() -> Vec<MissingFeature> {

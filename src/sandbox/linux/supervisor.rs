@@ -11,11 +11,11 @@ use libc::pid_t;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 
+use super::THREADS;
 use super::attributes;
 use super::filter::{STARTS_A_TASK, TARGETS_A_PROCESS};
 use super::members::{group_of, members_of, threads_of};
 use super::seccomp::{Notification, NotificationListener, SyscallAnswer};
-use super::small_thread;
 use super::syscall::check;
 use crate::sandbox::policy::SandboxPolicy;
 
@@ -46,7 +46,7 @@ impl Supervisor {
             threads: 1,
         };
         let (stopped, stop) = io::pipe()?;
-        small_thread("protoagent-sandbox").spawn(move || handler.serve(&listener, &stopped))?;
+        THREADS.spawn(move || handler.serve(&listener, &stopped))?;
         Ok(Self { _stop: stop, forks })
     }
 

@@ -70,7 +70,7 @@ impl Line {
             }
             let piece = match self.bytes.len() - self.sent {
                 0 => return Poll::Ready(Ok(())),
-                ..=ATOMIC_BYTES => &self.bytes[self.sent..],
+                1..=ATOMIC_BYTES => &self.bytes[self.sent..],
                 // The ending is kept for a write that can't stop half way.
                 _ => &self.bytes[self.sent..self.ending_start()],
             };

@@ -19,8 +19,8 @@ use self::activity::Activity;
 use self::meter::Meter;
 pub(super) use self::tree::READ_AND_SEARCH;
 pub(crate) use self::tree::space_taken;
+use super::THREADS;
 use super::lifeline::Lifeline;
-use super::small_thread;
 use crate::sandbox::excess::Excess;
 use crate::sandbox::policy::{Phase, SandboxPolicy};
 
@@ -48,7 +48,7 @@ impl UsageWatch {
         let found = Arc::clone(&excess);
         let folders = policy.own_folders.clone();
         let limits = policy.limits;
-        small_thread("protoagent-usage").spawn(move || {
+        THREADS.spawn(move || {
             let activity = Activity::new(group.cast_signed(), forks);
             let meter = Meter::new(activity, folders, limits, Weak::clone(&lifeline));
             if let Some(excess) = wait_for_excess(meter, &received)
