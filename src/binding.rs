@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use crate::describe::Surface;
 use crate::files::InputContent;
+use crate::resources::Compact;
 use crate::settings::keyword_fault;
 use crate::{Call, Error, Host, Output, Reply, RunOptions, Settings, ToolDefinition, ToolError};
 
@@ -73,7 +74,7 @@ pub async fn handle(host: &Host, name: &str, arguments: &str, options: &RunOptio
 
 /// Parses JSON, refusing what would reach a tool or a script changed.
 pub fn read_json(text: &str) -> Result<Value, String> {
-    protoagent_runtime::server::Request::read_arguments(text)
+    protoagent_runtime::server::Request::read_as::<Compact>(text)
 }
 
 /// [`Host::call`], telling a call that failed from one that couldn't be attempted.

@@ -1,31 +1,43 @@
-//! How much memory JSON takes, which for `[[0]]` or `{"a": 0}` is some fifty times its text.
+//! How much memory JSON takes, which for `[[0]]` or `{"a": 0}` is some forty times its text.
 
 use std::io;
 
 use serde::Serialize;
 use serde_json::Value;
 
+use super::compact::MAX_EXACT;
+
 /// What an allocator adds to a block, on average.
 const BLOCK: usize = 16;
 const ITEM: usize = size_of::<Value>();
-/// A key, its hash and its value, and their place in the object's index.
-const FIELD: usize = size_of::<(String, u64, Value)>() + 9;
+/// A key, its hash and its value.
+const FIELD: usize = size_of::<(String, u64, Value)>();
+/// A place in an object's index.
+const BUCKET: usize = 9;
 /// The parser refuses anything deeper.
 const MAX_DEPTH: usize = 128;
 
-/// A list's room doubles as it is parsed, from 4.
+/// An allocator rounds a block up.
+fn block(bytes: usize) -> usize {
+    BLOCK + bytes + bytes / 16
+}
+
+/// A long one's room has doubled as it was parsed.
 fn list(items: usize) -> usize {
     match items {
         0 => 0,
-        _ => BLOCK + items.next_power_of_two().max(4) * ITEM,
+        1..=MAX_EXACT => block(items * ITEM),
+        _ => items.next_power_of_two() * ITEM,
     }
 }
 
-/// So does an object's, which keeps an eighth free.
+/// Its index keeps an eighth free, and a long one has room for as many fields.
 fn object(fields: usize) -> usize {
+    let buckets = (fields + fields.div_ceil(7)).next_power_of_two().max(4);
     match fields {
         0 => 0,
-        _ => 2 * BLOCK + (fields + fields.div_ceil(7)).next_power_of_two().max(4) * FIELD,
+        1..=MAX_EXACT => block(fields * FIELD) + block(buckets * BUCKET),
+        _ => buckets * (FIELD + BUCKET),
     }
 }
 
@@ -33,7 +45,7 @@ fn string(length: usize) -> usize {
     BLOCK + length
 }
 
-/// About what a value takes. It errs on the high side.
+/// About what a value takes, if it is [compact](super::Compact).
 pub(crate) fn memory_of(value: &Value) -> usize {
     match value {
         Value::String(text) => string(text.len()),
@@ -50,41 +62,23 @@ pub(crate) fn memory_of(value: &Value) -> usize {
 ///
 /// For text that isn't JSON, it covers what a parser would build before it failed.
 pub(crate) fn memory_when_parsed(text: &[u8]) -> usize {
+    memory_when_pieces_are_parsed([text])
+}
+
+/// The same for text that is cut anywhere.
+pub(crate) fn memory_when_pieces_are_parsed<'a>(
+    pieces: impl IntoIterator<Item = &'a [u8]>,
+) -> usize {
     let mut scan = Scan::default();
-    let mut position = 0;
-    while let Some(&byte) = text.get(position) {
-        position += 1;
-        match byte {
-            b' ' | b'\t' | b'\r' | b'\n' | b':' => {}
-            b',' => scan.next_member(),
-            b']' | b'}' => scan.close(),
-            b'[' | b'{' => scan.open(byte == b'{'),
-            b'"' => {
-                let length = string_length(&text[position..]);
-                position += length + 1;
-                scan.bytes += string(length);
-                scan.note_content();
-            }
-            _ => scan.note_content(),
+    for piece in pieces {
+        for &byte in piece {
+            scan.step(byte);
         }
     }
     while !scan.open.is_empty() {
         scan.close();
     }
     scan.bytes
-}
-
-/// The bytes before the quote that ends a string.
-fn string_length(text: &[u8]) -> usize {
-    let mut length = 0;
-    while let Some(&byte) = text.get(length) {
-        match byte {
-            b'"' => break,
-            b'\\' => length += 2,
-            _ => length += 1,
-        }
-    }
-    length
 }
 
 #[derive(Default)]
@@ -94,6 +88,8 @@ struct Scan {
     open: Vec<Container>,
     /// How many more there are, too deep to be parsed.
     too_deep: usize,
+    is_in_string: bool,
+    is_escaped: bool,
 }
 
 struct Container {
@@ -102,6 +98,27 @@ struct Container {
 }
 
 impl Scan {
+    fn step(&mut self, byte: u8) {
+        if self.is_in_string {
+            self.is_in_string = self.is_escaped || byte != b'"';
+            self.is_escaped = !self.is_escaped && byte == b'\\';
+            self.bytes += usize::from(self.is_in_string);
+            return;
+        }
+        match byte {
+            b' ' | b'\t' | b'\r' | b'\n' | b':' => {}
+            b',' => self.next_member(),
+            b']' | b'}' => self.close(),
+            b'[' | b'{' => self.open(byte == b'{'),
+            b'"' => {
+                self.is_in_string = true;
+                self.bytes += string(0);
+                self.note_content();
+            }
+            _ => self.note_content(),
+        }
+    }
+
     fn note_content(&mut self) {
         if let Some(container) = self.open.last_mut() {
             container.members = container.members.max(1);
@@ -184,6 +201,8 @@ mod tests {
             let value = random_value(&mut random, 3);
             for text in [value.to_string(), format!("{value:#}")] {
                 assert_eq!(memory_when_parsed(text.as_bytes()), memory_of(&value));
+                let pieces = text.as_bytes().chunks(3);
+                assert_eq!(memory_when_pieces_are_parsed(pieces), memory_of(&value));
             }
             assert_eq!(text_length(&value), value.to_string().len());
         }
@@ -197,6 +216,6 @@ mod tests {
             let bytes = memory_when_parsed(format!("{start}{costly}").as_bytes());
             assert!(bytes > 1000 * (list(1) + ITEM), "{start}");
         }
-        assert_eq!(memory_when_parsed(br#"]},"\"#), string(2));
+        assert_eq!(memory_when_parsed(br#"]},"\"#), string(1));
     }
 }

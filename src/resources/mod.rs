@@ -1,5 +1,6 @@
 //! The host's memory and threads, and what one run may take of them.
 
+mod compact;
 mod descriptors;
 mod held;
 mod json_size;
@@ -8,9 +9,12 @@ mod workers;
 
 use std::sync::Arc;
 
+pub(crate) use self::compact::{Compact, parse_compact};
 pub(crate) use self::descriptors::{default_max_runs, max_user_tool_calls};
 pub(crate) use self::held::Held;
-pub(crate) use self::json_size::{memory_of, memory_when_parsed, text_length};
+pub(crate) use self::json_size::{
+    memory_of, memory_when_parsed, memory_when_pieces_are_parsed, text_length,
+};
 use self::memory::{Account, Pool};
 pub(crate) use self::memory::{NoRoom, Reservation};
 pub(crate) use self::workers::is_abandoned;

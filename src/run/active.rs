@@ -218,7 +218,8 @@ impl JobHandler for ActiveRun<'_> {
     fn room_for_output(&self, stream: Stream) -> BoxFuture<'_, ()> {
         match self.options.on_output() {
             Some(receiver) => receiver.room(stream),
-            None => Box::pin(std::future::ready(())),
+            // A script that prints without end mustn't keep the thread.
+            None => Box::pin(tokio::task::yield_now()),
         }
     }
 

@@ -10,14 +10,14 @@ use protoagent_runtime::server::{Bridge, FRAME_LIMIT, Line, Request, parse, repl
 use serde_json::Value;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+use super::request_text::RequestText;
 use crate::dispatch::{Answer, Arguments, failure};
 use crate::resources::{
-    Held, NoRoom, Reservation, Resources, is_large, memory_when_parsed, text_length,
+    Compact, Held, NoRoom, Reservation, Resources, is_large, memory_when_pieces_are_parsed,
+    text_length,
 };
 use crate::{ErrorKind, ToolError, lock};
 
-/// What is kept of a request that is refused: enough for its id and its tool's name.
-const HEAD_BYTES: usize = 4 << 10;
 /// How long one run's calls may keep the thread before others get it.
 const TIME_SLICE: Duration = Duration::from_millis(2);
 
@@ -31,13 +31,13 @@ pub(super) async fn serve<'a>(
 ) -> io::Result<()> {
     let slice_began = Mutex::new(Instant::now());
     let large_calls = LargeCalls::new(resources.limit());
-    let answer = async |frame: Frame| {
+    let answer = async |text: RequestText| {
         while lock(&slice_began).elapsed() > TIME_SLICE {
             tokio::task::yield_now().await;
         }
-        let head = frame.bytes[..frame.bytes.len().min(HEAD_BYTES)].to_vec();
-        let read = read(frame, resources, &large_calls).await;
-        let unread = |no_thread| ((parse(&head, Some(String::new())).0, Err(no_thread)), None);
+        let head = text.head();
+        let read = read(text, resources, &large_calls).await;
+        let unread = |no_thread| ((parse::<Compact>(&head).0, Err(no_thread)), None);
         let ((id, request), _turn) = read.unwrap_or_else(unread);
         let answer = match request {
             Ok((tool, arguments)) => handle(tool, arguments).await,
@@ -45,8 +45,8 @@ pub(super) async fn serve<'a>(
         };
         write(id, answer, resources).await
     };
-    let new_frame = || Frame::new(Vec::new(), resources.reservation());
-    let mut serving = pin!(bridge.serve_lines(new_frame, &answer));
+    let new_text = || RequestText::new(resources.reservation());
+    let mut serving = pin!(bridge.serve_lines(new_text, &answer));
     std::future::poll_fn(|context| {
         *lock(&slice_began) = Instant::now();
         serving.as_mut().poll(context)
@@ -54,85 +54,53 @@ pub(super) async fn serve<'a>(
     .await
 }
 
-/// A request or a reply, as text.
-struct Frame {
-    bytes: Vec<u8>,
-    memory: Reservation,
-    /// Why only the head of a request was kept, if so.
-    refusal: Option<String>,
-}
-
-impl Frame {
-    fn new(bytes: Vec<u8>, memory: Reservation) -> Self {
-        Self {
-            bytes,
-            memory,
-            refusal: None,
-        }
-    }
-
-    async fn make_room(&mut self, length: usize) -> Result<(), String> {
-        if length > FRAME_LIMIT {
-            return Err("the request is over the 32 MiB limit of a frame".to_owned());
-        }
-        let capacity = self.bytes.capacity();
-        if length > capacity {
-            let capacity = length.max(capacity + capacity / 4).min(FRAME_LIMIT);
-            // Growing it, parsing it and sending it on each make a copy, one after another.
-            self.memory.resize(2 * capacity).await.map_err(no_room)?;
-            self.bytes.reserve_exact(capacity - self.bytes.len());
-        }
-        Ok(())
-    }
-}
-
-impl AsRef<[u8]> for Frame {
-    fn as_ref(&self) -> &[u8] {
-        &self.bytes
-    }
-}
-
-impl Line for Frame {
-    async fn append(&mut self, bytes: &[u8]) {
-        if self.refusal.is_some() {
-            return;
-        }
-        match self.make_room(self.bytes.len() + bytes.len()).await {
-            Ok(()) => self.bytes.extend_from_slice(bytes),
-            Err(refusal) => {
-                let head = self.bytes.iter().chain(bytes).take(HEAD_BYTES);
-                self.bytes = head.copied().collect();
-                self.memory.shrink_to(HEAD_BYTES);
-                self.refusal = Some(refusal);
-            }
-        }
-    }
-}
-
-fn no_room(cause: impl std::fmt::Display) -> String {
-    format!("the call was not made, since {cause}")
-}
-
 /// A request's id, and its tool with its arguments.
 type Read = (Value, Result<(String, Arguments), ToolError>);
 
 /// The request, and the turn that a large one keeps until it is answered.
 async fn read<'a>(
-    frame: Frame,
+    text: RequestText,
     resources: &Resources,
     large_calls: &'a LargeCalls,
 ) -> Result<(Read, Option<SemaphorePermit<'a>>), ToolError> {
-    let length = frame.bytes.len();
-    let measure = move || (memory_when_parsed(&frame.bytes), frame);
-    let (parsed_bytes, mut frame) = resources.work(is_large(length), measure).await?;
-    let needed = frame.memory.bytes() + parsed_bytes;
+    let length = text.length();
+    let measure = move || (memory_when_pieces_are_parsed(text.pieces()), text);
+    let (parsed_bytes, mut text) = resources.work(is_large(length), measure).await?;
+    // Joining its pieces makes a copy of the text, and after that so may parsing a string.
+    let needed = 2 * length + parsed_bytes;
     let mut turn = None;
-    if frame.refusal.is_none() {
+    if text.refusal.is_none() {
         turn = large_calls.turn(needed).await;
-        frame.refusal = frame.memory.resize(needed).await.err().map(no_room);
+        if let Err(no_room) = text.memory.resize(needed).await {
+            text.refuse_for(no_room);
+        }
     }
-    let parsing = move || parse_frame(frame, parsed_bytes);
-    Ok((resources.work(is_large(needed), parsing).await?, turn))
+    let may_be_slow = is_large(text.memory.bytes());
+    let parsing = move || parse_request(text, parsed_bytes);
+    Ok((resources.work(may_be_slow, parsing).await?, turn))
+}
+
+fn parse_request(mut text: RequestText, parsed_bytes: usize) -> Read {
+    let whole = text.take_whole();
+    let (id, request) = parse::<Compact>(&whole);
+    // The text's room is kept for sending the arguments on.
+    let still_needed = parsed_bytes + whole.len();
+    drop(whole);
+    text.memory.shrink_to(still_needed);
+    let call = match (request, text.refusal) {
+        (Ok(Request { tool, .. }), Some(refusal)) => Ok((tool, Err(refusal))),
+        (
+            Ok(Request {
+                tool, arguments, ..
+            }),
+            None,
+        ) => Ok((tool, arguments.map(|value| Held::new(value, text.memory)))),
+        (Err(cause), refusal) => Err(ToolError::new(
+            ErrorKind::Arguments,
+            refusal.unwrap_or(cause),
+        )),
+    };
+    (id, call)
 }
 
 /// Has a run's large calls take turns, so that half of its memory is left for their results.
@@ -161,32 +129,30 @@ impl LargeCalls {
     }
 }
 
-fn parse_frame(mut frame: Frame, parsed_bytes: usize) -> Read {
-    let text = std::mem::take(&mut frame.bytes);
-    let (id, request) = parse(&text, frame.refusal);
-    // The text's room is kept for sending the arguments on.
-    let still_needed = parsed_bytes + text.len();
-    drop(text);
-    frame.memory.shrink_to(still_needed);
-    let call = match request {
-        Ok(Request {
-            tool, arguments, ..
-        }) => Ok((tool, arguments.map(|value| Held::new(value, frame.memory)))),
-        Err(cause) => Err(ToolError::new(ErrorKind::Arguments, cause)),
-    };
-    (id, call)
+/// A reply, whose memory counts until the script has read it.
+struct ReplyText {
+    bytes: Vec<u8>,
+    _memory: Reservation,
 }
 
-/// The reply, whose memory counts until the script has read it.
-async fn write(id: Value, answer: Answer, resources: &Resources) -> Frame {
+impl AsRef<[u8]> for ReplyText {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+async fn write(id: Value, answer: Answer, resources: &Resources) -> ReplyText {
     let is_large = answer.is_large();
     let own_id = id.clone();
     let encoding = resources.work(is_large, move || encode(&own_id, answer));
     let encoded = encoding.await.unwrap_or_else(Err);
-    encoded.unwrap_or_else(|error| Frame::new(reply(&id, Err(error)), Reservation::default()))
+    encoded.unwrap_or_else(|error| ReplyText {
+        bytes: reply(&id, Err(error)),
+        _memory: Reservation::default(),
+    })
 }
 
-fn encode(id: &Value, answer: Answer) -> Result<Frame, ToolError> {
+fn encode(id: &Value, answer: Answer) -> Result<ReplyText, ToolError> {
     let is_large = answer.is_large();
     let (outcome, mut memory) = answer.into_parts();
     if is_large {
@@ -206,5 +172,8 @@ fn encode(id: &Value, answer: Answer) -> Result<Frame, ToolError> {
     memory
         .try_resize(bytes.len())
         .map_err(NoRoom::lost_result)?;
-    Ok(Frame::new(bytes, memory))
+    Ok(ReplyText {
+        bytes,
+        _memory: memory,
+    })
 }

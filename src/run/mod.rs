@@ -7,6 +7,7 @@ mod frames;
 mod kept_output;
 mod outcome;
 mod output;
+mod request_text;
 mod services;
 mod session;
 mod slot;

@@ -14,7 +14,7 @@ use super::kept_output::KeptOutputs;
 use crate::describe::{describe_functions, search_functions};
 use crate::dispatch::{Answer, Arguments, CallScope, failure};
 use crate::registry::Toolbox;
-use crate::resources::{Held, Reservation, Resources, is_large, memory_when_parsed};
+use crate::resources::{Compact, Held, Reservation, Resources, is_large, memory_when_parsed};
 use crate::selection::Fence;
 use crate::text::{QUOTED_CHARS, shorten};
 use crate::{ErrorKind, Output, ToolError, lock};
@@ -212,7 +212,7 @@ impl Services {
         let no_room = |_| "`max_call_memory` has no room for it";
         let mut memory = lock(&self.reported).value_memory.another();
         memory.try_resize(bytes).map_err(no_room)?;
-        let value = protoagent_runtime::server::Request::read_arguments(&json)
+        let value = protoagent_runtime::server::Request::read_as::<Compact>(&json)
             .map_err(|_| "it has an integer of over 64 bits, or is nested too deeply")?;
 
         let mut reported = lock(&self.reported);

@@ -18,7 +18,7 @@ use serde_json::Value;
 use self::file::Stamp;
 use self::learned::Learned;
 use self::shape::Shape;
-use crate::resources::{Reservation, memory_when_parsed};
+use crate::resources::{Reservation, memory_when_parsed, parse_compact};
 use crate::{Error, Output, lock};
 
 /// Longer text is not parsed, since the call waits for that.
@@ -142,7 +142,7 @@ fn shape_of(tool: &Tool, output: &Output, memory: &mut Reservation) -> Option<Sh
         return Some(Shape::lost());
     };
     memory.try_add(memory_when_parsed(text.as_bytes())).ok()?;
-    Some(match text.parse() {
+    Some(match parse_compact(text) {
         Ok(value) => sample::shape_of(&value, definition),
         Err(_) => Shape::lost(),
     })

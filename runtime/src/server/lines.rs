@@ -6,11 +6,14 @@ use tokio::io::{AsyncBufRead, AsyncBufReadExt};
 
 use super::FRAME_LIMIT;
 
-/// Where a frame is kept on its way in or out. A host may count the memory of its own kind.
+/// Where a request is kept as it arrives. A host may count the memory of its own kind.
 #[doc(hidden)]
-pub trait Line: AsRef<[u8]> {
+pub trait Line {
     /// Adds the bytes, or drops what it has no room for. It must be safe to cancel.
     fn append(&mut self, bytes: &[u8]) -> impl Future<Output = ()> + Send;
+
+    /// The bytes that it holds, or 0 if they are blank.
+    fn length(&self) -> usize;
 }
 
 /// One over the limit is cut to a byte past it.
@@ -18,6 +21,10 @@ impl Line for Vec<u8> {
     async fn append(&mut self, bytes: &[u8]) {
         let room = FRAME_LIMIT + 1 - self.len();
         self.extend_from_slice(&bytes[..bytes.len().min(room)]);
+    }
+
+    fn length(&self) -> usize {
+        self.trim_ascii().len()
     }
 }
 

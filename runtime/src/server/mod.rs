@@ -83,7 +83,7 @@ impl Bridge {
         F: Future<Output = Result<Output, Error>>,
     {
         let answer = |line: Vec<u8>| {
-            let (id, request) = parse(&line, None);
+            let (id, request) = parse::<Value>(&line);
             let call = request.map(&handle);
             async move {
                 match call {
@@ -97,7 +97,7 @@ impl Bridge {
 
     /// The same for a host that calls [`parse`] and [`reply`] itself.
     #[doc(hidden)]
-    pub async fn serve_lines<L: Line, F: Future<Output = L>>(
+    pub async fn serve_lines<L: Line, F: Future<Output: AsRef<[u8]>>>(
         self,
         new_line: impl Fn() -> L,
         answer: impl Fn(L) -> F,
@@ -114,7 +114,7 @@ impl Bridge {
     }
 }
 
-async fn exchange<L: Line, F: Future<Output = L>>(
+async fn exchange<L: Line, F: Future<Output: AsRef<[u8]>>>(
     stream: impl AsyncRead + AsyncWrite,
     new_line: impl Fn() -> L,
     answer: impl Fn(L) -> F,
@@ -123,7 +123,7 @@ async fn exchange<L: Line, F: Future<Output = L>>(
     let mut reader = BufReader::with_capacity(64 << 10, reader);
     let mut line = new_line();
     let mut calls = FuturesUnordered::new();
-    let mut replies = VecDeque::<L>::new();
+    let mut replies = VecDeque::<F::Output>::new();
     // How much of the first reply has been written.
     let mut sent = 0;
     let mut held_bytes = 0;
@@ -141,14 +141,13 @@ async fn exchange<L: Line, F: Future<Output = L>>(
                 }
             }
             Some((size, reply)) = calls.next() => {
-                held_bytes = held_bytes - size + L::as_ref(&reply).len();
+                held_bytes = held_bytes - size + F::Output::as_ref(&reply).len();
                 replies.push_back(reply);
             }
             is_whole = lines::fill(&mut line, &mut reader), if is_open && has_room => {
                 is_open = is_whole?;
                 let request = std::mem::replace(&mut line, new_line());
-                if is_open && !request.as_ref().trim_ascii().is_empty() {
-                    let size = request.as_ref().len();
+                if is_open && let size @ 1.. = request.length() {
                     held_bytes += size;
                     calls.push(answer(request).map(move |reply| (size, reply)));
                 }

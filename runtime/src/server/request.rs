@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde::de::{DeserializeOwned, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, from_str};
 
@@ -56,21 +56,19 @@ impl<'a> Visitor<'a> for &mut Fields<'a> {
 }
 
 /// The request's id (null if it has none), and the request or why it names no tool.
-/// With a `refusal`, its arguments are not built.
+/// `V` builds the arguments.
 #[doc(hidden)]
-pub fn parse(line: &[u8], refusal: Option<String>) -> (Value, Result<Request, String>) {
+pub fn parse<V: DeserializeOwned + Into<Value>>(line: &[u8]) -> (Value, Result<Request, String>) {
     let mut fields = Fields::default();
     let mut parser = serde_json::Deserializer::from_slice(line);
     let parsed = parser.deserialize_map(&mut fields);
-    let arguments = if let Some(refusal) = refusal {
-        Err(refusal)
-    } else if line.len() > FRAME_LIMIT {
+    let arguments = if line.len() > FRAME_LIMIT {
         Err("the request is over the 32 MiB limit of a frame".to_owned())
     } else if let Err(error) = parsed.and_then(|()| parser.end()) {
         let cause = error.to_string();
         Err(format!("the request is not valid JSON: {cause:.200}"))
     } else if let Some(args) = fields.args {
-        Request::read_arguments(args.get())
+        Request::read_as::<V>(args.get())
     } else {
         Ok(Value::Object(Map::new()))
     };
@@ -86,11 +84,17 @@ impl Request {
     /// Parses JSON, refusing what would reach a tool changed. An error names the argument at fault.
     #[doc(hidden)]
     pub fn read_arguments(text: &str) -> Result<Value, String> {
-        read_exactly(text).map_err(|cause| {
+        Self::read_as::<Value>(text)
+    }
+
+    /// The same, with `V` to build them.
+    #[doc(hidden)]
+    pub fn read_as<V: DeserializeOwned + Into<Value>>(text: &str) -> Result<Value, String> {
+        read_exactly::<V>(text).map_err(|cause| {
             let arguments: BTreeMap<String, &RawValue> = from_str(text).unwrap_or_default();
             for (name, value) in arguments {
                 // In a list, it is as deep as it was among the arguments.
-                if read_exactly(&format!("[{value}]")).is_err_and(|own| own == cause) {
+                if read_exactly::<V>(&format!("[{value}]")).is_err_and(|own| own == cause) {
                     return format!("`{name:.200}`: {cause}");
                 }
             }
@@ -99,9 +103,9 @@ impl Request {
     }
 }
 
-fn read_exactly(text: &str) -> Result<Value, String> {
+fn read_exactly<V: DeserializeOwned + Into<Value>>(text: &str) -> Result<Value, String> {
     let value = match from_str(text) {
-        Ok(value) => value,
+        Ok(value) => V::into(value),
         Err(error) if error.to_string().starts_with("recursion limit") => {
             return Err("JSON is nested past the limit of 128 levels".to_owned());
         }

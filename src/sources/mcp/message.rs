@@ -9,6 +9,8 @@ use rmcp::ErrorData;
 use rmcp::model::ErrorCode;
 use serde_json::{Map, Value};
 
+use crate::resources::{Compact, parse_compact};
+
 /// The most bytes in one message, on any transport.
 pub(super) const MESSAGE_LIMIT: usize = 64 << 20;
 pub(super) const TOO_LONG: &str = "its answer is over the 64 MiB limit of an MCP message";
@@ -31,7 +33,7 @@ pub(super) enum Incoming {
 
 /// The messages in a line, an event or a body. A banner or a line of logging holds none.
 pub(super) fn read(bytes: &[u8]) -> Vec<Incoming> {
-    match serde_json::from_slice(bytes) {
+    match parse_compact(bytes) {
         Ok(value) => messages_in(value),
         Err(_) => read_mended(&mend(bytes)),
     }
@@ -54,7 +56,7 @@ fn read_mended(mut text: &str) -> Vec<Incoming> {
         text = &text[start.start()..];
         let mut values = serde_json::Deserializer::from_str(text).into_iter();
         match values.next() {
-            Some(Ok(value)) => {
+            Some(Ok(Compact(value))) => {
                 messages.extend(messages_in(value));
                 text = &text[values.byte_offset()..];
             }

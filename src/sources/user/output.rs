@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use crate::resources::{Held, NoRoom, Reservation, Resources, is_large, memory_when_parsed};
+use crate::resources::{
+    Held, NoRoom, Reservation, Resources, is_large, memory_when_parsed, parse_compact,
+};
 
 const RESULT_LIMIT: usize = 8 << 20;
 /// A result, with the line of JSON around it.
@@ -75,7 +77,7 @@ impl ToolOutput {
         memory
             .try_resize(memory_when_parsed(line))
             .map_err(dropped)?;
-        let reply = match serde_json::from_slice(line) {
+        let reply = match parse_compact(line) {
             Ok(reply) => Reply::Whole(Held::new(reply, memory)),
             Err(_) if line.is_empty() => Reply::Missing,
             Err(_) => Reply::CutOff,

@@ -16,7 +16,9 @@ use self::spelling::{spells, spells_box_of};
 use self::typed::Promise;
 use self::unseen::unseen_parts;
 use crate::notices::Notice;
-use crate::resources::{Held, NoRoom, Reservation, is_large, memory_of, memory_when_parsed};
+use crate::resources::{
+    Held, NoRoom, Reservation, is_large, memory_of, memory_when_parsed, parse_compact,
+};
 use crate::{Call, Output};
 
 /// What a call gave, with what to tell the model of it, or else the message that it failed with.
@@ -159,13 +161,13 @@ fn block_of(data: Value) -> Value {
 /// beside it keeps the whole text from being JSON.
 fn json_in_one_part(blocks: &[Value]) -> Option<Value> {
     let plain: Vec<&str> = blocks.iter().filter_map(plain_text).collect();
-    if let Ok(data) = plain.join("\n").parse() {
+    if let Ok(data) = parse_compact(plain.join("\n")) {
         return Some(data);
     }
     let texts = blocks
         .iter()
         .filter_map(|block| resource_text(block).or(plain_text(block).map(Into::into)));
-    let mut parsed = texts.filter_map(|text| text.parse::<Value>().ok());
+    let mut parsed = texts.filter_map(|text| parse_compact(&*text).ok());
     let data = parsed
         .next()
         .filter(|data| data.is_object() || data.is_array())?;

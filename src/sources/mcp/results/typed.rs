@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::blocks::plain_text;
 use super::in_lone_box;
+use crate::resources::parse_compact;
 use crate::validate::fits;
 
 /// What an output schema says that a tool returns.
@@ -64,7 +65,7 @@ impl<'a> Promise<'a> {
         let texts: Vec<&str> = blocks.iter().map(plain_text).collect::<Option<_>>()?;
         let parsed = texts
             .iter()
-            .map(|text| text.parse().unwrap_or_else(|_| Value::from(*text)));
+            .map(|text| parse_compact(text).unwrap_or_else(|_| Value::from(*text)));
         let parsed: Vec<Value> = parsed.collect();
         if let [only] = &parsed[..]
             && (only.is_array() || self.is_boxed && in_lone_box(only).is_some_and(Value::is_array))
@@ -81,7 +82,9 @@ impl<'a> Promise<'a> {
         if self.is_of_text() {
             return Some(text.into());
         }
-        let parsed = text.parse().ok().map(|data| self.without_lone_box(data));
+        let parsed = parse_compact(text)
+            .ok()
+            .map(|data| self.without_lone_box(data));
         let is_declared = |data: &Value| match data {
             Value::Object(_) => self.declared_type() == "object",
             Value::Array(_) => self.declared_type() == "array",
