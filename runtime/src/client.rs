@@ -73,7 +73,7 @@ impl Client {
             tool,
             args: arguments,
         };
-        let line = encode(&request).map_err(|cause| {
+        let line = encode(&request, Vec::new()).map_err(|cause| {
             let message = format!("{tool}: the arguments are {cause}");
             Error::new(ErrorKind::Arguments, message)
         })?;

@@ -93,9 +93,9 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-/// One frame, with its newline.
-pub(crate) fn encode(frame: &impl Serialize) -> Result<Vec<u8>, String> {
-    let mut line = serde_json::to_vec(frame).map_err(|error| format!("not JSON: {error}"))?;
+/// One frame, with its newline, in an empty `line` that may have room for it.
+pub(crate) fn encode(frame: &impl Serialize, mut line: Vec<u8>) -> Result<Vec<u8>, String> {
+    serde_json::to_writer(&mut line, frame).map_err(|error| format!("not JSON: {error}"))?;
     if line.len() > FRAME_LIMIT {
         return Err("over the 32 MiB limit of a frame".to_owned());
     }

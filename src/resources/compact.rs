@@ -3,10 +3,13 @@
 //! It also takes every key as written. `Value`'s own parser gives one key a private meaning, under
 //! which a string is parsed as JSON, past any bound that was found from the text.
 
+use std::collections::TryReserveError;
 use std::fmt;
 
-use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
+
+use super::NoRoom;
 
 /// Up to this many members are moved to a block of their exact size. More would be a large copy.
 pub(super) const MAX_EXACT: usize = 256;
@@ -27,6 +30,14 @@ impl<'de> Deserialize<'de> for Compact {
     fn deserialize<D: Deserializer<'de>>(parser: D) -> Result<Self, D::Error> {
         parser.deserialize_any(Builder).map(Self)
     }
+}
+
+/// A large block may be refused even within our bounds, which mustn't abort the host.
+fn out_of_memory<E: Error>(_: TryReserveError) -> E {
+    E::custom(format_args!(
+        "it wasn't read, since {}",
+        NoRoom::OutOfMemory
+    ))
 }
 
 struct Builder;
@@ -58,13 +69,17 @@ impl<'de> Visitor<'de> for Builder {
         Ok(found.into())
     }
 
-    fn visit_str<E>(self, found: &str) -> Result<Value, E> {
-        Ok(found.into())
+    fn visit_str<E: Error>(self, found: &str) -> Result<Value, E> {
+        let mut text = String::new();
+        text.try_reserve_exact(found.len()).map_err(out_of_memory)?;
+        text.push_str(found);
+        Ok(text.into())
     }
 
     fn visit_seq<S: SeqAccess<'de>>(self, mut found: S) -> Result<Value, S::Error> {
         let mut items = Vec::new();
         while let Some(Compact(item)) = found.next_element()? {
+            items.try_reserve(1).map_err(out_of_memory::<S::Error>)?;
             items.push(item);
         }
         if items.len() > MAX_EXACT || items.len() == items.capacity() {

@@ -17,9 +17,13 @@ const BUCKET: usize = 9;
 /// The parser refuses anything deeper.
 const MAX_DEPTH: usize = 128;
 
-/// An allocator rounds a block up.
-fn block(bytes: usize) -> usize {
-    BLOCK + bytes + bytes / 16
+/// What a block takes. An allocator rounds it up, and a very large one by far.
+pub(crate) fn block(bytes: usize) -> usize {
+    const VERY_LARGE: usize = 16 << 20;
+    match bytes {
+        0..VERY_LARGE => BLOCK + bytes + bytes / 16,
+        _ => (BLOCK + bytes).next_multiple_of(2 * VERY_LARGE),
+    }
 }
 
 /// A long one's room has doubled as it was parsed.
@@ -27,7 +31,7 @@ fn list(items: usize) -> usize {
     match items {
         0 => 0,
         1..=MAX_EXACT => block(items * ITEM),
-        _ => items.next_power_of_two() * ITEM,
+        _ => block(items.next_power_of_two() * ITEM),
     }
 }
 
@@ -37,21 +41,17 @@ fn object(fields: usize) -> usize {
     match fields {
         0 => 0,
         1..=MAX_EXACT => block(fields * FIELD) + block(buckets * BUCKET),
-        _ => buckets * (FIELD + BUCKET),
+        _ => block(buckets * (FIELD + BUCKET)),
     }
-}
-
-fn string(length: usize) -> usize {
-    BLOCK + length
 }
 
 /// About what a value takes, if it is [compact](super::Compact).
 pub(crate) fn memory_of(value: &Value) -> usize {
     match value {
-        Value::String(text) => string(text.len()),
+        Value::String(text) => block(text.len()),
         Value::Array(items) => list(items.len()) + items.iter().map(memory_of).sum::<usize>(),
         Value::Object(fields) => {
-            let of_field = |(key, value): (&String, _)| string(key.len()) + memory_of(value);
+            let of_field = |(key, value): (&String, _)| block(key.len()) + memory_of(value);
             object(fields.len()) + fields.iter().map(of_field).sum::<usize>()
         }
         Value::Null | Value::Bool(_) | Value::Number(_) => 0,
@@ -75,10 +75,11 @@ pub(crate) fn memory_when_pieces_are_parsed<'a>(
             scan.step(byte);
         }
     }
+    scan.end_string();
     while !scan.open.is_empty() {
         scan.close();
     }
-    scan.bytes
+    scan.bytes + 4 * scan.longest_with_escapes
 }
 
 #[derive(Default)]
@@ -88,8 +89,16 @@ struct Scan {
     open: Vec<Container>,
     /// How many more there are, too deep to be parsed.
     too_deep: usize,
-    is_in_string: bool,
-    is_escaped: bool,
+    string: Option<OpenString>,
+    /// The parser decodes each string that has escapes in one buffer, which grows by doubling.
+    longest_with_escapes: usize,
+}
+
+#[derive(Default)]
+struct OpenString {
+    length: usize,
+    is_in_escape: bool,
+    has_escapes: bool,
 }
 
 struct Container {
@@ -99,10 +108,13 @@ struct Container {
 
 impl Scan {
     fn step(&mut self, byte: u8) {
-        if self.is_in_string {
-            self.is_in_string = self.is_escaped || byte != b'"';
-            self.is_escaped = !self.is_escaped && byte == b'\\';
-            self.bytes += usize::from(self.is_in_string);
+        if let Some(string) = &mut self.string {
+            if byte == b'"' && !string.is_in_escape {
+                return self.end_string();
+            }
+            string.is_in_escape = !string.is_in_escape && byte == b'\\';
+            string.has_escapes |= string.is_in_escape;
+            string.length += usize::from(!string.is_in_escape);
             return;
         }
         match byte {
@@ -111,11 +123,20 @@ impl Scan {
             b']' | b'}' => self.close(),
             b'[' | b'{' => self.open(byte == b'{'),
             b'"' => {
-                self.is_in_string = true;
-                self.bytes += string(0);
+                self.string = Some(OpenString::default());
                 self.note_content();
             }
             _ => self.note_content(),
+        }
+    }
+
+    fn end_string(&mut self) {
+        let Some(string) = self.string.take() else {
+            return;
+        };
+        self.bytes += block(string.length);
+        if string.has_escapes {
+            self.longest_with_escapes = self.longest_with_escapes.max(string.length);
         }
     }
 
@@ -216,6 +237,6 @@ mod tests {
             let bytes = memory_when_parsed(format!("{start}{costly}").as_bytes());
             assert!(bytes > 1000 * (list(1) + ITEM), "{start}");
         }
-        assert_eq!(memory_when_parsed(br#"]},"\"#), string(1));
+        assert_eq!(memory_when_parsed(br#"]},"\"#), block(0));
     }
 }

@@ -39,15 +39,28 @@ pub(super) struct Account {
 /// Why memory was refused, in words that follow "since".
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum NoRoom {
-    TooLarge { needed: usize, limit: usize },
-    RunIsFull { limit: usize },
-    HostIsFull { limit: usize },
+    TooLarge {
+        needed: usize,
+        limit: usize,
+    },
+    RunIsFull {
+        limit: usize,
+    },
+    HostIsFull {
+        limit: usize,
+    },
+    /// The allocator had no block of that size, as under a limit on the process.
+    OutOfMemory,
 }
 
 impl NoRoom {
     /// The error of a call that may have had its effect.
     pub(crate) fn lost_result(self) -> ToolError {
         ToolError::tool(self.words_for_lost_result())
+    }
+
+    pub(crate) fn words_for_unmade_call(self) -> String {
+        format!("the call was not made, since {self}")
     }
 
     pub(crate) fn words_for_lost_result(self) -> String {
@@ -77,8 +90,19 @@ impl fmt::Display for NoRoom {
                  for calls (`max_call_memory`)",
                 limit >> 20
             ),
+            Self::OutOfMemory => formatter.write_str(
+                "the host is busy: its process has no more memory, though `max_call_memory` allows more",
+            ),
         }
     }
+}
+
+/// An empty buffer of this capacity. A large one may be refused even within our bounds, which
+/// mustn't abort the host.
+pub(crate) fn buffer_for(bytes: usize) -> Result<Vec<u8>, NoRoom> {
+    let mut buffer = Vec::new();
+    let reserved = buffer.try_reserve_exact(bytes);
+    reserved.map(|()| buffer).map_err(|_| NoRoom::OutOfMemory)
 }
 
 impl Account {

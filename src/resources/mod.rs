@@ -13,16 +13,16 @@ pub(crate) use self::compact::{Compact, parse_compact};
 pub(crate) use self::descriptors::{default_max_runs, max_user_tool_calls};
 pub(crate) use self::held::Held;
 pub(crate) use self::json_size::{
-    memory_of, memory_when_parsed, memory_when_pieces_are_parsed, text_length,
+    block, memory_of, memory_when_parsed, memory_when_pieces_are_parsed, text_length,
 };
 use self::memory::{Account, Pool};
-pub(crate) use self::memory::{NoRoom, Reservation};
+pub(crate) use self::memory::{NoRoom, Reservation, buffer_for};
 pub(crate) use self::workers::is_abandoned;
 use self::workers::{RunWorkers, Workers};
 use crate::{Settings, ToolError};
 
 /// What a run's calls may hold whatever other runs do, so that small calls always cross.
-const OWN_CALL_BYTES: usize = 4 << 20;
+const OWN_CALL_BYTES: usize = 2 << 20;
 /// The same for what it gives back: its output, its displays and its value.
 const OWN_OUTCOME_BYTES: usize = 1 << 20;
 /// Work on less memory than this is quicker than handing it to a thread.

@@ -13,11 +13,13 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use super::request_text::RequestText;
 use crate::dispatch::{Answer, Arguments, failure};
 use crate::resources::{
-    Compact, Held, NoRoom, Reservation, Resources, is_large, memory_when_pieces_are_parsed,
-    text_length,
+    Compact, Held, NoRoom, Reservation, Resources, block, buffer_for, is_large,
+    memory_when_pieces_are_parsed, text_length,
 };
 use crate::{ErrorKind, ToolError, lock};
 
+/// What a reply has around its result, with the longest id.
+const ENVELOPE_BYTES: usize = 512;
 /// How long one run's calls may keep the thread before others get it.
 const TIME_SLICE: Duration = Duration::from_millis(2);
 
@@ -66,8 +68,8 @@ async fn read<'a>(
     let length = text.length();
     let measure = move || (memory_when_pieces_are_parsed(text.pieces()), text);
     let (parsed_bytes, mut text) = resources.work(is_large(length), measure).await?;
-    // Joining its pieces makes a copy of the text, and after that so may parsing a string.
-    let needed = 2 * length + parsed_bytes;
+    // Joining its pieces makes a copy, and they have gone before it is parsed.
+    let needed = block(length) + parsed_bytes.max(length);
     let mut turn = None;
     if text.refusal.is_none() {
         turn = large_calls.turn(needed).await;
@@ -84,7 +86,7 @@ fn parse_request(mut text: RequestText, parsed_bytes: usize) -> Read {
     let whole = text.take_whole();
     let (id, request) = parse::<Compact>(&whole);
     // The text's room is kept for sending the arguments on.
-    let still_needed = parsed_bytes + whole.len();
+    let still_needed = parsed_bytes + block(whole.len());
     drop(whole);
     text.memory.shrink_to(still_needed);
     let call = match (request, text.refusal) {
@@ -147,15 +149,15 @@ async fn write(id: Value, answer: Answer, resources: &Resources) -> ReplyText {
     let encoding = resources.work(is_large, move || encode(&own_id, answer));
     let encoded = encoding.await.unwrap_or_else(Err);
     encoded.unwrap_or_else(|error| ReplyText {
-        bytes: reply(&id, Err(error)),
+        bytes: reply(&id, Err(error), Vec::new()),
         _memory: Reservation::default(),
     })
 }
 
 fn encode(id: &Value, answer: Answer) -> Result<ReplyText, ToolError> {
-    let is_large = answer.is_large();
     let (outcome, mut memory) = answer.into_parts();
-    if is_large {
+    let mut buffer = Vec::with_capacity(ENVELOPE_BYTES);
+    if is_large(memory.bytes()) {
         let length = match &outcome {
             Ok(output) => text_length(output),
             Err(error) => text_length(error),
@@ -164,14 +166,13 @@ fn encode(id: &Value, answer: Answer) -> Result<ReplyText, ToolError> {
             let cause = "the result is over the 32 MiB limit of a frame";
             return Err(ToolError::tool(cause));
         }
-        // Its buffer grows by doubling.
-        memory.try_add(2 * length).map_err(NoRoom::lost_result)?;
+        let length = length + ENVELOPE_BYTES;
+        memory.try_add(block(length)).map_err(NoRoom::lost_result)?;
+        buffer = buffer_for(length).map_err(NoRoom::lost_result)?;
     }
-    let mut bytes = reply(id, outcome);
-    bytes.shrink_to_fit();
-    memory
-        .try_resize(bytes.len())
-        .map_err(NoRoom::lost_result)?;
+    let bytes = reply(id, outcome, buffer);
+    let counted = memory.try_resize(block(bytes.capacity()));
+    counted.map_err(NoRoom::lost_result)?;
     Ok(ReplyText {
         bytes,
         _memory: memory,

@@ -4,7 +4,7 @@
 
 use protoagent_runtime::server::{FRAME_LIMIT, Line};
 
-use crate::resources::{NoRoom, Reservation};
+use crate::resources::{NoRoom, Reservation, buffer_for};
 
 /// What is kept of a request that is refused: enough for its id and its tool's name.
 const HEAD_BYTES: usize = 4 << 10;
@@ -41,14 +41,22 @@ impl RequestText {
 
     /// Gives up the text as one. Its memory must have room for a copy.
     pub(super) fn take_whole(&mut self) -> Vec<u8> {
-        match &mut std::mem::take(&mut self.pieces)[..] {
-            [only] => std::mem::take(only),
-            pieces => pieces.concat(),
+        if self.pieces.len() > 1 {
+            match buffer_for(self.length) {
+                Ok(mut whole) => {
+                    for piece in self.pieces.drain(..) {
+                        whole.extend_from_slice(&piece);
+                    }
+                    return whole;
+                }
+                Err(no_room) => self.refuse_for(no_room),
+            }
         }
+        self.pieces.pop().unwrap_or_default()
     }
 
     pub(super) fn refuse_for(&mut self, no_room: NoRoom) {
-        self.refuse(format!("the call was not made, since {no_room}"));
+        self.refuse(no_room.words_for_unmade_call());
     }
 
     fn refuse(&mut self, refusal: String) {

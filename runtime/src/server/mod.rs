@@ -86,10 +86,11 @@ impl Bridge {
             let (id, request) = parse::<Value>(&line);
             let call = request.map(&handle);
             async move {
-                match call {
-                    Ok(call) => reply(&id, call.await),
-                    Err(cause) => reply(&id, Err(Error::new(ErrorKind::Arguments, cause))),
-                }
+                let outcome = match call {
+                    Ok(call) => call.await,
+                    Err(cause) => Err(Error::new(ErrorKind::Arguments, cause)),
+                };
+                reply(&id, outcome, Vec::new())
             }
         };
         self.serve_lines(Vec::new, answer).await
@@ -159,18 +160,7 @@ async fn exchange<L: Line, F: Future<Output: AsRef<[u8]>>>(
 
 /// The frame that answers a call. A result that doesn't fit one becomes an error.
 #[doc(hidden)]
-pub fn reply(id: &Value, outcome: Result<Output, Error>) -> Vec<u8> {
-    let frame = match outcome {
-        Ok(output) => encode_reply(id, true, output),
-        Err(error) => encode_reply(id, false, error),
-    };
-    frame.unwrap_or_else(|cause| {
-        let error = Error::tool(format!("the result is {cause}"));
-        encode_reply(id, false, error).unwrap_or_default()
-    })
-}
-
-fn encode_reply(id: &Value, ok: bool, body: impl Serialize) -> Result<Vec<u8>, String> {
+pub fn reply(id: &Value, outcome: Result<Output, Error>, line: Vec<u8>) -> Vec<u8> {
     #[derive(Serialize)]
     struct ReplyFrame<'a, T> {
         id: &'a Value,
@@ -178,5 +168,13 @@ fn encode_reply(id: &Value, ok: bool, body: impl Serialize) -> Result<Vec<u8>, S
         #[serde(flatten)]
         body: T,
     }
-    encode(&ReplyFrame { id, ok, body })
+    let ok = outcome.is_ok();
+    let frame = match outcome {
+        Ok(body) => encode(&ReplyFrame { id, ok, body }, line),
+        Err(body) => encode(&ReplyFrame { id, ok, body }, line),
+    };
+    frame.unwrap_or_else(|cause| {
+        let (ok, body) = (false, Error::tool(format!("the result is {cause}")));
+        encode(&ReplyFrame { id, ok, body }, Vec::new()).unwrap_or_default()
+    })
 }

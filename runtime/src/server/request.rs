@@ -92,8 +92,11 @@ impl Request {
     pub fn read_as<V: DeserializeOwned + Into<Value>>(text: &str) -> Result<Value, String> {
         read_exactly::<V>(text).map_err(|cause| {
             let arguments: BTreeMap<String, &RawValue> = from_str(text).unwrap_or_default();
-            for (name, value) in arguments {
-                // In a list, it is as deep as it was among the arguments.
+            // Each is copied to a list, in which it is as deep as it was among the arguments.
+            let small = arguments
+                .iter()
+                .filter(|(_, raw)| raw.get().len() < 1 << 20);
+            for (name, value) in small {
                 if read_exactly::<V>(&format!("[{value}]")).is_err_and(|own| own == cause) {
                     return format!("`{name:.200}`: {cause}");
                 }

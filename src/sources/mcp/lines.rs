@@ -20,6 +20,7 @@ use super::line_writer::LineWriter;
 use super::message::{self, EDGE_BYTES, MESSAGE_LIMIT, TOO_LONG};
 use super::reading::{self, Read};
 use super::stdio::Pipes;
+use crate::resources::NoRoom;
 
 pub(super) struct LineTransport {
     reader: BufReader<ChildStdout>,
@@ -27,8 +28,8 @@ pub(super) struct LineTransport {
     stdout_done: CancellationToken,
     /// The line so far. It is kept here because `receive` can be dropped in mid-line.
     line: Vec<u8>,
-    /// Whether `line` passed the limit, and so has lost its middle.
-    is_too_long: bool,
+    /// Why `line` has lost its middle, if it has.
+    cut: Option<String>,
     /// A line that is being parsed, and whether more may follow it. It is kept for the same reason.
     parsing: Option<(BoxFuture<'static, Read>, bool)>,
     inbox: Arc<Inbox>,
@@ -46,7 +47,7 @@ impl LineTransport {
             writer: LineWriter::new(pipes.stdin),
             stdout_done: pipes.stdout_done,
             line: Vec::new(),
-            is_too_long: false,
+            cut: None,
             parsing: None,
             inbox,
             ready: VecDeque::new(),
@@ -58,11 +59,11 @@ impl LineTransport {
     /// Reads until `self.line` is whole. Returns false if the output ends first.
     async fn fill_line(&mut self) -> bool {
         while !self.line.ends_with(b"\n") {
-            if self.line.len() > MESSAGE_LIMIT {
+            if let Err(cause) = make_room(&mut self.line) {
                 self.line.drain(EDGE_BYTES..self.line.len() - EDGE_BYTES);
-                self.is_too_long = true;
+                self.cut.get_or_insert(cause);
             }
-            let room = MESSAGE_LIMIT + 1 - self.line.len();
+            let room = self.line.capacity().min(MESSAGE_LIMIT + 1) - self.line.len();
             let mut reader = (&mut self.reader).take(room as u64);
             let read = tokio::select! {
                 biased;
@@ -84,8 +85,8 @@ impl LineTransport {
                 let is_whole = self.fill_line().await;
                 // A last line may lack its newline.
                 let line = std::mem::take(&mut self.line);
-                if std::mem::take(&mut self.is_too_long) {
-                    let failure = message::unreadable_reply(&line, TOO_LONG.to_owned());
+                if let Some(cause) = self.cut.take() {
+                    let failure = message::unreadable_reply(&line, cause);
                     self.ready.extend(self.inbox.deliver(failure, None));
                     return is_whole;
                 }
@@ -113,6 +114,22 @@ impl LineTransport {
         self.ready.extend(self.inbox.fail(id, error));
         true
     }
+}
+
+/// Gives a full line room for more, or says why it can't have any.
+fn make_room(line: &mut Vec<u8>) -> Result<(), String> {
+    const FIRST_BYTES: usize = 4 * EDGE_BYTES;
+    match line.len() {
+        length if length > MESSAGE_LIMIT => return Err(TOO_LONG.to_owned()),
+        length if length < line.capacity() => {}
+        0..FIRST_BYTES => line.reserve(FIRST_BYTES),
+        length => {
+            let more = length.min(MESSAGE_LIMIT + 1 - length);
+            let reserved = line.try_reserve_exact(more);
+            reserved.map_err(|_| NoRoom::OutOfMemory.words_for_lost_result())?;
+        }
+    }
+    Ok(())
 }
 
 impl Transport<RoleClient> for LineTransport {

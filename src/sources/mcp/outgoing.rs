@@ -12,7 +12,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::sync::CancellationToken;
 
 use super::stand_in::marks_a_header;
-use crate::resources::{Held, Reservation, Resources, text_length};
+use crate::resources::{Held, NoRoom, Reservation, Resources, block, buffer_for, text_length};
 use crate::{ToolError, lock};
 
 /// A call's method comes last, so that until then it can be made into a request that does nothing.
@@ -35,21 +35,22 @@ impl EncodedArguments {
         let for_headers = marked_for_headers(arguments.get(), schema);
         let is_large = arguments.is_large();
         let encode = move || Self::encode(arguments, for_headers);
-        resources.work(is_large, encode).await
+        let encoded = resources.work(is_large, encode).await?;
+        encoded.map_err(|no_room| ToolError::tool(no_room.words_for_unmade_call()))
     }
 
-    fn encode(arguments: Held<Value>, for_headers: JsonObject) -> Self {
+    fn encode(arguments: Held<Value>, for_headers: JsonObject) -> Result<Self, NoRoom> {
         let (arguments, mut memory) = arguments.into_parts();
         // With room for the rest of the message, so that adding that makes no copy.
-        let mut text = Vec::with_capacity(text_length(&arguments) + 1024);
+        let mut text = buffer_for(text_length(&arguments) + 1024)?;
         serde_json::to_writer(&mut text, &arguments).expect("a value is JSON, and memory takes it");
         drop(arguments);
-        memory.shrink_to(text.len());
-        Self {
+        memory.shrink_to(block(text.len()));
+        Ok(Self {
             text,
             memory,
             for_headers,
-        }
+        })
     }
 }
 

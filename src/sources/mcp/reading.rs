@@ -1,7 +1,7 @@
 //! Reads a server's bytes as messages in bounded memory, and off the serving thread if they are many.
 
 use super::message::{self, Incoming};
-use crate::resources::{Held, HostResources, is_large, memory_when_parsed};
+use crate::resources::{Held, HostResources, block, is_large, memory_when_parsed};
 
 /// The messages in `bytes`, and the start of those bytes, for an error to quote.
 pub(super) struct Read {
@@ -31,7 +31,7 @@ async fn parse(bytes: Vec<u8>, host: &HostResources) -> Result<Held<Vec<Incoming
     let (parsed_bytes, bytes) = measured.map_err(|error| error.to_string())?;
 
     let mut memory = resources.reservation();
-    let needed = length + parsed_bytes;
+    let needed = block(bytes.capacity()) + parsed_bytes;
     let reserved = memory.resize(needed).await;
     reserved.map_err(|no_room| no_room.words_for_lost_result())?;
     let parse = move || Held::new(message::read(&bytes), memory);

@@ -17,7 +17,7 @@ use self::typed::Promise;
 use self::unseen::unseen_parts;
 use crate::notices::Notice;
 use crate::resources::{
-    Held, NoRoom, Reservation, is_large, memory_of, memory_when_parsed, parse_compact,
+    Held, NoRoom, Reservation, block, is_large, memory_of, memory_when_parsed, parse_compact,
 };
 use crate::{Call, Output};
 
@@ -64,6 +64,10 @@ fn interpret(
     if parts.is_error {
         return Err(failure_message(parts));
     }
+    // The blocks' text is joined in a copy.
+    let texts = parts.blocks.iter().filter_map(plain_text);
+    let counted = memory.try_add(block(texts.map(str::len).sum()));
+    counted.map_err(NoRoom::words_for_lost_result)?;
     let promise = Promise::new(kind, schema);
     let has_data = parts
         .structured
