@@ -18,7 +18,12 @@ impl Error {
     }
 
     pub(crate) fn io(action: &str, path: &Path, cause: &std::io::Error) -> Self {
-        Self::new(format!("{action} {}: {cause}", path.display()))
+        let error = Self::new(format!("{action} {}: {cause}", path.display()));
+        #[cfg(unix)]
+        if cause.raw_os_error() == Some(libc::EMFILE) {
+            return error.with_help("raise `ulimit -n`, or lower `max_runs` and `max_sessions`");
+        }
+        error
     }
 
     pub(crate) fn from_faults(faults: Vec<Diagnostic>) -> Self {

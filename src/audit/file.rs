@@ -100,6 +100,13 @@ impl Pipe {
     }
 }
 
+/// Fails as opening the pipe would, without giving its reader an end of file.
+pub(super) fn check_pipe(path: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    rustix::fs::access(path, rustix::fs::Access::WRITE_OK)?;
+    Ok(())
+}
+
 impl Write for Pipe {
     /// After a failure it is opened again, for its next reader.
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::file::{AuditFile, Pipe};
+use super::file::{AuditFile, Pipe, check_pipe};
 use super::writer::{RowWriter, Target, missing_rows};
 use super::{Sink, ToolStats, recovery};
 use crate::blocking::off_thread;
@@ -77,10 +77,10 @@ impl AuditLog {
         if let Some(path) = self.path.as_deref() {
             let unusable = |cause| Error::io("can't open the audit file", path, &cause);
             let opened = match &self.pipe {
-                Some(spool) => Target::Pipe(spool),
-                None => Target::file(AuditFile::open(path).map_err(unusable)?),
+                Some(spool) => check_pipe(path).map(|()| Target::Pipe(spool)),
+                None => AuditFile::open(path).map(Target::file),
             };
-            target = Some((opened, path));
+            target = Some((opened.map_err(unusable)?, path));
         }
         Ok(RowWriter {
             target,

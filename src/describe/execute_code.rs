@@ -45,7 +45,7 @@ pub(crate) struct ScriptContext<'a> {
 
 impl ScriptContext<'_> {
     pub(super) fn has_sessions(&self, surface: Surface) -> bool {
-        surface == Surface::Whole && self.settings.max_sessions() > 0
+        surface == Surface::Whole && self.settings.max_sessions != Some(0)
     }
 
     pub(super) fn helper_name(&self, helper: Helper) -> String {

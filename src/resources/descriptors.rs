@@ -1,17 +1,23 @@
 //! Shares out the files that this process may have open.
 //!
-//! Half are for runs, a quarter for user tools, and the rest for idle sessions and servers.
+//! Half are for runs, a quarter for user tools, and a quarter for idle sessions.
 
 /// For the standard streams, the runtime and a few servers.
 const SET_ASIDE: usize = 64;
 /// For its process, its sandbox, its audit rows and its built-in tools' work.
 const PER_RUN: usize = 24;
 const PER_USER_TOOL_CALL: usize = 14;
+const PER_IDLE_SESSION: usize = 14;
+const MOST_SESSIONS: usize = 16;
 /// Each is a Python process.
 const MOST_AT_ONCE: usize = 32;
 
 pub(crate) fn default_max_runs() -> usize {
     (spare() / 2 / PER_RUN).clamp(1, MOST_AT_ONCE)
+}
+
+pub(crate) fn default_max_sessions() -> usize {
+    (spare() / 4 / PER_IDLE_SESSION).clamp(1, MOST_SESSIONS)
 }
 
 /// How many calls of user tools may run at once.

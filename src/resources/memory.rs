@@ -73,8 +73,8 @@ impl fmt::Display for NoRoom {
         match *self {
             Self::TooLarge { needed, limit } => write!(
                 formatter,
-                "it would take {} MiB of the host's memory, and a run's limit is {} MiB \
-                 (`max_call_memory`). Pass the data in smaller parts",
+                "it would take at least {} MiB of the host's memory, and a run's limit is {} MiB \
+                 (`max_call_memory`). Work on the data in smaller parts",
                 needed.div_ceil(1 << 20),
                 limit >> 20
             ),

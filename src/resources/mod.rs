@@ -3,6 +3,7 @@
 mod compact;
 mod descriptors;
 mod held;
+mod intake;
 mod json_size;
 mod memory;
 mod workers;
@@ -10,8 +11,10 @@ mod workers;
 use std::sync::Arc;
 
 pub(crate) use self::compact::{Compact, parse_compact};
-pub(crate) use self::descriptors::{default_max_runs, max_user_tool_calls};
+pub(crate) use self::descriptors::{default_max_runs, default_max_sessions, max_user_tool_calls};
 pub(crate) use self::held::Held;
+use self::intake::Intake;
+pub(crate) use self::intake::IntakeTurn;
 pub(crate) use self::json_size::{
     block, memory_of, memory_when_parsed, memory_when_pieces_are_parsed, text_length,
 };
@@ -37,6 +40,7 @@ pub(crate) fn is_large(bytes: usize) -> bool {
 #[derive(Clone)]
 pub(crate) struct HostResources {
     pool: Arc<Pool>,
+    intake: Arc<Intake>,
     workers: Workers,
 }
 
@@ -45,6 +49,7 @@ pub(crate) struct HostResources {
 pub(crate) struct Resources {
     /// `None` if its memory isn't counted.
     account: Option<Arc<Account>>,
+    intake: Arc<Intake>,
     workers: Arc<RunWorkers>,
 }
 
@@ -52,6 +57,7 @@ impl HostResources {
     pub(crate) fn new(settings: &Settings) -> Self {
         Self {
             pool: Arc::new(Pool::new(settings.max_call_memory())),
+            intake: Arc::new(Intake::new(settings.max_call_memory())),
             workers: Workers::default(),
         }
     }
@@ -79,6 +85,7 @@ impl HostResources {
     fn with_account(&self, account: Option<Account>) -> Resources {
         Resources {
             account: account.map(Arc::new),
+            intake: Arc::clone(&self.intake),
             workers: Arc::new(self.workers.for_run()),
         }
     }
@@ -88,6 +95,14 @@ impl Resources {
     /// A reservation of no bytes yet.
     pub(crate) fn reservation(&self) -> Reservation {
         Reservation::empty(self.account.clone())
+    }
+
+    /// Waits until more may be read of a request of this length. A short one needs no turn.
+    pub(crate) async fn intake_turn(&self, length: usize) -> Option<IntakeTurn> {
+        if length <= self.intake.free_bytes {
+            return None;
+        }
+        Some(Box::pin(self.intake.turn()).await)
     }
 
     /// The most memory that the run may hold.

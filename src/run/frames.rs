@@ -13,7 +13,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use super::request_text::RequestText;
 use crate::dispatch::{Answer, Arguments, failure};
 use crate::resources::{
-    Compact, Held, NoRoom, Reservation, Resources, block, buffer_for, is_large,
+    Compact, Held, IntakeTurn, NoRoom, Reservation, Resources, block, buffer_for, is_large,
     memory_when_pieces_are_parsed, text_length,
 };
 use crate::{ErrorKind, ToolError, lock};
@@ -47,7 +47,7 @@ pub(super) async fn serve<'a>(
         };
         write(id, answer, resources).await
     };
-    let new_text = || RequestText::new(resources.reservation());
+    let new_text = || RequestText::new(resources);
     let mut serving = pin!(bridge.serve_lines(new_text, &answer));
     std::future::poll_fn(|context| {
         *lock(&slice_began) = Instant::now();
@@ -73,6 +73,7 @@ async fn read<'a>(
     let mut turn = None;
     if text.refusal.is_none() {
         turn = large_calls.turn(needed).await;
+        let _intake = text.turn.take().map(IntakeTurn::stop_clock);
         if let Err(no_room) = text.memory.resize(needed).await {
             text.refuse_for(no_room);
         }
@@ -163,7 +164,7 @@ fn encode(id: &Value, answer: Answer) -> Result<ReplyText, ToolError> {
             Err(error) => text_length(error),
         };
         if length > FRAME_LIMIT {
-            let cause = "the result is over the 32 MiB limit of a frame";
+            let cause = "the call was made, but its result is over the 32 MiB limit of a frame";
             return Err(ToolError::tool(cause));
         }
         let length = length + ENVELOPE_BYTES;

@@ -4,7 +4,7 @@
 
 use protoagent_runtime::server::{FRAME_LIMIT, Line};
 
-use crate::resources::{NoRoom, Reservation, buffer_for};
+use crate::resources::{IntakeTurn, NoRoom, Reservation, Resources, buffer_for};
 
 /// What is kept of a request that is refused: enough for its id and its tool's name.
 const HEAD_BYTES: usize = 4 << 10;
@@ -14,18 +14,22 @@ pub(super) struct RequestText {
     pieces: Vec<Vec<u8>>,
     length: usize,
     is_blank: bool,
+    resources: Resources,
+    pub(super) turn: Option<IntakeTurn>,
     pub(super) memory: Reservation,
     /// Why only its head is kept, if so.
     pub(super) refusal: Option<String>,
 }
 
 impl RequestText {
-    pub(super) fn new(memory: Reservation) -> Self {
+    pub(super) fn new(resources: &Resources) -> Self {
         Self {
             pieces: Vec::new(),
             length: 0,
             is_blank: true,
-            memory,
+            resources: resources.clone(),
+            turn: None,
+            memory: resources.reservation(),
             refusal: None,
         }
     }
@@ -63,6 +67,7 @@ impl RequestText {
         self.pieces = vec![self.head()];
         self.length = self.length.min(HEAD_BYTES);
         self.memory.shrink_to(HEAD_BYTES);
+        self.turn = None;
         self.refusal = Some(refusal);
     }
 
@@ -87,6 +92,9 @@ impl Line for RequestText {
             return;
         }
         let length = self.length + bytes.len();
+        if self.turn.is_none() {
+            self.turn = self.resources.intake_turn(length).await;
+        }
         let counted = self.memory.resize(length.min(FRAME_LIMIT)).await;
         self.push(bytes);
         match counted {

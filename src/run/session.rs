@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{GuestSlot, Outcome, Runner};
 use crate::call::random_id;
+use crate::resources::default_max_sessions;
 use crate::{Error, RunOptions, Settings, lock};
 
 /// A host's sessions that have begun, and haven't ended.
@@ -80,7 +81,7 @@ impl Drop for InUse<'_> {
 impl Sessions {
     pub(crate) fn new(settings: &Settings) -> Self {
         Self {
-            max_live: settings.max_sessions(),
+            max_live: settings.max_sessions.unwrap_or_else(default_max_sessions),
             idle_limit: settings.session_idle(),
             live: Mutex::default(),
         }
@@ -139,7 +140,9 @@ impl Sessions {
     fn no_room(&self) -> Error {
         Error::new(match self.max_live {
             0 => "sessions are turned off, since `max_sessions` is 0".to_owned(),
-            max => format!("there is no room for another session: all {max} are running scripts"),
+            max => format!(
+                "there is no room for another session: all {max} are running scripts (`max_sessions`). Try again when one has finished"
+            ),
         })
     }
 

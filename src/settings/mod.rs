@@ -143,10 +143,11 @@ declare_settings! {
         flag: (RUNS, "Keep the files that a script writes, in a new folder here for each run",
             value_name = "DIR"),
     }
-    /// How many sessions may have an interpreter at once. By default, 16.
+    /// How many sessions may have an interpreter at once. By default 16, or fewer under a low
+    /// limit on open files.
     max_sessions: Option<usize> {
         merge: replace,
-        flag: (RUNS, "Sessions at once; past it, the one idle longest ends [default: 16]",
+        flag: (RUNS, "Sessions at once; past it, the one idle longest ends [default: up to 16]",
             value_name = "N"),
     }
     /// How long an idle session, and output that was cut, are kept. By default, 900 seconds.
@@ -300,10 +301,6 @@ impl Settings {
     pub(crate) fn timeout(&self) -> Duration {
         let default = Duration::from_secs(30).min(self.max_timeout.unwrap_or(Duration::MAX));
         self.timeout.unwrap_or(default)
-    }
-
-    pub(crate) fn max_sessions(&self) -> usize {
-        self.max_sessions.unwrap_or(16)
     }
 
     pub(crate) fn session_idle(&self) -> Duration {

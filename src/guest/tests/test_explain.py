@@ -193,8 +193,8 @@ def test_an_error_that_only_looks_familiar_gets_no_hint(explained, source):
     [
         (f"OSError({errno.EACCES}, '')", "the sandbox doesn't give a script that path."),
         (f"OSError({errno.EPERM}, '')", "the sandbox doesn't let a script do that."),
-        (f"OSError({errno.EFBIG}, '')", "the sandbox limits memory, file size and threads."),
-        ("MemoryError", "the sandbox limits memory, file size and threads."),
+        (f"OSError({errno.EFBIG}, '')", "the sandbox limits a file to 256 MiB"),
+        ("MemoryError", "the sandbox limits memory (`max_memory`)"),
         (f"ValueError() from OSError({errno.EPERM}, '')", "the sandbox doesn't let a script"),
     ],
 )

@@ -54,6 +54,14 @@ print(sum(ThreadPoolExecutor(4).map(lambda _: echo(rows=rows)['rows'] == rows, r
 }
 
 #[tokio::test]
+async fn a_burst_of_large_calls_that_do_not_fit_together_all_cross() {
+    let rig = with_memory(24);
+    let script = "try: count(n='x' * 6_000_000)\nexcept ToolArgumentError as error: print('integer' in str(error))";
+    let runs = [(); 6].map(|()| rig.printed(script));
+    assert_eq!(futures_util::future::join_all(runs).await, ["True"; 6]);
+}
+
+#[tokio::test]
 async fn runs_that_hold_all_the_shared_memory_stop_no_small_call_and_give_it_back() {
     let rig = with_memory(32);
     let hog = "hang(rows=[{'a': 0}] * 40_000)";

@@ -56,8 +56,9 @@ def describe_denial(error: BaseException, tools: list[str]) -> str | None:
     if not files_are_confined():
         return None
     in_multiprocessing = any("multiprocessing" in file for file in files)
-    if in_multiprocessing and code == errno.EAGAIN:
-        return "the sandbox limits processes. Ask for fewer workers."
+    in_subprocess = any(file.endswith("subprocess.py") for file in files)
+    if (in_multiprocessing or in_subprocess) and code == errno.EAGAIN:
+        return "the sandbox limits processes (`max_processes`). Ask for fewer workers."
     if in_multiprocessing and is_withheld_from_multiprocessing(error, files):
         return (
             "in the sandbox, `multiprocessing` has only the start method `fork`, "
@@ -71,9 +72,10 @@ def describe_denial(error: BaseException, tools: list[str]) -> str | None:
         )
     if code == errno.EPERM:
         return "the sandbox doesn't let a script do that. Use a tool instead."
-    is_out_of_threads = str(error) == "can't start new thread"
-    if isinstance(error, MemoryError) or code == errno.EFBIG or is_out_of_threads:
-        return "the sandbox limits memory, file size and threads. Work in smaller parts."
+    if code == errno.EFBIG:
+        return "the sandbox limits a file to 256 MiB, and all to `max_scratch`. Write less."
+    if isinstance(error, MemoryError) or str(error) == "can't start new thread":
+        return "the sandbox limits memory (`max_memory`) and threads. Work in smaller parts."
     return None
 
 
