@@ -62,19 +62,24 @@ impl Tool {
         E: Display,
         F: Future<Output = Result<R, E>> + Send + 'static,
     {
-        Self::from_fn_with_resources(name, move |arguments, _| function(arguments))
+        Self::with_schemas_of::<A, R, _>(name, move |arguments, _| {
+            let started = function(arguments);
+            async {
+                let result = started.await.map_err(ToolError::tool)?;
+                serde_json::to_value(result).map_err(ToolError::tool)
+            }
+        })
     }
 
-    /// The same for a function that counts its work against its run.
-    pub(crate) fn from_fn_with_resources<A, R, E, F>(
+    /// The same for a function that counts its work against its run, and gives its `R` as JSON.
+    pub(crate) fn with_schemas_of<A, R, F>(
         name: &str,
         function: impl Fn(A, Resources) -> F + Send + Sync + 'static,
     ) -> Self
     where
         A: DeserializeOwned + JsonSchema,
-        R: Serialize + JsonSchema,
-        E: Display,
-        F: Future<Output = Result<R, E>> + Send + 'static,
+        R: JsonSchema,
+        F: Future<Output = Result<Value, ToolError>> + Send + 'static,
     {
         let (description, parameters) = parameters_of::<A>();
         let returns = SchemaSettings::draft2020_12()
@@ -84,10 +89,7 @@ impl Tool {
         let handler = move |call: Call| {
             let resources = call.resources.clone();
             let started = typed_arguments(call).map(|arguments| function(arguments, resources));
-            async {
-                serde_json::to_value(started?.await.map_err(ToolError::tool)?)
-                    .map_err(ToolError::tool)
-            }
+            async { started?.await }
         };
         Self::new(name, &description, parameters, handler).returns(returns.to_value())
     }

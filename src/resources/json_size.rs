@@ -79,7 +79,7 @@ pub(crate) fn memory_when_pieces_are_parsed<'a>(
     while !scan.open.is_empty() {
         scan.close();
     }
-    scan.bytes + 4 * scan.longest_with_escapes
+    scan.bytes + scan.decoding_bytes
 }
 
 #[derive(Default)]
@@ -91,7 +91,7 @@ struct Scan {
     too_deep: usize,
     string: Option<OpenString>,
     /// The parser decodes each string that has escapes in one buffer, which grows by doubling.
-    longest_with_escapes: usize,
+    decoding_bytes: usize,
 }
 
 #[derive(Default)]
@@ -136,7 +136,7 @@ impl Scan {
         };
         self.bytes += block(string.length);
         if string.has_escapes {
-            self.longest_with_escapes = self.longest_with_escapes.max(string.length);
+            self.decoding_bytes = self.decoding_bytes.max(block(2 * string.length));
         }
     }
 

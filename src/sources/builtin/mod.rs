@@ -14,27 +14,28 @@ use protoagent_generator::internal::SourceId;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
 pub(crate) use workspace::Workspace;
 
-use crate::Tool;
 use crate::resources::Resources;
+use crate::{Tool, ToolError};
 
 /// Makes a tool of the name given.
 type Constructor = fn(&str, Arc<Workspace>) -> Tool;
 
 const TOOLS: &[(&str, Constructor)] = &[
     ("read_file", |name, workspace| {
-        file_tool(name, workspace, read::read_file)
+        file_tool(name, workspace, read::read_file, Value::String)
     }),
     ("list_dir", |name, workspace| {
-        file_tool(name, workspace, read::list_dir)
+        file_tool(name, workspace, read::list_dir, list_as_json)
     }),
     ("find_files", |name, workspace| {
-        file_tool(name, workspace, search::find_files)
+        file_tool(name, workspace, search::find_files, list_as_json)
     }),
     ("search_files", |name, workspace| {
-        file_tool(name, workspace, search::search_files)
+        file_tool(name, workspace, search::search_files, list_as_json)
     }),
     ("current_time", |name, _| {
         Tool::from_fn(name, clock::current_time)
@@ -61,16 +62,19 @@ fn file_tool<A, R>(
     name: &str,
     workspace: Arc<Workspace>,
     work: fn(&Workspace, A, &Resources) -> Result<R, String>,
+    into_json: fn(R) -> Value,
 ) -> Tool
 where
     A: DeserializeOwned + JsonSchema + Send + 'static,
-    R: Serialize + JsonSchema + Send + 'static,
+    R: JsonSchema + 'static,
 {
-    Tool::from_fn_with_resources(name, move |arguments: A, resources: Resources| {
+    Tool::with_schemas_of::<A, R, _>(name, move |arguments, resources| {
         let (workspace, for_thread) = (Arc::clone(&workspace), resources.clone());
-        async move {
-            let working = resources.work(true, move || work(&workspace, arguments, &for_thread));
-            working.await.map_err(|error| error.to_string())?
-        }
+        let work = move || work(&workspace, arguments, &for_thread).map(into_json);
+        async move { resources.work(true, work).await?.map_err(ToolError::tool) }
     })
+}
+
+fn list_as_json<T: Serialize>(items: Vec<T>) -> Value {
+    json!(items)
 }

@@ -1,7 +1,7 @@
 //! `read_file` and `list_dir`.
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::limit::{MAX_RESULTS, collect_results};
 use super::reader::Stoppable;
 use super::workspace::Workspace;
-use crate::resources::{Resources, is_abandoned};
+use crate::resources::{NoRoom, Resources, block, buffer_for, is_abandoned};
 
 /// The most that one read returns. It fits a frame however much of it JSON must escape.
-const MAX_BYTES: usize = 4 << 20;
+const MAX_BYTES: u64 = 4 << 20;
 
 /// Reads a UTF-8 text file in the workspace and returns its text, unadorned. Over 4 MiB needs a range.
 #[derive(Deserialize, JsonSchema)]
@@ -29,31 +29,45 @@ pub(super) struct ReadFile {
 pub(super) fn read_file(
     workspace: &Workspace,
     arguments: ReadFile,
-    _: &Resources,
+    resources: &Resources,
 ) -> Result<String, String> {
     let path = &arguments.path;
     let unreadable = |cause| format!("can't read `{path}`: {cause}");
     let mut reader = BufReader::new(Stoppable(workspace.open_file(path)?));
-    for _ in 1..arguments.start_line.unwrap_or(1) {
-        if reader.skip_until(b'\n').map_err(unreadable)? == 0 {
-            break;
-        }
-    }
-    let mut reader = reader.take(MAX_BYTES as u64 + 1);
-    let mut bytes = Vec::new();
-    for _ in 0..arguments.max_lines.unwrap_or(usize::MAX) {
-        if reader.read_until(b'\n', &mut bytes).map_err(unreadable)? == 0 {
-            break;
-        }
-    }
-    if bytes.len() > MAX_BYTES {
+    let lines_before = arguments.start_line.unwrap_or(1).saturating_sub(1);
+    let start = skip_lines(&mut reader, lines_before).map_err(unreadable)?;
+    let max_lines = arguments.max_lines.unwrap_or(usize::MAX);
+    let mut capped = reader.by_ref().take(MAX_BYTES + 1);
+    let length = skip_lines(&mut capped, max_lines).map_err(unreadable)?;
+    if length > MAX_BYTES {
         return Err(format!(
             "`{path}` is over the 4 MiB cap of one read: \
              read it in parts with `start_line` and `max_lines`"
         ));
     }
-    bytes.shrink_to_fit();
+
+    // It is measured first, so that its memory is counted before it is taken.
+    let mut memory = resources.reservation();
+    let counted = memory.try_resize(block(length as usize));
+    let buffer = counted.and_then(|()| buffer_for(length as usize));
+    let mut bytes = buffer.map_err(NoRoom::words_for_lost_result)?;
+    let Stoppable(mut file) = reader.into_inner();
+    file.seek(SeekFrom::Start(start)).map_err(unreadable)?;
+    let read = file.take(length).read_to_end(&mut bytes);
+    read.map_err(unreadable)?;
     String::from_utf8(bytes).map_err(|error| format!("`{path}` is not UTF-8 text: {error}"))
+}
+
+/// Gives the number of bytes in them.
+fn skip_lines(reader: &mut impl BufRead, count: usize) -> io::Result<u64> {
+    let mut bytes = 0;
+    for _ in 0..count {
+        match reader.skip_until(b'\n')? {
+            0 => break,
+            line => bytes += line as u64,
+        }
+    }
+    Ok(bytes)
 }
 
 /// Lists a folder in the workspace, sorted by name.

@@ -31,7 +31,7 @@ async fn parse(bytes: Vec<u8>, host: &HostResources) -> Result<Held<Vec<Incoming
     let (parsed_bytes, bytes) = measured.map_err(|error| error.to_string())?;
 
     let mut memory = resources.reservation();
-    let needed = block(bytes.capacity()) + parsed_bytes;
+    let needed = block(length) + parsed_bytes;
     let reserved = memory.resize(needed).await;
     reserved.map_err(|no_room| no_room.words_for_lost_result())?;
     let parse = move || Held::new(message::read(&bytes), memory);

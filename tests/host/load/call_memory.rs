@@ -143,9 +143,13 @@ for line in sys.stdin.buffer:
     message = json.loads(line)
     if "id" not in message: continue
     result = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}}
-    result["tools"] = [{"name": "measure", "inputSchema": {"type": "object"}}]
+    result["tools"] = [{"name": name, "inputSchema": {"type": "object"}} for name in ("measure", "echo")]
+    result["tools"][1]["outputSchema"] = {"type": "object"}
     if message["method"] == "tools/call":
-        result = {"content": str(len(message["params"]["arguments"]["data"]))}
+        given = message["params"]["arguments"]
+        result = {"content": str(len(given["data"]))}
+        if message["params"]["name"] == "echo":
+            result = {"structuredContent": given, "content": [{"type": "text", "text": json.dumps(given)}]}
     print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
 "#;
     let entry = serde_json::json!({"command": crate::support::python(), "args": ["-c", server]});
@@ -154,14 +158,14 @@ for line in sys.stdin.buffer:
         "{PRELUDE}
 rows = [{{'id': n, 'name': f'customer {{n}}', 'amount': n / 4, 'paid': True}} for n in range(315_000)]
 assert len(json.dumps(rows, separators=',:')) > 20_000_000
-print(s_measure(data='x' * (30 << 20)), s_measure(data=rows))
+print(s_measure(data='x' * (30 << 20)), s_measure(data=rows), s_echo(data=rows)['data'] == rows)
 print(said(lambda: s_measure(data=[[[[[[[[[0]]]]]]]]] * 400_000)))"
     );
     let limit = format!("--data={}", 1 << 30);
     let mut command = project.other_command("prlimit", &[&limit, BINARY, "run", "-"]);
     command.args(["--mcp-config=mcp.json", "--allow=mcp:s", "--timeout=300"]);
     let done = finish(&mut command, &script);
-    let phrases = ["31457280 315000", "a run's limit is 448 MiB"];
+    let phrases = ["31457280 315000 True", "a run's limit is 448 MiB"];
     assert_has(&done.expect(0, &[]).stdout, &phrases);
 }
 
