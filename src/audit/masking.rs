@@ -12,6 +12,10 @@ const MAX_VALUES: usize = 300;
 /// The same for its text. Past this, only short strings are shown.
 const MAX_TEXT_BYTES: usize = 16 << 10;
 const SHORT_BYTES: usize = 40;
+/// Below this depth a list or an object gives only its size, since each level may add to the values.
+const MAX_DEPTH: usize = 16;
+/// Each is looked for in all later text. Any more are masked only where they are named.
+const MAX_SECRETS: usize = 50;
 
 /// Longer than any credential, so that one that straddles the cut is still recognised.
 const LOOKAHEAD_CHARS: usize = 4096;
@@ -30,6 +34,8 @@ pub(super) fn value(value: &Value, secrets: &mut Secrets) -> Value {
         secrets,
         room: MAX_VALUES,
         text_bytes: 0,
+        depth: 0,
+        secrets_found: 0,
     }
     .mask(value)
 }
@@ -39,18 +45,26 @@ struct Masker<'a> {
     /// How many more values may be shown.
     room: usize,
     text_bytes: usize,
+    depth: usize,
+    secrets_found: usize,
 }
 
 impl Masker<'_> {
     fn mask(&mut self, value: &Value) -> Value {
-        let shown = self.room.min(MAX_ITEMS);
+        let shown = match self.depth {
+            0..MAX_DEPTH => self.room.min(MAX_ITEMS),
+            _ => 0,
+        };
         self.room = self.room.saturating_sub(1);
-        match value {
+        self.depth += 1;
+        let masked = match value {
             Value::String(string) => self.mask_text(string).into(),
             Value::Array(items) => self.mask_items(items, shown).into(),
             Value::Object(fields) => self.mask_fields(fields, shown).into(),
             _ => value.clone(),
-        }
+        };
+        self.depth -= 1;
+        masked
     }
 
     fn mask_text(&mut self, string: &str) -> String {
@@ -58,7 +72,8 @@ impl Masker<'_> {
             return format!("... {} bytes", string.len());
         }
         let masked = text(string, self.secrets);
-        self.text_bytes += masked.len();
+        // What masks to almost nothing has still been searched.
+        self.text_bytes += masked.len().max(string.len().min(MAX_CHARS));
         masked
     }
 
@@ -87,6 +102,7 @@ impl Masker<'_> {
             };
             let shown_key = self.mask_text(key);
             if is_secret_name(&shorten(name, MAX_CHARS)) {
+                self.room = self.room.saturating_sub(1);
                 self.remember_secret(field);
                 masked.insert(shown_key, MASK.into());
             } else {
@@ -101,6 +117,10 @@ impl Masker<'_> {
 
     fn remember_secret(&mut self, value: &Value) {
         let Some(secret) = value.as_str() else { return };
+        self.secrets_found += 1;
+        if self.secrets_found > MAX_SECRETS {
+            return;
+        }
         // An error shows only the start of a long value, after its opening quote.
         for length in [LOOKAHEAD_CHARS, QUOTED_CHARS - 1] {
             self.secrets
@@ -130,6 +150,28 @@ mod tests {
             json!({"password": MASK, "h": {"name": "API_KEY", "value": MASK}})
         );
         assert_eq!(text("not dummy-two", &secrets), format!("not {MASK}"));
+    }
+
+    #[test]
+    fn neither_depth_nor_secrets_multiply_what_is_searched() {
+        let secrets =
+            |group| (0..50).map(move |n| (format!("{n}_token"), format!("dummy-{group}-{n}")));
+        let wide: Value = (0..50)
+            .map(|group| Value::from_iter(secrets(group)))
+            .collect();
+        let mut found = Secrets::default();
+        let shown = value(&wide, &mut found).to_string();
+        assert!(shown.matches(MASK).count() <= MAX_VALUES && !shown.contains("dummy"));
+        assert_eq!(
+            text("dummy-0-49 dummy-1-0", &found),
+            format!("{MASK} dummy-1-0")
+        );
+
+        let deep = (0..100).fold(json!(0), |inner, _| {
+            [vec![inner], vec![json!("x"); 49]].concat().into()
+        });
+        let shown = value(&deep, &mut found).to_string();
+        assert_eq!(shown.matches('x').count(), MAX_DEPTH * 49);
     }
 
     #[test]

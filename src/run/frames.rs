@@ -3,6 +3,7 @@
 use std::io;
 use std::pin::pin;
 use std::sync::Mutex;
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
@@ -22,6 +23,10 @@ use crate::{ErrorKind, ToolError, lock};
 const ENVELOPE_BYTES: usize = 512;
 /// How long one run's calls may keep the thread before others get it.
 const TIME_SLICE: Duration = Duration::from_millis(2);
+/// After a turn this long, a run rests. Tokio looks at timers and sockets only every 61 turns while
+/// any task is ready, so yielding isn't enough.
+const LONG_TURN: Duration = Duration::from_millis(10);
+const REST: Duration = Duration::from_millis(1);
 
 type Handle<'a> = dyn Fn(String, Arguments) -> BoxFuture<'a, Answer> + Sync + 'a;
 
@@ -49,11 +54,19 @@ pub(super) async fn serve<'a>(
     };
     let new_text = || RequestText::new(resources);
     let mut serving = pin!(bridge.serve_lines(new_text, &answer));
-    std::future::poll_fn(|context| {
-        *lock(&slice_began) = Instant::now();
-        serving.as_mut().poll(context)
-    })
-    .await
+    loop {
+        let served = std::future::poll_fn(|context| {
+            *lock(&slice_began) = Instant::now();
+            match serving.as_mut().poll(context) {
+                Poll::Pending if lock(&slice_began).elapsed() > LONG_TURN => Poll::Ready(None),
+                polled => polled.map(Some),
+            }
+        });
+        match served.await {
+            Some(ending) => return ending,
+            None => tokio::time::sleep(REST).await,
+        }
+    }
 }
 
 /// A request's id, and its tool with its arguments.

@@ -122,6 +122,9 @@ impl Secrets {
 
 /// Masks a secret wherever it stands. A short one, or a number, is left alone inside a longer one.
 fn replace_secret(text: &mut String, secret: &str) -> bool {
+    if secret.len() > text.len() {
+        return false;
+    }
     let is_number = secret.bytes().all(|byte| byte.is_ascii_digit());
     let is_distinct = secret.len() >= MIN_DISTINCT_WORD_BYTES && !is_number;
     replace_where(text, secret, |before, after| {

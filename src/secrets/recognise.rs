@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use heck::ToSnakeCase;
-use regex_lite::Regex;
+use regex::bytes::{Regex, RegexBuilder};
 use reqwest::Url;
 
 /// Last words that make a setting point to a secret, or describe one, without holding it.
@@ -177,29 +177,62 @@ pub(crate) fn is_secret_name(name: &str) -> bool {
 
 /// Where `text` has something shaped like a credential.
 pub(super) fn credential_spans(text: &str) -> impl Iterator<Item = Range<usize>> {
-    // Each pattern has one group, around the secret. regex-lite compiles them several times faster
-    // than regex does, and a one-off command uses them only a few times.
+    // Each pattern has one group, around the secret, which starts and ends between characters.
+    // regex-lite searches too slowly for the serving thread.
     static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
         let shapes = [
             r"(-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*))",
             r"\b((?:sk|rk|ghp|gho|ghs|ghu|ghr|github_pat|glpat|xox[a-z]|npm|hf|ntn)[-_][\w-]{16,})",
             r"\b((?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)",
             r"(?i:\bbearer) ([\w.~+/=-]{12,})",
-            r"(?i:authorization.{1,4}basic) ([\w+/=]+)",
+            r"(?i:authorization(?u:.){1,4}basic) ([\w+/=]+)",
             r"://[^\s/:@]*:([^\s/@]+)@",
             r"^\w+:(\S+)@tcp\(",
             r#"(?i:password|passwd|secret|secret_?(?:access_?)?key|api[-_]?key|(?:\b|access_?|auth_?|api_?|refresh_?)token)(?:=\\?"?|\\?": ?\\?")([^\s&;"\\]+)"#,
         ];
-        Regex::new(&shapes.join("|")).expect("the patterns are constant, and tested")
+        let compiled = RegexBuilder::new(&shapes.join("|")).unicode(false).build();
+        compiled.expect("the patterns are constant, and tested")
     });
     SHAPES
-        .captures_iter(text)
+        .captures_iter(text.as_bytes())
         .filter_map(|found| Some(found.iter().skip(1).flatten().next()?.range()))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_credential_is_never_cut_inside_a_character() {
+        let parts = [
+            "é",
+            "語",
+            "\u{a0}",
+            "\u{85}",
+            " ",
+            "@",
+            "a:",
+            "://",
+            "@tcp(",
+            "token=",
+            "Bearer ",
+            "basic ",
+            "authorization",
+            "dummydummydummy0",
+            "sk-",
+            "-----BEGIN PRIVATE KEY-----",
+        ];
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut found = 0;
+        for _ in 0..2000 {
+            let text = [(); 6].map(|()| random.choice(parts).unwrap()).concat();
+            for span in credential_spans(&text) {
+                assert!(text.get(span).is_some(), "{text}");
+                found += 1;
+            }
+        }
+        assert!(found > 500);
+    }
 
     #[test]
     fn names_are_judged_by_their_words() {

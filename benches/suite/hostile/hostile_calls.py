@@ -172,7 +172,7 @@ async def slow_validation(trial: Trial) -> None:
 async def refused_calls(trial: Trial) -> None:
     count = trial.scale.refused_calls
     script = f"""
-        filler = b"".join(b',"field%d":"%s"' % (n, b"text " * 100) for n in range(45))
+        filler = b"".join(b',"field%d":"%s"' % (n, b"text " * 1000) for n in range(45))
         refused = 0
         for number in range({count}):
             tool = ["read_file", "no_such_tool"][number % 2]
