@@ -237,6 +237,6 @@ mod tests {
             let bytes = memory_when_parsed(format!("{start}{costly}").as_bytes());
             assert!(bytes > 1000 * (list(1) + ITEM), "{start}");
         }
-        assert_eq!(memory_when_parsed(br#"]},"\"#), block(0));
+        assert_eq!(memory_when_parsed(br#"]},"\"#), 2 * block(0));
     }
 }

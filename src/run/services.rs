@@ -22,7 +22,6 @@ use crate::{ErrorKind, Output, ToolError, lock};
 /// What the name of a service starts with, and no tool's.
 pub(super) const PREFIX: char = '\0';
 const MAX_VALUE_BYTES: usize = 1 << 20;
-const MAX_VALUE_MEMORY: usize = 64 << 20;
 const MAX_NAMES_DESCRIBED: usize = 200;
 const MAX_QUERY_CHARS: usize = 2000;
 /// The most paths that one round of compiling takes, and the longest that a system has.
@@ -205,10 +204,6 @@ impl Services {
             return Err(format!("it is over {} MiB", MAX_VALUE_BYTES >> 20));
         };
         let bytes = memory_when_parsed(json.as_bytes());
-        if bytes > MAX_VALUE_MEMORY {
-            let limit = MAX_VALUE_MEMORY >> 20;
-            return Err(format!("it is over the limit of {limit} MiB once parsed"));
-        }
         let no_room = |_| "`max_call_memory` has no room for it";
         let mut memory = lock(&self.reported).value_memory.another();
         memory.try_resize(bytes).map_err(no_room)?;

@@ -31,7 +31,7 @@ fn assert_has(text: &str, phrases: &[&str]) {
 #[tokio::test]
 async fn arguments_that_are_too_large_once_parsed_fail_their_own_call() {
     let rig = with_memory(16);
-    for dense in ["[[[[0]]]] * 20_000", "[{'a': 0}] * 40_000", "[0] * 300_000"] {
+    for dense in ["[[[[0]]]] * 60_000", "[{'a': 0}] * 90_000", "[0] * 300_000"] {
         let script = format!("{PRELUDE}print(said(lambda: echo(v={dense})), echo(n=1))");
         let phrases = [
             "ToolArgumentError: echo: the call was not made",
@@ -64,8 +64,8 @@ async fn a_burst_of_large_calls_that_do_not_fit_together_all_cross() {
 #[tokio::test]
 async fn runs_that_hold_all_the_shared_memory_stop_no_small_call_and_give_it_back() {
     let rig = with_memory(32);
-    let hog = "hang(rows=[{'a': 0}] * 40_000)";
-    let large = format!("{PRELUDE}print(said(lambda: echo(rows=[{{'a': 0}}] * 40_000)))");
+    let hog = "hang(rows=[{'a': 0}] * 80_000)";
+    let large = format!("{PRELUDE}print(said(lambda: echo(rows=[{{'a': 0}}] * 80_000)))");
     let neighbours = async {
         rig.seen.hanging.notified().await;
         let small = rig.printed("print(len(echo(t='x' * 500_000)['t']))").await;
@@ -125,12 +125,6 @@ async fn a_value_and_kept_output_count_too() {
     assert!(outcome.ok && outcome.value.is_none());
     assert_has(&outcome.stdout, &["`max_call_memory` had no room"]);
     assert_has(&outcome.warnings[0], &["value", "`max_call_memory`"]);
-
-    let outcome = Rig::plain()
-        .host
-        .run("result = [[[[[[0]]]]]] * 70_000")
-        .await;
-    assert_has(&outcome.unwrap().warnings[0], &["64 MiB once parsed"]);
 }
 
 /// The real sizes, under the default bounds, in a host that can't have more than 1 GiB.
@@ -159,7 +153,7 @@ for line in sys.stdin.buffer:
 rows = [{{'id': n, 'name': f'customer {{n}}', 'amount': n / 4, 'paid': True}} for n in range(315_000)]
 assert len(json.dumps(rows, separators=',:')) > 20_000_000
 print(s_measure(data='x' * (30 << 20)), s_measure(data=rows), s_echo(data=rows)['data'] == rows)
-print(said(lambda: s_measure(data=[[[[[[[[[0]]]]]]]]] * 400_000)))"
+print(said(lambda: s_measure(data=[[[[[[[[[0]]]]]]]]] * 600_000)))"
     );
     let limit = format!("--data={}", 1 << 30);
     let mut command = project.other_command("prlimit", &[&limit, BINARY, "run", "-"]);
@@ -178,7 +172,7 @@ fn built_in_tools_refuse_costly_patterns_and_paths_and_take_large_real_ones() {
 for call in (
     lambda: search_files(r'\w{{1500}}'),
     lambda: search_files(r'\pL' * 1000, ignore_case=True),
-    lambda: search_files('a' * 70_000),
+    lambda: search_files('a' * 140_000),
     lambda: find_files('*a' * 3000),
     lambda: read_file('a/' * 3000),
     lambda: read_file('a' * 300_000),

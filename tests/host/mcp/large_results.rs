@@ -3,8 +3,8 @@
 use super::{Listening, PRELUDE, Q, assert_has, project_with, quirky};
 use crate::support::Project;
 
-/// Half a megabyte, and some 35 MiB once parsed.
-const DENSE: &str = "dense = '[' + '[[0]],' * 50_000 + '0]'\n";
+/// Under a megabyte, and some 45 MiB once parsed.
+const DENSE: &str = "dense = '[' + '[[0]],' * 150_000 + '0]'\n";
 
 fn printed_with_little_memory(project: &Project, script: &str) -> String {
     let flags = [&Q[..], &["--max-call-memory", "16"]].concat();
