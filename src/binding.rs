@@ -5,14 +5,26 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use crate::approval::Approver;
 use crate::describe::Surface;
+use crate::error::OfKind;
 use crate::files::InputContent;
 use crate::resources::Compact;
 use crate::settings::keyword_fault;
-use crate::{Call, Error, Host, Output, Reply, RunOptions, Settings, ToolDefinition, ToolError};
+use crate::{
+    Call, Decision, Error, Host, HostErrorKind, Output, Question, Reply, RunOptions, Settings,
+    Tool, ToolDefinition, ToolError,
+};
 
 /// What Python's `Host` takes besides settings.
-const OTHER_KEYWORDS: [&str; 3] = ["config", "policy", "on_audit"];
+const OTHER_KEYWORDS: [&str; 6] = [
+    "config",
+    "policy",
+    "approve",
+    "on_audit",
+    "on_event",
+    "tracer_provider",
+];
 
 /// A config file's settings under keywords, which merge as flags do.
 pub fn settings(config: Option<&Path>, keywords: &Map<String, Value>) -> Result<Settings, Error> {
@@ -20,7 +32,8 @@ pub fn settings(config: Option<&Path>, keywords: &Map<String, Value>) -> Result<
     // One at a time, since serde's errors don't name the key.
     for (key, value) in keywords {
         let given = serde_json::from_value(json!({key: value}))
-            .map_err(|error| keyword_fault(key, &error, &OTHER_KEYWORDS))?;
+            .map_err(|error| keyword_fault(key, &error, &OTHER_KEYWORDS))
+            .of_kind(HostErrorKind::Settings)?;
         settings.merge(given, |name| name == key);
     }
     Ok(settings)
@@ -56,12 +69,43 @@ pub fn run_options(limits: &Map<String, Value>, files: Vec<File>) -> Result<RunO
     Ok(options)
 }
 
-/// [`Host::execute_code_definition`], for an adapter that passes images on.
+/// [`Host::execute_code_definition`], for an adapter that answers it with [`Host::handle`].
 pub async fn execute_code_with_images(
     host: &Host,
     options: &RunOptions,
 ) -> Result<ToolDefinition, Error> {
-    host.execute_code_for(Surface::Images, options).await
+    host.execute_code_for(Surface::OneTool, options).await
+}
+
+/// [`Host::model_tools`] for an agent framework, which gets the look-up tools only if it needs them.
+pub async fn framework_tools(
+    host: &Host,
+    options: &RunOptions,
+) -> Result<Vec<ToolDefinition>, Error> {
+    host.model_tools_for(Surface::Framework, options).await
+}
+
+/// Marks a framework's tool. Registering it allows it, and replaces its earlier self.
+pub fn adopted(mut tool: Tool) -> Tool {
+    tool.is_adopted = true;
+    tool
+}
+
+/// Undoes [`Host::fake`].
+pub fn remove_fake(host: &Host, tool: &str) {
+    host.remove_fake(tool);
+}
+
+/// [`RunOptions::approver`], for one that can fail to ask.
+pub fn with_approver<F>(
+    mut options: RunOptions,
+    ask: impl Fn(Question) -> F + Send + Sync + 'static,
+) -> RunOptions
+where
+    F: Future<Output = Result<Decision, String>> + Send + 'static,
+{
+    options.approver = Some(Approver::new(ask));
+    options
 }
 
 /// [`Host::handle`], with arguments that a model wrote as text.
@@ -100,4 +144,9 @@ pub fn name_for_caller(call: &Call) -> &str {
 /// Gives a handler's error back, having noted that the call never reached the tool's function.
 pub fn reject(call: &Call, error: ToolError) -> ToolError {
     call.reject(error)
+}
+
+/// Has a person asked about a handler's call, which comes again if they approve it.
+pub fn give_back_for_approval(call: Call) -> ToolError {
+    call.give_back_for_approval()
 }

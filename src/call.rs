@@ -1,14 +1,15 @@
 //! A call, as handlers, the policy hook and an outcome see it.
 
 use std::any::Any;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::events::ProgressReporter;
 use crate::notices::Notices;
-use crate::resources::Resources;
-use crate::{ErrorKind, ToolError};
+use crate::resources::{HostResources, Resources};
+use crate::{ErrorKind, Settings, ToolError, lock};
 
 /// Which way a call came.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -35,18 +36,58 @@ pub struct Call {
     pub run_id: Arc<str>,
     /// The session that the run was given, or else the host's own.
     pub session_id: Arc<str>,
+    /// Its number in that run, from 0, as in its audit row and its events.
+    pub call_number: u64,
+    /// Whether a person has said yes to it.
+    pub approved: bool,
     pub(crate) context: Option<Arc<dyn Any + Send + Sync>>,
     /// What its caller calls the tool, and so what messages should.
     pub(crate) name_for_caller: String,
     /// Where a backend leaves word for the model.
     pub(crate) notices: Notices,
+    /// `None` if nobody listens.
+    pub(crate) progress: Option<ProgressReporter>,
     /// The memory and threads that a backend's work counts against.
     pub(crate) resources: Resources,
-    /// Why the handler's own parsing stopped the call short of the tool's function, if it did.
-    pub(crate) rejection: Arc<OnceLock<ToolError>>,
+    /// Why the handler stopped the call short of the tool's function, if it did.
+    pub(crate) rejection: Arc<Mutex<Option<Rejection>>>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Rejection {
+    /// The handler's own parsing refused the arguments.
+    Invalid(ToolError),
+    /// The tool's framework wants a person's yes first. These are the call's arguments.
+    NeedsApproval(Value),
 }
 
 impl Call {
+    /// A direct call with ids of its own, for a test of a handler or a hook. Nothing validates it.
+    pub fn new(tool: &str, arguments: Value) -> Self {
+        Self {
+            tool: tool.to_owned(),
+            arguments,
+            via: Via::Direct,
+            run_id: new_id(),
+            session_id: new_id(),
+            call_number: 0,
+            approved: false,
+            context: None,
+            name_for_caller: tool.to_owned(),
+            notices: Notices::default(),
+            progress: None,
+            resources: HostResources::new(&Settings::default()).for_direct_call(),
+            rejection: Arc::default(),
+        }
+    }
+
+    /// The same call, as if its run had been given this context.
+    #[must_use]
+    pub fn with_context(mut self, value: impl Any + Send + Sync) -> Self {
+        self.context = Some(Arc::new(value));
+        self
+    }
+
     /// The value that the run was given with [`RunOptions::context`](crate::RunOptions::context).
     pub fn context<T: Any>(&self) -> Option<&T> {
         self.context.as_ref()?.downcast_ref()
@@ -56,7 +97,14 @@ impl Call {
     ///
     /// The message starts with the tool's name, and has a line for each problem.
     pub(crate) fn reject(&self, error: ToolError) -> ToolError {
-        self.rejection.get_or_init(|| error).clone()
+        *lock(&self.rejection) = Some(Rejection::Invalid(error.clone()));
+        error
+    }
+
+    /// Gives the call back to dispatch, which hands it over again if a person approves it.
+    pub(crate) fn give_back_for_approval(self) -> ToolError {
+        *lock(&self.rejection) = Some(Rejection::NeedsApproval(self.arguments));
+        ToolError::new(ErrorKind::Blocked, "it needs a person's approval")
     }
 }
 

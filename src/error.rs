@@ -4,15 +4,68 @@ use std::fmt;
 use std::path::Path;
 
 use protoagent_generator::internal::{Diagnostic, closest};
+use serde::Serialize;
 
 /// Unusable settings or sources, or a run that couldn't start. It says where, why and what to do.
 ///
 /// A script or a call that fails is not this: see [`Outcome`](crate::Outcome) and
 /// [`ToolError`](crate::ToolError).
 #[derive(Clone)]
-pub struct Error(Vec<Diagnostic>);
+pub struct Error {
+    faults: Vec<Diagnostic>,
+    kind: HostErrorKind,
+}
+
+/// What an [`Error`] is about, and so who can mend it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum HostErrorKind {
+    /// A setting, or a config file.
+    Settings,
+    /// A tool's definition or name.
+    Tools,
+    /// An MCP server that gave no list of its tools.
+    Server,
+    /// The interpreter or the type checker, which is missing or unusable.
+    Interpreter,
+    /// A protection that is required, and that this machine can't give.
+    Sandbox,
+    /// What this one request was given: its script, its files, its program or a tool's name.
+    Input,
+    /// No room for another run or session. Nothing was run, so it can be tried again.
+    Busy,
+    /// A session that has ended.
+    SessionEnded,
+    /// Anything else, such as a full disk.
+    Other,
+}
+
+/// Says what a failure is about.
+pub(crate) trait OfKind<T> {
+    fn of_kind(self, kind: HostErrorKind) -> Result<T, Error>;
+}
+
+impl<T, E: Into<Error>> OfKind<T> for Result<T, E> {
+    fn of_kind(self, kind: HostErrorKind) -> Result<T, Error> {
+        self.map_err(|error| error.into().with_kind(kind))
+    }
+}
 
 impl Error {
+    /// What it is about.
+    pub fn kind(&self) -> HostErrorKind {
+        self.kind
+    }
+
+    /// The first kind that it is given stands, since that comes from nearest to its cause.
+    pub(crate) fn with_kind(mut self, kind: HostErrorKind) -> Self {
+        if self.kind == HostErrorKind::Other {
+            self.kind = kind;
+        }
+        self
+    }
+
     pub(crate) fn new(message: impl Into<String>) -> Self {
         Diagnostic::new(message).into()
     }
@@ -27,7 +80,8 @@ impl Error {
     }
 
     pub(crate) fn from_faults(faults: Vec<Diagnostic>) -> Self {
-        Self(faults)
+        let kind = HostErrorKind::Other;
+        Self { faults, kind }
     }
 
     /// An error of all the faults, unless there are none.
@@ -35,17 +89,17 @@ impl Error {
         if faults.is_empty() {
             Ok(())
         } else {
-            Err(Self(faults))
+            Err(Self::from_faults(faults))
         }
     }
 
     pub(crate) fn into_faults(self) -> Vec<Diagnostic> {
-        self.0
+        self.faults
     }
 
     pub(crate) fn with_help(mut self, help: impl Into<String>) -> Self {
-        if let Some(last) = self.0.pop() {
-            self.0.push(last.with_help(help));
+        if let Some(last) = self.faults.pop() {
+            self.faults.push(last.with_help(help));
         }
         self
     }
@@ -67,13 +121,13 @@ impl Error {
 #[doc(hidden)]
 impl From<Diagnostic> for Error {
     fn from(fault: Diagnostic) -> Self {
-        Self(vec![fault])
+        Self::from_faults(vec![fault])
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let reports: Vec<_> = self.0.iter().map(Diagnostic::to_string).collect();
+        let reports: Vec<_> = self.faults.iter().map(Diagnostic::to_string).collect();
         formatter.write_str(&reports.join("\n"))
     }
 }

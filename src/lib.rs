@@ -68,10 +68,13 @@ mod interpreter;
 mod process;
 mod sandbox;
 
+mod approval;
 mod blocking;
 mod call;
+mod clock;
 mod digest;
 mod error;
+mod events;
 mod files;
 mod nesting;
 mod notices;
@@ -90,10 +93,12 @@ mod watch;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use approval::{Approval, Decision, PolicyVerdict, Question};
 pub use audit::{AuditRow, Sink, ToolStats};
 pub use call::{Call, CallRecord, Via};
 pub use describe::{ToolDefinition, ToolInfo};
-pub use error::Error;
+pub use error::{Error, HostErrorKind};
+pub use events::{Event, EventKind, Stream};
 pub use files::OutputFile;
 pub use handle::Reply;
 pub use host::{Host, Session};
@@ -101,7 +106,7 @@ pub use options::RunOptions;
 pub use protoagent_runtime::{Error as ToolError, ErrorKind, Output};
 pub use run::Outcome;
 pub use sandbox::Confinement;
-pub use settings::{Detail, Grants, RateLimit, Sandbox, Settings, Transport};
+pub use settings::{Confidential, Detail, Grants, RateLimit, Sandbox, Settings, Transport};
 pub use tool::Tool;
 
 #[cfg(doctest)]

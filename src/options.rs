@@ -8,9 +8,11 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 
-use crate::Settings;
+use crate::approval::Approver;
+use crate::events::Listeners;
 use crate::files::{InputContent, InputFile};
 use crate::selection::Fence;
+use crate::{Decision, Event, Question, Settings, Stream};
 
 /// Options for one run or one direct call.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +24,8 @@ pub struct RunOptions {
     pub(crate) max_calls: Option<usize>,
     pub(crate) output_truncate: Option<usize>,
     pub(crate) files: Vec<InputFile>,
+    pub(crate) approver: Option<Approver>,
+    pub(crate) listeners: Listeners,
     /// Set when a person runs the script as a command.
     pub(crate) command_line: Option<CommandLine>,
     cancel: Option<Shared<BoxFuture<'static, ()>>>,
@@ -50,12 +54,6 @@ impl std::fmt::Debug for CommandLine {
             .debug_struct("CommandLine")
             .finish_non_exhaustive()
     }
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Stream {
-    Stdout,
-    Stderr,
 }
 
 /// What one run may use.
@@ -88,6 +86,23 @@ impl RunOptions {
     #[must_use]
     pub fn context(mut self, value: impl Any + Send + Sync) -> Self {
         self.context = Some(Arc::new(value));
+        self
+    }
+
+    /// Who is asked about this run's calls, in place of the [host's](crate::Host::set_approver).
+    #[must_use]
+    pub fn approver<F>(mut self, ask: impl Fn(Question) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Decision> + Send + 'static,
+    {
+        self.approver = Some(Approver::infallible(ask));
+        self
+    }
+
+    /// Adds a listener to this run's events, beside the [host's](crate::Host::on_event).
+    #[must_use]
+    pub fn on_event(mut self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
+        self.listeners.add(listener);
         self
     }
 

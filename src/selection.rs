@@ -1,4 +1,4 @@
-//! The words that name tools in `tools`, `allow`, `deny` and a fence.
+//! The words that name tools in `tools`, `allow`, `deny`, `ask` and a fence.
 
 use std::fmt;
 
@@ -12,7 +12,34 @@ use crate::Settings;
 pub(crate) enum Selector {
     Name(String),
     UserTool(String),
-    Server { name: String, read_only: bool },
+    Server { name: String, part: ServerPart },
+}
+
+/// Which of a server's tools a selector means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum ServerPart {
+    All,
+    ReadOnly,
+    /// All that aren't marked read-only.
+    Writes,
+}
+
+impl ServerPart {
+    fn suffix(self) -> &'static str {
+        match self {
+            Self::All => "",
+            Self::ReadOnly => ":read-only",
+            Self::Writes => ":writes",
+        }
+    }
+
+    fn has(self, tool: &Definition) -> bool {
+        match self {
+            Self::All => true,
+            Self::ReadOnly => tool.read_only,
+            Self::Writes => !tool.read_only,
+        }
+    }
 }
 
 impl Selector {
@@ -20,11 +47,12 @@ impl Selector {
         if let Some(name) = word.strip_prefix("python_tools:") {
             Self::UserTool(name.to_owned())
         } else if let Some(server) = word.strip_prefix("mcp:") {
-            let read_only = server.strip_suffix(":read-only");
-            Self::Server {
-                name: read_only.unwrap_or(server).to_owned(),
-                read_only: read_only.is_some(),
-            }
+            let (name, part) = [ServerPart::ReadOnly, ServerPart::Writes]
+                .into_iter()
+                .find_map(|part| Some((server.strip_suffix(part.suffix())?, part)))
+                .unwrap_or((server, ServerPart::All));
+            let name = name.to_owned();
+            Self::Server { name, part }
         } else {
             Self::Name(word.to_owned())
         }
@@ -34,9 +62,9 @@ impl Selector {
         match self {
             Self::Name(name) => tool.name == *name,
             Self::UserTool(name) => tool.name == *name && tool.source == SourceId::UserTools,
-            Self::Server { name, read_only } => {
+            Self::Server { name, part } => {
                 let is_of_server = matches!(&tool.source, SourceId::Mcp(server) if server == name);
-                is_of_server && (tool.read_only || !read_only)
+                is_of_server && part.has(tool)
             }
         }
     }
@@ -83,10 +111,7 @@ impl fmt::Display for Selector {
         match self {
             Self::Name(name) => formatter.write_str(name),
             Self::UserTool(name) => write!(formatter, "python_tools:{name}"),
-            Self::Server { name, read_only } => {
-                let suffix = if *read_only { ":read-only" } else { "" };
-                write!(formatter, "mcp:{name}{suffix}")
-            }
+            Self::Server { name, part } => write!(formatter, "mcp:{name}{}", part.suffix()),
         }
     }
 }
@@ -124,6 +149,7 @@ pub(crate) struct Selection {
     pub(crate) is_explicit: bool,
     pub(crate) allow: Vec<Selector>,
     pub(crate) deny: Vec<Selector>,
+    pub(crate) ask: Vec<Selector>,
     pub(crate) fence: Fence,
     pub(crate) skip_validation: Vec<Selector>,
 }
@@ -135,6 +161,7 @@ impl Selection {
             is_explicit: settings.selects_explicitly(),
             allow: parse_all(settings.tools.iter().flatten().chain(&settings.allow)),
             deny: parse_all(&settings.deny),
+            ask: parse_all(&settings.ask),
             fence: settings.fence.as_ref().map(Fence::new).unwrap_or_default(),
             skip_validation: parse_all(&settings.skip_validation),
         }
@@ -146,7 +173,7 @@ impl Selection {
             let is_read_only = matches!(
                 selector,
                 Selector::Server {
-                    read_only: true,
+                    part: ServerPart::ReadOnly,
                     ..
                 }
             );
@@ -176,7 +203,13 @@ mod tests {
 
     #[test]
     fn a_selector_is_shown_as_it_was_written() {
-        for word in ["a", "python_tools:a", "mcp:git", "mcp:git:read-only"] {
+        for word in [
+            "a",
+            "python_tools:a",
+            "mcp:git",
+            "mcp:git:read-only",
+            "mcp:git:writes",
+        ] {
             assert_eq!(Selector::parse(word).to_string(), word);
         }
     }
@@ -198,6 +231,7 @@ mod tests {
         assert_eq!(matches("python_tools:git_log"), [false, false, true]);
         assert_eq!(matches("mcp:git"), [true, true, false]);
         assert_eq!(matches("mcp:git:read-only"), [true, false, false]);
+        assert_eq!(matches("mcp:git:writes"), [false, true, false]);
     }
 
     #[test]

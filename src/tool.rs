@@ -13,12 +13,24 @@ use serde::de::DeserializeOwned;
 use serde::de::value::MapDeserializer;
 use serde_json::{Value, json};
 
+use crate::error::OfKind;
 use crate::resources::Resources;
 use crate::text::{QUOTED_CHARS, shorten};
-use crate::{Call, Error, ErrorKind, Output, ToolError};
+use crate::{Call, Error, ErrorKind, HostErrorKind, Output, ToolError};
 
 pub(crate) type Handler =
     Arc<dyn Fn(Call) -> BoxFuture<'static, Result<Output, ToolError>> + Send + Sync>;
+
+pub(crate) fn handler_of<F, R>(function: impl Fn(Call) -> F + Send + Sync + 'static) -> Handler
+where
+    F: Future<Output = Result<R, ToolError>> + Send + 'static,
+    R: Into<Output>,
+{
+    Arc::new(move |call| {
+        let result = function(call);
+        Box::pin(async { result.await.map(Into::into) })
+    })
+}
 
 /// A tool to [register](crate::Host::register). Its future is dropped if the call is cancelled or times out.
 #[derive(Clone)]
@@ -26,6 +38,8 @@ pub struct Tool {
     pub(crate) definition: Definition,
     pub(crate) handler: Handler,
     pub(crate) needs_person: bool,
+    /// Whether an adapter took it over from a framework.
+    pub(crate) is_adopted: bool,
 }
 
 impl Tool {
@@ -40,14 +54,11 @@ impl Tool {
         F: Future<Output = Result<R, ToolError>> + Send + 'static,
         R: Into<Output>,
     {
-        let handler: Handler = Arc::new(move |call| {
-            let result = handler(call);
-            Box::pin(async { result.await.map(Into::into) })
-        });
         Self {
             definition: Definition::new(name, SourceId::Host, description, parameters),
-            handler,
+            handler: handler_of(handler),
             needs_person: false,
+            is_adopted: false,
         }
     }
 
@@ -96,9 +107,10 @@ impl Tool {
 
     /// The tools of a [`ToolSet`], such as the dispatcher of generated bindings.
     pub fn from_set(set: impl ToolSet) -> Result<Vec<Self>, Error> {
-        let loaded = read_stream("the tool set's definitions", set.definitions().as_bytes())?;
+        let loaded = read_stream("the tool set's definitions", set.definitions().as_bytes())
+            .of_kind(HostErrorKind::Tools)?;
         if !loaded.faults.is_empty() {
-            return Err(Error::from_faults(loaded.faults));
+            return Err(Error::from_faults(loaded.faults)).of_kind(HostErrorKind::Tools);
         }
         let set = Arc::new(set);
         let handler: Handler = Arc::new(move |call| {
@@ -111,6 +123,7 @@ impl Tool {
                 definition,
                 handler: Arc::clone(&handler),
                 needs_person: false,
+                is_adopted: false,
             }
         };
         Ok(loaded.definitions.into_iter().map(tool).collect())

@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import dataclasses
 import inspect
 import json
 import weakref
-from collections.abc import Awaitable, Iterable, Mapping
+from collections.abc import Awaitable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Callable, TypedDict, TypeVar, Union, overload
 
-from . import _native, _run_options, _settings
+from . import _native, _run_options, _settings, _tracing
+from ._callbacks import Callbacks
 from ._loaded import is_instance
-from ._operation import DEPTH, Callbacks, Operation, outcome_of
+from ._operation import DEPTH, Operation, outcome_of
 from ._results import read_result
 from ._run_options import RunOptions
 from ._session import Session
 from ._settings import Path, Settings
 from ._tool import Tool, dump_any
 from ._types import (
+    Approve,
     AuditRow,
     Call,
+    Event,
     Form,
     HostError,
     Outcome,
@@ -30,6 +35,7 @@ from ._types import (
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
+    from opentelemetry.trace import TracerProvider
     from typing_extensions import Self, Unpack
 
 Verdict = Union[str, bool, None]
@@ -49,8 +55,12 @@ class Host:
 
     Args:
         config: A TOML file of settings, which keywords override.
-        policy: Sees each valid call. It returns None or True to allow it, or else a reason.
+        policy: Sees each valid call. It returns None or True to allow it, "ask" to leave it to a
+            person, or else a reason.
+        approve: Asks a person about a call. With none, calls that need approval are refused.
         on_audit: Gets a row for every call, as it ends.
+        on_event: Gets what happens in runs and calls, as it happens.
+        tracer_provider: Where OpenTelemetry spans go, in place of the global provider.
         settings: The keys of a config file.
     """
 
@@ -59,13 +69,16 @@ class Host:
         *,
         config: Path | None = None,
         policy: Callable[[Call], Verdict | Awaitable[Verdict]] | None = None,
+        approve: Approve | None = None,
         on_audit: Callable[[AuditRow], object] | None = None,
+        on_event: Callable[[Event], object] | None = None,
+        tracer_provider: TracerProvider | None = None,
         **settings: Unpack[Settings],
     ) -> None:
-        for keyword, callback in ("policy", policy), ("on_audit", on_audit):
-            if callback is not None and not callable(callback):
-                raise HostError(f"`{keyword}` must be a function, not {callback!r}")
-        self._callbacks = Callbacks(policy=policy, on_audit=on_audit)
+        _check_callable(policy=policy, on_audit=on_audit)
+        callbacks = Callbacks(policy=policy, on_audit=on_audit)
+        self._callbacks = _with_hooks(callbacks, approve, on_event)
+        self._tracer_provider = tracer_provider
         self._core = _native.Core(
             config,
             _settings.encode(settings),
@@ -104,21 +117,44 @@ class Host:
         """
 
         def add(tool: Registered) -> Registered:
-            converted = _to_tool(tool, parameters)
-            tool_name = name or converted.name
-            if tool_name is None or tool_name == "<lambda>":
-                raise HostError(f"{tool!r} has no name: pass `name=`")
-            definition = {
-                "name": tool_name,
-                "description": converted.description if description is None else description,
-                "parameters": converted.parameters,
-                "returns": converted.returns if returns is None else dict(returns),
-                "needs_person": bool(needs_person),
-            }
-            self._add(tool_name, converted, json.dumps(definition))
+            try:
+                converted = _to_tool(tool, parameters)
+            except HostError as error:
+                error.kind = "tools"
+                raise
+            named = dataclasses.replace(
+                converted,
+                name=name or converted.name,
+                description=converted.description if description is None else description,
+                returns=converted.returns if returns is None else dict(returns),
+            )
+            if named.name is None or named.name == "<lambda>":
+                raise HostError(f"{tool!r} has no name: pass `name=`", "tools")
+            self._add(named, needs_person=bool(needs_person))
             return tool
 
         return add if tool is None else add(tool)
+
+    @contextmanager
+    def fake(self, tool: str, function: Callable[..., Any]) -> Iterator[None]:
+        """Has `function` answer in place of a tool inside a `with` block, for a test.
+
+        The tool may be of any source, even a saved definition. Its schemas and every check stay.
+        `function` gets a call's JSON arguments as keywords.
+        """
+        _check_callable(function=function)
+        fakes = self._callbacks.fakes
+        outer = fakes.get(tool)
+        fakes[tool] = lambda call: function(**call.arguments)
+        try:
+            self._core.add_fake(tool)
+            yield
+        finally:
+            if outer is None:
+                self._core.remove_fake(tool)
+                del fakes[tool]
+            else:
+                fakes[tool] = outer
 
     def run(
         self,
@@ -135,8 +171,8 @@ class Host:
             session_id: Who the run is for. Audit rows name it, and only runs with the same id can
                 read its kept output. It keeps no variables: see `session`.
             fence: Narrows the run to these tools. It never adds one.
-            options: `files` for its scratch folder, and its own `timeout`, `max_calls` and
-                `output_truncate`.
+            options: `files` for its scratch folder, and its own `timeout`, `max_calls`,
+                `output_truncate`, `approve` and `on_event`.
         """
         operation = self._operation("run", fence, options, script=script, session_id=session_id)
         return outcome_of(operation.wait(), operation)
@@ -205,9 +241,12 @@ class Host:
         *,
         session_id: str | None = None,
         fence: Iterable[str] | None = None,
+        approve: Approve | None = None,
+        on_event: Callable[[Event], object] | None = None,
     ) -> Any:
         """Calls a selected tool, under a script's policy and audit. Raises `ToolError`."""
-        return read_result(self._call_operation(tool, arguments, session_id, fence).wait())
+        hooks = RunOptions(approve=approve, on_event=on_event)
+        return read_result(self._call_operation(tool, arguments, session_id, fence, hooks).wait())
 
     async def acall(
         self,
@@ -216,9 +255,12 @@ class Host:
         *,
         session_id: str | None = None,
         fence: Iterable[str] | None = None,
+        approve: Approve | None = None,
+        on_event: Callable[[Event], object] | None = None,
     ) -> Any:
         """`call`, with an async tool on this loop."""
-        operation = self._call_operation(tool, arguments, session_id, fence)
+        hooks = RunOptions(approve=approve, on_event=on_event)
+        operation = self._call_operation(tool, arguments, session_id, fence, hooks)
         return read_result(await operation.wait_async())
 
     def execute_code_definition(
@@ -300,15 +342,37 @@ class Host:
     async def __aexit__(self, *exception: object) -> None:
         await self.aclose()
 
-    def _add(self, name: str, tool: Tool, definition: str) -> None:
+    def _adopt(self, tool: Tool) -> None:
+        """Registers and allows a framework's tool, in place of its earlier self."""
+        self._add(tool, is_adopted=True)
+
+    def _offer(
+        self, fence: Iterable[str] | None, session_id: str | None, options: RunOptions
+    ) -> Operation:
+        """`model_tools` in MCP's form, with the look-up tools only if the catalog needs them."""
+        return self._operation("framework_tools", fence, options, session_id=session_id)
+
+    def _add(self, tool: Tool, *, needs_person: bool = False, is_adopted: bool = False) -> None:
+        assert tool.name is not None
+        definition = {
+            "name": tool.name,
+            "description": tool.description,
+            "parameters": tool.parameters,
+            "returns": tool.returns,
+            "needs_person": needs_person,
+            "is_adopted": is_adopted,
+        }
+        text = json.dumps(definition)
         # The handler goes in first, since a run on another thread may call it at once.
-        is_new = self._callbacks.tools.setdefault(name, tool) is tool
+        tools = self._callbacks.tools
+        is_new = tools.setdefault(tool.name, tool) is tool
         try:
-            self._core.register(definition)
+            self._core.register(text)
         except HostError:
             if is_new:
-                del self._callbacks.tools[name]
+                del tools[tool.name]
             raise
+        tools[tool.name] = tool
 
     def _call_operation(
         self,
@@ -316,13 +380,16 @@ class Host:
         arguments: Mapping[str, Any] | None,
         session_id: str | None,
         fence: Iterable[str] | None,
+        options: RunOptions,
     ) -> Operation:
         try:
             text = json.dumps({} if arguments is None else dict(arguments), default=dump_any)
         except (TypeError, ValueError, RecursionError) as error:
             message = f"{tool}: the arguments aren't a JSON object: {error}"
             raise ToolError(message, "arguments") from None
-        return self._operation("call", fence, tool=tool, arguments=text, session_id=session_id)
+        return self._operation(
+            "call", fence, options, tool=tool, arguments=text, session_id=session_id
+        )
 
     def _handle_operation(
         self,
@@ -344,11 +411,34 @@ class Host:
         options: RunOptions | None = None,
         **parameters: object,
     ) -> Operation:
-        parameters.update(_run_options.encode(options or {}))
+        options = options or {}
+        callbacks = _with_hooks(self._callbacks, options.get("approve"), options.get("on_event"))
+        spans = _tracing.spans_for(self._tracer_provider)
+        parameters.update(_run_options.encode(options))
         parameters["depth"] = DEPTH.get()
+        parameters["has_approver"] = callbacks.approve is not None
+        parameters["wants_events"] = bool(callbacks.on_event) or spans is not None
         request = json.dumps({"method": method, "fence": _as_list(fence), **parameters})
         # Through `self`, so that the host isn't collected, and so closed, in mid-operation.
-        return Operation(lambda socket: self._core.start(request, socket), self._callbacks)
+        return Operation(lambda socket: self._core.start(request, socket), callbacks, spans)
+
+
+def _with_hooks(
+    callbacks: Callbacks, approve: Approve | None, on_event: Callable[[Event], object] | None
+) -> Callbacks:
+    """The same tools and fakes, with `approve` in place of any other, and one more listener."""
+    _check_callable(approve=approve, on_event=on_event)
+    if approve is not None:
+        callbacks = dataclasses.replace(callbacks, approve=approve)
+    if on_event is not None:
+        callbacks = dataclasses.replace(callbacks, on_event=(*callbacks.on_event, on_event))
+    return callbacks
+
+
+def _check_callable(**functions: object) -> None:
+    for keyword, function in functions.items():
+        if function is not None and not callable(function):
+            raise HostError(f"`{keyword}` must be a function, not {function!r}", "settings")
 
 
 def _close(core: _native.Core) -> None:

@@ -1,6 +1,6 @@
-"""One request to the host: waits for its events, and runs the callbacks that they ask for."""
+"""One request to the host: waits for its messages, and runs the callbacks that they ask for."""
 
-# Whatever a callback raises becomes an answer or a warning.
+# Whatever a listener raises becomes a warning.
 # ruff: noqa: BLE001
 
 from __future__ import annotations
@@ -10,7 +10,6 @@ import concurrent.futures
 import functools
 import inspect
 import json
-import logging
 import math
 import os
 import socket
@@ -19,15 +18,14 @@ from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
-from dataclasses import dataclass, field
 from typing import Any, Callable
 
-from . import _langgraph, _native
+from . import _langgraph, _native, _tracing
+from ._callbacks import Callback, Callbacks, NeedsApproval, Rejection, describe_error, log
 from ._jobs import WORKERS, Job
-from ._tool import Tool
-from ._types import AuditRow, Call, HostError, Outcome, ToolError, read_outcome, read_record
+from ._types import AuditRow, Event, HostError, Outcome, ToolError, read_outcome, read_record
 
-log = logging.getLogger("protoagent_host")
+__all__ = ["DEPTH", "NeedsApproval", "Operation", "Rejection", "outcome_of"]
 
 # On Windows, or when another thread takes the signal, Ctrl-C doesn't end a wait.
 SIGNAL_CHECK_SECONDS = 0.2
@@ -40,29 +38,19 @@ ABORT_SECONDS = 3.0
 DEPTH: ContextVar[int] = ContextVar("protoagent_depth", default=0)
 
 
-class Rejection(ToolError):
-    """A handler refused a call before the tool's function was reached, so the call didn't run.
-
-    The message starts with the tool's name, and has a line for each problem.
-    """
-
-
-@dataclass
-class Callbacks:
-    """The caller's functions that an operation may have to run."""
-
-    tools: dict[str, Tool] = field(default_factory=dict)
-    policy: Callable[[Call], Any] | None = None
-    on_audit: Callable[[AuditRow], Any] | None = None
-
-
 class Operation:
-    """One request. The host writes to a socket whenever it has events for `take_events`."""
+    """One request. The host writes to a socket whenever it has messages for `take_messages`."""
 
-    def __init__(self, start: Callable[[int], _native.Operation], callbacks: Callbacks) -> None:
+    def __init__(
+        self,
+        start: Callable[[int], _native.Operation],
+        callbacks: Callbacks,
+        spans: _tracing.Spans | None = None,
+    ) -> None:
         self.warnings: list[str] = []
         self._start = start
         self._callbacks = callbacks
+        self._spans = spans
         self._context = copy_context()
         self._context.run(DEPTH.set, DEPTH.get() + 1)
         self._answers_are_withheld = self._context.run(_langgraph.withhold_answers)
@@ -71,7 +59,7 @@ class Operation:
         self._blocks_loop = False
         self._is_cancelled = False
         self._jobs: dict[int, Job] = {}
-        self._audits: list[Future[Any]] = []
+        self._listening: list[Future[Any]] = []
         self._cause: BaseException | None = None
         self._ending: dict[str, Any] | None = None
 
@@ -123,11 +111,11 @@ class Operation:
         while self._ending is None and time.monotonic() < deadline:
             with suppress(socket.timeout):
                 self._socket.recv(1024)
-            self._handle_events()
+            self._handle_messages()
 
     def _block_for_callbacks(self) -> None:
-        if self._audits:
-            concurrent.futures.wait(self._audits)
+        if self._listening:
+            concurrent.futures.wait(self._listening)
         if cleaning_up := self._cancel_jobs():
             concurrent.futures.wait(cleaning_up, CLEANUP_SECONDS)
 
@@ -135,7 +123,7 @@ class Operation:
         try:
             while self._ending is None:
                 await loop.sock_recv(self._socket, 1024)
-                self._handle_events()
+                self._handle_messages()
         except BaseException as error:
             if isinstance(error, asyncio.CancelledError):  # The loop itself is shutting down.
                 for job in self._jobs.copy().values():
@@ -143,7 +131,7 @@ class Operation:
             self._abort()
             raise
         cleaning_up = self._cancel_jobs()
-        await _wait_for_all(self._audits, timeout=None)
+        await _wait_for_all(self._listening, timeout=None)
         await _wait_for_all(cleaning_up, timeout=CLEANUP_SECONDS)
 
     def _cancel(self) -> None:
@@ -155,88 +143,68 @@ class Operation:
         if self._process != os.getpid():
             return
         self._cancel()
-        # Bounded, since an interrupt may have struck with the last event in hand.
+        # Bounded, since an interrupt may have struck with the last message in hand.
         self._block_until_end(timeout=ABORT_SECONDS)
         cleaning_up = self._cancel_jobs()
         if self._loop is None:
-            concurrent.futures.wait(cleaning_up + self._audits, CLEANUP_SECONDS)
+            concurrent.futures.wait(cleaning_up + self._listening, CLEANUP_SECONDS)
 
-    def _handle_events(self) -> None:
-        for event in json.loads(self._native.take_events()):
-            kind = event["event"]
-            if kind in ("tool", "policy") and not self._is_cancelled:
-                self._start_job(kind, event["id"], event["call"])
-            elif kind == "abandon" and (job := self._jobs.get(event["id"])):
+    def _handle_messages(self) -> None:
+        for message in json.loads(self._native.take_messages()):
+            kind = message["message"]
+            if kind == "job" and not self._is_cancelled:
+                self._start_job(message)
+            elif kind == "abandon" and (job := self._jobs.get(message["id"])):
                 job.cancel()
             elif kind == "audit":
-                self._audit(read_record(AuditRow, event["row"]))
+                assert self._callbacks.on_audit is not None
+                row = read_record(AuditRow, message["row"])
+                self._tell(self._callbacks.on_audit, row, "the audit callback")
+            elif kind == "event":
+                self._tell_of_event(read_record(Event, message["event"]))
             elif kind == "end":
-                self._ending = event["ending"]
-                for warning in event["warnings"]:
+                self._ending = message["ending"]
+                for warning in message["warnings"]:
                     self._warn(warning)
 
-    def _start_job(self, kind: str, id: int, fields: Mapping[str, Any]) -> None:
-        call = read_record(Call, fields)
-        name = fields["name_for_caller"]
+    def _start_job(self, message: Mapping[str, Any]) -> None:
+        callback = Callback(message, self._callbacks, self._native)
         if not self._answers_are_withheld and self._context.copy().run(_langgraph.can_interrupt):
-            self._fail(id, _langgraph.refusal(name), "blocked")
+            callback.fail(_langgraph.refusal(callback.name_for_caller), "blocked")
             return
-        if kind == "tool":
-            function = self._callbacks.tools[call.tool].handler
-            answer = self._answer_tool
-        else:
-            assert self._callbacks.policy is not None
-            function = self._callbacks.policy
-            answer = self._answer_policy
+        context = self._context.copy()
+        if self._spans is not None:
+            self._spans.make_current(callback.call.call_number, context)
         job = Job(self._loop, self._blocks_loop)
-        self._jobs[id] = job
-        job.finished.add_done_callback(functools.partial(answer, id, call, name))
-        job.finished.add_done_callback(lambda _: self._jobs.pop(id))
-        job.start(function, call, self._context)
+        self._jobs[message["id"]] = job
+        job.finished.add_done_callback(functools.partial(self._finish_job, message["id"], callback))
+        job.start(callback.function, callback.call, context)
 
-    def _answer_tool(self, id: int, call: Call, name: str, finished: Future[Any]) -> None:
+    def _finish_job(self, id: int, callback: Callback, finished: Future[Any]) -> None:
+        # Before the answer, which may end the operation.
         error = finished.exception()
-        if error is None:
-            try:
-                result = self._callbacks.tools[call.tool].dump(finished.result())
-                self._native.succeed(id, json.dumps(result, allow_nan=False))
-                return
-            except Exception as cause:
-                error = ToolError(f"{call.tool}: it ran, but its result isn't JSON data: {cause}")
-        self._cause = error
-        log.debug("the tool %s failed", call.tool, exc_info=error)
-        if _langgraph.is_interrupt(error):
-            error = ToolError(f"{name} asked for a person in mid-call, and none can answer")
-        elif not isinstance(error, ToolError):
-            error = ToolError(f"{call.tool}: {_describe(error)}")
-        if isinstance(error, Rejection):
-            self._native.reject(id, _error_json(str(error), error.kind))
-        else:
-            self._fail(id, str(error), error.kind)
-
-    def _answer_policy(self, id: int, call: Call, name: str, finished: Future[Any]) -> None:
-        if (error := finished.exception()) is not None:
-            self._cause = error
-            log.debug("the policy hook raised on %s", call.tool, exc_info=error)
-            self._fail(id, _describe(error))
-        elif (verdict := finished.result()) is None or verdict is True:
-            self._native.succeed(id, "null")
-        elif verdict is False or isinstance(verdict, str):
-            self._fail(id, verdict or f"the policy hook refused `{name}`")
-        else:
-            answer = f"the policy hook's answer is of type {type(verdict).__name__}"
-            self._fail(id, f"{answer}, not None, a bool or a reason")
-
-    def _fail(self, id: int, message: str, kind: str = "tool") -> None:
-        self._native.fail(id, _error_json(message, kind))
-
-    def _audit(self, row: AuditRow) -> None:
-        """Calls back in the caller's own thread, which keeps rows in order."""
-        assert self._callbacks.on_audit is not None
+        self._cause = None if isinstance(error, NeedsApproval) else error
         try:
-            result = self._context.copy().run(self._callbacks.on_audit, row)
+            callback.answer(finished)
+        finally:
+            del self._jobs[id]
+
+    def _tell_of_event(self, event: Event) -> None:
+        if self._spans is not None:
+            self._tell(self._spans.record, event, "OpenTelemetry")
+        for listener in self._callbacks.on_event:
+            self._tell(listener, event, "`on_event`")
+
+    def _tell(self, listener: Callable[[Any], Any], news: object, name: str) -> None:
+        """Calls back in the caller's own thread, which keeps rows and events in order."""
+
+        def warn(error: Exception) -> None:
+            self._warn(f"{name} raised, so it may have missed calls: {describe_error(error)}")
+
+        try:
+            result = self._context.copy().run(listener, news)
         except Exception as error:
-            self._audit_failed(error)
+            warn(error)
             return
         if inspect.isawaitable(result):
 
@@ -244,14 +212,11 @@ class Operation:
                 try:
                     await result
                 except Exception as error:
-                    self._audit_failed(error)
+                    warn(error)
 
             job = Job(self._loop, self._blocks_loop)
-            self._audits.append(job.finished)
+            self._listening.append(job.finished)
             job.start(finish, None, self._context)
-
-    def _audit_failed(self, error: Exception) -> None:
-        self._warn(f"the audit callback raised, so it may have missed calls: {_describe(error)}")
 
     def _warn(self, warning: str) -> None:
         if warning not in self.warnings:
@@ -269,8 +234,8 @@ class Operation:
         assert self._ending is not None
         if failure := self._ending.get("tool_error"):
             raise ToolError(failure["error"], failure["kind"]) from self._cause
-        if "host_error" in self._ending:
-            raise HostError(self._ending["host_error"])
+        if failure := self._ending.get("host_error"):
+            raise HostError(failure["error"], failure["kind"])
         return self._ending["value"]
 
 
@@ -291,15 +256,3 @@ def _completion(future: Future[Any]) -> asyncio.Future[None]:
     ended.set_running_or_notify_cancel()
     future.add_done_callback(lambda _: ended.set_result(None))
     return asyncio.wrap_future(ended)
-
-
-def _error_json(message: str, kind: str) -> str:
-    message = message.encode(errors="backslashreplace").decode()
-    return json.dumps({"error": message, "kind": str(kind)})
-
-
-def _describe(error: BaseException) -> str:
-    try:
-        return f"{type(error).__name__}: {error}".removesuffix(": ")
-    except Exception:
-        return type(error).__name__

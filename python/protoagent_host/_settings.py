@@ -34,12 +34,16 @@ class Settings(TypedDict, total=False):
 
     # Generated from src/settings/mod.rs by `INSTA_UPDATE=always cargo test`.
     mcp_config: Paths | None
+    mcp_servers: Mapping[str, Mapping[str, object]] | None
+    secrets: Mapping[str, str] | None
     schemas: Paths | None
     tools_dir: Paths | None
     workspace: Paths | None
     tools: Collection[str] | None
     allow: Collection[str] | None
     deny: Collection[str] | None
+    ask: Collection[str] | None
+    approval_timeout: Seconds | None
     fence: Collection[str] | None
     skip_validation: Collection[str] | None
     python: Path | None
@@ -66,6 +70,7 @@ class Settings(TypedDict, total=False):
     detail: Literal["names", "signatures", "full"] | None
     budget: int | None
     rate_limits: Mapping[str, RateLimit] | None
+    session_rate_limits: Mapping[str, RateLimit] | None
     grants: Mapping[str, Grants] | None
     script_grants: Grants | None
 
@@ -81,7 +86,7 @@ def encode(settings: Settings) -> str:
                 given[key] = json.loads(json.dumps(value, default=_plain, allow_nan=False))
             except (TypeError, ValueError) as error:
                 hint = " (a callback goes in `on_audit`)" if key == "audit" else ""
-                raise HostError(f"`{key}`: {error}{hint}") from None
+                raise HostError(f"`{key}`: {error}{hint}", "settings") from None
     return json.dumps(given)
 
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Callable, Literal, TypeVar, Union
 
 ErrorKind = Literal["arguments", "blocked", "timeout", "tool"]
 """Why a call failed."""
@@ -14,12 +14,36 @@ Form = Literal["openai", "anthropic", "mcp"]
 """The API whose layout a tool's definition has."""
 Via = Literal["ptc", "direct"]
 """Where a call came from: a script ("programmatic tool calling"), or `Host.call`."""
+HostErrorKind = Literal[
+    "settings",
+    "tools",
+    "server",
+    "interpreter",
+    "sandbox",
+    "input",
+    "busy",
+    "session_ended",
+    "other",
+]
+"""What a `HostError` is about."""
+Approval = Literal["approved", "declined", "expired"]
+"""What came of asking a person about a call."""
+Decision = Union[bool, Literal["for_run", "all", "none"]]
+"""A person's answer: to this call, yes to its tool for the run, or to all that wait together."""
+EventKind = Literal[
+    "run_began", "output", "call_began", "call_waits", "call_progress", "call_ended", "run_ended"
+]
+"""What an `Event` tells of."""
 
 Record = TypeVar("Record")
 
 
 class HostError(Exception):
     """Unusable settings, sources or tools, or a run that couldn't start."""
+
+    def __init__(self, message: object = "", kind: HostErrorKind = "other") -> None:
+        super().__init__(message)
+        self.kind = kind
 
 
 class ToolError(RuntimeError):
@@ -39,6 +63,60 @@ class Call:
     via: Via
     run_id: str
     session_id: str
+    call_number: int = 0
+    """Its number in the run, as in its audit row and its events."""
+    approved: bool = False
+    """Whether a person has said yes to it."""
+
+
+@dataclass(frozen=True)
+class Question(Call):
+    """A call that waits for a person."""
+
+    text: str = ""
+    """The question in words, with the exact arguments, which can't add a line or hide a character."""
+    also_waiting: list[Call] = field(default_factory=list)
+    """The run's other calls of the tool that wait with it. "all" and "none" answer for them too."""
+    text_for_all: str = ""
+    """The question about it and those."""
+
+
+Approve = Callable[[Question], Union[Decision, Awaitable[Decision]]]
+
+
+@dataclass(frozen=True)
+class Event:
+    """One thing that happened in a run or a direct call. Fields that its kind lacks are None."""
+
+    kind: EventKind
+    run_id: str
+    session_id: str
+    call_number: int | None = None
+    tool: str | None = None
+    via: Via | None = None
+    arguments: Any = None
+    stream: Literal["stdout", "stderr"] | None = None
+    text: str | None = None
+    progress: float | None = None
+    total: float | None = None
+    message: str | None = None
+    success: bool | None = None
+    error_kind: ErrorKind | None = None
+    approval: Approval | None = None
+    summary: str | None = None
+    duration_ms: float | None = None
+
+    def __repr__(self) -> str:
+        values = [f"{name}={value!r}" for name, value in vars(self).items() if value is not None]
+        return f"Event({', '.join(values)})"
+
+
+@dataclass(frozen=True)
+class WithBlocks:
+    """A handler's result as JSON data, with MCP content blocks such as images beside it."""
+
+    result: Any
+    blocks: list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -147,6 +225,7 @@ class AuditRow:
     kind: ErrorKind | None
     hash: str | None
     call_number: int = 0
+    approval: Approval | None = None
 
 
 @dataclass(frozen=True)
@@ -161,6 +240,8 @@ class ToolInfo:
     bridged: bool
     reason: str | None
     hash: str | None
+    asks: bool = False
+    """Whether the setting `ask` has each call of it wait for a person."""
 
 
 def read_record(record: type[Record], values: Mapping[str, Any], **parts: Any) -> Record:

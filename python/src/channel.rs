@@ -5,17 +5,27 @@ use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use protoagent_tools::{AuditRow, Call, ToolError, binding};
+use protoagent_tools::{AuditRow, Error, Event, HostErrorKind, Output, ToolError};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
+use crate::callbacks::SharedCall;
+
 pub(crate) enum Answer {
-    Value(Value),
+    Output(Output),
     Failure(ToolError),
     /// A failure that came before the tool's function was reached.
     Rejection(ToolError),
+    /// A person must say yes first.
+    NeedsApproval,
+}
+
+impl Answer {
+    pub(crate) fn caller_is_gone() -> Self {
+        Self::Failure(ToolError::tool("the Python caller is gone"))
+    }
 }
 
 tokio::task_local! {
@@ -23,16 +33,27 @@ tokio::task_local! {
     pub(crate) static CURRENT: Arc<Channel>;
 }
 
+/// Which of the caller's functions is to run.
 #[derive(Serialize)]
-#[serde(tag = "event", rename_all = "snake_case")]
-pub(crate) enum Event {
-    Tool {
-        id: u64,
-        call: Value,
+#[serde(tag = "name", rename_all = "snake_case")]
+pub(crate) enum Task {
+    Tool,
+    Fake,
+    Policy,
+    Approve {
+        text: String,
+        text_for_all: String,
+        also_waiting: Vec<SharedCall>,
     },
-    Policy {
+}
+
+#[derive(Serialize)]
+#[serde(tag = "message", rename_all = "snake_case")]
+pub(crate) enum Message {
+    Job {
         id: u64,
-        call: Value,
+        task: Task,
+        call: SharedCall,
     },
     /// Nobody waits for this answer any more.
     Abandon {
@@ -40,6 +61,9 @@ pub(crate) enum Event {
     },
     Audit {
         row: AuditRow,
+    },
+    Event {
+        event: Event,
     },
     End {
         ending: Ending,
@@ -52,11 +76,25 @@ pub(crate) enum Event {
 pub(crate) enum Ending {
     Value(Value),
     ToolError(ToolError),
-    HostError(String),
+    HostError { error: String, kind: HostErrorKind },
+}
+
+impl Ending {
+    pub(crate) fn unanswered(cause: &str) -> Self {
+        let (error, kind) = (cause.to_owned(), HostErrorKind::Other);
+        Self::HostError { error, kind }
+    }
+}
+
+impl From<Error> for Ending {
+    fn from(error: Error) -> Self {
+        let (error, kind) = (error.to_string(), error.kind());
+        Self::HostError { error, kind }
+    }
 }
 
 pub(crate) struct Channel {
-    events: Mutex<Vec<Event>>,
+    messages: Mutex<Vec<Message>>,
     waker: Waker,
     waiting: Mutex<HashMap<u64, oneshot::Sender<Answer>>>,
     next_id: AtomicU64,
@@ -65,9 +103,9 @@ pub(crate) struct Channel {
 
 impl Channel {
     pub(crate) fn new(waker: Waker) -> Self {
-        let (events, waiting, next_id, cancelled) = Default::default();
+        let (messages, waiting, next_id, cancelled) = Default::default();
         Self {
-            events,
+            messages,
             waker,
             waiting,
             next_id,
@@ -75,26 +113,36 @@ impl Channel {
         }
     }
 
-    pub(crate) fn send(&self, event: Event) {
-        let mut events = lock(&self.events);
-        events.push(event);
-        let is_first = events.len() == 1;
-        drop(events);
+    pub(crate) fn send(&self, message: Message) {
+        let mut messages = lock(&self.messages);
+        messages.push(message);
+        let is_first = messages.len() == 1;
+        drop(messages);
         if is_first {
             self.waker.wake();
         }
     }
 
-    /// Takes back a question that Python hasn't read, as when its loop is busy. Says whether it did.
-    fn withdraw(&self, question: u64) -> bool {
-        let is_it = |event: &Event| matches!(event, Event::Tool { id, .. } | Event::Policy { id, .. } if *id == question);
-        let mut events = lock(&self.events);
-        let position = events.iter().position(is_it);
-        position.map(|position| events.remove(position)).is_some()
+    /// Has Python run one of the caller's functions on a call.
+    pub(crate) async fn ask(&self, task: Task, call: SharedCall) -> Answer {
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        let _job = OpenJob { channel: self, id };
+        let (asker, answer) = oneshot::channel();
+        lock(&self.waiting).insert(id, asker);
+        self.send(Message::Job { id, task, call });
+        answer.await.unwrap_or_else(|_| Answer::caller_is_gone())
     }
 
-    pub(crate) fn take_events(&self) -> Vec<Event> {
-        std::mem::take(&mut lock(&self.events))
+    /// Takes back a job that Python hasn't read, as when its loop is busy. Says whether it did.
+    fn withdraw(&self, job: u64) -> bool {
+        let is_it = |message: &Message| matches!(message, Message::Job { id, .. } if *id == job);
+        let mut messages = lock(&self.messages);
+        let position = messages.iter().position(is_it);
+        position.map(|position| messages.remove(position)).is_some()
+    }
+
+    pub(crate) fn take_messages(&self) -> Vec<Message> {
+        std::mem::take(&mut lock(&self.messages))
     }
 
     pub(crate) fn answer(&self, id: u64, answer: Answer) {
@@ -105,53 +153,18 @@ impl Channel {
 }
 
 /// Tells Python to stop working on an answer when the host drops the future that waits for it.
-struct Question<'a> {
+struct OpenJob<'a> {
     channel: &'a Channel,
     id: u64,
 }
 
-impl Drop for Question<'_> {
+impl Drop for OpenJob<'_> {
     fn drop(&mut self) {
         let was_unanswered = lock(&self.channel.waiting).remove(&self.id).is_some();
         if was_unanswered && !self.channel.withdraw(self.id) {
-            self.channel.send(Event::Abandon { id: self.id });
+            self.channel.send(Message::Abandon { id: self.id });
         }
     }
-}
-
-async fn ask(mut call: Call, event: fn(u64, Value) -> Event) -> Result<Value, ToolError> {
-    let gone = || ToolError::tool("the Python caller is gone");
-    let channel = Arc::clone(call.context::<Arc<Channel>>().ok_or_else(gone)?);
-    let question = Question {
-        channel: &channel,
-        id: channel.next_id.fetch_add(1, Ordering::Relaxed),
-    };
-    let (asker, answer) = oneshot::channel();
-    lock(&channel.waiting).insert(question.id, asker);
-    let mut fields = json!({"tool": call.tool, "via": call.via, "run_id": *call.run_id, "session_id": *call.session_id});
-    fields["name_for_caller"] = binding::name_for_caller(&call).into();
-    fields["arguments"] = call.arguments.take();
-    channel.send(event(question.id, fields));
-    match answer.await.map_err(|_| gone())? {
-        Answer::Value(value) => Ok(value),
-        Answer::Failure(error) => Err(error),
-        Answer::Rejection(error) => Err(binding::reject(&call, error)),
-    }
-}
-
-pub(crate) async fn call_tool(call: Call) -> Result<Value, ToolError> {
-    ask(call, |id, call| Event::Tool { id, call }).await
-}
-
-pub(crate) async fn ask_policy(call: Call) -> Result<(), String> {
-    ask(call, |id, call| Event::Policy { id, call })
-        .await
-        .map(drop)
-        .map_err(|refusal| refusal.to_string())
-}
-
-pub(crate) fn report_row(row: &AuditRow) {
-    CURRENT.with(|channel| channel.send(Event::Audit { row: row.clone() }));
 }
 
 #[cfg(unix)]

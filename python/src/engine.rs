@@ -9,7 +9,7 @@ use tokio::runtime::{Builder, Handle};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::channel::{CURRENT, Channel, Ending, Event};
+use crate::channel::{CURRENT, Channel, Ending, Message};
 use crate::host_error;
 use crate::request::Request;
 use crate::sessions::Sessions;
@@ -74,7 +74,7 @@ impl Engine {
         let (host, closing, runtime) =
             (self.host()?.clone(), self.closing.clone(), self.runtime()?);
         let session = request.session.and_then(|number| self.sessions.get(number));
-        let unfinished = Ending::HostError("the host stopped before it could answer".to_owned());
+        let unfinished = Ending::unanswered("the host stopped before it could answer");
         let mut end = End {
             channel: Arc::clone(&channel),
             ending: Some(unfinished),
@@ -165,7 +165,7 @@ impl Drop for Engine {
     }
 }
 
-/// Sends an operation's last event when dropped, so that not even a panic leaves Python waiting.
+/// Sends an operation's last message when dropped, so that not even a panic leaves Python waiting.
 struct End {
     channel: Arc<Channel>,
     ending: Option<Ending>,
@@ -181,7 +181,7 @@ impl End {
 impl Drop for End {
     fn drop(&mut self) {
         if let Some(ending) = self.ending.take() {
-            self.channel.send(Event::End {
+            self.channel.send(Message::End {
                 ending,
                 warnings: std::mem::take(&mut self.warnings),
             });

@@ -1,9 +1,10 @@
 //! The native half of the `protoagent_host` package.
 //!
-//! No Rust thread ever runs Python or takes the GIL. An operation queues [events](channel::Event) and wakes its
+//! No Rust thread ever runs Python or takes the GIL. An operation queues [messages](channel::Message) and wakes its
 //! caller through a socket; the caller waits, and runs tools, in plain Python. That is why Ctrl-C, cancellation,
 //! context variables and interpreter exit behave as they do in any other Python code.
 
+mod callbacks;
 mod channel;
 mod engine;
 mod request;
@@ -13,7 +14,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use protoagent_tools::{Host, Tool, binding};
+use protoagent_tools::{Error, Host, Output, Tool, binding};
 use pyo3::prelude::*;
 use serde::Deserialize;
 use serde_json::Value;
@@ -25,6 +26,12 @@ pyo3::import_exception!(protoagent_host._types, HostError);
 
 fn host_error(cause: impl ToString) -> PyErr {
     HostError::new_err(cause.to_string())
+}
+
+/// The library's error, with its kind.
+fn library_error(error: Error) -> PyErr {
+    let kind = serde_json::json!(error.kind());
+    HostError::new_err((error.to_string(), kind.as_str().map(str::to_owned)))
 }
 
 fn parse<T: for<'de> Deserialize<'de>>(json: &str) -> PyResult<T> {
@@ -41,6 +48,7 @@ struct Definition {
     parameters: Value,
     returns: Option<Value>,
     needs_person: bool,
+    is_adopted: bool,
 }
 
 /// A host. Values cross as JSON text.
@@ -58,14 +66,14 @@ impl Core {
         has_audit: bool,
     ) -> PyResult<Self> {
         let mut settings =
-            binding::settings(config.as_deref(), &parse(keywords)?).map_err(host_error)?;
+            binding::settings(config.as_deref(), &parse(keywords)?).map_err(library_error)?;
         settings.python = settings.python.or(default_python);
-        let host = Host::new(settings).map_err(host_error)?;
+        let host = Host::new(settings).map_err(library_error)?;
         if has_policy {
-            host.set_policy(channel::ask_policy);
+            host.set_asking_policy(callbacks::ask_policy);
         }
         if has_audit {
-            host.add_sink(channel::report_row);
+            host.add_sink(callbacks::report_row);
         }
         Ok(Self(Engine::new(host)))
     }
@@ -77,15 +85,30 @@ impl Core {
             parameters,
             returns,
             needs_person,
+            is_adopted,
         } = parse(definition)?;
-        let mut tool = Tool::new(&name, &description, parameters, channel::call_tool);
+        let mut tool = Tool::new(&name, &description, parameters, callbacks::call_tool);
         if let Some(returns) = returns {
             tool = tool.returns(returns);
         }
         if needs_person {
             tool = tool.needs_person();
         }
-        self.0.host()?.register(tool).map_err(host_error)
+        if is_adopted {
+            tool = binding::adopted(tool);
+        }
+        self.0.host()?.register(tool).map_err(library_error)
+    }
+
+    fn add_fake(&self, tool: &str) -> PyResult<()> {
+        self.0.host()?.fake(tool, callbacks::call_fake);
+        Ok(())
+    }
+
+    fn remove_fake(&self, tool: &str) {
+        if let Ok(host) = self.0.host() {
+            binding::remove_fake(host, tool);
+        }
     }
 
     fn is_open(&self) -> bool {
@@ -101,7 +124,7 @@ impl Core {
         self.0.forget_session(number);
     }
 
-    /// Starts an operation. It takes over `socket`, and writes a byte to it whenever events are waiting.
+    /// Starts an operation. It takes over `socket`, and writes a byte to it whenever messages are waiting.
     fn start(&self, request: &str, socket: i64) -> PyResult<Operation> {
         let channel = Arc::new(Channel::new(Waker::adopt(socket)));
         self.0.start(parse(request)?, Arc::clone(&channel))?;
@@ -122,14 +145,22 @@ struct Operation(Arc<Channel>);
 
 #[pymethods]
 impl Operation {
-    fn take_events(&self) -> PyResult<String> {
-        serde_json::to_string(&self.0.take_events()).map_err(host_error)
+    fn take_messages(&self) -> PyResult<String> {
+        serde_json::to_string(&self.0.take_messages()).map_err(host_error)
     }
 
-    fn succeed(&self, id: u64, result: &str) -> PyResult<()> {
+    #[pyo3(signature = (id, result, blocks = "[]"))]
+    fn succeed(&self, id: u64, result: &str, blocks: &str) -> PyResult<()> {
         let result = binding::read_json(result).map_err(pyo3::exceptions::PyValueError::new_err)?;
-        self.0.answer(id, Answer::Value(result));
+        let mut output = Output::from(result);
+        output.blocks = parse(blocks)?;
+        self.0.answer(id, Answer::Output(output));
         Ok(())
+    }
+
+    /// Has a person asked about the call first.
+    fn ask_first(&self, id: u64) {
+        self.0.answer(id, Answer::NeedsApproval);
     }
 
     fn fail(&self, id: u64, error: &str) -> PyResult<()> {

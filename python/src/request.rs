@@ -8,7 +8,8 @@ use protoagent_tools::{
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::channel::{Channel, Ending};
+use crate::callbacks;
+use crate::channel::{Channel, Ending, Message};
 
 #[derive(Deserialize)]
 pub(crate) struct Request {
@@ -18,6 +19,8 @@ pub(crate) struct Request {
     pub(crate) session: Option<u64>,
     /// How many operations this one is inside, each by way of a tool.
     pub(crate) depth: usize,
+    has_approver: bool,
+    wants_events: bool,
     files: Vec<binding::File>,
     limits: Map<String, Value>,
     #[serde(flatten)]
@@ -43,6 +46,7 @@ enum Method {
     ExecuteCodeDefinition { form: Form },
     ExecuteCodeWithImages { form: Form },
     ModelTools { form: Form },
+    FrameworkTools,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -62,9 +66,18 @@ impl Request {
         stop: impl Future<Output = ()> + Send + 'static,
     ) -> Ending {
         let mut options = match binding::run_options(&self.limits, self.files) {
-            Ok(options) => options.context(channel),
-            Err(error) => return Ending::HostError(error.to_string()),
+            Ok(options) => options.context(Arc::clone(&channel)),
+            Err(error) => return error.into(),
         };
+        if self.has_approver {
+            options = binding::with_approver(options, callbacks::ask_person);
+        }
+        if self.wants_events {
+            options = options.on_event(move |event| {
+                let event = event.clone();
+                channel.send(Message::Event { event });
+            });
+        }
         if let Some(id) = &self.session_id {
             options = options.session_id(id);
         }
@@ -83,10 +96,10 @@ impl Request {
         } else {
             tokio::select! {
                 ending = self.method.answer(host, session, &options) => ending,
-                () = stop => Ok(Ending::HostError("cancelled".to_owned())),
+                () = stop => Ok(Ending::unanswered("cancelled")),
             }
         };
-        ending.unwrap_or_else(|error| Ending::HostError(error.to_string()))
+        ending.unwrap_or_else(Ending::from)
     }
 }
 
@@ -147,6 +160,10 @@ impl Method {
             }
             Self::ExecuteCodeWithImages { form } => {
                 form.of(&binding::execute_code_with_images(host, options).await?)
+            }
+            Self::FrameworkTools => {
+                let tools = binding::framework_tools(host, options).await?;
+                tools.iter().map(ToolDefinition::to_mcp).collect()
             }
             Self::ModelTools { form } => {
                 let tools = host.model_tools(options).await?;

@@ -210,7 +210,7 @@ def test_every_row_is_delivered_before_the_caller_goes_on(host_of, tmp_path, is_
         ("add", None, "chat"),
     ]
     written = json.loads((tmp_path / "audit").read_text().splitlines()[0])
-    assert dataclasses.asdict(rows[0]) == {**written, "kind": None, "hash": None}
+    assert dataclasses.asdict(rows[0]) == {**written, "kind": None, "hash": None, "approval": None}
     assert rows[0].run_id == outcome.run_id
     assert (host.stats()["add"]["calls"], host.stats()["add"]["failures"]) == (3, 1)
 

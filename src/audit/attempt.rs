@@ -6,9 +6,10 @@ use serde_json::Value;
 
 use super::journal::Journal;
 use super::writer::Noted;
-use super::{AuditRow, masking};
+use super::{AuditRow, masking, progress};
+use crate::events::ProgressReporter;
 use crate::secrets::Secrets;
-use crate::{CallRecord, Output, ToolError};
+use crate::{Approval, CallRecord, EventKind, Output, ToolError};
 
 /// A call under way. It is recorded when it is dropped, so none goes missing.
 pub(crate) struct Attempt<'a> {
@@ -17,6 +18,8 @@ pub(crate) struct Attempt<'a> {
     ended: EndedCall,
     /// Those of the run, and those found in the call's arguments.
     secrets: Secrets,
+    /// Whether listeners have been told that it began.
+    is_announced: bool,
 }
 
 /// What is known of a call when it ends.
@@ -26,7 +29,7 @@ pub(super) struct EndedCall {
     /// Whether its name is a tool's. Made-up names mustn't grow what is kept by name.
     pub(super) is_of_a_tool: bool,
     pub(super) result_bytes: u64,
-    /// Only if someone reads rows.
+    /// Only if someone reads rows or listens to events.
     pub(super) row: Option<Box<AuditRow>>,
     /// Whether it was noted as in flight, so that it must have its row.
     pub(super) was_noted: bool,
@@ -43,7 +46,7 @@ impl<'a> Attempt<'a> {
         let number = journal.next_number();
         let mut row = None;
         let mut secrets = Secrets::default();
-        if journal.writer.has_readers() {
+        if journal.writer.has_readers() || journal.events.is_heard() {
             secrets = journal.secrets.clone();
             let mut draft = journal.draft_row(&tool, number);
             draft.args = arguments.map_or(Value::Null, |value| masking::value(value, &mut secrets));
@@ -58,7 +61,7 @@ impl<'a> Attempt<'a> {
             name_for_caller: String::new(),
             was_admitted: false,
         };
-        Self {
+        let mut attempt = Self {
             journal,
             started: Instant::now(),
             ended: EndedCall {
@@ -70,6 +73,54 @@ impl<'a> Attempt<'a> {
                 was_noted: false,
             },
             secrets,
+            is_announced: false,
+        };
+        // Refused calls have no limit. Past this room, only one that goes further has events.
+        if number < journal.room as u64 {
+            attempt.announce();
+        }
+        attempt
+    }
+
+    fn announce(&mut self) {
+        let events = &self.journal.events;
+        let Some(row) = &self.ended.row else { return };
+        if events.is_heard() && !self.is_announced {
+            self.is_announced = true;
+            events.send(EventKind::CallBegan {
+                call_number: row.call_number,
+                tool: self.tool().to_owned(),
+                via: row.via,
+                arguments: row.args.clone(),
+            });
+        }
+    }
+
+    pub(crate) fn number(&self) -> u64 {
+        self.ended.number
+    }
+
+    /// Where its backend is to report progress, if anyone listens.
+    pub(crate) fn progress_reporter(&self) -> Option<ProgressReporter> {
+        let events = &self.journal.events;
+        events.is_heard().then(|| {
+            let (tool, secrets) = (self.tool().to_owned(), self.secrets.clone());
+            progress::reporter(events.clone(), self.number(), tool, secrets)
+        })
+    }
+
+    /// Notes that it waits for a person.
+    pub(crate) fn note_waiting(&mut self) {
+        self.announce();
+        self.journal.events.send(EventKind::CallWaits {
+            call_number: self.number(),
+            tool: self.tool().to_owned(),
+        });
+    }
+
+    pub(crate) fn note_approval(&mut self, approval: Approval) {
+        if let Some(row) = &mut self.ended.row {
+            row.approval = Some(approval);
         }
     }
 
@@ -84,7 +135,9 @@ impl<'a> Attempt<'a> {
     pub(crate) fn admit(&mut self, name_for_caller: &str) -> Result<(), String> {
         let refusal =
             |cause| format!("every call must be recorded (`audit_required`), and {cause}");
-        if let Some(row) = &self.ended.row {
+        self.announce();
+        // A call that was given back for approval has been noted already.
+        if let Some(row) = self.ended.row.as_ref().filter(|_| !self.ended.was_noted) {
             let writer = &self.journal.writer;
             match writer.note(row).map_err(refusal)? {
                 Noted::Yes => self.ended.was_noted = true,
@@ -140,5 +193,16 @@ impl Drop for Attempt<'_> {
             row.duration_ms = record.duration_ms;
         }
         self.journal.add(&self.ended);
+        if let Some(row) = self.ended.row.take().filter(|_| self.is_announced) {
+            self.journal.events.send(EventKind::CallEnded {
+                call_number: row.call_number,
+                tool: self.tool().to_owned(),
+                success: row.success,
+                error_kind: row.kind,
+                approval: row.approval,
+                summary: row.result_summary,
+                duration_ms: row.duration_ms,
+            });
+        }
     }
 }

@@ -11,6 +11,7 @@ use super::log::AuditLog;
 use super::refusals::Refusals;
 use super::writer::RowWriter;
 use super::{AuditRow, masking};
+use crate::events::EventSender;
 use crate::secrets::Secrets;
 use crate::text::shorten;
 use crate::warnings::Warnings;
@@ -24,12 +25,13 @@ pub(crate) struct Journal<'a> {
     pub(crate) via: Via,
     pub(crate) run_id: Arc<str>,
     pub(crate) session_id: Arc<str>,
+    pub(crate) events: EventSender,
     log: &'a AuditLog,
     pub(super) writer: RowWriter<'a>,
     host_warnings: &'a Warnings,
     pub(super) secrets: Secrets,
     /// Past this many records, only calls that reached a tool are added.
-    room: usize,
+    pub(super) room: usize,
     calls_begun: AtomicU64,
     entries: Mutex<Entries>,
     refusals: Mutex<Refusals>,
@@ -55,14 +57,15 @@ impl<'a> Journal<'a> {
     pub(crate) fn open(
         log: &'a AuditLog,
         host_warnings: &'a Warnings,
-        session_id: Arc<str>,
+        events: EventSender,
         via: Via,
         call_budget: usize,
     ) -> Result<Self, Error> {
         Ok(Self {
             via,
-            run_id: crate::call::new_id(),
-            session_id,
+            run_id: Arc::clone(&events.run_id),
+            session_id: Arc::clone(&events.session_id),
+            events,
             log,
             writer: log.writer()?,
             host_warnings,
@@ -127,6 +130,7 @@ impl<'a> Journal<'a> {
             success: false,
             kind: None,
             hash: None,
+            approval: None,
         }
     }
 
@@ -145,7 +149,11 @@ impl<'a> Journal<'a> {
             self.log.count(tool, record.success, record.duration_ms);
         }
         let Some(row) = &call.row else { return };
-        if record.was_admitted || call.was_noted || lock(&self.refusals).admit(row, tool) {
+        if !self.writer.has_readers() {
+            return;
+        }
+        let must_have_row = record.was_admitted || call.was_noted || row.approval.is_some();
+        if must_have_row || lock(&self.refusals).admit(row, tool) {
             self.write(row, call.was_noted);
         }
     }

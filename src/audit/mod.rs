@@ -6,6 +6,7 @@ mod journal;
 mod log;
 mod masking;
 mod pending;
+mod progress;
 mod recovery;
 mod refusals;
 mod writer;
@@ -17,7 +18,7 @@ pub(crate) use self::attempt::Attempt;
 pub(crate) use self::journal::Journal;
 pub(crate) use self::log::AuditLog;
 
-use crate::{ErrorKind, Via};
+use crate::{Approval, ErrorKind, Via};
 
 /// One call, however it ended. Secrets in it are masked, and long values shortened.
 #[derive(Clone, Debug, Serialize)]
@@ -39,7 +40,7 @@ pub struct AuditRow {
     pub args: Value,
     /// The start of its result or its error.
     pub result_summary: String,
-    /// How long it took.
+    /// How long it took, with any wait for a person.
     pub duration_ms: f64,
     /// Whether the tool gave a result.
     pub success: bool,
@@ -49,6 +50,9 @@ pub struct AuditRow {
     /// The hash of a user tool's folder.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hash: Option<String>,
+    /// What a person said, if one was asked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval: Option<Approval>,
 }
 
 /// Receives a row for every call, as it ends. Closures that take `&AuditRow` are sinks.

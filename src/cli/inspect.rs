@@ -36,6 +36,7 @@ pub(super) async fn list(host: &Host, as_json: bool) -> Result<Status, Error> {
 fn row(tool: &ToolInfo) -> [String; 4] {
     let bridged = match tool.short_reason() {
         Some(reason) => format!("no: {reason}"),
+        None if tool.asks => "yes: asks first".to_owned(),
         None => "yes".to_owned(),
     };
     let description = shorten(&one_line(&tool.description), MAX_COLUMN_WIDTH);

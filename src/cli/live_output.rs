@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex};
 use futures_util::future::BoxFuture;
 
 use super::spools::Spools;
-use crate::lock;
-use crate::options::{OutputReceiver, Stream};
+use crate::options::OutputReceiver;
 use crate::process::Capture;
 use crate::spool::Spool;
+use crate::{Stream, lock};
 
 /// Past this, a script waits for its reader. The rest of the spool is left for the host's own log.
 const MAX_UNREAD_BYTES: usize = 256 << 10;

@@ -9,14 +9,15 @@ use protoagent_runtime::server::Request;
 
 use super::args::{OutputFlags, RunArguments};
 use super::interrupt::Interrupt;
+use super::live_calls::LiveCalls;
 use super::live_output::LiveOutput;
+use super::prompt;
 use super::status::Status;
-use super::terminal::{self, count, one_line};
+use super::terminal::{self, count};
 use crate::options::CommandLine;
 use crate::run::SCRIPT_LIMIT;
 use crate::selection::Selector;
-use crate::text::shorten;
-use crate::{AuditRow, Error, Host, Outcome, Output, RunOptions, stderr};
+use crate::{Error, Host, Outcome, Output, RunOptions};
 
 const FRAME_LIMIT: usize = 32 << 20;
 
@@ -38,7 +39,9 @@ pub(super) async fn script(
     }
     let mut outcome = host.run_with(&script, &options).await?;
     let settings = host.settings();
-    let has_more_tools = !settings.mcp_config.is_empty() || !settings.tools_dir.is_empty();
+    let has_more_tools = !settings.mcp_config.is_empty()
+        || !settings.mcp_servers.is_empty()
+        || !settings.tools_dir.is_empty();
     if !outcome.ok && has_more_tools && !settings.selects_explicitly() {
         let advice = "no MCP or user tool was allowed: add --allow NAME or --allow mcp:SERVER";
         outcome.warnings.push(advice.to_owned());
@@ -74,7 +77,7 @@ pub(super) async fn call(
     let Some(name) = selector.tool_name() else {
         return Err(Error::new(format!("`{name}` is a server, not a tool")));
     };
-    let options = RunOptions::default().cancel_on(interrupt);
+    let options = attended_options(interrupt);
     match host.try_call(name, arguments, &options).await? {
         Ok(output) => print_output(&output),
         Err(error) => {
@@ -130,7 +133,7 @@ fn read(path: &Path, limit: usize, what: &str) -> Result<String, Error> {
     Ok(decode_text(&label, &bytes)?)
 }
 
-/// Shows a person the output and the calls as they happen, and lets an interrupt end the run in order.
+/// Shows a person the output and the calls as they happen.
 ///
 /// There is no live output if the outcome is wanted as JSON.
 fn interactive_options(
@@ -139,11 +142,12 @@ fn interactive_options(
     flags: &OutputFlags,
     interrupt: Interrupt,
 ) -> (RunOptions, Option<LiveOutput>) {
-    let mut options = RunOptions::default().cancel_on(interrupt);
+    let mut options = attended_options(interrupt);
     let mut live = None;
     if !flags.json {
         if std::io::stderr().is_terminal() {
-            host.add_sink(show_call);
+            let calls = LiveCalls::default();
+            options = options.on_event(move |event| calls.show(event));
         }
         let settings = host.settings();
         let is_watched = std::io::stdout().is_terminal() && settings.output_truncate.is_none();
@@ -161,17 +165,11 @@ fn interactive_options(
     (options, live)
 }
 
-fn show_call(row: &AuditRow) {
-    let tool = row.tool.trim_start_matches("ptc:");
-    let arguments = shorten(&row.args.to_string(), 80);
-    let ending = if row.success {
-        "ok".to_owned()
-    } else {
-        shorten(&one_line(&row.result_summary), 100)
-    };
-    let line = format!("> {tool} {arguments} ({:.1} ms): {ending}", row.duration_ms);
-    // Refused calls have no limit, so their lines are dropped once too many are unread.
-    stderr::log(terminal::dimmed(&one_line(&line)) + "\n");
+/// Lets an interrupt end the work in order, and the person at the terminal answer its questions.
+fn attended_options(interrupt: Interrupt) -> RunOptions {
+    let mut options = RunOptions::default().cancel_on(interrupt);
+    options.approver = prompt::approver();
+    options
 }
 
 fn print_outcome(outcome: &Outcome, live: Option<LiveOutput>) -> Result<Status, Error> {

@@ -7,6 +7,9 @@ use protoagent_generator::internal::SourceId;
 
 use super::execute_code::{ScriptContext, Surface};
 use crate::guest::Helper;
+use crate::text::list_some;
+
+const MAX_ASKING_NAMED: usize = 8;
 
 /// A few lines, each of which says what really applies to these runs.
 pub(super) fn describe(context: &ScriptContext, surface: Surface) -> String {
@@ -16,6 +19,7 @@ pub(super) fn describe(context: &ScriptContext, surface: Surface) -> String {
         (surface != Surface::Text).then(|| images(context)),
         packages(context),
         workspace(context),
+        approval(context),
     ];
     let lines = lines.into_iter().flatten().chain(exceptions(context));
     lines.map(|line| line + "\n").collect()
@@ -98,6 +102,18 @@ fn workspace(context: &ScriptContext) -> Option<String> {
         "The workspace is {}. Only tools read it, not `open` or pandas. Their relative paths start from {start}.",
         absolute_paths(folders)
     ))
+}
+
+fn approval(context: &ScriptContext) -> Option<String> {
+    let tools = context.toolbox.bridged(&context.options.fence);
+    let asking = tools.iter().filter(|tool| tool.asks());
+    let names: Vec<_> = asking.map(|tool| tool.function_name().to_owned()).collect();
+    (!names.is_empty()).then(|| {
+        format!(
+            "The user is asked about each call of {}, while the script waits; a no raises ToolBlockedError. Calls made together from threads share one question.",
+            list_some(&names, MAX_ASKING_NAMED, "more")
+        )
+    })
 }
 
 /// What a script may reach without tools.

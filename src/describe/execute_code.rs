@@ -28,10 +28,19 @@ const INSTRUCTIONS_BUDGET: usize = 2_000;
 pub(crate) enum Surface {
     /// The embedding program, which may pass on only text.
     Text,
-    /// One of our adapters, which passes on images too.
-    Images,
-    /// `Host::handle`, which also has sessions, more time, and two tools to look functions up.
+    /// `Host::handle` behind one tool, which has images, sessions and more time.
+    OneTool,
+    /// `Host::handle`, which also has two tools to look functions up.
     Whole,
+    /// The same behind an agent framework, which cuts no description short.
+    Framework,
+}
+
+impl Surface {
+    /// Whether `Host::handle` answers its calls.
+    fn is_handled(self) -> bool {
+        self != Self::Text
+    }
 }
 
 /// All that decides what a model is told of its scripts.
@@ -45,7 +54,7 @@ pub(crate) struct ScriptContext<'a> {
 
 impl ScriptContext<'_> {
     pub(super) fn has_sessions(&self, surface: Surface) -> bool {
-        surface == Surface::Whole && self.settings.max_sessions != Some(0)
+        surface.is_handled() && self.settings.max_sessions != Some(0)
     }
 
     pub(super) fn helper_name(&self, helper: Helper) -> String {
@@ -53,8 +62,14 @@ impl ScriptContext<'_> {
     }
 }
 
+pub(crate) struct ExecuteCodeTool {
+    pub(crate) definition: ToolDefinition,
+    /// Whether its description sends the model to look things up.
+    pub(crate) needs_lookup: bool,
+}
+
 /// All that a model needs in order to find the rest comes before [`CUT_AT`].
-pub(crate) fn execute_code_tool(context: &ScriptContext, surface: Surface) -> ToolDefinition {
+pub(crate) fn execute_code_tool(context: &ScriptContext, surface: Surface) -> ExecuteCodeTool {
     let ScriptContext {
         toolbox, settings, ..
     } = context;
@@ -71,14 +86,16 @@ pub(crate) fn execute_code_tool(context: &ScriptContext, surface: Surface) -> To
     let room = INSTRUCTIONS_BUDGET.min(budget.saturating_sub(length(&functions.text)));
     let if_cut = match surface {
         Surface::Whole => servers::REST_OF_INSTRUCTIONS,
-        Surface::Text | Surface::Images => "",
+        Surface::Text | Surface::OneTool | Surface::Framework => "",
     };
     body += &servers::instructions_within(toolbox, &tools, room, if_cut);
 
     let mut description = protoagent_templates::host::EXECUTE_CODE.to_owned();
     let remarks = environment::describe(context, surface) + &servers::absences(toolbox);
-    let may_be_cut = length(&description) + length(&remarks) + length(&body) > CUT_AT;
-    if may_be_cut || !functions.complete {
+    let is_long = length(&description) + length(&remarks) + length(&body) > CUT_AT;
+    let may_be_cut = is_long && surface != Surface::Framework;
+    let needs_lookup = may_be_cut || !functions.complete;
+    if needs_lookup {
         description += &how_to_look_up(context, surface, may_be_cut);
         description += &servers::names(toolbox, &tools);
     }
@@ -88,11 +105,15 @@ pub(crate) fn execute_code_tool(context: &ScriptContext, surface: Surface) -> To
     }
     description += body.trim_end();
 
-    ToolDefinition {
+    let definition = ToolDefinition {
         name: "execute_code".to_owned(),
         description,
         parameters: parameters(context, surface),
         returns: None,
+    };
+    ExecuteCodeTool {
+        definition,
+        needs_lookup,
     }
 }
 
@@ -110,7 +131,7 @@ fn parameters(context: &ScriptContext, surface: Surface) -> Value {
         properties["session"] = json!({"type": "string", "description": description});
     }
     let most = options.max_timeout(settings);
-    if surface == Surface::Whole && most > options.limits(settings).timeout {
+    if surface.is_handled() && most > options.limits(settings).timeout {
         let description = format!("More seconds for a slow script, up to {}.", seconds(most));
         properties["timeout"] = json!({"type": "number", "description": description});
     }
@@ -152,10 +173,10 @@ fn how_to_look_up(context: &ScriptContext, surface: Surface, may_be_cut: bool) -
     let describe = context.helper_name(Helper::DescribeTools);
     let in_a_script = format!("print `{search}(\"words\")` or `{describe}(\"name\")` in a script");
     match surface {
-        Surface::Whole => {
+        Surface::Whole | Surface::Framework => {
             format!("{when} look it up with search_tools or describe_tools, or {in_a_script}.\n")
         }
-        Surface::Text | Surface::Images => format!("{when} {in_a_script}.\n"),
+        Surface::Text | Surface::OneTool => format!("{when} {in_a_script}.\n"),
     }
 }
 

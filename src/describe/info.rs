@@ -24,6 +24,8 @@ pub struct ToolInfo {
     pub bridged: bool,
     /// Why not.
     pub reason: Option<&'static str>,
+    /// Whether the setting `ask` has each call of it wait for a person.
+    pub asks: bool,
     /// The hash of a user tool's folder.
     pub hash: Option<String>,
     #[serde(skip)]
@@ -42,6 +44,7 @@ impl ToolInfo {
             python_name: entry.function_name().to_owned(),
             bridged: refusal.is_none(),
             reason: refusal.map(Refusal::reason),
+            asks: entry.asks(),
             hash: entry.hash().map(str::to_owned),
             refusal,
         }

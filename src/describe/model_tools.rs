@@ -47,11 +47,14 @@ pub(crate) struct ModelTools {
 }
 
 impl ModelTools {
-    pub(crate) fn new(context: &ScriptContext, warnings: &Warnings) -> Self {
+    pub(crate) fn new(context: &ScriptContext, surface: Surface, warnings: &Warnings) -> Self {
         let toolbox = &context.toolbox;
         let fence = &context.options.fence;
-        let execute_code = execute_code_tool(context, Surface::Whole);
-        let mut definitions = vec![execute_code, search_tool(), describe_tool()];
+        let execute_code = execute_code_tool(context, surface);
+        let mut definitions = vec![execute_code.definition];
+        if surface == Surface::Whole || execute_code.needs_lookup {
+            definitions.extend([search_tool(), describe_tool()]);
+        }
         for entry in toolbox.entries() {
             if !entry.is_user_tool() || entry.refusal(Via::Direct, fence).is_some() {
                 continue;

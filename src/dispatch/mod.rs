@@ -1,8 +1,11 @@
 //! The one way to a tool, for scripts and direct calls alike.
 
 pub(crate) mod adapted_names;
+mod admit;
+mod asking;
 mod caller_names;
 mod checks;
+mod invoke;
 mod limits;
 mod scope;
 
@@ -14,17 +17,19 @@ use serde_json::Value;
 use self::adapted_names::{find_tool, restore_keys};
 use self::limits::RateLimiter;
 pub(crate) use self::scope::CallScope;
+use crate::approval::Approver;
 use crate::audit::{AuditLog, Journal};
 use crate::call::new_id;
+use crate::events::{EventSender, Listeners};
 use crate::registry::{LoadPurpose, Registry, Toolbox};
 use crate::resources::{Held, HostResources, memory_of};
 use crate::shapes::Shapes;
 use crate::warnings::Warnings;
-use crate::{Call, Error, Output, RunOptions, Settings, ToolError, Via, lock};
+use crate::{
+    Call, Error, Event, Output, PolicyVerdict, RunOptions, Settings, ToolError, Via, lock,
+};
 
-/// Allows a call, or gives the reason to refuse it.
-pub(crate) type PolicyHook =
-    Arc<dyn Fn(Call) -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
+pub(crate) type PolicyHook = Arc<dyn Fn(Call) -> BoxFuture<'static, PolicyVerdict> + Send + Sync>;
 
 /// A call's arguments, or why they couldn't be read.
 pub(crate) type Arguments = Result<Held<Value>, String>;
@@ -40,6 +45,8 @@ pub(crate) fn failure(error: ToolError) -> Answer {
 pub(crate) struct Dispatcher {
     settings: Arc<Settings>,
     hook: Mutex<Option<PolicyHook>>,
+    approver: Mutex<Option<Approver>>,
+    listeners: Mutex<Listeners>,
     rate_limiter: RateLimiter,
     audit: Arc<AuditLog>,
     shapes: Option<Arc<Shapes>>,
@@ -58,9 +65,11 @@ impl Dispatcher {
         warnings: Warnings,
     ) -> Self {
         Self {
-            rate_limiter: RateLimiter::new(&settings.rate_limits),
+            rate_limiter: RateLimiter::new(&settings),
             settings,
             hook: Mutex::default(),
+            approver: Mutex::default(),
+            listeners: Mutex::default(),
             audit,
             shapes,
             resources,
@@ -73,6 +82,14 @@ impl Dispatcher {
         *lock(&self.hook) = Some(hook);
     }
 
+    pub(crate) fn set_approver(&self, approver: Approver) {
+        *lock(&self.approver) = Some(approver);
+    }
+
+    pub(crate) fn add_listener(&self, listener: impl Fn(&Event) + Send + Sync + 'static) {
+        lock(&self.listeners).add(listener);
+    }
+
     /// Begins the calls of one run, or one direct call.
     pub(crate) fn open<'a>(
         &'a self,
@@ -80,9 +97,13 @@ impl Dispatcher {
         options: &'a RunOptions,
         via: Via,
     ) -> Result<CallScope<'a>, Error> {
-        let session_id = Arc::clone(options.session_id.as_ref().unwrap_or(&self.session_id));
+        let events = EventSender {
+            listeners: lock(&self.listeners).and(&options.listeners),
+            run_id: new_id(),
+            session_id: Arc::clone(options.session_id.as_ref().unwrap_or(&self.session_id)),
+        };
         let budget = options.limits(&self.settings).max_calls;
-        let journal = Journal::open(&self.audit, &self.warnings, session_id, via, budget)?;
+        let journal = Journal::open(&self.audit, &self.warnings, events, via, budget)?;
         // No error, since a subagent's list can serve many hosts.
         for word in toolbox.unknown_selectors(&options.fence) {
             let warning =

@@ -1,43 +1,38 @@
-//! Decides on each call of one run, makes it and records it.
+//! Takes each call of one run through `admit` and `invoke`, and records it.
 
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::AtomicUsize;
 
-use futures_util::FutureExt;
 use protoagent_generator::internal::{NEVER_BRIDGED, closest};
 use serde_json::Value;
 use tracing::Instrument;
 
+use super::asking::Questions;
 use super::caller_names::CallerNames;
-use super::checks::{Checked, Checks, Finished};
-use super::{Answer, Arguments, Dispatcher, PolicyHook, failure};
+use super::checks::{Checks, Finished};
+use super::{Answer, Arguments, Dispatcher, failure};
 use crate::audit::{Attempt, Journal};
+use crate::clock::RunClock;
 use crate::notices::Notices;
 use crate::options::Limits;
 use crate::registry::{Refusal, ToolEntry, Toolbox};
-use crate::resources::{Held, Resources, memory_of};
-use crate::sources::Backend;
-use crate::{Call, ErrorKind, Output, RunOptions, ToolError, Via, lock, nesting};
+use crate::resources::{Held, Resources};
+use crate::{Call, ErrorKind, RunOptions, ToolError, Via, lock};
 
 /// What the calls of one run share. A direct call has one of its own.
 pub(crate) struct CallScope<'a> {
-    dispatcher: &'a Dispatcher,
+    pub(super) dispatcher: &'a Dispatcher,
     toolbox: &'a Arc<Toolbox>,
-    options: &'a RunOptions,
+    pub(super) options: &'a RunOptions,
     pub(crate) limits: Limits,
     pub(crate) journal: Journal<'a>,
     pub(crate) resources: Resources,
-    checks: Arc<Checks>,
+    pub(crate) clock: RunClock,
+    pub(super) checks: Arc<Checks>,
+    /// `None` if there is nobody to ask.
+    pub(super) questions: Option<Questions>,
     notices: Notices,
-    calls_made: AtomicUsize,
-}
-
-/// A call that has passed every check.
-struct Admitted<'t> {
-    backend: &'t dyn Backend,
-    call: Held<Call>,
-    arguments_hash: Option<u64>,
+    pub(super) calls_made: AtomicUsize,
 }
 
 impl<'a> CallScope<'a> {
@@ -65,6 +60,8 @@ impl<'a> CallScope<'a> {
             secrets,
             shapes: dispatcher.shapes.clone(),
         };
+        let approver = options.approver.clone();
+        let approver = approver.or_else(|| lock(&dispatcher.approver).clone());
         Self {
             dispatcher,
             toolbox,
@@ -72,7 +69,9 @@ impl<'a> CallScope<'a> {
             limits: options.limits(settings),
             journal,
             resources,
+            clock: RunClock::new(),
             checks: Arc::new(checks),
+            questions: approver.map(|each| Questions::new(each, settings.approval_timeout())),
             notices: Notices::default(),
             calls_made: AtomicUsize::new(0),
         }
@@ -91,7 +90,7 @@ impl<'a> CallScope<'a> {
         let span = tracing::info_span!("tool_call", tool = attempt.tool(), run_id);
         let calling = async {
             let entry = entry.ok_or_else(|| self.unknown_tool(attempt.tool()))?;
-            let admitted = self.admit(entry, arguments).await?;
+            let admitted = self.admit(entry, arguments, &mut attempt).await?;
             self.invoke(entry, admitted, &mut attempt).await
         };
         let finished = calling.instrument(span).await;
@@ -124,140 +123,27 @@ impl<'a> CallScope<'a> {
         }
     }
 
-    /// Every check of docs/security.md, in its order.
-    async fn admit<'t>(
-        &self,
-        entry: &'t ToolEntry,
-        arguments: Arguments,
-    ) -> Result<Admitted<'t>, ToolError> {
-        let name = self.names(entry).tool();
-        let via = self.journal.via;
-        let backend = entry
-            .backend_for(via, &self.options.fence)
-            .map_err(|refusal| refused(name, refusal))?;
-
-        let arguments = arguments.map_err(|cause| self.checks.invalid(entry, &cause))?;
-        let checked = self.check_arguments(entry, arguments).await;
-        for warning in entry.validators().take_warnings() {
-            self.journal.warn(warning);
-        }
-        let Checked { arguments, hash } = checked?;
-
-        let budget = self.limits.max_calls;
-        if via == Via::Ptc && self.calls_made.fetch_add(1, Ordering::Relaxed) >= budget {
-            return Err(blocked(format!(
-                "this run has used its budget of {budget} calls"
-            )));
-        }
-        let call = arguments.map(|arguments| Call {
+    /// The call as hooks and backends see it.
+    pub(super) fn call_of(&self, entry: &ToolEntry, arguments: Value, attempt: &Attempt) -> Call {
+        Call {
             tool: entry.name().to_owned(),
             arguments,
-            via,
+            via: self.journal.via,
             run_id: Arc::clone(&self.journal.run_id),
             session_id: Arc::clone(&self.journal.session_id),
+            call_number: attempt.number(),
+            approved: false,
             context: self.options.context.clone(),
-            name_for_caller: name.to_owned(),
+            name_for_caller: self.names(entry).tool().to_owned(),
             notices: self.notices.clone(),
+            progress: attempt.progress_reporter(),
             resources: self.resources.clone(),
             rejection: Arc::default(),
-        });
-        let hook = lock(&self.dispatcher.hook).clone();
-        let call = match hook {
-            Some(hook) => Box::pin(self.ask_hook(hook, call)).await?,
-            None => call,
-        };
-        // Last, so that only calls that go ahead use up the window.
-        let admitted = self.dispatcher.rate_limiter.admit(entry.name(), via);
-        admitted.map_err(|reason| blocked(reason.replacen(entry.name(), name, 1)))?;
-        Ok(Admitted {
-            backend,
-            call,
-            arguments_hash: hash,
-        })
-    }
-
-    fn names<'t>(&self, entry: &'t ToolEntry) -> CallerNames<'t> {
-        self.checks.names(entry)
-    }
-
-    async fn check_arguments(
-        &self,
-        entry: &ToolEntry,
-        arguments: Held<Value>,
-    ) -> Result<Checked, ToolError> {
-        let is_costly = !entry.skips_validation() && entry.validators().may_be_slow();
-        let may_be_slow = is_costly || arguments.is_large();
-        let (checks, position) = (Arc::clone(&self.checks), entry.position());
-        let checking = move || checks.arguments(position, arguments);
-        self.resources.work(may_be_slow, checking).await?
-    }
-
-    /// Gives the call back if the hook allows it.
-    async fn ask_hook(&self, hook: PolicyHook, call: Held<Call>) -> Result<Held<Call>, ToolError> {
-        let is_large = call.is_large();
-        let copying = move || (call.get().clone(), call);
-        let (copy, call) = self.resources.work(is_large, copying).await?;
-        // A direct call has no run whose end would cut the hook off. It gets no less time than a script's.
-        let limit = self.limits.timeout.max(self.limits.call_timeout);
-        let asking = nesting::inside_run(async { hook(copy).await });
-        let asking = AssertUnwindSafe(asking).catch_unwind();
-        let reason = match tokio::time::timeout(limit, asking).await {
-            Ok(Ok(Ok(()))) => return Ok(call),
-            Ok(Ok(Err(reason))) => reason,
-            Ok(Err(_panic)) => "the policy hook panicked".to_owned(),
-            Err(_) => format!("the policy hook didn't answer within {limit:?}"),
-        };
-        Err(blocked(reason))
-    }
-
-    async fn invoke(
-        &self,
-        entry: &ToolEntry,
-        admitted: Admitted<'_>,
-        attempt: &mut Attempt<'_>,
-    ) -> Result<Finished, ToolError> {
-        let Admitted {
-            backend,
-            call,
-            arguments_hash,
-        } = admitted;
-        let settings = &self.dispatcher.settings;
-        let limit = match (backend.time_limit(), settings.call_timeout) {
-            (Some(own), Some(set)) => own.min(set),
-            (Some(own), None) => own,
-            (None, _) => self.limits.call_timeout,
-        };
-        // A call that waits for its turn hasn't begun, and its time isn't running.
-        let permit = match backend.permits() {
-            Some(permits) => permits.acquire().await.ok(),
-            None => None,
-        };
-        let name = self.names(entry).tool();
-        attempt.admit(name).map_err(blocked)?;
-        let rejection = Arc::clone(&call.get().rejection);
-
-        let Ok(outcome) = tokio::time::timeout(limit, backend.call(entry.tool(), call)).await
-        else {
-            let message =
-                format!("{name} timed out after {limit:?}; it may have done part of its work");
-            return Err(ToolError::new(ErrorKind::Timeout, message));
-        };
-        drop(permit);
-        if let Some(error) = rejection.get() {
-            attempt.withdraw();
-            let error = self.names(entry).in_rejection(error);
-            return Err(self.checks.secrets.hide_in_error(&error));
         }
+    }
 
-        let bytes = memory_of_outcome(&outcome);
-        let answer = self.resources.hold(outcome, bytes);
-        let answer = answer.map_err(|no_room| {
-            ToolError::tool(format!("{name}: {}", no_room.words_for_lost_result()))
-        })?;
-        let may_be_slow = answer.is_large() || self.checks.is_result_costly(backend, bytes);
-        let (checks, position) = (Arc::clone(&self.checks), entry.position());
-        let checking = move || checks.result(position, answer, arguments_hash);
-        self.resources.work(may_be_slow, checking).await
+    pub(super) fn names<'t>(&self, entry: &'t ToolEntry) -> CallerNames<'t> {
+        self.checks.names(entry)
     }
 
     /// The error for a name that is no tool's. It suggests only what the caller could call.
@@ -290,17 +176,7 @@ impl<'a> CallScope<'a> {
     }
 }
 
-fn memory_of_outcome(outcome: &Result<Output, ToolError>) -> usize {
-    match outcome {
-        Ok(output) => {
-            let values = output.blocks.iter().chain(&output.structured);
-            values.chain([&output.result]).map(memory_of).sum()
-        }
-        Err(error) => error.message().len(),
-    }
-}
-
-fn refused(name: &str, refusal: Refusal) -> ToolError {
+pub(super) fn refused(name: &str, refusal: Refusal) -> ToolError {
     let reason = format!("`{name}` is {}", refusal.reason());
     match refusal {
         // No policy refuses it, but callers already know it by this kind.
@@ -309,6 +185,6 @@ fn refused(name: &str, refusal: Refusal) -> ToolError {
     }
 }
 
-fn blocked(reason: String) -> ToolError {
+pub(super) fn blocked(reason: String) -> ToolError {
     ToolError::new(ErrorKind::Blocked, format!("Blocked by policy: {reason}"))
 }

@@ -16,12 +16,12 @@ use futures_util::future::BoxFuture;
 use protoagent_runtime::server::Bridge;
 
 pub(crate) use self::local::LocalExecutor;
+use crate::clock::RunClock;
 use crate::files::{InputFile, WrittenFiles};
 use crate::guest::{EarlierNames, Script};
-use crate::options::Stream;
 use crate::registry::Stub;
 use crate::selection::Fence;
-use crate::{Confinement, Error};
+use crate::{Confinement, Error, Stream};
 
 pub(crate) trait Executor: Send + Sync {
     /// The protections that its jobs get, or why it can't start any under the settings.
@@ -102,6 +102,9 @@ pub(crate) trait JobHandler: Sync {
 
     /// Completes when the job must be stopped.
     fn stop_signal(&self) -> BoxFuture<'_, StopReason>;
+
+    /// Says when the job must be paused, and its output held back, while a person is asked.
+    fn clock(&self) -> &RunClock;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use protoagent_generator::internal::Diagnostic;
 
 use super::Host;
 use crate::blocking::off_thread;
-use crate::describe::{self, GeneratedText, ModelTools, ScriptContext, Survey};
+use crate::describe::{self, GeneratedText, ModelTools, ScriptContext, Surface, Survey};
 use crate::registry::LoadPurpose;
 use crate::watch::Version;
 use crate::{Error, RunOptions, Settings};
@@ -67,7 +67,10 @@ impl Host {
                 options: &options,
                 python,
             };
-            Some((ModelTools::new(&context, &warnings), version))
+            Some((
+                ModelTools::new(&context, Surface::Whole, &warnings),
+                version,
+            ))
         })
         .await
     }

@@ -9,11 +9,14 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use serde_json::Value;
 
 pub use self::session::Session;
+use crate::approval::Approver;
 use crate::audit::AuditLog;
 use crate::dispatch::Dispatcher;
+use crate::error::OfKind;
 use crate::executor::{Executor, LocalExecutor};
 use crate::interpreter::Interpreters;
 use crate::registry::{LoadPurpose, Registry};
@@ -21,9 +24,13 @@ use crate::resources::HostResources;
 use crate::run::{Admission, KeptOutputs, Runner, Sessions};
 use crate::shapes::Shapes;
 use crate::sources::{self, RegisteredTools};
+use crate::tool::handler_of;
 use crate::typecheck::TypeChecker;
 use crate::warnings::Warnings;
-use crate::{Call, Error, Outcome, Output, RunOptions, Settings, Sink, Tool, ToolError, ToolStats};
+use crate::{
+    Call, Decision, Error, Event, HostErrorKind, Outcome, Output, PolicyVerdict, Question,
+    RunOptions, Settings, Sink, Tool, ToolError, ToolStats,
+};
 
 /// Holds tools and policy, and runs scripts against them.
 ///
@@ -46,7 +53,8 @@ struct Parts {
 }
 
 impl Parts {
-    fn new(settings: Settings) -> Result<Self, Error> {
+    fn new(mut settings: Settings) -> Result<Self, Error> {
+        settings.hand_out_secrets();
         let settings = Arc::new(settings);
         let warnings = Warnings::default();
         let interpreters = Arc::new(Interpreters::new(settings.clone(), warnings.clone()));
@@ -103,14 +111,30 @@ impl Host {
     ///
     /// Servers start, and names in the settings are checked, on first use.
     pub fn new(settings: Settings) -> Result<Self, Error> {
-        Ok(Self(Arc::new(Parts::new(settings)?)))
+        let parts = Parts::new(settings).of_kind(HostErrorKind::Settings)?;
+        Ok(Self(Arc::new(parts)))
     }
 
     /// Adds a tool for later runs, in place of any built-in of its name.
     ///
     /// Runs get it if the settings select it.
     pub fn register(&self, tool: Tool) -> Result<(), Error> {
-        self.0.registered.add(tool)
+        self.0.registered.add(tool).of_kind(HostErrorKind::Tools)
+    }
+
+    /// Has `handler` answer in place of the tool of this name in later runs, for a test.
+    ///
+    /// The tool may be of any source, even a saved definition. Its schemas and every check stay.
+    pub fn fake<F, R>(&self, tool: &str, handler: impl Fn(Call) -> F + Send + Sync + 'static)
+    where
+        F: Future<Output = Result<R, ToolError>> + Send + 'static,
+        R: Into<Output>,
+    {
+        self.0.registered.set_fake(tool, Some(handler_of(handler)));
+    }
+
+    pub(crate) fn remove_fake(&self, tool: &str) {
+        self.0.registered.set_fake(tool, None);
     }
 
     /// Sets the hook that allows each valid call, direct or bridged, or refuses it with a reason.
@@ -120,9 +144,37 @@ impl Host {
     where
         F: Future<Output = Result<(), String>> + Send + 'static,
     {
-        self.0
-            .dispatcher
-            .set_hook(Arc::new(move |call| Box::pin(hook(call))));
+        self.set_asking_policy(move |call| {
+            hook(call).map(|allowed| match allowed {
+                Ok(()) => PolicyVerdict::Allow,
+                Err(reason) => PolicyVerdict::Refuse(reason),
+            })
+        });
+    }
+
+    /// [`Host::set_policy`], for a hook that can also leave a call to a person. A host has one hook.
+    pub fn set_asking_policy<F>(&self, hook: impl Fn(Call) -> F + Send + Sync + 'static)
+    where
+        F: Future<Output = PolicyVerdict> + Send + 'static,
+    {
+        let hook = Arc::new(move |call| hook(call).boxed());
+        self.0.dispatcher.set_hook(hook);
+    }
+
+    /// Sets who is asked about calls that need a person's yes. With nobody, they are refused.
+    ///
+    /// A run asks one question at a time, while its script is paused and its clock stands still. The
+    /// future is dropped after `approval_timeout`, or if the run is cancelled.
+    pub fn set_approver<F>(&self, ask: impl Fn(Question) -> F + Send + Sync + 'static)
+    where
+        F: Future<Output = Decision> + Send + 'static,
+    {
+        self.0.dispatcher.set_approver(Approver::infallible(ask));
+    }
+
+    /// Adds a listener to the events of later runs and calls. They wait for it, so keep it quick.
+    pub fn on_event(&self, listener: impl Fn(&Event) + Send + Sync + 'static) {
+        self.0.dispatcher.add_listener(listener);
     }
 
     /// Adds a receiver of audit rows.

@@ -7,9 +7,10 @@ use serde_json::Value;
 use super::Host;
 use crate::blocking::off_thread;
 use crate::describe::{ModelTools, ScriptContext, Surface};
+use crate::error::OfKind;
 use crate::handle::ModelHandler;
 use crate::registry::{LoadPurpose, Toolbox};
-use crate::{Error, Reply, RunOptions, ToolDefinition, ToolInfo, describe};
+use crate::{Error, HostErrorKind, Reply, RunOptions, ToolDefinition, ToolInfo, describe};
 
 impl Host {
     /// The tools of every source that the selection needs, sorted by name.
@@ -20,7 +21,7 @@ impl Host {
 
     /// A selected tool's definition, for a model to call it directly.
     pub async fn definition(&self, name: &str) -> Result<ToolDefinition, Error> {
-        ToolDefinition::find(&*self.callable_tools().await?, name)
+        ToolDefinition::find(&*self.callable_tools().await?, name).of_kind(HostErrorKind::Input)
     }
 
     /// The `protoagent_tools.py` that a run with these options would get.
@@ -53,14 +54,22 @@ impl Host {
         options: &RunOptions,
     ) -> Result<ToolDefinition, Error> {
         let context = self.script_context(options).await?;
-        Ok(describe::execute_code_tool(&context, surface))
+        Ok(describe::execute_code_tool(&context, surface).definition)
     }
 
     /// All that `serve` offers a model: `execute_code` with sessions, two tools to look functions
     /// up, and the selected user tools. Answer them with [`Host::handle`], under the same options.
     pub async fn model_tools(&self, options: &RunOptions) -> Result<Vec<ToolDefinition>, Error> {
-        let tools = ModelTools::new(&self.script_context(options).await?, &self.0.warnings);
-        Ok(tools.definitions)
+        self.model_tools_for(Surface::Whole, options).await
+    }
+
+    pub(crate) async fn model_tools_for(
+        &self,
+        surface: Surface,
+        options: &RunOptions,
+    ) -> Result<Vec<ToolDefinition>, Error> {
+        let context = self.script_context(options).await?;
+        Ok(ModelTools::new(&context, surface, &self.0.warnings).definitions)
     }
 
     /// Answers a model's call of one of [`Host::model_tools`]. Any failure is a reply for it to read.

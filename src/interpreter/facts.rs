@@ -8,10 +8,10 @@ use tokio::process::Command;
 
 use super::cache::Cache;
 use super::helper::{communicate, last_line};
-use crate::Error;
 use crate::digest::digest;
 use crate::guest::PROBE;
 use crate::process::locate;
+use crate::{Error, HostErrorKind};
 
 const HELP: &str = "install Python 3.9 or later, or name an interpreter with `--python PATH` (the `python` setting)";
 
@@ -37,7 +37,11 @@ pub(super) struct Facts {
 impl Facts {
     /// Those of the interpreter named, or else of the one on `PATH`.
     pub(super) async fn find(named: Option<&Path>, cache: &Cache) -> Result<Self, Error> {
-        let path = locate_python(named).map_err(|cause| Error::new(cause).with_help(HELP))?;
+        let path = locate_python(named).map_err(|cause| {
+            Error::new(cause)
+                .with_help(HELP)
+                .with_kind(HostErrorKind::Interpreter)
+        })?;
         let key = digest([PROBE.as_bytes(), path.as_os_str().as_encoded_bytes()]);
         if let Some(stored) = cache.get(&key)
             && let Ok(facts) = serde_json::from_slice::<Self>(&stored)
@@ -52,6 +56,7 @@ impl Facts {
                 path.display()
             ))
             .with_help(HELP)
+            .with_kind(HostErrorKind::Interpreter)
         })?;
         // A shim's answer can change at any time.
         if facts.executable == path {

@@ -102,11 +102,16 @@ impl ProcessGroup {
         self.guard.enter(Phase::BeforeScript);
     }
 
-    /// Keeps the group off the processor until it is resumed.
+    /// Freezes the group between two scripts, when its limits need little watching.
     pub(crate) fn pause(&mut self) {
+        self.freeze();
+        self.guard.enter(Phase::Paused);
+    }
+
+    /// Keeps the group off the processor until it is thawed.
+    pub(crate) fn freeze(&mut self) {
         let Some(id) = self.id else { return };
         signal_group(self.id, Signal::Pause);
-        self.guard.enter(Phase::Paused);
         let watch = tokio::spawn(async move {
             pause::becomes_busy(id).await;
             signal_group(Some(id), Signal::Kill);
@@ -117,6 +122,10 @@ impl ProcessGroup {
     /// Lets a script run, whose files may take `scratch_bytes`.
     pub(crate) fn resume(&mut self, scratch_bytes: u64) {
         self.guard.enter(Phase::Running { scratch_bytes });
+        self.thaw();
+    }
+
+    pub(crate) fn thaw(&mut self) {
         if self.pause_watch.take().is_some() {
             signal_group(self.id, Signal::Resume);
         }

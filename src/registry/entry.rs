@@ -53,6 +53,7 @@ pub(crate) struct ToolEntry {
     /// Whether it is among those to generate, if nothing else rules it out.
     is_selected_for_text: bool,
     is_denied: bool,
+    asks: bool,
     is_inside_host_fence: bool,
     skips_validation: bool,
 }
@@ -63,7 +64,7 @@ impl ToolEntry {
         position: usize,
         backend: Option<Arc<dyn Backend>>,
         selection: &Selection,
-        is_denied_by_other_name: bool,
+        is_named_otherwise_in: impl Fn(&[Selector]) -> bool,
     ) -> Self {
         let tool = python.catalog().tools()[position].definition();
         let is_in = |list: &[Selector]| list.iter().any(|selector| selector.matches(tool));
@@ -73,9 +74,12 @@ impl ToolEntry {
             && matches!(tool.source, SourceId::Builtin | SourceId::Host)
             && DEFAULT_SET.contains(&tool.name.as_str());
         Self {
-            is_allowed: is_named || is_default,
+            is_allowed: is_named
+                || is_default
+                || backend.as_deref().is_some_and(Backend::is_adopted),
             is_selected_for_text: is_named || !selection.is_explicit,
-            is_denied: is_denied_by_other_name || is_in(&selection.deny),
+            is_denied: is_in(&selection.deny) || is_named_otherwise_in(&selection.deny),
+            asks: is_in(&selection.ask) || is_named_otherwise_in(&selection.ask),
             skips_validation: has_server && is_in(&selection.skip_validation),
             is_inside_host_fence: selection.fence.admits(tool),
             python,
@@ -112,6 +116,11 @@ impl ToolEntry {
     /// Whether a script inside `fence` could call it. Its stub and its dispatch both go by this.
     pub(crate) fn is_bridged(&self, fence: &Fence) -> bool {
         self.backend_for(Via::Ptc, fence).is_ok()
+    }
+
+    /// Whether the setting `ask` has each call of it wait for a person.
+    pub(crate) fn asks(&self) -> bool {
+        self.asks
     }
 
     /// Whether `preview`, `generate` and `pull` include it. They call nothing, so need no backend.

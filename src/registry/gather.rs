@@ -1,13 +1,13 @@
 //! Puts the tools of every source under one set of names.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use protoagent_generator::internal::{Definition, SourceId};
 
 use super::servers::ServerState;
-use crate::sources::{Backend, IfNameIsTaken, ListedTool, ListedTools, SkippedTool};
+use crate::sources::{Backend, Fake, IfNameIsTaken, ListedTool, ListedTools, SkippedTool};
 
 /// The tools of the sources so far.
 #[derive(Default)]
@@ -17,6 +17,7 @@ pub(super) struct GatheredTools {
     pub(super) skipped: Vec<SkippedTool>,
     /// For each tool that got a number, the name that was taken.
     pub(super) numbered: HashMap<String, String>,
+    pub(super) fakes: BTreeMap<String, Fake>,
     /// Tools whose names we made, which wait for all others to have theirs.
     unplaced: Vec<ListedTool>,
 }
@@ -24,6 +25,7 @@ pub(super) struct GatheredTools {
 impl GatheredTools {
     pub(super) fn add(&mut self, listed: ListedTools) {
         self.skipped.extend(listed.skipped);
+        self.fakes.extend(listed.fakes);
         for tool in listed.tools {
             let name = &tool.definition.name;
             match (self.backends.contains_key(name), listed.if_name_is_taken) {

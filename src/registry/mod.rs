@@ -20,11 +20,12 @@ use self::selectors::SelectorCheck;
 pub(crate) use self::servers::ServerState;
 pub(crate) use self::toolbox::{Stub, Toolbox, one_of};
 use crate::blocking::off_thread;
+use crate::error::OfKind;
 use crate::selection::{Selection, Selector};
 use crate::shapes::{Known, Shapes};
 use crate::sources::{Listing, Source};
 use crate::warnings::{MAX_WAITING, Warnings};
-use crate::{Error, Settings};
+use crate::{Error, HostErrorKind, Settings};
 
 pub(crate) struct Registry {
     settings: Arc<Settings>,
@@ -96,7 +97,8 @@ impl Registry {
         {
             return Ok(Arc::clone(toolbox));
         }
-        let toolbox = Arc::new(self.build(snapshot.clone()).await?);
+        let built = self.build(snapshot.clone()).await;
+        let toolbox = Arc::new(built.of_kind(HostErrorKind::Tools)?);
         self.check(&toolbox, &snapshot, &mut state.resolved)?;
         state.latest = Some((snapshot, Arc::clone(&toolbox)));
         Ok(toolbox)
@@ -171,7 +173,9 @@ impl Registry {
         };
         for (source, answer) in wanted.iter().zip(answers) {
             let Some(server) = source.server() else {
-                snapshot.listings.push(answer?);
+                snapshot
+                    .listings
+                    .push(answer.of_kind(HostErrorKind::Tools)?);
                 continue;
             };
             let mut state = ServerState {
@@ -193,7 +197,8 @@ impl Registry {
         }
         if purpose != LoadPurpose::Inspect && !self.does_without_servers.load(Ordering::SeqCst) {
             let faults = snapshot.servers.iter();
-            Error::if_any(faults.filter_map(|server| server.fault.clone()).collect())?;
+            Error::if_any(faults.filter_map(|server| server.fault.clone()).collect())
+                .of_kind(HostErrorKind::Server)?;
         }
         Ok(snapshot)
     }

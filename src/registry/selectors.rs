@@ -7,9 +7,10 @@ use protoagent_generator::internal::{Diagnostic, NEVER_BRIDGED};
 use super::entry::Refusal;
 use super::purpose::LoadPurpose;
 use super::toolbox::{Toolbox, is_reserved};
+use crate::error::OfKind;
 use crate::selection::{Fence, Selection, Selector};
 use crate::sources::{ServerInfo, is_built_in};
-use crate::{Error, Settings, Via};
+use crate::{Error, HostErrorKind, Settings, Via};
 
 pub(super) struct SelectorCheck<'a> {
     pub(super) toolbox: &'a Toolbox,
@@ -39,6 +40,7 @@ impl SelectorCheck<'_> {
         }
         let narrowing = [
             ("deny", &selection.deny[..]),
+            ("ask about", &selection.ask[..]),
             ("fence", selection.fence.selectors()),
             ("skip the validation of", &selection.skip_validation[..]),
         ];
@@ -67,7 +69,7 @@ impl SelectorCheck<'_> {
             }
         }
         self.check_tables(settings, &mut findings);
-        Error::if_any(findings.faults)?;
+        Error::if_any(findings.faults).of_kind(HostErrorKind::Settings)?;
         Ok(findings.warnings)
     }
 
@@ -105,12 +107,17 @@ impl SelectorCheck<'_> {
     }
 
     fn check_tables(&self, settings: &Settings, findings: &mut Findings) {
-        for key in settings.rate_limits.keys() {
-            let name = key.strip_prefix("ptc:").unwrap_or(key);
-            if !self.is_known(&Selector::Name(name.to_owned())) {
-                findings
-                    .warnings
-                    .push(format!("[rate_limits] names `{name}`, which is not a tool"));
+        let tables = [
+            ("rate_limits", &settings.rate_limits),
+            ("session_rate_limits", &settings.session_rate_limits),
+        ];
+        for (table, limits) in tables {
+            for key in limits.keys() {
+                let name = key.strip_prefix("ptc:").unwrap_or(key);
+                if !self.is_known(&Selector::Name(name.to_owned())) {
+                    let warning = format!("[{table}] names `{name}`, which is not a tool");
+                    findings.warnings.push(warning);
+                }
             }
         }
         if settings.tools_dir.is_empty() {

@@ -75,6 +75,7 @@ impl Toolbox {
             mut backends,
             mut skipped,
             numbered,
+            mut fakes,
             ..
         } = gathered;
         for fault in servers.iter().filter_map(|server| server.fault.clone()) {
@@ -97,16 +98,27 @@ impl Toolbox {
         let mut entries = Vec::new();
         for (position, tool) in python.catalog().tools().iter().enumerate() {
             let name = &tool.definition().name;
-            let backend = backends.remove(name).flatten();
-            let is_denied =
-                is_denied_by_other_name(tool.definition(), &numbered, idle_servers, &selection);
+            let real = backends.remove(name).flatten();
+            let backend = match fakes.remove(name) {
+                Some(fake) => Some(fake.in_place_of(real.as_deref())),
+                None => real,
+            };
+            let is_named_otherwise_in = |list: &[Selector]| {
+                has_other_name_in(list, tool.definition(), &numbered, idle_servers)
+            };
             entries.push(ToolEntry::new(
                 Arc::clone(&python),
                 position,
                 backend,
                 &selection,
-                is_denied,
+                is_named_otherwise_in,
             ));
+        }
+        // After a typo, a test would reach the real tool.
+        if let Some(name) = fakes.keys().next() {
+            let error = Error::new(format!("can't fake `{name}`: no tool has that name"));
+            let help = "a server's tools are known only if `allow` selects some";
+            return Err(error.suggesting(name, entries.iter().map(ToolEntry::name), help));
         }
         Ok(Self {
             python,
@@ -328,21 +340,19 @@ pub(super) fn is_reserved(name: &str) -> bool {
     DEFAULT_SET.contains(&name) || NEVER_BRIDGED.contains(&name)
 }
 
-/// Whether `deny` names a tool by a name that a clash took from it, or that a server which isn't
-/// running could give it. A name may depend on the servers that run, but a denial must not.
-fn is_denied_by_other_name(
+/// Whether `deny` or `ask` has a name that a clash took from a tool, or that a server which isn't
+/// running could give it. A name may depend on the servers that run, but a restriction must not.
+fn has_other_name_in(
+    list: &[Selector],
     tool: &Definition,
     numbered: &HashMap<String, String>,
     idle_servers: &[String],
-    selection: &Selection,
 ) -> bool {
-    let mut denied = selection.deny.iter().filter_map(Selector::tool_name);
-    denied.any(|denied| {
-        let number = denied.strip_prefix(&format!("{}_", tool.name));
+    let mut names = list.iter().filter_map(Selector::tool_name);
+    names.any(|name| {
+        let number = name.strip_prefix(&format!("{}_", tool.name));
         let is_numbered_form = number.is_some_and(|number| number.parse::<u8>().is_ok());
-        numbered
-            .get(&tool.name)
-            .is_some_and(|taken| taken == denied)
+        numbered.get(&tool.name).is_some_and(|taken| taken == name)
             || (is_numbered_form
                 && idle_servers
                     .iter()

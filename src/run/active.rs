@@ -5,20 +5,20 @@ use std::sync::{Arc, Mutex};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use protoagent_runtime::server::Bridge;
-use tokio::time::Instant;
 use tracing::Instrument;
 
+use super::events::RunEvents;
 use super::output::RunOutput;
 use super::services::{self, Reported, Services};
 use super::{Outcome, Runner, frames};
+use crate::clock::RunClock;
 use crate::dispatch::{Answer, Arguments, CallScope};
 use crate::executor::{Ending, Job, JobHandler, StopReason};
 use crate::guest::Helper;
-use crate::options::Stream;
 use crate::process::Captured;
 use crate::registry::Toolbox;
 use crate::text::append_line;
-use crate::{Confinement, Error, RunOptions, Via, lock};
+use crate::{Confinement, Error, RunOptions, Stream, Via, lock};
 
 pub(super) struct ActiveRun<'a> {
     runner: &'a Runner,
@@ -29,7 +29,7 @@ pub(super) struct ActiveRun<'a> {
     services: Services,
     options: &'a RunOptions,
     confinement: Confinement,
-    began: Instant,
+    events: RunEvents,
     stdout: Mutex<RunOutput>,
     stderr: Mutex<RunOutput>,
 }
@@ -53,15 +53,17 @@ impl<'a> ActiveRun<'a> {
         let max_chars = calls.limits.output_truncate;
         let kept = runner.resources.for_outcome();
         let output = || RunOutput::new(max_chars, may_be_read_later.then(|| kept.reservation()));
+        let confinement = runner.executor.confinement()?;
+        calls.clock.start();
         Ok(Self {
             runner,
             toolbox,
             services: Services::new(toolbox, &options.fence, &runner.kept_outputs, &calls, &kept),
+            events: RunEvents::begin(calls.journal.events.clone()),
             calls,
             script,
             options,
-            confinement: runner.executor.confinement()?,
-            began: Instant::now(),
+            confinement,
             stdout: output().into(),
             stderr: output().into(),
         })
@@ -91,8 +93,9 @@ impl<'a> ActiveRun<'a> {
         job.finish(self).instrument(span).await
     }
 
-    pub(super) async fn end(self, ending: Ending) -> Outcome {
-        let duration_ms = self.began.elapsed().as_micros() as f64 / 1000.0;
+    pub(super) async fn end(mut self, ending: Ending) -> Outcome {
+        let duration_ms = self.events.duration_ms();
+        self.events.success = ending == Ending::Finished(0);
         let Reported {
             displays,
             value,
@@ -224,6 +227,7 @@ impl JobHandler for ActiveRun<'_> {
     }
 
     fn output(&self, stream: Stream, bytes: &[u8]) {
+        self.events.output(stream, bytes);
         match (self.options.on_output(), stream) {
             (Some(receiver), _) => receiver.receive(stream, bytes),
             (None, Stream::Stdout) => lock(&self.stdout).push(bytes),
@@ -233,12 +237,15 @@ impl JobHandler for ActiveRun<'_> {
 
     fn stop_signal(&self) -> BoxFuture<'_, StopReason> {
         let limit = self.calls.limits.timeout;
-        let time_left = limit.saturating_sub(self.began.elapsed());
         Box::pin(async move {
             tokio::select! {
                 () = self.options.cancelled() => StopReason::Cancelled,
-                () = tokio::time::sleep(time_left) => StopReason::TimedOut,
+                () = self.clock().reaches(limit) => StopReason::TimedOut,
             }
         })
+    }
+
+    fn clock(&self) -> &RunClock {
+        &self.calls.clock
     }
 }

@@ -4,8 +4,9 @@ use std::sync::Mutex;
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+use crate::error::OfKind;
 use crate::resources::default_max_runs;
-use crate::{Error, Settings, lock, nesting};
+use crate::{Error, HostErrorKind, Settings, lock, nesting};
 
 const MAX_WAITING: usize = 1024;
 /// Of all the scripts that wait.
@@ -63,7 +64,7 @@ impl Admission {
         if let Ok(turn) = turns.try_acquire() {
             return Ok(turn);
         }
-        let _place = self.join_queue(script_bytes)?;
+        let _place = self.join_queue(script_bytes).of_kind(HostErrorKind::Busy)?;
         let turn = turns.acquire().await;
         Ok(turn.expect("the semaphores are never closed"))
     }

@@ -3,6 +3,7 @@
 mod active;
 mod admission;
 mod displays;
+mod events;
 mod frames;
 mod kept_output;
 mod outcome;
@@ -24,12 +25,13 @@ pub use self::outcome::Outcome;
 pub(crate) use self::session::{Holder, SessionState, Sessions};
 use self::slot::GuestSlot;
 use crate::dispatch::Dispatcher;
+use crate::error::OfKind;
 use crate::executor::{Ending, Executor, Guest};
 use crate::guest::Script;
 use crate::registry::{LoadPurpose, Registry, Stub, Toolbox};
 use crate::resources::HostResources;
 use crate::typecheck::TypeChecker;
-use crate::{Error, RunOptions, Settings, Via, validate};
+use crate::{Error, HostErrorKind, RunOptions, Settings, Via, validate};
 
 pub(crate) const SCRIPT_LIMIT: usize = 1 << 20;
 
@@ -66,7 +68,8 @@ impl Runner {
         options: &RunOptions,
     ) -> Result<Option<Turn<'_>>, Error> {
         if source.len() > SCRIPT_LIMIT {
-            return Err(Error::new("the script is over the limit of 1 MiB"));
+            return Err(Error::new("the script is over the limit of 1 MiB"))
+                .of_kind(HostErrorKind::Input);
         }
         let waiting = self.admission.turn(source.len());
         options.unless_cancelled(waiting).await.transpose()
@@ -107,7 +110,8 @@ impl Runner {
         self.executor.confinement()?;
         if !options.files.is_empty() {
             let error = Error::new("files go only into a script's run");
-            return Err(error.with_help("a program may read the files that its arguments name"));
+            return Err(error.with_help("a program may read the files that its arguments name"))
+                .of_kind(HostErrorKind::Input);
         }
         let Some(_turn) = self.wait_for_turn("", options).await? else {
             return self.cancelled_early();
@@ -191,7 +195,7 @@ impl Runner {
             let checking = self.type_checker.check(&script, earlier, toolbox, fence);
             match run.unless_stopped(checking).await {
                 Err(reason) => return Ok(run.end(Ending::Stopped(reason)).await),
-                Ok(Err(error)) => return Err(error),
+                Ok(Err(error)) => return Err(error).of_kind(HostErrorKind::Interpreter),
                 Ok(Ok(Some(report))) => return Ok(run.refuse(report)),
                 Ok(Ok(None)) => {}
             }

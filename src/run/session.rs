@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::{GuestSlot, Outcome, Runner};
 use crate::call::random_id;
 use crate::resources::default_max_sessions;
-use crate::{Error, RunOptions, Settings, lock};
+use crate::{Error, HostErrorKind, RunOptions, Settings, lock};
 
 /// A host's sessions that have begun, and haven't ended.
 pub(crate) struct Sessions {
@@ -64,7 +64,8 @@ impl SessionState {
             Some(why) => Err(Error::new(format!(
                 "the session {} has ended, since {why}. Its variables and files are gone",
                 self.id
-            ))),
+            ))
+            .with_kind(HostErrorKind::SessionEnded)),
         }
     }
 }
@@ -138,12 +139,15 @@ impl Sessions {
     }
 
     fn no_room(&self) -> Error {
-        Error::new(match self.max_live {
-            0 => "sessions are turned off, since `max_sessions` is 0".to_owned(),
-            max => format!(
-                "there is no room for another session: all {max} are running scripts (`max_sessions`). Try again when one has finished"
-            ),
-        })
+        if self.max_live == 0 {
+            let error = Error::new("sessions are turned off, since `max_sessions` is 0");
+            return error.with_kind(HostErrorKind::Settings);
+        }
+        let error = Error::new(format!(
+            "there is no room for another session: all {} are running scripts (`max_sessions`). Try again when one has finished",
+            self.max_live
+        ));
+        error.with_kind(HostErrorKind::Busy)
     }
 
     /// Ends a session that no run is using, without waiting.

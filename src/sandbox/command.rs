@@ -28,9 +28,7 @@ pub(crate) fn bare_command(program: &Path, scratch: &Path, grants: &Grants) -> C
     if let Some(paths) = path_list(&grants.write) {
         command.env("PROTOAGENT_WRITE", paths);
     }
-    for name in &grants.env {
-        pass_on(name, &mut command);
-    }
+    command.envs(grants.variables());
     if cfg!(windows) {
         pass_on("SYSTEMROOT", &mut command);
     }

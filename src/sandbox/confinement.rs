@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::platform;
 use super::protection::{MissingFeature, PROTECTIONS};
-use crate::{Error, Sandbox};
+use crate::{Error, HostErrorKind, Sandbox};
 
 /// Which protections held for a process: `files`, `sockets`, `host_process`, `descendants`,
 /// `process_count` and `memory_and_file_size`.
@@ -47,7 +47,7 @@ impl Confinement {
             let help = "to run with what this machine can enforce, \
                         pass `--sandbox auto` or set `sandbox` to \"auto\"";
             let error = Error::new(format!("the sandbox is required, but {reason}"));
-            return Err(error.with_help(help));
+            return Err(error.with_help(help).with_kind(HostErrorKind::Sandbox));
         }
         confinement.reason = Some(reason);
         Ok(confinement)

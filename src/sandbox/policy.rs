@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::settings::RunLimits;
-use crate::{Error, Grants};
+use crate::{Error, Grants, HostErrorKind};
 
 /// A descriptor that the child keeps under the same number.
 #[cfg(unix)]
@@ -45,7 +45,9 @@ pub(crate) fn check_grants(grants: &Grants) -> Result<(), Error> {
     for path in grants.read.iter().chain(&grants.write) {
         if let Err(cause) = path.metadata() {
             let help = "a granted path must exist: create it, or grant its folder";
-            return Err(Error::io("can't grant", path, &cause).with_help(help));
+            return Err(Error::io("can't grant", path, &cause)
+                .with_help(help)
+                .with_kind(HostErrorKind::Settings));
         }
     }
     Ok(())

@@ -12,11 +12,15 @@ use crate::Grants;
 impl Secrets {
     /// Adds the secrets among the host's variables that these grants pass on, as they are now.
     pub(crate) fn consider_grants(&mut self, grants: &Grants) {
-        for name in &grants.env {
-            if let Ok(value) = std::env::var(name) {
-                self.consider(name, &value);
-            }
+        for (name, value) in grants.variables() {
+            self.consider(name, &value.to_string_lossy());
         }
+    }
+
+    /// Adds a value of the setting `secrets`, whatever its name.
+    pub(crate) fn add_declared(&mut self, name: &str, value: &str) {
+        self.add_named(name, value.trim());
+        self.consider(name, value);
     }
 
     /// Adds a setting's `value` if its name says that it is secret, and any part that looks so.

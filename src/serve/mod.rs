@@ -1,11 +1,15 @@
 //! The host as an MCP server on stdio.
 
+mod calls;
+mod elicitation;
 mod input;
 mod log;
 mod nesting;
 mod offer;
 mod outline;
 mod parse;
+mod progress;
+mod running;
 mod server;
 mod transport;
 
@@ -50,10 +54,13 @@ pub(crate) async fn serve(host: &Host, interrupted: impl Future<Output = ()>) ->
             return Ok(());
         };
         let server = Arc::new(server?);
-        tokio::select! {
+        let ended = tokio::select! {
             ended = session(Arc::clone(&server), &stop, &input_ended) => ended,
             () = server.keep_current() => Ok(()),
-        }
+        };
+        stop.cancel();
+        server.calls.close().await;
+        ended
     };
     // In this order, so that signals are handled before anything is started.
     tokio::select! {

@@ -13,10 +13,11 @@ use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
+use super::calls::Calls;
 use super::log::log;
 use super::offer;
 use crate::watch::{Fingerprint, Version};
-use crate::{Error, Host, RunOptions, lock};
+use crate::{Error, Host, lock};
 
 /// How long the greeting, and then the first list, each wait for servers to start. Codex may give
 /// up on either after 3 s, yet clients keep the first description that they get.
@@ -24,6 +25,7 @@ const START_PATIENCE: Duration = Duration::from_millis(2500);
 
 pub(super) struct McpServer {
     host: Host,
+    pub(super) calls: Calls,
     last_walk: tokio::sync::Mutex<Walk>,
     /// The tools that the list was made from.
     offered_version: tokio::sync::Mutex<Version>,
@@ -71,6 +73,7 @@ impl McpServer {
         host.prepare().await?;
         let server = Self {
             host: host.clone(),
+            calls: Calls::new(host.clone()),
             last_walk: walk.into(),
             offered_version: tokio::sync::Mutex::default(),
             offered: watch::Sender::default(),
@@ -212,11 +215,9 @@ impl ServerHandler for McpServer {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         self.pick_up_edits().await;
-        let options = RunOptions::default().cancel_on(context.ct.cancelled_owned());
-        let arguments = request.arguments.unwrap_or_default().into();
-        let answer = offer::call(&self.host, &request.name, arguments, &options).await;
+        let answer = self.calls.answer(request, &context).await;
         // The call may have taught us the shape of a result.
         self.may_have_changed.notify_one();
-        answer.map(CallToolResponse::Complete)
+        answer
     }
 }

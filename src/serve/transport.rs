@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rmcp::RoleServer;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage, ServerResult};
@@ -19,6 +20,8 @@ use crate::blocking::{QUICK_BYTES, off_thread_if};
 pub(super) struct StdioTransport {
     messages: mpsc::Receiver<ClientJsonRpcMessage>,
     stdout: Arc<Mutex<StdioWriter>>,
+    /// Whether we have sent the client a request.
+    has_asked: Arc<AtomicBool>,
     /// A task, since rmcp drops `receive` at any point.
     _reading: AbortOnDropHandle<()>,
 }
@@ -29,7 +32,8 @@ impl StdioTransport {
         let (stdin, stdout) = stdio_pipes();
         let stdout = Arc::new(Mutex::new(stdout));
         let (sender, messages) = mpsc::channel(1);
-        let reading = read(Input::new(stdin), sender, Arc::clone(&stdout));
+        let has_asked = Arc::<AtomicBool>::default();
+        let reading = read(Input::new(stdin), sender, stdout.clone(), has_asked.clone());
         let reading = tokio::spawn(async move {
             reading.await;
             input_ended.cancel();
@@ -37,6 +41,7 @@ impl StdioTransport {
         Self {
             messages,
             stdout,
+            has_asked,
             _reading: AbortOnDropHandle::new(reading),
         }
     }
@@ -50,6 +55,9 @@ impl Transport<RoleServer> for StdioTransport {
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         let stdout = Arc::clone(&self.stdout);
+        if let ServerJsonRpcMessage::Request(_) = message {
+            self.has_asked.store(true, Ordering::SeqCst);
+        }
         async move {
             let is_large = may_be_large(&message);
             let mut line = off_thread_if(is_large, move || serde_json::to_vec(&message)).await?;
@@ -72,11 +80,13 @@ async fn read(
     mut input: Input,
     messages: mpsc::Sender<ClientJsonRpcMessage>,
     stdout: Arc<Mutex<StdioWriter>>,
+    has_asked: Arc<AtomicBool>,
 ) {
     while let Some(line) = input.next().await {
         match line {
-            // We ask a client nothing, and before the greeting rmcp would end the session.
-            Ok(ClientJsonRpcMessage::Response(_) | ClientJsonRpcMessage::Error(_)) => {}
+            // It answers nothing, and before the greeting rmcp would end the session.
+            Ok(ClientJsonRpcMessage::Response(_) | ClientJsonRpcMessage::Error(_))
+                if !has_asked.load(Ordering::SeqCst) => {}
             Ok(message) => _ = messages.send(message).await,
             Err(Refusal(answers)) if answers.is_empty() => {}
             Err(Refusal(answers)) => _ = write(&stdout, answers.as_bytes()).await,

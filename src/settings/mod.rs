@@ -5,6 +5,7 @@
 
 #[macro_use]
 mod declare;
+mod confidential;
 mod faults;
 #[cfg(test)]
 mod python_keywords;
@@ -17,14 +18,17 @@ use std::time::Duration;
 
 use protoagent_generator::internal::read_text;
 use serde::Deserialize;
+use serde_json::Value;
 
+pub use self::confidential::Confidential;
 use self::declare::{extend, replace};
 pub(crate) use self::faults::{keyword_fault, toml_fault};
 pub(crate) use self::run_limits::RunLimits;
 pub(crate) use self::values::duration;
 pub use self::values::{Detail, Grants, RateLimit, Sandbox, Transport};
 use self::values::{one_or_many, optional_seconds, resolve_paths, resolve_program};
-use crate::Error;
+use crate::error::OfKind;
+use crate::{Error, HostErrorKind};
 
 const SOURCES: &str = "Sources (with none, the current folder is the workspace, except for serve)";
 const SELECTION: &str = "Selection";
@@ -40,6 +44,15 @@ declare_settings! {
         resolve: resolve_paths,
         flag: (SOURCES, "MCP servers, as Claude, Cursor, VS Code, Codex and others list them",
             value_name = "FILE"),
+    }
+    /// MCP servers by name, each as an entry of such a file's `mcpServers`.
+    mcp_servers: Confidential<BTreeMap<String, Value>> {
+        merge: Confidential::merge,
+    }
+    /// Values that stand before the environment's, for `${NAME}` in a server's entry and for `env`
+    /// in grants. They are masked in results, audit rows and events.
+    secrets: Confidential<BTreeMap<String, String>> {
+        merge: Confidential::merge,
     }
     /// Files of definitions. Their tools can be previewed and generated, but not called.
     #[serde(deserialize_with = "one_or_many")]
@@ -82,6 +95,22 @@ declare_settings! {
     deny: Vec<String> {
         merge: extend,
         flag: (SELECTION, "Refuse a tool, whatever allows it", value_name = "NAME"),
+    }
+    /// Tools whose calls wait for a person's yes. It takes the words of `allow` and
+    /// `mcp:SERVER:writes`, and allows nothing.
+    #[serde(deserialize_with = "one_or_many")]
+    ask: Vec<String> {
+        merge: extend,
+        flag: (SELECTION,
+            "Ask a person before each call of NAME, mcp:SERVER or mcp:SERVER:writes",
+            value_name = "X"),
+    }
+    /// How long a person has to answer. By default, 600 seconds.
+    #[serde(deserialize_with = "optional_seconds")]
+    approval_timeout: Option<Duration> {
+        merge: replace,
+        flag: (SELECTION, "Seconds that a person has to answer [default: 600]",
+            value_name = "S", value_parser = values::parse_seconds),
     }
     /// A narrower list for every run. [`RunOptions::fence`](crate::RunOptions::fence) narrows one
     /// run further.
@@ -249,6 +278,10 @@ declare_settings! {
     rate_limits: BTreeMap<String, RateLimit> {
         merge: extend,
     }
+    /// The same, counted for each `session_id` apart.
+    session_rate_limits: BTreeMap<String, RateLimit> {
+        merge: extend,
+    }
     /// What each user tool may reach.
     grants: BTreeMap<String, Grants> {
         merge: extend,
@@ -265,9 +298,10 @@ impl Settings {
     /// Reads a TOML config file. Its paths are relative to the file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let text = read_text(path)?;
-        let mut settings: Self =
-            toml::from_str(&text).map_err(|error| toml_fault(path, &text, &error))?;
+        let text = read_text(path).of_kind(HostErrorKind::Settings)?;
+        let mut settings: Self = toml::from_str(&text)
+            .map_err(|error| toml_fault(path, &text, &error))
+            .of_kind(HostErrorKind::Settings)?;
         settings.resolve_against(path.parent().unwrap_or(path));
         settings.file = Some(path.to_owned());
         Ok(settings)
@@ -285,7 +319,15 @@ impl Settings {
             &self.tools_dir,
             &self.workspace,
         ];
-        sources.iter().any(|paths| !paths.is_empty())
+        sources.iter().any(|paths| !paths.is_empty()) || !self.mcp_servers.is_empty()
+    }
+
+    /// Gives each grant the `secrets` that its `env` names.
+    pub(crate) fn hand_out_secrets(&mut self) {
+        for grants in self.grants.values_mut().chain([&mut self.script_grants]) {
+            grants.secrets.clone_from(&self.secrets);
+            grants.secrets.retain(|name, _| grants.env.contains(name));
+        }
     }
 
     /// Whether `tools` or `allow` was given.
@@ -301,6 +343,10 @@ impl Settings {
     pub(crate) fn timeout(&self) -> Duration {
         let default = Duration::from_secs(30).min(self.max_timeout.unwrap_or(Duration::MAX));
         self.timeout.unwrap_or(default)
+    }
+
+    pub(crate) fn approval_timeout(&self) -> Duration {
+        self.approval_timeout.unwrap_or(Duration::from_secs(600))
     }
 
     pub(crate) fn session_idle(&self) -> Duration {

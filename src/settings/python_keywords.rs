@@ -20,6 +20,8 @@ fn annotation(rust_type: &str) -> &'static str {
         "Option<Detail>" => r#"Literal["names", "signatures", "full"]"#,
         "BTreeMap<String,RateLimit>" => "Mapping[str, RateLimit]",
         "BTreeMap<String,Grants>" => "Mapping[str, Grants]",
+        "Confidential<BTreeMap<String,Value>>" => "Mapping[str, Mapping[str, object]]",
+        "Confidential<BTreeMap<String,String>>" => "Mapping[str, str]",
         "Grants" => "Grants",
         other => panic!("say here how Python spells {other}"),
     }

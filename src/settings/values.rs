@@ -1,11 +1,13 @@
 //! The types of settings, and how they are read.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, de};
 
+use super::Confidential;
 use crate::paths::expand_home;
 
 /// Whether processes are confined.
@@ -75,16 +77,27 @@ pub struct Grants {
     /// Files and folders that it may read and write.
     #[serde(deserialize_with = "one_or_many")]
     pub write: Vec<PathBuf>,
-    /// Variables that it gets from the host's environment.
+    /// Variables that it gets from the host's `secrets` or environment.
     #[serde(deserialize_with = "one_or_many")]
     pub env: Vec<String>,
     /// Whether it may open TCP and UDP sockets.
     pub network: bool,
     /// Its own interpreter, and so its own packages.
     pub python: Option<PathBuf>,
+    /// Those of the host's `secrets` that `env` names.
+    #[serde(skip)]
+    pub(super) secrets: Confidential<BTreeMap<String, String>>,
 }
 
 impl Grants {
+    /// The variables of `env` that have a value now.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = (&String, OsString)> {
+        self.env.iter().filter_map(|name| {
+            let secret = self.secrets.get(name).map(OsString::from);
+            Some((name, secret.or_else(|| std::env::var_os(name))?))
+        })
+    }
+
     pub(super) fn resolve(&mut self, folder: &Path) {
         resolve_paths(&mut self.read, folder);
         resolve_paths(&mut self.write, folder);

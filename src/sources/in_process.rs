@@ -1,5 +1,6 @@
 //! The sources whose tools are functions in this process: the embedding program's, and the built-ins.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -20,26 +21,56 @@ use crate::{Call, Error, Output, Tool, ToolError, lock, nesting};
 #[derive(Default)]
 pub(crate) struct RegisteredTools(Mutex<Arc<RegisteredListing>>);
 
-#[derive(Default)]
-struct RegisteredListing(Vec<Tool>);
+#[derive(Clone, Default)]
+struct RegisteredListing {
+    tools: Vec<Tool>,
+    fakes: BTreeMap<String, Fake>,
+}
 
 impl RegisteredTools {
     /// Adds a tool, unless its name is taken or its schemas are unusable.
+    ///
+    /// An adopted tool replaces another, since a framework's tools can change from step to step.
     pub(crate) fn add(&self, tool: Tool) -> Result<(), Error> {
         check_schemas(&tool)?;
         let mut listing = lock(&self.0);
-        let name = tool.name();
-        if listing.0.iter().any(|other| other.name() == name) {
+        let name = tool.name().to_owned();
+        let earlier = listing.tools.iter().find(|other| other.name() == name);
+        if earlier.is_some_and(|earlier| !(earlier.is_adopted && tool.is_adopted)) {
             return Err(Error::new(format!(
                 "the host has registered a tool named `{name}` already"
             )));
         }
-        // A listing that nothing else holds can't be mistaken for its earlier self.
-        match Arc::get_mut(&mut listing) {
-            Some(unshared) => unshared.0.push(tool),
-            None => *listing = Arc::new(RegisteredListing([&listing.0[..], &[tool]].concat())),
-        }
+        // It is copied if a toolbox holds it, so it can't be mistaken for its earlier self.
+        let tools = &mut Arc::make_mut(&mut listing).tools;
+        tools.retain(|other| other.name() != name);
+        tools.push(tool);
         Ok(())
+    }
+
+    /// Has `handler` answer for the tool of this name. With none, the real tool answers again.
+    pub(crate) fn set_fake(&self, name: &str, handler: Option<Handler>) {
+        let mut listing = lock(&self.0);
+        let fakes = &mut Arc::make_mut(&mut listing).fakes;
+        match handler {
+            Some(handler) => fakes.insert(name.to_owned(), Fake(handler)),
+            None => fakes.remove(name),
+        };
+    }
+}
+
+/// A handler that stands in for a tool.
+#[derive(Clone)]
+pub(crate) struct Fake(Handler);
+
+impl Fake {
+    /// A backend that the same callers can reach as the real one, if there is one.
+    pub(crate) fn in_place_of(self, real: Option<&dyn Backend>) -> Arc<dyn Backend> {
+        Arc::new(RegisteredBackend {
+            handler: self.0,
+            needs_person: real.is_some_and(Backend::needs_person),
+            is_adopted: real.is_some_and(Backend::is_adopted),
+        })
     }
 }
 
@@ -68,11 +99,15 @@ impl Source for RegisteredTools {
 
 impl Listing for RegisteredListing {
     fn tools(&self) -> Result<ListedTools, Error> {
-        let mut listed = ListedTools::default();
-        for tool in &self.0 {
+        let mut listed = ListedTools {
+            fakes: self.fakes.clone(),
+            ..ListedTools::default()
+        };
+        for tool in &self.tools {
             let backend = RegisteredBackend {
                 handler: Arc::clone(&tool.handler),
                 needs_person: tool.needs_person,
+                is_adopted: tool.is_adopted,
             };
             listed.tools.push(ListedTool {
                 definition: tool.definition.clone(),
@@ -86,6 +121,7 @@ impl Listing for RegisteredListing {
 struct RegisteredBackend {
     handler: Handler,
     needs_person: bool,
+    is_adopted: bool,
 }
 
 impl Backend for RegisteredBackend {
@@ -111,6 +147,10 @@ impl Backend for RegisteredBackend {
 
     fn needs_person(&self) -> bool {
         self.needs_person
+    }
+
+    fn is_adopted(&self) -> bool {
+        self.is_adopted
     }
 }
 
@@ -144,8 +184,8 @@ impl Listing for BuiltinListing {
         };
         Ok(ListedTools {
             tools: builtin::tools(&self.0).into_iter().map(listed).collect(),
-            skipped: Vec::new(),
             if_name_is_taken: IfNameIsTaken::GiveWay,
+            ..ListedTools::default()
         })
     }
 }

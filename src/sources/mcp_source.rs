@@ -1,6 +1,5 @@
 //! An MCP server as a source.
 
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -12,7 +11,7 @@ use super::mcp::{Server, ToolList};
 use super::{Backend, IfNameIsTaken, ListedTools, Listing, ServerInfo, Source};
 use crate::resources::{Held, HostResources};
 use crate::warnings::Warnings;
-use crate::{Call, Error, Output, ToolError, lock};
+use crate::{Call, Error, Output, Settings, ToolError, lock};
 
 pub(super) struct McpSource {
     server: Arc<Server>,
@@ -124,12 +123,16 @@ impl Backend for McpBackend {
     }
 }
 
-/// The servers of all the files. A name may come twice only if the entries agree, or one is disabled.
-pub(super) fn read_configs(files: &[PathBuf]) -> Result<Vec<ServerConfig>, Error> {
+/// The servers of all the files, and of `mcp_servers`.
+///
+/// A name may come twice only if the entries agree, or one is disabled.
+pub(super) fn read_configs(settings: &Settings) -> Result<Vec<ServerConfig>, Error> {
     let mut configs = Vec::new();
     let mut faults = Vec::new();
-    for file in files {
-        match config::read(file) {
+    let of_files = settings.mcp_config.iter();
+    let of_files = of_files.map(|file| config::read(file, &settings.secrets));
+    for read in of_files.chain([config::read_setting(settings)]) {
+        match read {
             Ok(found) => {
                 for config in found {
                     faults.extend(add_config(&mut configs, config).err());

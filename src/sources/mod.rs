@@ -10,6 +10,7 @@ mod mcp_source;
 mod saved;
 mod user;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,7 +22,7 @@ use tokio::sync::Semaphore;
 
 pub(crate) use self::builtin::is_built_in;
 use self::in_process::BuiltinTools;
-pub(crate) use self::in_process::RegisteredTools;
+pub(crate) use self::in_process::{Fake, RegisteredTools};
 pub(crate) use self::mcp::NESTING_MARK;
 use self::mcp_source::McpSource;
 use self::saved::SavedDefinitions;
@@ -90,6 +91,8 @@ pub(crate) struct ListedTools {
     pub(crate) tools: Vec<ListedTool>,
     pub(crate) skipped: Vec<SkippedTool>,
     pub(crate) if_name_is_taken: IfNameIsTaken,
+    /// What answers in place of the tools of these names, whatever their source.
+    pub(crate) fakes: BTreeMap<String, Fake>,
 }
 
 pub(crate) struct ListedTool {
@@ -155,6 +158,11 @@ pub(crate) trait Backend: Send + Sync {
         false
     }
 
+    /// Whether an adapter took it over from a framework, which allows it as `allow` would.
+    fn is_adopted(&self) -> bool {
+        false
+    }
+
     /// The version of the tool's code, for audit rows.
     fn hash(&self) -> Option<&str> {
         None
@@ -205,10 +213,13 @@ pub(crate) fn open(
     resources: &HostResources,
     warnings: &Warnings,
 ) -> Result<OpenSources, Error> {
-    let configs = mcp_source::read_configs(&settings.mcp_config)?;
+    let configs = mcp_source::read_configs(settings)?;
     let registered = Arc::new(RegisteredTools::default());
     let mut all: Vec<Arc<dyn Source>> = vec![registered.clone()];
     let mut secrets = Secrets::default();
+    for (name, value) in settings.secrets.iter() {
+        secrets.add_declared(name, value);
+    }
 
     if !settings.tools_dir.is_empty() {
         all.push(Arc::new(UserToolFolders::new(

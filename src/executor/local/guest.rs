@@ -294,7 +294,7 @@ impl Job for ScriptJob<'_> {
 struct GrantedNow {
     /// The device and inode of each path.
     files: Vec<Option<(u64, u64)>>,
-    variables: Vec<Option<OsString>>,
+    variables: Vec<(String, OsString)>,
 }
 
 impl GrantedNow {
@@ -302,7 +302,10 @@ impl GrantedNow {
         let paths = grants.read.iter().chain(&grants.write);
         Self {
             files: paths.map(|path| identity(path)).collect(),
-            variables: grants.env.iter().map(std::env::var_os).collect(),
+            variables: grants
+                .variables()
+                .map(|(name, value)| (name.clone(), value))
+                .collect(),
         }
     }
 }

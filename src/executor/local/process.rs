@@ -14,8 +14,8 @@ use tokio::process::{ChildStderr, ChildStdout};
 use tokio::task::JoinHandle;
 use tokio_util::task::TaskTracker;
 
+use crate::Stream;
 use crate::executor::{Ending, JobHandler};
-use crate::options::Stream;
 use crate::process::{PIPE_LIMIT, ProcessGroup, describe_exit};
 
 /// A script may catch an interrupt, or wait for its threads on the way out, so it gets several.
@@ -30,7 +30,7 @@ pub(super) struct ChildProcess {
 }
 
 /// What ends the serving of a process.
-enum Event {
+enum ProcessEvent {
     /// The guest says that the script has ended, with this status.
     Done(u8),
     Ended(Ending),
@@ -60,24 +60,55 @@ impl ChildProcess {
         self.cleanup_tasks.spawn(reaping)
     }
 
+    /// Serves it until it exits, is done or is stopped, pausing it whenever a person is asked.
+    async fn serve(
+        &mut self,
+        handler: &dyn JobHandler,
+        done: impl Future<Output = u8> + Send,
+    ) -> ProcessEvent {
+        let mut done = pin!(done);
+        loop {
+            let stop = handler.stop_signal().map(Ending::Stopped);
+            // In a set, so that it is polled only when it has news.
+            let mut pause = FuturesUnordered::from_iter([handler.clock().pause_wanted()]);
+            tokio::select! {
+                biased;
+                event = self.next_event(handler, &mut done, stop) => return event,
+                () = pause.select_next_some() => self.sit_out_question(handler).await,
+            }
+        }
+    }
+
+    /// Its output so far goes before the question, and none can be drawn over that.
+    async fn sit_out_question(&mut self, handler: &dyn JobHandler) {
+        self.group.freeze();
+        self.pipes.forward_what_is_there(handler).await;
+        tokio::select! {
+            () = handler.clock().stay_paused() => {}
+            _ = handler.stop_signal() => {}
+            _ = self.group.wait() => {}
+        }
+        self.group.thaw();
+    }
+
     /// Forwards its output until it exits, `done` gives its status, or `stop` gives an ending.
     async fn next_event(
         &mut self,
         handler: &dyn JobHandler,
         done: impl Future<Output = u8> + Send,
         stop: impl Future<Output = Ending> + Send,
-    ) -> Event {
+    ) -> ProcessEvent {
         let exit = self.group.wait_while(self.pipes.forward(handler));
         // In a set, these are polled only when they have news, and not for every call.
         let mut events = FuturesUnordered::from_iter([
-            exit.map(ending_of).map(Event::Ended).boxed(),
-            done.map(Event::Done).boxed(),
-            stop.map(Event::Ended).boxed(),
+            exit.map(ending_of).map(ProcessEvent::Ended).boxed(),
+            done.map(ProcessEvent::Done).boxed(),
+            stop.map(ProcessEvent::Ended).boxed(),
         ]);
         let event = events.select_next_some().await;
         drop(events);
         match (event, self.group.excess()) {
-            (_, Some(excess)) => Event::Ended(Ending::Died(excess.to_string())),
+            (_, Some(excess)) => ProcessEvent::Ended(Ending::Died(excess.to_string())),
             (event, None) => event,
         }
     }
@@ -108,7 +139,7 @@ impl ChildProcess {
         for _ in 0..INTERRUPTS {
             let waiting = self.next_event(handler, &mut done, std::future::pending());
             match tokio::time::timeout(TIME_FOR_AN_INTERRUPT, waiting).await {
-                Ok(event) => return matches!(event, Event::Done(_)),
+                Ok(event) => return matches!(event, ProcessEvent::Done(_)),
                 Err(_) => self.group.interrupt(),
             }
         }
@@ -135,10 +166,9 @@ impl BridgedProcess {
         let mut calls = Box::pin(serve_calls(self.bridge, handler));
         let mut process = self.process;
 
-        let stop = handler.stop_signal().map(Ending::Stopped);
-        let ending = match beside(&mut calls, process.next_event(handler, done, stop)).await {
-            Event::Done(status) => Ending::Finished(status.into()),
-            Event::Ended(ending) => ending,
+        let ending = match beside(&mut calls, process.serve(handler, done)).await {
+            ProcessEvent::Done(status) => Ending::Finished(status.into()),
+            ProcessEvent::Ended(ending) => ending,
         };
         process.group.kill();
         drop(calls);
@@ -157,16 +187,15 @@ impl BridgedProcess {
         let mut process = self.process;
 
         let mut done = pin!(done);
-        let stop = handler.stop_signal().map(Ending::Stopped);
-        let event = beside(&mut calls, process.next_event(handler, &mut done, stop)).await;
+        let event = beside(&mut calls, process.serve(handler, &mut done)).await;
         // Each signal goes before the bridge closes, for the reason above.
         let (ending, lives_on) = match event {
-            Event::Done(status) => {
+            ProcessEvent::Done(status) => {
                 process.group.pause();
                 drop(calls);
                 (Ending::Finished(status.into()), true)
             }
-            Event::Ended(stopped @ Ending::Stopped(_)) => {
+            ProcessEvent::Ended(stopped @ Ending::Stopped(_)) => {
                 // The rest of the group may be what earlier scripts left for later ones.
                 process.group.interrupt_leader();
                 drop(calls);
@@ -174,7 +203,7 @@ impl BridgedProcess {
                 process.group.pause();
                 (stopped, obeys)
             }
-            Event::Ended(ending) => {
+            ProcessEvent::Ended(ending) => {
                 drop(calls);
                 (ending, false)
             }

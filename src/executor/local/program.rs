@@ -9,11 +9,11 @@ use protoagent_runtime::TOKEN_VARIABLE;
 
 use super::process::BridgedProcess;
 use super::spawner::Spawner;
-use crate::Error;
 use crate::executor::{Ending, Job, JobHandler};
 use crate::interpreter::Interpreters;
 use crate::process::{TempFolder, check_space, locate};
 use crate::sandbox::bare_command;
+use crate::{Error, HostErrorKind};
 
 /// The fields are dropped in this order, so the process dies before its folder goes.
 pub(super) struct ProgramJob {
@@ -30,12 +30,13 @@ pub(super) async fn start(
     words: &[OsString],
 ) -> Result<ProgramJob, Error> {
     let Some((name, arguments)) = words.split_first() else {
-        return Err(Error::new("no program was named"));
+        return Err(Error::new("no program was named").with_kind(HostErrorKind::Input));
     };
     let Some(mut program) = locate(Path::new(name)) else {
         return Err(
             Error::new(format!("there is no program `{}`", name.display()))
-                .with_help("give its path, or put it on PATH"),
+                .with_help("give its path, or put it on PATH")
+                .with_kind(HostErrorKind::Input),
         );
     };
     let folder = spawner.folders.create()?;

@@ -11,13 +11,14 @@ use std::time::{Duration, SystemTime};
 
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 
-use crate::Error;
 use crate::blocking::off_thread;
+use crate::error::OfKind;
 use crate::files::{
     InputContent, InputFile, MAX_FILES, MAX_TOTAL_BYTES, OutputFile, WrittenFiles, check_inputs,
 };
 use crate::process::is_empty;
 use crate::text::{list_some, shorten};
+use crate::{Error, HostErrorKind};
 
 /// The most entries that are looked at after a run, and how deep.
 const MAX_ENTRIES: usize = 10_000;
@@ -93,7 +94,7 @@ fn open_folder(path: &Path) -> io::Result<Dir> {
 }
 
 fn put_all(scratch: &Path, files: Vec<InputFile>) -> Result<Vec<(PathBuf, Stamp)>, Error> {
-    check_inputs(&files)?;
+    check_inputs(&files).of_kind(HostErrorKind::Input)?;
     let root = open_folder(scratch).map_err(|cause| Error::io("can't open", scratch, &cause))?;
     let mut stamps = Vec::new();
     for file in files {

@@ -25,6 +25,7 @@ use super::pages::{self, AllPages};
 use super::signals::Signals;
 use super::stdio::ServerProcess;
 use super::{http, message, pending};
+use crate::events::ProgressReporter;
 use crate::lock;
 use crate::resources::HostResources;
 
@@ -215,6 +216,7 @@ impl Connection {
         &self,
         tool: &str,
         mut arguments: EncodedArguments,
+        progress: Option<ProgressReporter>,
     ) -> Result<Value, String> {
         let turn = Arc::clone(&self.turns).acquire_owned().await.ok();
         let abandoned = CancellationToken::new();
@@ -224,6 +226,9 @@ impl Connection {
         let mut request = CallToolRequest::new(parameters);
         let parcel = Attached::new(arguments, abandoned, turn);
         request.extensions.insert(parcel);
+        if let Some(reporter) = progress {
+            request.extensions.insert(reporter);
+        }
         let request = ClientRequest::CallToolRequest(request);
         let _in_flight = self.signals.begin_call();
         let result = tokio::select! {

@@ -16,6 +16,7 @@ use rmcp::model::{
 use serde_json::Value;
 
 use super::message::{self, Incoming};
+use super::progress::ProgressRoutes;
 use super::signals::Signals;
 use super::stand_in;
 use crate::lock;
@@ -47,6 +48,7 @@ pub(super) struct Inbox {
 struct InboxState {
     awaited: HashMap<i64, Asked>,
     results: HashMap<i64, Value>,
+    progress: ProgressRoutes,
     /// Errors that came with no id, each with the requests that it may belong to.
     unclaimed: Vec<(ErrorData, Vec<i64>)>,
     /// Notifications since the last reply. Some servers answer each with an error that has no id.
@@ -72,6 +74,7 @@ impl Inbox {
                 let id = number_of(&request.id)?;
                 let asked = Asked::of(&request.request);
                 state.awaited.insert(id, asked);
+                state.progress.note_sent(id, &request.request);
                 return Some((id, asked));
             }
             ClientJsonRpcMessage::Notification(sent) => {
@@ -112,7 +115,7 @@ impl Inbox {
                     self.note_lost_session(id.or(answering), &outcome, &state);
                     state.route(id, outcome, answering)
                 }
-                Incoming::Unasked(json) => self.pass_on(json),
+                Incoming::Unasked(json) => self.pass_on(json, &state),
             });
             told.extend(state.settle_unclaimed());
         }
@@ -148,10 +151,14 @@ impl Inbox {
         }
     }
 
-    fn pass_on(&self, json: Value) -> Option<ServerJsonRpcMessage> {
+    fn pass_on(&self, json: Value, state: &InboxState) -> Option<ServerJsonRpcMessage> {
         // Noted before the reply that follows it is delivered, which rmcp's handlers don't promise.
         if json["method"] == "notifications/tools/list_changed" {
             self.signals.announce_change();
+            return None;
+        }
+        if json["method"] == "notifications/progress" {
+            state.progress.report(&json["params"]);
             return None;
         }
         serde_json::from_value(json).ok()
@@ -161,6 +168,7 @@ impl Inbox {
 impl InboxState {
     fn forget(&mut self, id: &RequestId) -> Option<Value> {
         let id = number_of(id)?;
+        self.progress.forget(id);
         // An error that may have been this request's must not be left for another to get.
         if self.awaited.remove(&id).is_some() {
             self.unclaimed.retain(|(_, owners)| !owners.contains(&id));
@@ -194,6 +202,7 @@ impl InboxState {
 
     fn answer(&mut self, id: i64, outcome: Outcome) -> Option<ServerJsonRpcMessage> {
         let asked = self.awaited.remove(&id)?;
+        self.progress.forget(id);
         self.recent_notifications = 0;
         let stand_in = outcome.and_then(|result| {
             let stand_in = asked.stand_in(&result);

@@ -16,6 +16,7 @@ mod message;
 mod outgoing;
 mod pages;
 mod pending;
+mod progress;
 mod reading;
 mod results;
 mod signals;
@@ -158,7 +159,7 @@ impl Server {
         };
         self.tell_of_lost_state(&connection, &call)
             .map_err(|cause| failure(&cause))?;
-        let answer = connection.call(&definition.source_name, arguments);
+        let answer = connection.call(&definition.source_name, arguments, call.progress.take());
         let answer = match answer.await {
             Ok(answer) => answer,
             Err(cause) => {

@@ -111,6 +111,7 @@ impl Listing for UserListing {
             tools: self.tools.iter().map(listed).collect(),
             skipped: self.skipped.clone(),
             if_name_is_taken: IfNameIsTaken::Skip,
+            ..ListedTools::default()
         })
     }
 }

@@ -225,7 +225,7 @@ def _plain_object(value: Any, place: _Place) -> Any:
     if _is_a(value, "enum", "Enum"):
         return _plain(value.value, place)
     if isinstance(value, (bytes, bytearray, memoryview)):
-        return _plain_bytes(bytes(value), place.forms())
+        return _plain_bytes(bytes(value), place)
     if _is_a(value, "numpy", "generic", "ndarray"):
         return _plain_numpy(value, place)
     # Before dates, since NaT is a `datetime`.
@@ -281,13 +281,16 @@ def _advice(value: object) -> str:
     return "Pass a str, a number, a list or a dict"
 
 
-def _plain_bytes(data: bytes, forms: set[str]) -> str:
+def _plain_bytes(data: bytes, place: _Place) -> Any:
     import base64
 
+    forms = place.forms()
     if "base64" in forms:
         return base64.b64encode(data).decode()
     if "base64url" in forms:
         return base64.urlsafe_b64encode(data).decode()
+    if "base64" in place.flatten().inside(".base64", ".base64").forms():
+        return {"base64": base64.b64encode(data).decode()}
     raise _Unsendable(
         "bytes are sent only where the schema takes base64. Pass `.decode()` of them for text, "
         "or `base64.b64encode(...).decode()` if the tool expects that"

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use protoagent_generator::internal::{Diagnostic, parse_json, read_text};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::client::{Client, GEMINI_EXTENSION};
 use super::fields::{BASE_URL_KEYS, URL_KEYS};
+use crate::Settings;
 use crate::settings::toml_fault;
 
 /// The folders that clients keep inside a project, or inside the home folder.
@@ -32,7 +33,8 @@ pub(super) struct ConfigFile {
     pub(super) workspace: PathBuf,
     /// Where the client starts a server with no `cwd`, if not in the current folder.
     pub(super) default_cwd: Option<PathBuf>,
-    text: String,
+    /// `None` for the setting `mcp_servers`.
+    text: Option<String>,
 }
 
 impl ConfigFile {
@@ -63,7 +65,29 @@ impl ConfigFile {
             folder,
             workspace,
             default_cwd,
-            text,
+            text: Some(text),
+        })
+    }
+
+    /// The setting `mcp_servers`, as if it were a file beside the config, or in the current folder.
+    pub(super) fn of_setting(settings: &Settings) -> Result<Self, Diagnostic> {
+        let servers = &*settings.mcp_servers;
+        if let Some((name, _)) = servers.iter().find(|(_, entry)| !entry.is_object()) {
+            return Err(Diagnostic::new(format!(
+                "`mcp_servers`: the server `{name}` must be a table, with `command` or `url`"
+            )));
+        }
+        let file = settings.file.as_deref().unwrap_or(Path::new("config"));
+        let mut folder = std::path::absolute(file).unwrap_or_default();
+        folder.pop();
+        Ok(Self {
+            path: "`mcp_servers`".into(),
+            document: json!({"mcpServers": servers}),
+            client: Client::Other,
+            workspace: folder.clone(),
+            default_cwd: Some(folder.clone()),
+            folder,
+            text: None,
         })
     }
 
@@ -107,21 +131,24 @@ impl ConfigFile {
 
     /// A fault or a warning, after the place of the server that it is about.
     pub(super) fn about(&self, server: &str, message: &str) -> String {
-        let (path, line) = (self.path.display(), self.line_of(server));
-        format!("{path}:{line}: MCP server `{server}`: {message}")
+        let mut place = self.path.display().to_string();
+        if let Some(text) = &self.text {
+            place += &format!(":{}", self.line_of(server, text));
+        }
+        format!("{place}: MCP server `{server}`: {message}")
     }
 
     /// The line where a server's name is a JSON key, or ends a TOML header. Failing that, the first.
-    fn line_of(&self, server: &str) -> usize {
+    fn line_of(&self, server: &str, text: &str) -> usize {
         let ends: &[char] = match self.client {
             Client::Codex => &[']'],
             _ => &[':'],
         };
         for spelling in [format!("\"{server}\""), format!(".{server}")] {
-            for (start, _) in self.text.match_indices(&spelling) {
-                let after = self.text[start + spelling.len()..].trim_start();
+            for (start, _) in text.match_indices(&spelling) {
+                let after = text[start + spelling.len()..].trim_start();
                 if after.starts_with(ends) {
-                    return self.text[..start].matches('\n').count() + 1;
+                    return text[..start].matches('\n').count() + 1;
                 }
             }
         }

@@ -15,10 +15,12 @@ mod server;
 mod timeouts;
 mod variables;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use protoagent_generator::internal::Diagnostic;
 
+use crate::Settings;
 use crate::secrets::Secrets;
 use file::ConfigFile;
 use restrictions::Restrictions;
@@ -27,20 +29,35 @@ pub(super) use server::{HttpEndpoint, Launch, StdioCommand};
 
 const EXPECTED_FORMS: &str = r#"expected {"mcpServers": {"NAME": {"command": ...}}}, VS Code's "servers", Zed's "context_servers", OpenCode's "mcp" or Codex's [mcp_servers.NAME]"#;
 
+/// The setting `secrets`.
+type Declared = BTreeMap<String, String>;
+
 /// The servers in a config, which is JSON or else Codex's TOML.
-pub(crate) fn read(path: &Path) -> Result<Vec<ServerConfig>, Diagnostic> {
-    let file = ConfigFile::read(path)?;
+pub(crate) fn read(path: &Path, secrets: &Declared) -> Result<Vec<ServerConfig>, Diagnostic> {
+    servers_of(&ConfigFile::read(path)?, secrets)
+}
+
+/// The servers of the setting `mcp_servers`.
+pub(crate) fn read_setting(settings: &Settings) -> Result<Vec<ServerConfig>, Diagnostic> {
+    if settings.mcp_servers.is_empty() {
+        return Ok(Vec::new());
+    }
+    servers_of(&ConfigFile::of_setting(settings)?, &settings.secrets)
+}
+
+fn servers_of(file: &ConfigFile, declared: &Declared) -> Result<Vec<ServerConfig>, Diagnostic> {
     let Some(entries) = file.entries() else {
-        let fault = Diagnostic::new(format!("{} lists no MCP servers", path.display()));
+        let fault = Diagnostic::new(format!("{} lists no MCP servers", file.path.display()));
         return Err(fault.with_help(EXPECTED_FORMS));
     };
-    let restrictions = Restrictions::read(&file);
-    let client_env = restrictions.client_env();
+    let restrictions = Restrictions::read(file);
+    let mut client_env = restrictions.client_env();
+    client_env.declared.clone_from(declared);
 
     let mut servers = Vec::new();
     let mut secrets = Secrets::default();
     for (name, entry) in entries {
-        let mut server = entry::read(&file, &client_env, name, entry);
+        let mut server = entry::read(file, &client_env, name, entry);
         restrictions.apply(&mut server);
         server.warnings.extend(ignored::in_file(&file.document));
         secrets.extend(&server.secrets);

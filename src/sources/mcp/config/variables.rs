@@ -35,6 +35,8 @@ pub(super) struct ClientEnv {
     pub(super) values: BTreeMap<String, String>,
     /// The files that they came from.
     pub(super) files: Vec<PathBuf>,
+    /// The setting `secrets`, which stands over both. A server gets only those that its entry names.
+    pub(super) declared: super::Declared,
 }
 
 pub(super) struct Variables<'a> {
@@ -89,7 +91,10 @@ impl<'a> Variables<'a> {
 
     /// The value that the client would find for a variable.
     pub(super) fn look_up(&mut self, name: &str) -> Option<String> {
-        let of_client = self.client_env.values.get(name).cloned();
+        let ClientEnv {
+            declared, values, ..
+        } = self.client_env;
+        let of_client = declared.get(name).or(values.get(name)).cloned();
         let value = match of_client.or_else(|| std::env::var(name).ok()) {
             None if self.file.client == Client::Gemini => self.dotenv().get(name)?.clone(),
             value => value?,
@@ -100,7 +105,10 @@ impl<'a> Variables<'a> {
 
     /// Whether the client itself would have this variable.
     pub(super) fn is_set(&self, name: &str) -> bool {
-        self.client_env.values.contains_key(name) || std::env::var_os(name).is_some()
+        let ClientEnv {
+            declared, values, ..
+        } = self.client_env;
+        declared.contains_key(name) || values.contains_key(name) || std::env::var_os(name).is_some()
     }
 
     /// What to put for a placeholder, or `None` if it stays as it is written.
