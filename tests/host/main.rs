@@ -1,5 +1,6 @@
 //! The host library and the command, end to end, on a real Python.
 
+mod approval;
 mod audit;
 mod bridge;
 mod builtins;
@@ -9,7 +10,9 @@ mod config;
 mod confinement;
 mod costly_schemas;
 mod data_work;
+mod embedding;
 mod endings;
+mod events;
 mod load;
 mod manual;
 mod mcp;

@@ -5,7 +5,7 @@ mod audit_recovery;
 mod cache;
 mod call_memory;
 mod dead_folders;
-mod requests;
+pub mod requests;
 mod run_limits;
 mod serving_thread;
 mod signals;

@@ -8,20 +8,20 @@ use serde_json::{Value, json};
 use crate::support::{Project, eventually};
 
 /// `serve` behind a client that sends any bytes, and reads only when it is asked to.
-pub(super) struct RawClient {
-    pub(super) serve: Child,
+pub struct RawClient {
+    pub serve: Child,
     stdout: BufReader<ChildStdout>,
 }
 
 impl RawClient {
-    pub(super) fn start(command: &mut Command) -> Self {
+    pub fn start(command: &mut Command) -> Self {
         let command = command.stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut serve = command.spawn().unwrap();
         let stdout = BufReader::new(serve.stdout.take().unwrap());
         Self { serve, stdout }
     }
 
-    pub(super) fn greeted(command: &mut Command) -> Self {
+    pub fn greeted(command: &mut Command) -> Self {
         let mut client = Self::start(command);
         client.greet();
         client
@@ -36,30 +36,30 @@ impl RawClient {
         assert!(self.receive()["result"].is_object());
     }
 
-    pub(super) fn send(&mut self, line: impl AsRef<[u8]>) {
+    pub fn send(&mut self, line: impl AsRef<[u8]>) {
         let stdin = self.serve.stdin.as_mut().unwrap();
         stdin.write_all(&[line.as_ref(), b"\n"].concat()).unwrap();
     }
 
-    pub(super) fn begin(&mut self, id: usize, script: &str) {
+    pub fn begin(&mut self, id: usize, script: &str) {
         self.send(call(id, json!({"code": script}).to_string()));
     }
 
-    pub(super) fn receive(&mut self) -> Value {
+    pub fn receive(&mut self) -> Value {
         let mut line = String::new();
         self.stdout.read_line(&mut line).unwrap();
         line.parse().unwrap()
     }
 
     /// The text of the next answer.
-    pub(super) fn text(&mut self) -> String {
+    pub fn text(&mut self) -> String {
         let answer = self.receive();
         let text = answer["result"]["content"][0]["text"].as_str();
         text.unwrap_or_else(|| panic!("{answer}")).trim().to_owned()
     }
 
     /// Closes its stdin, and asserts that it ends well.
-    pub(super) fn close(&mut self) {
+    pub fn close(&mut self) {
         self.serve.stdin = None;
         assert_eq!(exit_code(&mut self.serve), Some(0));
     }
@@ -88,7 +88,7 @@ impl RawClient {
 }
 
 #[track_caller]
-pub(super) fn exit_code(process: &mut Child) -> Option<i32> {
+pub fn exit_code(process: &mut Child) -> Option<i32> {
     eventually("it ends", || process.try_wait().unwrap().is_some());
     process.wait().unwrap().code()
 }

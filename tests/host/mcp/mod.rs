@@ -1,10 +1,12 @@
 //! MCP in both directions: servers as a source of tools, and `serve` under real clients.
 
 mod answers;
+mod approval;
 mod client;
 mod configs;
 mod failures;
 mod http;
+mod in_settings;
 mod large_results;
 mod lists;
 mod missing_servers;
