@@ -5,16 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Callable
 
+from ._json_data import dump_any
 from ._types import Call
 
+__all__ = ["Schema", "Tool", "dump_any"]
+
 Schema = dict[str, Any]
-
-
-def dump_any(value: Any, /) -> Any:
-    """A value of no declared type, as JSON data."""
-    from pydantic_core import to_jsonable_python
-
-    return to_jsonable_python(value, by_alias=True)
 
 
 @dataclass(frozen=True)
