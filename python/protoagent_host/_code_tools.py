@@ -21,9 +21,10 @@ from typing import Any, Callable, NoReturn, TypeVar, Union, cast
 from ._host import Host
 from ._jobs import is_async
 from ._operation import Operation, Rejection
+from ._settings import Path, Settings
 from ._tool import Tool
 from ._turns import Turn, Turns
-from ._types import Call, HostError, Reply, WithBlocks
+from ._types import AuditRow, Call, HostError, Question, Reply, ToolError, WithBlocks
 
 log = logging.getLogger("protoagent_host")
 
@@ -34,10 +35,23 @@ Value = TypeVar("Value")
 # Work that yields the host's operations and is sent their values, so that it suits sync and async.
 Work = Generator[Operation, Any, Value]
 
+# The names of tools that need a person or start an agent, which the host gives to no script.
+NEVER_BRIDGED = {"ask_human", "request_user_input", "task", "task_batch", "execute_code"}
+
 # How the host reports a name in its settings that no tool has.
 UNKNOWN_NAME = re.compile(
     r"^can't [a-z ]+ `(.+)`: (?:no tool has that name|the built-in tools need)", re.MULTILINE
 )
+
+
+class HostKeywords(Settings, total=False):
+    """All that `Host` takes, for an adapter's caller to type-check against."""
+
+    config: Path | None
+    policy: Callable[[Call], Any] | None
+    approve: Callable[[Question], Any] | None
+    on_audit: Callable[[AuditRow], object] | None
+    on_event: Callable[[Any], object] | None
 
 
 class Step:
@@ -84,7 +98,7 @@ def end_agent_run(error: BaseException) -> NoReturn:
     """For a handler: ends the script, whatever it catches, and has `handle` raise `error`."""
     with suppress(InvalidStateError):  # A parallel call came first.
         _ANSWERING.get().fatal.set_result(error)
-    raise Rejection(f"the agent's run has ended: {error}", "blocked")
+    raise ToolError(f"the agent's run has ended: {error}", "blocked")
 
 
 class CodeTools:
@@ -101,6 +115,8 @@ class CodeTools:
         self._selected: set[str] | None = None
         if keywords.get("tools") is not None:
             self._selected = _names(keywords["tools"]) | _names(keywords.get("allow"))
+        # The host has one definition for each name, though two users may be given different ones.
+        # So an operation holds a turn until it has read its own.
         self._turns = Turns()
         self._lock = threading.Lock()
         self._adopted: dict[str, object] = {}
@@ -115,19 +131,38 @@ class CodeTools:
             raise HostError(f"the `session_id` function must return text or None, not {chosen!r}")
         return chosen or conversation_id or run_id
 
+    def can_bridge(self, name: str) -> bool:
+        """Whether the framework's tool of this name is for scripts. `tools=` narrows that."""
+        return name not in NEVER_BRIDGED and (self._selected is None or name in self._selected)
+
+    def keep_direct(self, names: Iterable[str]) -> list[str]:
+        """Those of these tools that the model may call by itself, where the host has no say."""
+        kept = [name for name in names if name not in self._denied]
+        for name in self._asked.intersection(kept):
+            raise HostError(
+                f"can't ask about `{name}`: no script can call it, so the model does. "
+                "Use the framework's own approval for it"
+            )
+        return kept
+
     def offer(self, step: Step) -> Offer:
-        with self._turn(step) as turn:
+        with self._turns.take(step.definitions) as turn:
             turn.wait()
             return _finish(self._offer(step))
 
     async def aoffer(self, step: Step) -> Offer:
-        with self._turn(step) as turn:
+        with self._turns.take(step.definitions) as turn:
             await turn.wait_async()
             return await _finish_async(self._offer(step))
 
+    async def search_tools(self) -> dict[str, dict[str, Any]]:
+        """The definitions of `search_tools` and `describe_tools`, however small the catalog."""
+        listed = await self.host._operation("model_tools", [], form="mcp").wait_async()
+        return {each["name"]: each for each in listed if each["name"] != "execute_code"}
+
     def handle(self, step: Step, name: str, arguments: Mapping[str, Any] | str) -> Reply:
         """Answers the model's call. After `end_agent_run`, the script's calls are all refused."""
-        with self._turn(step) as turn, _answering(step) as fatal:
+        with self._turns.take(step.definitions) as turn, _answering(step) as fatal:
             turn.wait()
             fence, _ = _finish(self._follow(step))
             reply = self.host.handle(name, arguments, **self._options(step, fence, turn))
@@ -137,7 +172,7 @@ class CodeTools:
 
     async def ahandle(self, step: Step, name: str, arguments: Mapping[str, Any] | str) -> Reply:
         """`handle`, with async tools on this loop. `end_agent_run` stops the script at once."""
-        with self._turn(step) as turn, _answering(step) as fatal:
+        with self._turns.take(step.definitions) as turn, _answering(step) as fatal:
             await turn.wait_async()
             fence, _ = await _finish_async(self._follow(step))
             options = self._options(step, fence, turn)
@@ -159,14 +194,6 @@ class CodeTools:
     async def aclose(self) -> None:
         await self.host.aclose()
 
-    @contextmanager
-    def _turn(self, step: Step) -> Iterator[Turn]:
-        turn = self._turns.take(step.definitions)
-        try:
-            yield turn
-        finally:
-            turn.end()
-
     def _options(self, step: Step, fence: list[str], turn: Turn) -> dict[str, Any]:
         def on_event(event: object) -> object:
             # A run has read its tools by its first event, and it keeps them.
@@ -185,7 +212,7 @@ class CodeTools:
 
     def _follow(self, step: Step) -> Work[tuple[list[str], list[str]]]:
         """Gives the host the step's tools. Returns the step's fence, and its direct tools."""
-        chosen = {name for name in step.tools if self._selected is None or name in self._selected}
+        chosen = {name for name in step.tools if self.can_bridge(name)}
         for name in chosen:
             self._adopt(step.tools[name], step.definitions[name])
         try:
@@ -194,26 +221,9 @@ class CodeTools:
             self._stand_in_for_hidden_tools(step, error)
             listed = yield self.host._operation("tools")
 
-        fence = []
-        never_bridged = set()
-        for tool in listed:
-            name = tool["name"]
-            if name in chosen or name not in self._adopted:
-                fence.append(name)
-            if (tool.get("reason") or "").startswith("never bridged"):
-                never_bridged.add(name)
-        direct = [name for name in step.tools if name not in chosen or name in never_bridged]
-        return fence, self.keep_direct(direct)
-
-    def keep_direct(self, names: Iterable[str]) -> list[str]:
-        """Those of these tools that the model may call by itself, where the host has no say."""
-        kept = [name for name in names if name not in self._denied]
-        for name in self._asked.intersection(kept):
-            raise HostError(
-                f"can't ask about `{name}`: no script can call it, so the model does. "
-                "Use the framework's own approval for it"
-            )
-        return kept
+        names = [tool["name"] for tool in listed]
+        fence = [name for name in names if name in chosen or name not in self._adopted]
+        return fence, self.keep_direct(name for name in step.tools if name not in chosen)
 
     def _adopt(self, tool: Tool, definition: object) -> None:
         name = str(tool.name)

@@ -1,45 +1,49 @@
-"""Keeps agent runs that define one tool differently from reading each other's definition."""
+"""A queue in which those who agree go together, and those who don't go one after another."""
 
 from __future__ import annotations
 
 import asyncio
 import concurrent.futures
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
+from contextlib import contextmanager
 
 
 class Turns:
-    """A host has one definition for each name, and an operation reads them all as it starts.
-
-    So an operation holds a turn until then. Turns that agree on their definitions overlap, and the
-    others follow in the order in which they were taken, on any thread or loop.
-    """
+    """Each turn needs some names to have some values. It works across threads and loops."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._taken: list[Turn] = []
 
-    def take(self, definitions: Mapping[str, object]) -> Turn:
+    @contextmanager
+    def take(self, needs: Mapping[str, object]) -> Iterator[Turn]:
+        """A place in the queue until the block ends. Wait for it before you act."""
         with self._lock:
-            self._taken = [turn for turn in self._taken if not turn.ended.done()]
-            earlier = [turn.ended for turn in self._taken if turn.disagrees_with(definitions)]
-            self._taken.append(Turn(definitions, earlier))
-            return self._taken[-1]
+            earlier = [turn.ended for turn in self._taken if turn.disagrees_with(needs)]
+            turn = Turn(needs, earlier)
+            self._taken.append(turn)
+        try:
+            yield turn
+        finally:
+            turn.end()
+            with self._lock:
+                self._taken.remove(turn)
 
 
 class Turn:
-    def __init__(self, definitions: Mapping[str, object], earlier: list[Future[None]]) -> None:
+    def __init__(self, needs: Mapping[str, object], earlier: list[Future[None]]) -> None:
         self.ended: Future[None] = Future()
         # So that a waiter who is cancelled can't cancel it for the rest.
         self.ended.set_running_or_notify_cancel()
-        self._definitions = definitions
+        self._needs = needs
         self._earlier = earlier
         self._lock = threading.Lock()
 
-    def disagrees_with(self, definitions: Mapping[str, object]) -> bool:
-        own = self._definitions
-        return any(own.get(name, other) != other for name, other in definitions.items())
+    def disagrees_with(self, needs: Mapping[str, object]) -> bool:
+        own = self._needs
+        return any(own.get(name, other) != other for name, other in needs.items())
 
     def wait(self) -> None:
         concurrent.futures.wait(self._earlier)
