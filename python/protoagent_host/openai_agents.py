@@ -26,7 +26,7 @@ __all__ = ["CodeToolList", "code_tools"]
 # How many sets of enabled tools get an `execute_code` that describes them all.
 _MAX_VARIANTS = 16
 _SEARCH_TOOLS = ("search_tools", "describe_tools")
-_SEARCH_HINT = "\n\nThere are more functions than these: find them with `search_tools`."
+_SEARCH_HINT = "\n\nThere are more functions than these: find them with search_tools."
 
 
 class CodeToolList(list[Tool]):

@@ -91,7 +91,7 @@ class CodeToolset(WrapperToolset[AgentDepsT]):
                 raise HostError(f"the toolset has its own tool `{name}`: rename it")
             tool_def = ToolDefinition(
                 name=name,
-                description=definition["description"].replace(f"`{_SEARCH}`", f"`{search}`"),
+                description=definition["description"].replace(_SEARCH, search, 1),
                 parameters_json_schema=definition["inputSchema"],
                 sequential=_must_run_alone(bridged, ctx),
             )
