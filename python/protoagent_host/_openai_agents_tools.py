@@ -6,6 +6,7 @@ import asyncio
 import copy
 import inspect
 import json
+import re
 from collections.abc import Iterator
 from typing import Any, Callable
 
@@ -19,9 +20,11 @@ from . import _crossing, _functions, _media
 from ._base64_models import refuse_undecoded
 from ._jobs import is_async
 from ._tool import Schema, Tool, dump_any
-from ._types import Call
+from ._types import Call, HostError
 
 MEDIA_CLASSES = ("ToolOutputImage", "ToolOutputFileContent")
+# As the title of a schema, or the end of a reference to one.
+CONTEXT_CLASS = re.compile(r'("title": "|#/\$defs/)(RunContextWrapper|ToolContext)')
 
 
 class BridgedTool:
@@ -38,6 +41,12 @@ class BridgedTool:
         self._description = tool.description
         self._parameters = copy.deepcopy(tool.params_json_schema)
         self._returns = tool.output_json_schema
+        for name, field in self._parameters.get("properties", {}).items():
+            if CONTEXT_CLASS.search(json.dumps(field)):
+                raise HostError(
+                    f"a script could set the context `{name}` of `{tool.name}`. The SDK fills in "
+                    "only a first parameter of the plain type `RunContextWrapper` or `ToolContext`"
+                )
         if self._schema is not None:
             _restore_defaults(self._parameters, self._schema.params_json_schema)
             self._parameters = _crossing.offer_bytes(self._parameters)

@@ -57,6 +57,7 @@ class CodeToolList(list[Tool]):
 
 def code_tools(
     tools: Iterable[Tool | Callable[..., Any]],
+    /,
     *,
     session_id: str | Callable[[RunContextWrapper[Any]], str | None] | None = None,
     **keywords: Unpack[HostKeywords],

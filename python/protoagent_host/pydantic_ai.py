@@ -177,7 +177,7 @@ async def _prepare(
     """Applies the agent's `prepare_tools`, which by itself would see only `execute_code`."""
     if ctx.root_capability is None:
         return tools
-    copies = [copy.deepcopy(tool.tool_def) for tool in tools.values()]
+    copies = [replace(tool.tool_def) for tool in tools.values()]
     prepared = {each.name: each for each in await ctx.root_capability.prepare_tools(ctx, copies)}
     return {
         name: replace(tool, tool_def=prepared[name])

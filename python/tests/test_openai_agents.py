@@ -122,6 +122,14 @@ def test_the_context_is_neither_shown_nor_settable(agent_of):
     assert "Error" in chat.replies[0] and "bob1" not in chat.replies[0]
 
 
+def test_a_context_that_the_sdk_takes_for_an_argument_is_refused():
+    def orders(ctx: Optional[RunContextWrapper[str]] = None) -> str:
+        return ctx.context
+
+    with pytest.raises(HostError, match="the context `ctx` of `orders`"):
+        code_tools([orders])
+
+
 def test_a_streamed_run(agent_of):
     chat = Chat(code("whose(1)"))
 
