@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ._operation import Rejection
+from ._callbacks import Rejection
 from ._types import Call
 
 

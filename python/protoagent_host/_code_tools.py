@@ -16,15 +16,19 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import Any, Callable, NoReturn, TypeVar, Union, cast
+from typing import TYPE_CHECKING, Any, Callable, NoReturn, TypeVar, Union, cast
 
+from ._callbacks import Rejection
 from ._host import Host
 from ._jobs import is_async
-from ._operation import Operation, Rejection
+from ._operation import Operation
 from ._settings import Path, Settings
 from ._tool import Tool
 from ._turns import Turn, Turns
-from ._types import AuditRow, Call, HostError, Question, Reply, ToolError, WithBlocks
+from ._types import AuditRow, Call, Event, HostError, Question, Reply, ToolError, WithBlocks
+
+if TYPE_CHECKING:
+    from opentelemetry.trace import TracerProvider
 
 log = logging.getLogger("protoagent_host")
 
@@ -38,7 +42,8 @@ Work = Generator[Operation, Any, Value]
 # The names of tools that need a person or start an agent, which the host gives to no script.
 NEVER_BRIDGED = {"ask_human", "request_user_input", "task", "task_batch", "execute_code"}
 
-# How the host reports a name in its settings that no tool has.
+# How the host reports a name in its settings that no tool has. Only it knows that: a stand-in made
+# in advance could take the place of a built-in tool, or of an MCP server's.
 UNKNOWN_NAME = re.compile(
     r"^can't [a-z ]+ `(.+)`: (?:no tool has that name|the built-in tools need)", re.MULTILINE
 )
@@ -51,7 +56,8 @@ class HostKeywords(Settings, total=False):
     policy: Callable[[Call], Any] | None
     approve: Callable[[Question], Any] | None
     on_audit: Callable[[AuditRow], object] | None
-    on_event: Callable[[Any], object] | None
+    on_event: Callable[[Event], object] | None
+    tracer_provider: TracerProvider | None
 
 
 class Step:
@@ -106,10 +112,11 @@ class CodeTools:
 
     def __init__(self, *, session_id: SessionId = None, **keywords: Any) -> None:
         if not (session_id is None or isinstance(session_id, str) or callable(session_id)):
-            raise HostError(f"`session_id` must be text or a function, not {session_id!r}")
+            raise HostError(
+                f"`session_id` must be text or a function, not {session_id!r}", "settings"
+            )
         self.host = Host(**keywords)
         self._session_id = session_id
-        self._on_event = keywords.get("on_event")
         self._denied = _names(keywords.get("deny"))
         self._asked = _names(keywords.get("ask"))
         self._selected: set[str] | None = None
@@ -128,7 +135,9 @@ class CodeTools:
         """
         chosen = self._session_id(context) if callable(self._session_id) else self._session_id
         if chosen is not None and not isinstance(chosen, str):
-            raise HostError(f"the `session_id` function must return text or None, not {chosen!r}")
+            raise HostError(
+                f"the `session_id` function must return text or None, not {chosen!r}", "settings"
+            )
         return chosen or conversation_id or run_id
 
     def can_bridge(self, name: str) -> bool:
@@ -141,7 +150,8 @@ class CodeTools:
         for name in self._asked.intersection(kept):
             raise HostError(
                 f"can't ask about `{name}`: no script can call it, so the model does. "
-                "Use the framework's own approval for it"
+                "Use the framework's own approval for it",
+                "settings",
             )
         return kept
 
@@ -195,19 +205,17 @@ class CodeTools:
         await self.host.aclose()
 
     def _options(self, step: Step, fence: list[str], turn: Turn) -> dict[str, Any]:
-        def on_event(event: object) -> object:
-            # A run has read its tools by its first event, and it keeps them.
-            turn.end()
-            return self._on_event(event) if self._on_event else None
-
-        return {"session_id": step.session_id, "fence": fence, "on_event": on_event}
+        # A run has read its tools by its first event, and it keeps them.
+        return {"session_id": step.session_id, "fence": fence, "on_event": lambda _: turn.end()}
 
     def _offer(self, step: Step) -> Work[Offer]:
         fence, direct = yield from self._follow(step)
         definitions = yield self.host._offer(fence, step.session_id, {})
         for definition in definitions:
             if definition["name"] in direct:
-                raise HostError(f"the agent has its own tool `{definition['name']}`: rename it")
+                raise HostError(
+                    f"the agent has its own tool `{definition['name']}`: rename it", "tools"
+                )
         return Offer(definitions, direct)
 
     def _follow(self, step: Step) -> Work[tuple[list[str], list[str]]]:

@@ -32,10 +32,10 @@ from openai.types.responses import ResponseFunctionToolCall
 from pydantic import BaseModel, ValidationError
 
 from . import _media
+from ._callbacks import NeedsApproval, Rejection
 from ._code_tools import end_agent_run
 from ._media import Block
 from ._openai_agents_tools import BridgedTool, resolved
-from ._operation import NeedsApproval, Rejection
 from ._tool import dump_any
 from ._types import Call, Reply, ToolError, WithBlocks
 

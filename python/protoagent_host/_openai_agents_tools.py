@@ -45,7 +45,8 @@ class BridgedTool:
             if CONTEXT_CLASS.search(json.dumps(field)):
                 raise HostError(
                     f"a script could set the context `{name}` of `{tool.name}`. The SDK fills in "
-                    "only a first parameter of the plain type `RunContextWrapper` or `ToolContext`"
+                    "only a first parameter of the plain type `RunContextWrapper` or `ToolContext`",
+                    "tools",
                 )
         if self._schema is not None:
             _restore_defaults(self._parameters, self._schema.params_json_schema)

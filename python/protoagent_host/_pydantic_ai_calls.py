@@ -31,9 +31,9 @@ from pydantic_ai.tool_manager import ToolManager
 
 from . import _crossing, _functions, _media
 from ._base64_models import refuse_undecoded
+from ._callbacks import NeedsApproval, Rejection
 from ._code_tools import end_agent_run
 from ._media import Block
-from ._operation import NeedsApproval, Rejection
 from ._tool import Schema, Tool, dump_any
 from ._turns import Turns
 from ._types import Call, Reply, ToolError, WithBlocks

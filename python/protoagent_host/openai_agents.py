@@ -83,7 +83,7 @@ def code_tools(
 
     own_tools = _Bridge(shared, bridged, {tool.name for tool in given}).tools
     if clashes := {tool.name for tool in direct} & {tool.name for tool in own_tools}:
-        raise HostError(f"the agent has its own tool `{min(clashes)}`: rename it")
+        raise HostError(f"the agent has its own tool `{min(clashes)}`: rename it", "tools")
     result = CodeToolList([*own_tools, *direct])
     result._code_tools = shared
     return result
@@ -195,7 +195,8 @@ class _Bridge:
             if each.tool.name in names:
                 raise HostError(
                     f"`{each.tool.name}` ends the agent's run, which a script's call can't do: "
-                    "list it beside `code_tools(...)`, not in it"
+                    "list it beside `code_tools(...)`, not in it",
+                    "tools",
                 )
 
 
@@ -210,9 +211,9 @@ def _to_sdk_tool(tool: Any) -> Tool:
         return cast("Tool", tool)
     if isinstance(tool, (AgentBase, Handoff)):
         name = tool.name if isinstance(tool, AgentBase) else tool.tool_name
-        raise HostError(f"`{name}` isn't a tool: it belongs in the agent's `handoffs`")
+        raise HostError(f"`{name}` isn't a tool: it belongs in the agent's `handoffs`", "tools")
     if not callable(tool):
-        raise HostError(f"expected one of the SDK's tools or a function, not {tool!r}")
+        raise HostError(f"expected one of the SDK's tools or a function, not {tool!r}", "tools")
     return function_tool(tool, strict_mode=False)
 
 

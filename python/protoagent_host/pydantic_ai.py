@@ -64,7 +64,9 @@ class CodeToolset(WrapperToolset[AgentDepsT]):
         **keywords: Unpack[HostKeywords],
     ) -> None:
         if not isinstance(toolset, AbstractToolset):
-            raise HostError(f"expected a toolset, such as `FunctionToolset([...])`: {toolset!r}")
+            raise HostError(
+                f"expected a toolset, such as `FunctionToolset([...])`: {toolset!r}", "tools"
+            )
         super().__init__(toolset)
         self._code_tools = CodeTools(session_id=session_id, **keywords)
 
@@ -88,7 +90,7 @@ class CodeToolset(WrapperToolset[AgentDepsT]):
         for definition in offer.definitions:
             name = search if definition["name"] == _SEARCH else definition["name"]
             if name in tools:
-                raise HostError(f"the toolset has its own tool `{name}`: rename it")
+                raise HostError(f"the toolset has its own tool `{name}`: rename it", "tools")
             tool_def = ToolDefinition(
                 name=name,
                 description=definition["description"].replace(_SEARCH, search, 1),

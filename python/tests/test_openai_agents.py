@@ -231,7 +231,7 @@ def test_realistic_tools(agent_of):
         "3.5 {'type': 'text', 'text': 'data', 'a': 'b'} None",
         "8 4",
     ]
-    for shown in "-> Customer", "-> Invoice", "-> int", "From the CRM.":
+    for shown in "-> {id: str<uuid>", "due: str<date>}", "-> int", "From the CRM.":
         assert shown in chat.description
 
 

@@ -218,7 +218,7 @@ def test_realistic_tools(agent_of):
         "3.5 {'a': 'b'} None",
         "8 4",
     ]
-    for shown in "-> Customer", "-> Invoice", "count() -> int", "From the CRM.":
+    for shown in "-> {id: str<uuid>", "due: str<date>}", "count() -> int", "From the CRM.":
         assert shown in chat.description
 
 
@@ -528,7 +528,7 @@ def test_the_search_makes_way_for_the_frameworks_own(agent_of):
     agent = agent_of([*large_catalog(), Tool(whose, name="rare", defer_loading=True)])
     chat = talk(agent, ("search_functions", {"query": "report_7"}))
     assert "report_7(" in chat.replies[0]
-    assert "search_functions" in chat.description and "search_tools" not in chat.description
+    assert "look it up with search_functions" in chat.description
 
 
 def test_concurrent_users_get_their_own_context_tools_and_descriptions(agent_of):
