@@ -6,9 +6,10 @@ import json
 from collections.abc import Mapping
 from typing import Any, Callable
 
+from . import _images
 from ._tool import Schema
 
-Block = dict[str, Any]
+Block = _images.Block
 
 HINT = "Images and files come in the result's `.blocks`. `display` the result to see them."
 
@@ -38,7 +39,10 @@ def read_block(block: Mapping[str, Any]) -> tuple[str, str]:
 
 def take_blocks(value: Any, to_block: Callable[[Any], Block | None], blocks: list[Block]) -> Any:
     """Moves the media in lists and dicts to `blocks`, and leaves text in the place of each."""
-    if (block := to_block(value)) is not None:
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    is_opaque = _images.is_opaque_class(type(value))
+    if (block := _images.opaque_block(value) if is_opaque else to_block(value)) is not None:
         if block["type"] == "text":
             return block["text"]
         blocks.append(block)

@@ -47,6 +47,8 @@ MEDIA_CLASSES = (
     "UploadedFile",
     "VideoUrl",
 )
+# The validators of a tool made from a schema and of an MCP server's, which expect JSON as it came.
+UNCHECKED = ("any", "dict[str,any]")
 
 
 class ScriptCalls:
@@ -199,8 +201,8 @@ class _BytesValidator:
 
 def _taking_bytes(tool: ToolsetTool[Any]) -> ToolsetTool[Any]:
     schema = tool.tool_def.parameters_json_schema
-    # An MCP server's tool, or one made from a schema, has no such validator and expects the text.
-    if '"binary"' not in json.dumps(schema) or "BytesValidator" not in repr(tool.args_validator):
+    is_unchecked = getattr(tool.args_validator, "title", "any") in UNCHECKED
+    if is_unchecked or '"binary"' not in json.dumps(schema):
         return tool
     validator = _BytesValidator(tool.args_validator, _crossing.offer_bytes(schema))
     return replace(tool, args_validator=validator)

@@ -442,6 +442,16 @@ def test_images_reach_the_script_and_the_model(agent_of):
     assert list(chat.returns[0].metadata.values()) == [{"cost": 2}]
 
 
+def test_an_image_of_another_library_is_a_block_too(agent_of):
+    from PIL import Image
+
+    def draw():
+        return {"chart": Image.new("RGB", (2, 2))}
+
+    _, image = talk(agent_of([draw]), code("display(draw())")).replies[0]
+    assert image.data.startswith(b"\x89PNG")
+
+
 @pytest.mark.parametrize("script", [caught(*["work(1)"] * 9), in_parallel("work", 9)])
 def test_inner_calls_count_against_the_limit_which_a_script_cannot_catch(agent_of, script):
     ran = []
