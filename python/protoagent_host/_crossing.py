@@ -12,16 +12,16 @@ from __future__ import annotations
 
 import base64
 import copy
-from collections.abc import Iterator, Mapping
-from typing import Any, Callable
+from collections.abc import Iterator
+from typing import Any
 
 from . import _tables
-from ._json_data import boxed, dump_any
 from ._tool import Schema
 
 # JSON's form of bytes that can't be taken for text.
 BINARY: Schema = {
     "title": "Binary",
+    "description": "Bytes. As an argument, pass a `bytes` value.",
     "type": "object",
     "properties": {"base64": {"type": "string", "contentEncoding": "base64"}},
     "required": ["base64"],
@@ -37,7 +37,7 @@ Location = tuple[Any, ...]
 
 
 class Undecodable(ValueError):
-    """An argument fits the schema, but isn't the bytes or the table that it stands for."""
+    """An argument fits the schema, but can't be made into the value that it stands for."""
 
     def __init__(self, location: Location, problem: str) -> None:
         super().__init__(problem)
@@ -49,13 +49,26 @@ class Undecodable(ValueError):
 
 
 def offer_bytes(schema: Schema) -> Schema:
-    """A copy of a schema of arguments, in which a script can pass bytes for `format: binary`."""
-    return _with_binary(schema, takes_base64=True)
+    """A copy of a schema, in which `format: binary` is either text or `BINARY`.
+
+    The stub sends bytes as the second. So a string is never taken for base64: it is its UTF-8.
+    """
+    schema = copy.deepcopy(schema)
+    # In a union the two forms join the other branches, which reads better than a union in a union.
+    for part in list(_parts(schema)):
+        branches = part.get("anyOf", [])
+        for index, branch in reversed(list(enumerate(branches))):
+            if _is_bytes(branch):
+                branches[index : index + 1] = _forms(branch)
+    for part in list(_parts(schema)):
+        if _is_bytes(part):
+            part["anyOf"] = _forms(part)
+    return schema
 
 
 def describe_bytes(schema: Schema) -> Schema:
-    """A copy of a result's schema, which says how `format: binary` arrives: as text, or boxed."""
-    return _with_binary(schema, takes_base64=False)
+    """The same for a result's schema, since `dump_any` writes bytes in those two forms."""
+    return offer_bytes(schema)
 
 
 def without_own_keywords(schema: Schema) -> Schema:
@@ -63,6 +76,10 @@ def without_own_keywords(schema: Schema) -> Schema:
     for part in _parts(schema):
         part.pop(BUILT_AS, None)
     return schema
+
+
+def takes_more_than_json(schema: Schema) -> bool:
+    return any(BUILT_AS in part or _is_binary(part) for part in _parts(schema))
 
 
 def decode(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]:
@@ -74,48 +91,18 @@ def decode(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]:
     Raises:
         Undecodable: Pass its `errors()` to `_functions.argument_error`.
     """
-    if not _takes_more_than_json(schema):
+    if not takes_more_than_json(schema):
         return arguments
-    decoded: dict[str, Any] = _decode_inside(arguments, _Place(schema, [schema]), ())
-    return decoded
+    return _decode_fields(arguments, _Place(schema, [schema]), ())
 
 
-def encode(arguments: Mapping[str, Any], schema: Schema) -> dict[str, Any]:
-    """A direct call's arguments, with bytes boxed where a schema from `offer_bytes` takes them."""
-    if not _takes_more_than_json(schema):
-        return dict(arguments)
-    encoded: dict[str, Any] = _encode(dict(arguments), _Place(schema, [schema]), False)
-    return encoded
-
-
-def _with_binary(schema: Schema, takes_base64: bool) -> Schema:
-    schema = copy.deepcopy(schema)
-    for part in list(_parts(schema)):
-        branches = part.get("anyOf", [])
-        # In `str | bytes` a string is the `str`, so it can't also be base64.
-        others = [branch for branch in branches if not _is_bytes(branch)]
-        is_taken = _Place(schema, others).takes_text()
-        for index, branch in reversed(list(enumerate(branches))):
-            if _is_bytes(branch):
-                branches[index : index + 1] = _branches(branch, takes_base64 and not is_taken)
-    for part in list(_parts(schema)):
-        if _is_bytes(part):
-            part["anyOf"] = _branches(part, takes_base64)
-    return schema
-
-
-def _branches(part: Schema, takes_base64: bool) -> list[Schema]:
+def _forms(part: Schema) -> list[Schema]:
     """The two forms of bytes. What `part` says of a string is moved out of it."""
     del part["format"]
     text: Schema = {key: part.pop(key) for key in ("type", "minLength", "maxLength") if key in part}
     binary = copy.deepcopy(BINARY)
     if BUILT_AS in part:
         text[BUILT_AS] = binary[BUILT_AS] = part.pop(BUILT_AS)
-    if takes_base64:
-        text["contentEncoding"] = "base64"
-        # Base64 is longer than its bytes. The validator still holds them to the limit.
-        if "maxLength" in text:
-            text["maxLength"] = (text["maxLength"] + 2) // 3 * 4
     return [text, binary]
 
 
@@ -130,10 +117,6 @@ def _is_bytes(part: object) -> bool:
 
 def _is_binary(part: Schema) -> bool:
     return all(part.get(key) == BINARY[key] for key in ("title", "properties"))
-
-
-def _takes_more_than_json(schema: Schema) -> bool:
-    return any(BUILT_AS in part or _is_binary(part) for part in _parts(schema))
 
 
 def _parts(schema: object) -> Iterator[Schema]:
@@ -158,8 +141,6 @@ class _Place:
     def __init__(self, root: Schema, schemas: list[Any]) -> None:
         self._root = root
         self.choices: list[Schema] = []
-        # Those that `offer_bytes` made, and not a tool's own base64, which it decodes itself.
-        self.base64_choices: list[Schema] = []
         pending = list(schemas)
         seen = set()
         while pending:
@@ -170,9 +151,6 @@ class _Place:
                 continue
             seen.add(id(part))
             further = [each for key in ("anyOf", "oneOf", "allOf") for each in part.get(key, ())]
-            for text, after in zip(further, further[1:]):
-                if isinstance(after, dict) and _is_binary(after) and "contentEncoding" in text:
-                    self.base64_choices.append(text)
             if "$ref" in part:
                 further.append(self._resolve(part["$ref"]))
             if not further or "properties" in part:
@@ -182,34 +160,21 @@ class _Place:
     def of_type(self, name: str) -> list[Schema]:
         return [choice for choice in self.choices if name in _types(choice, name)]
 
-    def takes_text(self) -> bool:
-        """Whether a string can be something else than our base64."""
-        return len(self.of_type("string")) > len(self.base64_choices)
+    def at_keys(self, fields: dict[str, Any]) -> dict[str, _Place]:
+        objects = self.of_type("object")
+        objects = [choice for choice in objects if _may_fit(fields, choice)] or objects
+        return {
+            key: _Place(self._root, [_field(choice, key) for choice in objects]) for key in fields
+        }
 
-    def binary_choices(self) -> list[Schema]:
-        return [choice for choice in self.choices if _is_binary(choice)]
-
-    def map_inside(self, value: Any, convert: Callable[[Any, _Place, Any], Any]) -> Any:
-        """Converts a dict's or a list's items. If none changes, the value itself is returned."""
-        if isinstance(value, dict):
-            objects = self.of_type("object")
-            objects = [choice for choice in objects if _may_fit(value, choice)] or objects
-            fields = {}
-            for key, item in value.items():
-                place = _Place(self._root, [_field(choice, key) for choice in objects])
-                fields[key] = convert(item, place, key)
-            return value if all(fields[key] is value[key] for key in value) else fields
-
+    def at_indexes(self, length: int) -> list[_Place]:
         arrays = self.of_type("array")
         positions = max((len(choice.get("prefixItems", ())) for choice in arrays), default=0)
-        places = [
+        *first, rest = [
             _Place(self._root, [_item(choice, index) for choice in arrays])
             for index in range(positions + 1)
         ]
-        items = [
-            convert(item, places[min(index, positions)], index) for index, item in enumerate(value)
-        ]
-        return value if all(new is old for new, old in zip(items, value)) else items
+        return first[:length] + [rest] * (length - positions)
 
     def is_anything(self) -> bool:
         """Whether the schema says nothing of this value, and so nothing of those in it."""
@@ -254,66 +219,51 @@ def _item(choice: Schema, index: int) -> Any:
 
 
 def _decode(value: Any, place: _Place, location: Location) -> Any:
-    if isinstance(value, str):
-        return _decode_text(value, place, location)
-    if not isinstance(value, (dict, list)) or place.is_anything():
-        return value
-
-    binary = place.binary_choices()
-    if binary and isinstance(value, dict) and list(value) == ["base64"]:
-        data = _from_base64(value["base64"])
-        if data is None:
-            raise Undecodable((*location, "base64"), "this isn't standard base64, with padding")
-        return bytearray(data) if BUILT_AS in binary[0] else data
-
-    arrays = place.of_type("array")
-    if isinstance(value, list) and arrays and BUILT_AS in arrays[0]:
-        try:
-            return _tables.from_rows(arrays[0][BUILT_AS], value)
-        except Exception as error:  # noqa: BLE001 (each library has errors of its own)
-            raise Undecodable(location, f"these rows don't make a table: {error}") from None
-    return _decode_inside(value, place, location)
-
-
-def _decode_inside(value: Any, place: _Place, location: Location) -> Any:
-    return place.map_inside(value, lambda item, at, step: _decode(item, at, (*location, step)))
-
-
-def _decode_text(text: str, place: _Place, location: Location) -> Any:
-    if not place.base64_choices:
-        return text
-    data = _from_base64(text)
-    if data and place.takes_text():
-        problem = 'this could be text or base64. For bytes, pass `{"base64": ...}`'
-        raise Undecodable(location, problem)
-    if BUILT_AS in place.base64_choices[0]:
-        return bytearray(text.encode() if data is None else data)
-    # Any other text is left for pydantic, which takes its UTF-8.
-    return data or text
-
-
-def _from_base64(text: object) -> bytes | None:
-    """The bytes of which this is exactly the encoding, if there are any."""
-    if not isinstance(text, str):
-        return None
-    try:
-        data = base64.b64decode(text, validate=True)
-    except ValueError:
-        return None
-    return data if base64.b64encode(data).decode() == text else None
-
-
-def _encode(value: Any, place: _Place, is_dumped: bool) -> Any:
-    """`is_dumped` says that the value is part of an object's JSON, where bytes have become text."""
     if place.is_anything():
         return value
-    if place.binary_choices():
-        if isinstance(value, (bytes, bytearray, memoryview)):
-            return boxed(bytes(value))
-        if isinstance(value, str) and is_dumped and not place.takes_text():
-            return boxed(value.encode())
-    if value is None or isinstance(value, (str, int, float)):
-        return value
-    if isinstance(value, (dict, list, tuple)):
-        return place.map_inside(value, lambda item, at, _: _encode(item, at, is_dumped))
-    return _encode(dump_any(value), place, True)
+    if isinstance(value, dict):
+        data = _unbox(value, place, location)
+        return _decode_fields(value, place, location) if data is None else data
+    if isinstance(value, list):
+        return _decode_list(value, place, location)
+    if isinstance(value, str):
+        strings = place.of_type("string")
+        # For `bytes`, pydantic takes the text's UTF-8 itself.
+        if strings and all(BUILT_AS in choice for choice in strings):
+            return bytearray(value.encode())
+    return value
+
+
+def _decode_fields(fields: dict[str, Any], place: _Place, location: Location) -> dict[str, Any]:
+    places = place.at_keys(fields)
+    decoded = {key: _decode(fields[key], places[key], (*location, key)) for key in fields}
+    return fields if all(decoded[key] is fields[key] for key in fields) else decoded
+
+
+def _decode_list(items: list[Any], place: _Place, location: Location) -> Any:
+    arrays = place.of_type("array")
+    if arrays and BUILT_AS in arrays[0] and all(isinstance(row, dict) for row in items):
+        try:
+            return _tables.from_rows(arrays[0][BUILT_AS], items)
+        except Exception as error:  # noqa: BLE001 (each library has errors of its own)
+            raise Undecodable(location, f"these rows don't make a table: {error}") from None
+
+    places = place.at_indexes(len(items))
+    decoded = [_decode(item, places[index], (*location, index)) for index, item in enumerate(items)]
+    return items if all(new is old for new, old in zip(decoded, items)) else decoded
+
+
+def _unbox(fields: dict[str, Any], place: _Place, location: Location) -> bytes | bytearray | None:
+    """The bytes that an object stands for, if it is `BINARY` in a place that takes that."""
+    objects = place.of_type("object")
+    binary = [choice for choice in objects if _is_binary(choice)]
+    if not binary or list(fields) != ["base64"]:
+        return None
+    try:
+        data = base64.b64decode(fields["base64"], validate=True)
+    except (TypeError, ValueError):
+        if len(objects) > len(binary):  # It is for another branch of a union.
+            return None
+        problem = "this isn't standard base64, with padding"
+        raise Undecodable((*location, "base64"), problem) from None
+    return bytearray(data) if BUILT_AS in binary[0] else data

@@ -465,6 +465,9 @@ def _to_tool(tool: Any, parameters: Mapping[str, Any] | None) -> Tool:
 
         return _langchain.to_tool(tool)
     if not callable(tool):
+        from . import _frameworks
+
+        _frameworks.refuse_tool_object(tool)
         raise HostError(f"expected a function or a LangChain tool, not {tool!r}")
     if parameters is not None:
         description = inspect.getdoc(tool) if inspect.isroutine(tool) else None

@@ -26,10 +26,6 @@ def dump_any(value: Any, /) -> Any:
     return dump(value, None, unknown_to_json)
 
 
-def boxed(data: bytes) -> dict[str, str]:
-    return {"base64": base64.b64encode(data).decode()}
-
-
 def unknown_to_json(value: Any) -> Any:
     if isinstance(value, memoryview):
         return dump_any(bytes(value))
@@ -45,27 +41,35 @@ def dump(value: Any, serializer: SchemaSerializer | None, fallback: Fallback) ->
     """The value as JSON data, by the serializer of its declared type if it has one."""
     from pydantic_core import SchemaSerializer, to_jsonable_python
 
-    def write(**options: Any) -> Any:
-        writer = serializer or SchemaSerializer({"type": "any"})
-        return writer.to_python(value, warnings=False, **options)
+    # A generator, or the like, may have to be read more than once.
+    is_plain_iterator = isinstance(value, Iterator) and type(value).__module__ == "builtins"
+    items = list(value) if is_plain_iterator else None
+
+    def source() -> Any:
+        return value if items is None else iter(items)
 
     def write_json(exclude: Places | None) -> Any:
+        options: dict[str, Any] = {"by_alias": True, "exclude": exclude, "fallback": fallback}
         if serializer is None:
-            return to_jsonable_python(value, by_alias=True, exclude=exclude, fallback=fallback)
-        return write(mode="json", by_alias=True, exclude=exclude, fallback=fallback)
+            return to_jsonable_python(source(), **options)
+        return serializer.to_python(source(), mode="json", warnings=False, **options)
 
-    if isinstance(value, Iterator) and not hasattr(value, "read"):
-        value = list(value)  # It may have to be read twice.
-    if _is_unwritable(value):
-        return _write_by_hand(value)
+    def write_python(by_alias: bool) -> Any:
+        writer = serializer or SchemaSerializer({"type": "any"})
+        written = writer.to_python(source(), by_alias=by_alias, warnings=False)
+        return written if items is None else list(written)
+
     try:
         return write_json(None)
     except (TypeError, ValueError):
         # Pydantic has no hook for bytes or NaT. So it writes all else, and they are put back.
-        places = _unwritable_places(write(by_alias=False))
+        by_name = write_python(by_alias=False)
+        if _is_unwritable(by_name):
+            return _write_by_hand(by_name)
+        places = _unwritable_places(by_name)
         if not places:
             raise
-    return _put_back(write_json(places), write(by_alias=True), places, write(by_alias=False))
+    return _put_back(write_json(places), write_python(by_alias=True), places, by_name)
 
 
 def _is_unwritable(value: object) -> bool:
@@ -83,7 +87,7 @@ def _is_unwritable(value: object) -> bool:
 def _write_by_hand(value: Any) -> Any:
     if isinstance(value, (set, frozenset)):
         return [dump_any(item) for item in value]
-    return None if _tables.is_missing(value) else boxed(value)
+    return None if _tables.is_missing(value) else {"base64": base64.b64encode(value).decode()}
 
 
 def _entries(value: object) -> list[tuple[Any, Any]]:

@@ -9,11 +9,12 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import inspect
 import types
-from typing import Annotated, Any, Callable, Generic, Literal, Union
+from typing import Annotated, Any, Callable, Generic, Literal, NewType, Union
 
 import typing_extensions
-from pydantic import PydanticUserError, TypeAdapter
+from pydantic import ConfigDict, PydanticUserError, TypeAdapter
 from pydantic.dataclasses import is_pydantic_dataclass
 from typing_extensions import TypeAliasType, get_args, get_origin, get_type_hints, is_typeddict
 
@@ -31,20 +32,30 @@ class UnreachableTypedDict(TypeError):
         )
 
 
-def type_adapter(build: Callable[[Convert], Any]) -> TypeAdapter[Any]:
+def type_adapter(build: Callable[[Convert], Any], any_class: bool = False) -> TypeAdapter[Any]:
     """An adapter for the type or function that `build` returns.
 
     `build` must pass each annotation that it uses through the function that it is given.
+    With `any_class`, a class that pydantic doesn't know takes its own instances.
     """
+
+    def adapt(built: Any) -> TypeAdapter[Any]:
+        if not any_class:
+            return TypeAdapter(built)
+        # Pydantic refuses a config for a dataclass or a typed dict, but not for a new name of one.
+        new_type: Any = NewType
+        named: Any = built if inspect.isfunction(built) else new_type("Named", built)
+        return TypeAdapter(named, config=ConfigDict(arbitrary_types_allowed=True))
+
     try:
-        return TypeAdapter(build(lambda annotation: annotation))
+        return adapt(build(lambda annotation: annotation))
     except PydanticUserError as error:
         if error.code != REFUSED_TYPED_DICT:
             raise
 
     stand_ins = StandIns()
     try:
-        schema = TypeAdapter(build(stand_ins.convert)).core_schema
+        schema = adapt(build(stand_ins.convert)).core_schema
     except PydanticUserError as error:
         if error.code == REFUSED_TYPED_DICT:
             raise UnreachableTypedDict from None
