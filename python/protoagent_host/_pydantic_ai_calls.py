@@ -201,7 +201,7 @@ class _BytesValidator:
 
 def _taking_bytes(tool: ToolsetTool[Any]) -> ToolsetTool[Any]:
     schema = tool.tool_def.parameters_json_schema
-    is_unchecked = getattr(tool.args_validator, "title", "any") in UNCHECKED
+    is_unchecked = getattr(tool.args_validator, "title", None) in UNCHECKED
     if is_unchecked or '"binary"' not in json.dumps(schema):
         return tool
     validator = _BytesValidator(tool.args_validator, _crossing.offer_bytes(schema))
