@@ -97,7 +97,7 @@ class BridgedTool:
     async def invoke(
         self, call: Call, validated: BaseModel | None, context: ToolContext[Any]
     ) -> Any:
-        """Calls the tool under its time-out. A failure is raised, where the SDK would return text."""
+        """Calls the tool under its time-out. It raises where the SDK would return text."""
         raising = set_function_tool_failure_error_function(copy.copy(self.tool), None)
         raising.timeout_behavior = "raise_exception"
         if validated and _crossing.decode(call.arguments, self._parameters) is not call.arguments:
