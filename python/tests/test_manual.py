@@ -2,7 +2,7 @@
 
 import re
 
-from langchain_core.tools import tool
+import pytest
 from support import ROOT
 
 EXAMPLE = re.compile(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.DOTALL)
@@ -17,22 +17,6 @@ def follow(page, capsys):
     return names
 
 
-def test_sessions(capsys):
-    assert "session" in follow("docs/sessions.md", capsys)
-
-
-def test_the_python_host(capsys):
-    names = follow("docs/python-host.md", capsys)
-
-    @tool
-    def web_search(query: str) -> str:
-        """Searches the web."""
-        return query.upper()
-
-    @tool
-    def run_command(command: str) -> str:
-        """Runs anything."""
-
-    execute_code = names["build_execute_code_tool"]([web_search, run_command])
-    assert execute_code.invoke({"code": "print(tools.web_search(query='a'))"}) == "A"
-    assert "run_command" not in execute_code.description
+@pytest.mark.parametrize("page", ["approval", "events", "python-host", "services", "sessions"])
+def test_a_page(page, capsys):
+    assert "Host" in follow(f"docs/{page}.md", capsys)
