@@ -228,17 +228,22 @@ class Host:
         return dict(self._operation("execute_code_definition", fence, form=form).wait())
 
     def execute_code_tool(
-        self, *, session_id: str | None = None, fence: Iterable[str] | None = None
+        self,
+        *,
+        session_id: str | None = None,
+        fence: Iterable[str] | Callable[[Any], Iterable[str] | None] | None = None,
+        **options: Unpack[RunOptions],
     ) -> BaseTool:
-        """`execute_code` as a LangChain tool. `session_id` is by default the graph's `thread_id`."""
+        """`execute_code` as a LangChain tool.
+
+        Args:
+            session_id: By default, the graph's `thread_id`.
+            fence: Tool names, or a function that takes the graph's state and returns them.
+            options: For each of its runs.
+        """
         from . import _langchain
 
-        names = _as_list(fence)
-        return _langchain.execute_code(
-            self._operation("execute_code_with_images", names, form="anthropic").wait(),
-            lambda code, thread: self.run(code, session_id=session_id or thread, fence=names),
-            lambda code, thread: self.arun(code, session_id=session_id or thread, fence=names),
-        )
+        return _langchain.execute_code_tool(self, session_id, fence, options)
 
     def definition(self, tool: str, form: Form) -> dict[str, Any]:
         """A selected tool's definition, for a model to call it directly."""

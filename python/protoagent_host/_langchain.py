@@ -9,38 +9,33 @@ from __future__ import annotations
 import copy
 import functools
 import uuid
-from collections.abc import Awaitable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Annotated, Any, Callable, Union
+from typing import Any
 
 from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.messages.tool import ToolOutputMixin
-from langchain_core.runnables import RunnableConfig, ensure_config
+from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import (
     BaseTool,
-    InjectedToolArg,
-    StructuredTool,
-    ToolException,
 )
 from langchain_core.tools import Tool as SingleInputTool
 from langchain_core.tools.base import get_all_basemodel_annotations
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.v1 import ValidationError as ValidationErrorV1
 
 from . import _docstrings, _functions, _injection
+from ._langchain_offer import execute_code_tool
 from ._operation import Rejection
 from ._tool import Schema, Tool
-from ._types import Call, Outcome, ToolError
+from ._types import Call, ToolError
+
+__all__ = ["execute_code_tool", "to_tool"]
 
 # The tool's own return value, before LangChain makes a message's text of it. The list is empty
 # until the tool is reached.
 RETURNED: ContextVar[list[Any]] = ContextVar("returned")
-
-Answer = Union[str, list[dict[str, Any]]]
-
-# Not None, for which Python 3.10 would wrap the annotation in Optional and hide its marker.
-NO_RUNTIME = object()
 
 
 def to_tool(tool: BaseTool) -> Tool:
@@ -130,70 +125,6 @@ class Adapter:
             return returned[0]
         content, _artifact = returned[0]
         return content
-
-
-def execute_code(
-    definition: Mapping[str, Any],
-    run: Callable[[str, str | None], Outcome],
-    arun: Callable[[str, str | None], Awaitable[Outcome]],
-) -> BaseTool:
-    # ToolNode fills a parameter named `runtime`, so LangGraph itself needn't be installed.
-    def invoke(code: str, runtime: Annotated[object, InjectedToolArg] = NO_RUNTIME) -> Answer:
-        with _injection.offering(runtime):
-            return _answer(run(code, _thread_id()))
-
-    async def ainvoke(
-        code: str, runtime: Annotated[object, InjectedToolArg] = NO_RUNTIME
-    ) -> Answer:
-        with _injection.offering(runtime):
-            return _answer(await arun(code, _thread_id()))
-
-    code = Field(description=definition["input_schema"]["properties"]["code"]["description"])
-    return StructuredTool(
-        name=definition["name"],
-        description=definition["description"],
-        args_schema=create_model(definition["name"], code=(str, code)),
-        func=invoke,
-        coroutine=ainvoke,
-        handle_tool_error=_answer_to_failure,
-    )
-
-
-class ScriptFailed(ToolException):
-    def __init__(self, outcome: Outcome) -> None:
-        super().__init__(outcome.for_model())
-        self.content = _content(outcome)
-
-
-def _answer(outcome: Outcome) -> Answer:
-    """A failure is raised, so that its message has the status `error`."""
-    if not outcome.ok:
-        raise ScriptFailed(outcome)
-    return _content(outcome)
-
-
-def _answer_to_failure(error: ToolException) -> Answer:
-    return error.content if isinstance(error, ScriptFailed) else str(error)
-
-
-def _content(outcome: Outcome) -> Answer:
-    """The text for the model, with what the script displayed as LangChain's standard blocks."""
-    if not outcome.blocks:
-        return outcome.for_model()
-    content = [{"type": "text", "text": outcome.for_model()}]
-    for block in outcome.blocks:
-        source = block.get("resource", block)
-        # Audio too is a file, since LangChain turns a tool's content into text if it has any.
-        kind = "image" if block["type"] == "image" else "file"
-        data = source.get("data", source.get("blob"))
-        content.append({"type": kind, "base64": data, "mime_type": source["mimeType"]})
-    return content
-
-
-def _thread_id() -> str | None:
-    """The id of the graph's conversation."""
-    thread_id = ensure_config().get("configurable", {}).get("thread_id")
-    return None if thread_id is None else str(thread_id)
 
 
 def _parameters(tool: BaseTool, reserved: set[str]) -> Schema:
