@@ -35,9 +35,24 @@ def is_injected(annotation: object) -> bool:
     return any(markers_of_kind(annotation, kind) for kind in kinds)
 
 
-def values(annotations: Mapping[str, Any], call_id: str) -> dict[str, Any]:
+def can_fill(name: str, annotation: object) -> bool:
+    """Whether a graph may have a value for an injected argument."""
+    kinds = [loaded(TOOL_NODE, kind) for kind in ("ToolRuntime", "InjectedState", "InjectedStore")]
+    is_known = any(markers_of_kind(annotation, kind) for kind in [InjectedToolCallId, *kinds])
+    return is_known or name == "runtime"
+
+
+def for_call(runtime: Any, call_id: str | None) -> Any:
+    """The runtime of one of a script's calls, made from that of `execute_code`."""
+    if runtime is None:
+        return None
+    # The runtime's own config still holds a person's answers. This context's doesn't.
+    return dataclasses.replace(runtime, tool_call_id=call_id, config=ensure_config())
+
+
+def values(annotations: Mapping[str, Any], call_id: str | None, runtime: Any) -> dict[str, Any]:
     """The injected arguments for which this run has a value."""
-    found = {name: _value(annotation, call_id) for name, annotation in annotations.items()}
+    found = {name: _value(name, kind, call_id, runtime) for name, kind in annotations.items()}
     return {name: value for name, value in found.items() if value is not MISSING}
 
 
@@ -60,20 +75,18 @@ def _markers(annotation: object) -> Iterator[Any]:
             yield from _markers(part)
 
 
-def _value(annotation: object, call_id: str) -> Any:
+def _value(name: str, annotation: object, call_id: str | None, runtime: Any) -> Any:
     if markers_of_kind(annotation, InjectedToolCallId):
         return call_id
-    runtime = RUNTIME.get()
     if runtime is None:
         return MISSING
     if markers_of_kind(annotation, type(runtime)):
-        # The runtime's own config still holds a person's answers. This context's doesn't.
-        return dataclasses.replace(runtime, tool_call_id=call_id, config=ensure_config())
+        return runtime
     if markers_of_kind(annotation, loaded(TOOL_NODE, "InjectedStore")):
         return MISSING if runtime.store is None else runtime.store
     if markers := markers_of_kind(annotation, loaded(TOOL_NODE, "InjectedState")):
         return _from_state(runtime.state, getattr(markers[0], "field", None))
-    return MISSING
+    return runtime if name == "runtime" else MISSING
 
 
 def _from_state(state: object, field: str | None) -> Any:
