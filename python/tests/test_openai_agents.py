@@ -122,6 +122,14 @@ def test_the_context_is_neither_shown_nor_settable(agent_of):
     assert "Error" in chat.replies[0] and "bob1" not in chat.replies[0]
 
 
+def test_a_context_that_the_sdk_takes_for_an_argument_is_refused():
+    def orders(ctx: Optional[RunContextWrapper[str]] = None) -> str:
+        return ctx.context
+
+    with pytest.raises(HostError, match="the context `ctx` of `orders`"):
+        code_tools([orders])
+
+
 def test_a_streamed_run(agent_of):
     chat = Chat(code("whose(1)"))
 
@@ -223,7 +231,7 @@ def test_realistic_tools(agent_of):
         "3.5 {'type': 'text', 'text': 'data', 'a': 'b'} None",
         "8 4",
     ]
-    for shown in "-> Customer", "-> Invoice", "-> int", "From the CRM.":
+    for shown in "-> {id: str<uuid>", "due: str<date>}", "-> int", "From the CRM.":
         assert shown in chat.description
 
 
