@@ -6,12 +6,11 @@ Despite their underscores, `_run` and `_arun` are what LangChain documents for a
 
 from __future__ import annotations
 
-import copy
 import functools
 import inspect
 import logging
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -21,16 +20,15 @@ from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.messages.tool import ToolOutputMixin
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
-from langchain_core.tools import Tool as SingleInputTool
 from langchain_core.tools.base import get_all_basemodel_annotations
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.v1 import ValidationError as ValidationErrorV1
 
 from . import _crossing, _docstrings, _functions, _injection, _langchain_content, _langchain_schema
+from ._callbacks import Rejection
 from ._langchain_offer import execute_code_tool
 from ._loaded import loaded
-from ._operation import Rejection
-from ._tool import Schema, Tool, dump_any
+from ._tool import Tool, dump_any
 from ._types import Call, HostError, ToolError, WithBlocks
 
 __all__ = ["Adapter", "Attempt", "Rewritten", "execute_code_tool", "returns_command", "to_tool"]
@@ -123,7 +121,7 @@ class Adapter:
     def refuse_unusable(self) -> None:
         """Raises for each kind of parameter that `register` lets pass, as it always has."""
         if problem := self.unfillable():
-            raise HostError(problem)
+            raise HostError(problem, "tools")
         _langchain_schema.refuse_unsound(self.tool, self._parameters, self._annotations)
 
     def unfillable(self) -> str | None:
@@ -242,7 +240,7 @@ def _function(tool: BaseTool) -> Callable[..., Any]:
     return getattr(tool, "func", None) or getattr(tool, "coroutine", None) or tool._run
 
 
-def _hints(tool: BaseTool) -> Mapping[str, Any]:
+def _hints(tool: BaseTool) -> dict[str, Any]:
     try:
         return _functions.type_hints(_function(tool))
     except (NameError, TypeError):

@@ -11,7 +11,7 @@ import copy
 import functools
 import json
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
@@ -27,10 +27,10 @@ from langchain_core.messages import AIMessage, ToolCall, ToolMessage
 from langgraph.prebuilt.tool_node import ToolCallRequest
 
 from . import _injection, _langgraph
+from ._callbacks import NeedsApproval, Rejection
 from ._jobs import WORKERS
 from ._langchain import Adapter, Attempt, Rewritten
 from ._langchain_offer import EXECUTE_CODE, ModelCall
-from ._operation import NeedsApproval, Rejection
 from ._types import Call, HostError, ToolError
 
 
@@ -40,7 +40,9 @@ class Middleware:
     def __init__(self, middleware: Sequence[AgentMiddleware[Any, Any]]) -> None:
         for each in middleware:
             if not isinstance(each, AgentMiddleware):
-                raise HostError(f"`middleware` takes LangChain's middleware, not {each!r}")
+                raise HostError(
+                    f"`middleware` takes LangChain's middleware, not {each!r}", "settings"
+                )
         self.reviews = [each for each in middleware if isinstance(each, HumanInTheLoopMiddleware)]
         self.limits = [each for each in middleware if isinstance(each, ToolCallLimitMiddleware)]
         self.wrappers = [each for each in middleware if _wraps_calls(each)]

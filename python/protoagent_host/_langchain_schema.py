@@ -51,7 +51,7 @@ def _declared(tool: BaseTool) -> Schema:
         if name := _field_without_schema(model):
             raise _refusal(tool, name, CANT_CROSS) from error
         raise HostError(
-            f"can't make a schema of the arguments of `{tool.name}`: {error}"
+            f"can't make a schema of the arguments of `{tool.name}`: {error}", "tools"
         ) from error
 
 
@@ -75,4 +75,6 @@ def _field_without_schema(model: Any) -> str | None:
 
 
 def _refusal(tool: BaseTool, parameter: str, reason: str) -> HostError:
-    return HostError(f"scripts can't call `{tool.name}`: parameter `{parameter}`: {reason}")
+    return HostError(
+        f"scripts can't call `{tool.name}`: parameter `{parameter}`: {reason}", "tools"
+    )

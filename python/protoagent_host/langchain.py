@@ -62,7 +62,8 @@ class CodeToolList(list[Any]):
         await self.aclose()
 
 
-def code_tools(
+# `fence` is among the keywords too, with a narrower type.
+def code_tools(  # type: ignore[misc]
     tools: Iterable[_AgentTool],
     /,
     *,
@@ -95,7 +96,7 @@ def code_tools(
         names.append(name)
         if isinstance(tool, BaseTool) and shared.can_bridge(name) and not _steers_graph(tool):
             if any(name == other.name for other in bridged):
-                raise HostError(f"two tools are named `{name}`")
+                raise HostError(f"two tools are named `{name}`", "tools")
             bridged.append(tool)
         elif shared.keep_direct([name]):
             direct.append(tool)
@@ -103,7 +104,7 @@ def code_tools(
     bridge = _Bridge(shared, bridged, names, _sort(middleware))
     offered = [offered_tool(each, fences, bridge) for each in bridge.definitions()]
     if clashes := {_name_of(tool) for tool in direct} & {tool.name for tool in offered}:
-        raise HostError(f"the agent has its own tool `{min(clashes)}`: rename it")
+        raise HostError(f"the agent has its own tool `{min(clashes)}`: rename it", "tools")
     result = CodeToolList([*offered, *direct])
     result._code_tools = shared
     return result
