@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Callable, Union
+from typing import TYPE_CHECKING, Any, Callable, Union, overload
 
 from langchain_core.messages import HumanMessage
 from langchain_core.tools import BaseTool
@@ -62,15 +62,32 @@ class CodeToolList(list[Any]):
         await self.aclose()
 
 
-# `fence` is among the keywords too, with a narrower type.
-def code_tools(  # type: ignore[misc]
+@overload
+def code_tools(
+    tools: Iterable[_AgentTool],
+    /,
+    *,
+    middleware: Sequence[AgentMiddleware[Any, Any]] = (),
+    session_id: str | Callable[[Any], str | None] | None = None,
+    **keywords: Unpack[HostKeywords],
+) -> CodeToolList: ...
+# The type of a host's keywords has `fence` as a list, and can't be widened.
+@overload
+def code_tools(
+    tools: Iterable[_AgentTool],
+    /,
+    *,
+    fence: Callable[[Any], Iterable[str] | None],
+    **keywords: Any,
+) -> CodeToolList: ...
+def code_tools(
     tools: Iterable[_AgentTool],
     /,
     *,
     middleware: Sequence[AgentMiddleware[Any, Any]] = (),
     fence: Fence = None,
     session_id: str | Callable[[Any], str | None] | None = None,
-    **keywords: Unpack[HostKeywords],
+    **keywords: Any,
 ) -> CodeToolList:
     """Tools for `create_agent` or a `ToolNode`: `execute_code`, whose scripts call `tools`.
 

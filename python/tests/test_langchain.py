@@ -116,7 +116,7 @@ def test_the_stub_is_typed_and_described(host_of):
 def test_injected_arguments_are_hidden_and_passed_on(host_of, converse):
     host = host_of(whoami)
     assert list(host.definition("whoami", "mcp")["inputSchema"]["properties"]) == ["greeting"]
-    assert list(host.execute_code_tool().args) == ["code"]
+    assert list(host.execute_code_tool().args) == ["code", "session", "timeout"]
     answer = converse(host, "print(tools.whoami(greeting='hi'))")[2]
     assert answer.text == "['hi', 'ada', 'gold', 'north']"
 

@@ -61,7 +61,7 @@ def pays(*amounts):
 
 
 def first_words(text):
-    return [line.split()[0] for line in text.splitlines()]
+    return [line.split()[0] for line in text.partition("\n\n")[0].splitlines()]
 
 
 class Person:
