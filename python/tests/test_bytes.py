@@ -153,7 +153,7 @@ def test_a_type_that_encodes_its_bytes_itself_still_does(host_of):
     def wrap() -> Base64Bytes:
         return b"\xff\0"
 
-    assert host_of(wrap).call("wrap") == "/wA="
+    assert base64.b64decode(host_of(wrap).call("wrap")) == b"\xff\0"
 
 
 def test_a_result_is_text_if_it_is_utf8_and_boxed_if_not(host_of):
