@@ -25,7 +25,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.v1 import ValidationError as ValidationErrorV1
 
 from . import _crossing, _docstrings, _functions, _injection, _langchain_content, _langchain_schema
-from ._callbacks import Rejection
+from ._callbacks import Rejection, describe_error
 from ._langchain_offer import execute_code_tool
 from ._loaded import loaded
 from ._tool import Tool, dump_any
@@ -203,6 +203,10 @@ class Adapter:
             if missing := sorted(faulty & self._reserved):
                 raise _not_injected(call, missing[0]) from None
             raise _functions.argument_error(call.tool, error.errors()) from None
+        except Exception as error:  # Pydantic passes on all but a validator's `ValueError`.
+            if returned or isinstance(error, Rejection) or _has_own_entry(self.tool):
+                raise
+            raise Rejection(f"{call.tool}: {describe_error(error)}") from error
 
     def _reached(self, call: Call, attempt: Attempt) -> Attempt:
         """The attempt, unless it is a tool's own way of saying that the arguments are invalid."""
@@ -245,6 +249,12 @@ def _hints(tool: BaseTool) -> dict[str, Any]:
         return _functions.type_hints(_function(tool))
     except (NameError, TypeError):
         return {}
+
+
+def _has_own_entry(tool: BaseTool) -> bool:
+    """Whether its class may do its work before `_run`, where nothing records it."""
+    entries = [getattr(type(tool), name) for name in ("invoke", "ainvoke", "run", "arun")]
+    return not all(entry.__module__.startswith("langchain_core.") for entry in entries)
 
 
 def _is_async(tool: BaseTool) -> bool:

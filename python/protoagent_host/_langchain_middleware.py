@@ -79,10 +79,13 @@ class Guard:
         wrapped = _WrappedCall(adapter, call)
         with wrapped.refusing_on_error():
             self._admit(call, request)
-            if self._is_async:
-                message = await self._chain("awrap_tool_call", wrapped.arun)(request)
-            else:
-                message = await _on_thread(self._chain("wrap_tool_call", wrapped.run), request)
+            try:
+                if self._is_async:
+                    message = await self._chain("awrap_tool_call", wrapped.arun)(request)
+                else:
+                    message = await _on_thread(self._chain("wrap_tool_call", wrapped.run), request)
+            finally:
+                wrapped.end()
         return wrapped.result(message)
 
     def _chain(self, hook: str, handler: Callable[..., Any]) -> Callable[[ToolCallRequest], Any]:
@@ -175,6 +178,11 @@ class _WrappedCall:
         self._may_have_run = False
         self._rejection: Rejection | None = None
         self._answers: list[tuple[object, Attempt]] = []
+        self._ended: Future[None] = Future()
+
+    def end(self) -> None:
+        """Keeps a plain hook, which can't be cancelled, from calling the tool after a time-out."""
+        self._ended.set_result(None)
 
     def run(self, request: ToolCallRequest) -> Any:
         adapter = self._adapter_for(request)
@@ -184,8 +192,9 @@ class _WrappedCall:
                 if not adapter.is_async:
                     return self._remember(adapter, adapter.attempt(*arguments))
                 attempting = adapter.aattempt(*arguments)
-                attempt = asyncio.run_coroutine_threadsafe(attempting, WORKERS.loop()).result()
-                return self._remember(adapter, attempt)
+                running = asyncio.run_coroutine_threadsafe(attempting, WORKERS.loop())
+                self._ended.add_done_callback(lambda _: running.cancel())
+                return self._remember(adapter, running.result())
         except Rejection as rejection:
             return self._message_for(rejection, request)
 
@@ -250,6 +259,8 @@ class _WrappedCall:
 
     @contextmanager
     def _noting_run(self) -> Iterator[None]:
+        if self._ended.done():
+            raise asyncio.CancelledError  # No `Exception`, which a hook might retry.
         before, self._may_have_run = self._may_have_run, True
         try:
             yield

@@ -35,6 +35,8 @@ SCRATCHPAD_FIELDS = {
     "subgraph_counter",
 }
 
+_WARNED_OF: set[str] = set()
+
 
 def is_interrupt(error: BaseException) -> bool:
     return is_instance(error, "langgraph.errors", "GraphInterrupt")
@@ -121,8 +123,11 @@ def _installed_version() -> str:
         return "(of no known version)"
 
 
-@functools.cache
 def _warn_once(version: str) -> None:
+    # Noted first, since a host that is collected in mid-warning comes through here to close.
+    if version in _WARNED_OF:
+        return
+    _WARNED_OF.add(version)
     logging.getLogger("protoagent_host").warning(
         "this package doesn't know where LangGraph %s keeps a person's answers, so tools run "
         "without LangGraph's part of the config, which `get_store()` and subgraphs use. "

@@ -118,7 +118,7 @@ def code_tools(
         elif shared.keep_direct([name]):
             direct.append(tool)
 
-    bridge = _Bridge(shared, bridged, names, _sort(middleware))
+    bridge = _Bridge(shared, bridged, names, _middleware_of(middleware))
     offered = [offered_tool(each, fences, bridge) for each in bridge.definitions()]
     if clashes := {_name_of(tool) for tool in direct} & {tool.name for tool in offered}:
         raise HostError(f"the agent has its own tool `{min(clashes)}`: rename it", "tools")
@@ -138,7 +138,7 @@ def _steers_graph(tool: BaseTool) -> bool:
     return tool.return_direct or returns_command(tool)
 
 
-def _sort(middleware: Iterable[AgentMiddleware[Any, Any]]) -> Middleware | None:
+def _middleware_of(middleware: Iterable[AgentMiddleware[Any, Any]]) -> Middleware | None:
     if not (given := list(middleware)):
         return None
     # Only this needs the `langchain` package.

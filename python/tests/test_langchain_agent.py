@@ -16,11 +16,12 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import InjectedToolArg, StructuredTool, tool
 from langchain_support import MODES, PNG, Chat, attempt, script
+from langgraph.config import get_stream_writer
 from langgraph.types import Command, interrupt
 from protoagent_host import Host, HostError
 from protoagent_host.langchain import code_tools
 from pydantic import AfterValidator, BaseModel
-from support import TIMEOUT
+from support import TIMEOUT, finish
 from test_manual import follow
 from test_rejected_calls import even
 
@@ -217,6 +218,31 @@ print(double(pd.DataFrame({"n": [1, 2]})))
     assert lines == ["{'base64': '/wAC'}", "[{'n': 2}, {'n': 4}]"]
 
 
+@pytest.mark.parametrize("setting", ["ser_json_bytes", "val_json_bytes"])
+def test_bytes_arrive_whole_in_a_model_that_speaks_base64(setting):
+    class Upload(BaseModel, **{setting: "base64"}):
+        data: bytes
+
+    def save(upload: Upload) -> list[int]:
+        """Lists the bytes."""
+        return list(upload.data)
+
+    with code_tools([save]) as (execute_code,):
+        assert execute_code.invoke("print(save({'data': bytes([251, 255])}))") == "[251, 255]"
+
+
+def test_langchain_core_is_enough(start):
+    program = """
+        import sys
+        sys.modules.update(langchain=None, langgraph=None)
+        from langchain_core.tools import tool
+        from protoagent_host.langchain import code_tools
+        (execute_code,) = code_tools([tool("one", description="Gives 1.")(lambda: 1)])
+        print(execute_code.invoke("print(one() + 1)"))
+    """
+    assert finish(start("-c", program)) == (0, "2\n", "")
+
+
 def test_langchain_validates_and_a_refused_call_is_not_listed(chat_with):
     @tool
     def halve(n: Annotated[int, AfterValidator(even)]) -> int:
@@ -226,6 +252,36 @@ def test_langchain_validates_and_a_refused_call_is_not_listed(chat_with):
     (answer,) = chat_with(halve).turn(script("halve(3)"))
     assert answer.status == "error" and "ToolArgumentError: halve: `n`" in answer.text
     assert answer.text.endswith("No tool call ran.")
+
+
+def test_nor_is_one_whose_validator_crashes_but_one_that_may_have_run_is(chat_with):
+    @tool
+    def invert(n: Annotated[int, AfterValidator(lambda n: 1 // n)]) -> int:
+        """Has a validator that raises no `ValueError`."""
+
+    class Remote(StructuredTool):
+        def invoke(self, *arguments, **keywords):
+            raise ConnectionError("lost after sending")
+
+    chat = chat_with(invert, Remote.from_function(lambda: None, name="send", description="Sends."))
+    text = chat.run("invert(0)")
+    assert "invert: ZeroDivisionError" in text and text.endswith("No tool call ran.")
+    assert chat.run("send()").endswith("1 x send (failed).")
+
+
+def test_a_scripts_events_can_go_to_the_graphs_stream(chat_with):
+    chat = chat_with(ping, on_event=lambda event: get_stream_writer()(event.kind))
+    chat.model.rounds = [[script("ping()")]]
+    arguments = {"messages": "go"}, {"configurable": {"thread_id": "1"}}
+
+    async def collect():
+        return [kind async for kind in chat.agent.astream(*arguments, stream_mode="custom")]
+
+    if chat.mode == "invoke":
+        kinds = list(chat.agent.stream(*arguments, stream_mode="custom"))
+    else:
+        kinds = asyncio.run(collect())
+    assert kinds[:3] == ["run_began", "call_began", "call_ended"] and kinds[-1] == "run_ended"
 
 
 def test_callbacks_see_a_scripts_calls_inside_execute_code():
@@ -361,16 +417,16 @@ def test_tools_that_no_script_can_call_stay_with_the_model(mode):
     def hand_off() -> Command:
         """Steers the graph."""
 
-    finish = tool("finish", description="Ends.", return_direct=True)(lambda: "the end")
+    final = tool("finish", description="Ends.", return_direct=True)(lambda: "the end")
     task = tool("task", description="Starts an agent.")(lambda: "")
     providers = {"type": "web_search"}
-    given = [ping, hand_off, finish, task, providers, whose]
+    given = [ping, hand_off, final, task, providers, whose]
     with code_tools(given, tools=["ping", "finish"], deny=["task"]) as tools:
-        assert tools[1:] == [hand_off, finish, providers, whose]
+        assert tools[1:] == [hand_off, final, providers, whose]
         answers = Chat(mode, tools).turn(script(attempt("tools.finish()")), ("finish", {}))
     assert answers[0].text.startswith("ToolBlockedError") and answers[1].text == "the end"
     with pytest.raises(HostError, match="can't ask about `finish`"):
-        code_tools([finish], ask=["finish"])
+        code_tools([final], ask=["finish"])
 
 
 def test_two_tools_of_one_name_are_an_error():

@@ -1,5 +1,8 @@
 """A script's calls meet the agent's middleware, as the model's own do."""
 
+import asyncio
+import threading
+
 import pytest
 from langchain.agents.middleware import (
     AgentMiddleware,
@@ -15,6 +18,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, interrupt
 from protoagent_host import HostError
 from protoagent_host.langchain import code_tools
+from support import TIMEOUT
 from test_rejected_calls import Even
 
 
@@ -277,6 +281,33 @@ def test_retries_apply_but_not_to_bad_arguments(chat_with):
     assert chat.run("print(flaky()[1])") == "1"
     text = chat.run("account(3)")
     assert "ToolArgumentError: account: `number`" in text and text.endswith("No tool call ran.")
+
+
+def test_after_a_time_out_a_tool_is_cancelled_and_not_tried_again():
+    steps = []
+    hook_ended = threading.Event()
+    tool_ended = threading.Event()
+
+    @tool
+    async def hang() -> None:
+        """Never answers."""
+        steps.append("began")
+        try:
+            await asyncio.Event().wait()
+        finally:
+            tool_ended.set()
+
+    class Retry(ToolRetryMiddleware):
+        def wrap_tool_call(self, request, handler):
+            try:
+                return super().wrap_tool_call(request, handler)
+            finally:
+                hook_ended.set()
+
+    with code_tools([hang], middleware=[Retry(initial_delay=0)], call_timeout=1) as (execute_code,):
+        assert "ToolTimeoutError" in execute_code.invoke("hang()")
+    assert tool_ended.wait(TIMEOUT) and hook_ended.wait(TIMEOUT)
+    assert steps == ["began"]
 
 
 def test_middleware_holds_outside_a_graph_too(pay, paid):

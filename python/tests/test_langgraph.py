@@ -112,7 +112,7 @@ def test_an_unknown_langgraph_fails_only_the_tool_that_asks(
     host_of, pay, paid, monkeypatch, caplog, change
 ):
     CHANGES[change](monkeypatch)
-    _langgraph._warn_once.cache_clear()
+    _langgraph._WARNED_OF.clear()
     text = after_a_yes(host_of(pay, region), "print(region())\npay()")
     assert text.startswith("north\n") and "ToolError: pay:" in text
     assert not paid
