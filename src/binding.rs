@@ -69,12 +69,20 @@ pub fn run_options(limits: &Map<String, Value>, files: Vec<File>) -> Result<RunO
     Ok(options)
 }
 
-/// [`Host::execute_code_definition`], for an adapter that answers it with [`Host::handle`].
+/// [`Host::execute_code_definition`], for an adapter that passes images on.
+///
+/// With `sessions`, it is for [`Host::handle`] to answer.
 pub async fn execute_code_with_images(
     host: &Host,
+    sessions: bool,
     options: &RunOptions,
 ) -> Result<ToolDefinition, Error> {
-    host.execute_code_for(Surface::OneTool, options).await
+    let surface = if sessions {
+        Surface::OneTool
+    } else {
+        Surface::Images
+    };
+    host.execute_code_for(surface, options).await
 }
 
 /// [`Host::model_tools`] for an agent framework, which gets the look-up tools only if it needs them.

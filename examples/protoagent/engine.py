@@ -87,11 +87,12 @@ def build_execute_code_tool(
         on_audit=on_audit,
         timeout=timeout,
         output_truncate=truncate,
-        max_sessions=None if session_state else 0,
     )
     for tool in usable.values():
         host.register(tool)
-    return host.execute_code_tool(fence=lambda state: fence_of(state, usable))
+    return host.execute_code_tool(
+        fence=lambda state: fence_of(state, usable), sessions=session_state
+    )
 
 
 def fence_of(state: Mapping[str, Any], known: Collection[str]) -> list[str] | None:

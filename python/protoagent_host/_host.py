@@ -274,6 +274,7 @@ class Host:
         *,
         session_id: str | None = None,
         fence: Iterable[str] | Callable[[Any], Iterable[str] | None] | None = None,
+        sessions: bool = False,
         **options: Unpack[RunOptions],
     ) -> BaseTool:
         """`execute_code` as a LangChain tool.
@@ -281,11 +282,12 @@ class Host:
         Args:
             session_id: By default, the graph's `thread_id`.
             fence: Tool names, or a function that takes the graph's state and returns them.
+            sessions: Whether the model can keep variables, and ask for more time.
             options: For each of its runs.
         """
-        from . import _langchain
+        from ._langchain_offer import execute_code_tool
 
-        return _langchain.execute_code_tool(self, session_id, fence, options)
+        return execute_code_tool(self, session_id, fence, bool(sessions), options)
 
     def definition(self, tool: str, form: Form) -> dict[str, Any]:
         """A selected tool's definition, for a model to call it directly."""

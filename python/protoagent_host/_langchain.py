@@ -26,12 +26,9 @@ from pydantic.v1 import ValidationError as ValidationErrorV1
 
 from . import _crossing, _docstrings, _functions, _injection, _langchain_content, _langchain_schema
 from ._callbacks import Rejection, describe_error
-from ._langchain_offer import execute_code_tool
 from ._loaded import loaded
 from ._tool import Tool, dump_any
 from ._types import Call, HostError, ToolError, WithBlocks
-
-__all__ = ["Adapter", "Attempt", "Rewritten", "execute_code_tool", "returns_command", "to_tool"]
 
 # The tool's own return value, before LangChain makes a message's text of it. The list is empty
 # until the tool is reached.

@@ -16,7 +16,7 @@ from ._langchain_content import Content
 from ._langchain_fence import SESSION_FENCES, CallFence, Fence
 from ._loaded import loaded
 from ._run_options import RunOptions
-from ._types import Reply
+from ._types import Outcome, Reply
 
 if TYPE_CHECKING:
     from ._host import Host
@@ -46,19 +46,37 @@ class Answerer(Protocol):
 
 
 def execute_code_tool(
-    host: Host, session_id: str | None, fence: Fence, options: RunOptions
+    host: Host, session_id: str | None, fence: Fence, sessions: bool, options: RunOptions
 ) -> BaseTool:
     """`Host.execute_code_tool`."""
     fences = CallFence(fence)
-    operation = host._operation("execute_code_with_images", fences.fixed, options, form="mcp")
-    return offered_tool(operation.wait(), fences, _HostAnswerer(host, session_id, options))
+    operation = host._operation(
+        "execute_code_with_images", fences.fixed, options, sessions=sessions
+    )
+    answerer = _SessionAnswerer if sessions else _RunAnswerer
+    return offered_tool(operation.wait(), fences, answerer(host, session_id, options))
 
 
 @dataclass(frozen=True)
-class _HostAnswerer:
+class _RunAnswerer:
+    """Runs each script afresh. One that can't start raises `HostError`."""
+
     host: Host
     session_id: str | None
     options: RunOptions
+
+    def answer(self, call: ModelCall) -> Reply:
+        return _reply_of(self.host.run(call.arguments["code"], **self._keywords(call)))
+
+    async def aanswer(self, call: ModelCall) -> Reply:
+        return _reply_of(await self.host.arun(call.arguments["code"], **self._keywords(call)))
+
+    def _keywords(self, call: ModelCall) -> dict[str, Any]:
+        return {"session_id": self.session_id or thread_id(), "fence": call.fence, **self.options}
+
+
+class _SessionAnswerer(_RunAnswerer):
+    """Also takes `session` and `timeout`. Any failure is a reply."""
 
     def answer(self, call: ModelCall) -> Reply:
         return self.host.handle(call.name, call.arguments, **self._keywords(call))
@@ -66,8 +84,9 @@ class _HostAnswerer:
     async def aanswer(self, call: ModelCall) -> Reply:
         return await self.host.ahandle(call.name, call.arguments, **self._keywords(call))
 
-    def _keywords(self, call: ModelCall) -> dict[str, Any]:
-        return {"session_id": self.session_id or thread_id(), "fence": call.fence, **self.options}
+
+def _reply_of(outcome: Outcome) -> Reply:
+    return Reply(outcome.for_model(), not outcome.ok, outcome, {})
 
 
 def thread_id() -> str | None:

@@ -21,11 +21,9 @@ from contextvars import ContextVar, copy_context
 from typing import Any, Callable
 
 from . import _langgraph, _native, _tracing
-from ._callbacks import Callback, Callbacks, NeedsApproval, Rejection, describe_error, log
+from ._callbacks import Callback, Callbacks, NeedsApproval, describe_error, log
 from ._jobs import WORKERS, Job
 from ._types import AuditRow, Event, HostError, Outcome, ToolError, read_outcome, read_record
-
-__all__ = ["DEPTH", "NeedsApproval", "Operation", "Rejection", "outcome_of"]
 
 # On Windows, or when another thread takes the signal, Ctrl-C doesn't end a wait.
 SIGNAL_CHECK_SECONDS = 0.2

@@ -44,7 +44,7 @@ enum Method {
     Describe { names: Vec<String> },
     Definition { name: String, form: Form },
     ExecuteCodeDefinition { form: Form },
-    ExecuteCodeWithImages { form: Form },
+    ExecuteCodeWithImages { sessions: bool },
     ModelTools { form: Form },
     FrameworkTools,
 }
@@ -158,8 +158,10 @@ impl Method {
             Self::ExecuteCodeDefinition { form } => {
                 form.of(&host.execute_code_definition(options).await?)
             }
-            Self::ExecuteCodeWithImages { form } => {
-                form.of(&binding::execute_code_with_images(host, options).await?)
+            Self::ExecuteCodeWithImages { sessions } => {
+                binding::execute_code_with_images(host, sessions, options)
+                    .await?
+                    .to_mcp()
             }
             Self::FrameworkTools => {
                 let tools = binding::framework_tools(host, options).await?;

@@ -22,7 +22,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import InjectedState, InjectedStore, ToolNode, ToolRuntime, tools_condition
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command, interrupt
-from protoagent_host import ToolError
+from protoagent_host import HostError, ToolError
 from pydantic import PrivateAttr, TypeAdapter
 from support import failure, printed
 
@@ -116,7 +116,7 @@ def test_the_stub_is_typed_and_described(host_of):
 def test_injected_arguments_are_hidden_and_passed_on(host_of, converse):
     host = host_of(whoami)
     assert list(host.definition("whoami", "mcp")["inputSchema"]["properties"]) == ["greeting"]
-    assert list(host.execute_code_tool().args) == ["code", "session", "timeout"]
+    assert list(host.execute_code_tool().args) == ["code"]
     answer = converse(host, "print(tools.whoami(greeting='hi'))")[2]
     assert answer.text == "['hi', 'ada', 'gold', 'north']"
 
@@ -240,3 +240,9 @@ def test_a_failed_script_is_an_error_message(host_of):
     call = {"type": "tool_call", "name": "execute_code", "id": "1", "args": {"code": "1 / 0"}}
     message = host_of().execute_code_tool().invoke(call)
     assert message.status == "error" and "ZeroDivisionError" in message.content
+
+
+def test_the_plain_tool_raises_when_a_run_cannot_start(host_of):
+    tool = host_of().execute_code_tool()
+    with pytest.raises(HostError, match="over the limit of 1 MiB"):
+        tool.invoke({"code": "#" * (2**20 + 1)})

@@ -50,7 +50,7 @@ def chat_with(request, mode, host_of):
             offered = code_tools(tools, fence=fence, **keywords)
             lists.append(offered)
         else:
-            offered = [host_of(*tools, **keywords).execute_code_tool(fence=fence)]
+            offered = [host_of(*tools, **keywords).execute_code_tool(fence=fence, sessions=True)]
         return Chat(mode, offered, context_schema=User, state_schema=State)
 
     yield make

@@ -28,7 +28,9 @@ const INSTRUCTIONS_BUDGET: usize = 2_000;
 pub(crate) enum Surface {
     /// The embedding program, which may pass on only text.
     Text,
-    /// `Host::handle` behind one tool, which has images, sessions and more time.
+    /// The plain LangChain tool, which passes on images too.
+    Images,
+    /// `Host::handle` behind one tool, which also has sessions and more time.
     OneTool,
     /// `Host::handle`, which also has two tools to look functions up.
     Whole,
@@ -39,7 +41,7 @@ pub(crate) enum Surface {
 impl Surface {
     /// Whether `Host::handle` answers its calls.
     fn is_handled(self) -> bool {
-        self != Self::Text
+        !matches!(self, Self::Text | Self::Images)
     }
 }
 
@@ -86,7 +88,7 @@ pub(crate) fn execute_code_tool(context: &ScriptContext, surface: Surface) -> Ex
     let room = INSTRUCTIONS_BUDGET.min(budget.saturating_sub(length(&functions.text)));
     let if_cut = match surface {
         Surface::Whole => servers::REST_OF_INSTRUCTIONS,
-        Surface::Text | Surface::OneTool | Surface::Framework => "",
+        Surface::Text | Surface::Images | Surface::OneTool | Surface::Framework => "",
     };
     body += &servers::instructions_within(toolbox, &tools, room, if_cut);
 
@@ -176,7 +178,7 @@ fn how_to_look_up(context: &ScriptContext, surface: Surface, may_be_cut: bool) -
         Surface::Whole | Surface::Framework => {
             format!("{when} look it up with search_tools or describe_tools, or {in_a_script}.\n")
         }
-        Surface::Text | Surface::OneTool => format!("{when} {in_a_script}.\n"),
+        Surface::Text | Surface::Images | Surface::OneTool => format!("{when} {in_a_script}.\n"),
     }
 }
 
