@@ -72,6 +72,11 @@ impl HostResources {
         self.with_account(Some(Account::new(&self.pool, OWN_OUTCOME_BYTES)))
     }
 
+    /// For a server's message, until it is known which run it is for.
+    pub(crate) fn for_message(&self) -> Resources {
+        self.for_calls()
+    }
+
     /// For a direct call, whose arguments and result are the embedding program's own memory.
     pub(crate) fn for_direct_call(&self) -> Resources {
         self.with_account(None)

@@ -84,3 +84,17 @@ impl std::fmt::Display for UnknownWord<'_> {
         write!(formatter, "unknown {kind} `{}`", self.word)
     }
 }
+
+/// The fault with its place, but not the line there. That may hold a secret, which can't be
+/// recognised in a file that doesn't parse.
+pub(crate) fn without_source_line(fault: &Diagnostic, path: &Path) -> Diagnostic {
+    let place = match fault.line_and_column() {
+        Some((line, column)) => format!("{}:{line}:{column}", path.display()),
+        None => path.display().to_string(),
+    };
+    let bare = Diagnostic::new(format!("{place}: {}", fault.message()));
+    match fault.help() {
+        Some(help) => bare.with_help(help),
+        None => bare,
+    }
+}

@@ -22,7 +22,7 @@ use serde_json::Value;
 
 pub use self::confidential::Confidential;
 use self::declare::{extend, replace};
-pub(crate) use self::faults::{keyword_fault, toml_fault};
+pub(crate) use self::faults::{keyword_fault, toml_fault, without_source_line};
 pub(crate) use self::run_limits::RunLimits;
 pub(crate) use self::values::duration;
 pub use self::values::{Detail, Grants, RateLimit, Sandbox, Transport};
@@ -299,9 +299,12 @@ impl Settings {
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let text = read_text(path).of_kind(HostErrorKind::Settings)?;
-        let mut settings: Self = toml::from_str(&text)
-            .map_err(|error| toml_fault(path, &text, &error))
-            .of_kind(HostErrorKind::Settings)?;
+        let may_hold_secrets = text.contains("secrets") || text.contains("mcp_servers");
+        let parsed = toml::from_str(&text).map_err(|error| match toml_fault(path, &text, &error) {
+            fault if may_hold_secrets => without_source_line(&fault, path),
+            fault => fault,
+        });
+        let mut settings: Self = parsed.of_kind(HostErrorKind::Settings)?;
         settings.resolve_against(path.parent().unwrap_or(path));
         settings.file = Some(path.to_owned());
         Ok(settings)

@@ -24,8 +24,7 @@ pub(super) async fn read(bytes: Vec<u8>, host: HostResources) -> Read {
 }
 
 async fn parse(bytes: Vec<u8>, host: &HostResources) -> Result<Held<Vec<Incoming>>, String> {
-    // It isn't known yet which run they are for.
-    let resources = host.for_calls();
+    let resources = host.for_message();
     let length = bytes.len();
     let measure = move || (memory_when_parsed(&bytes), bytes);
     let measured = resources.work(is_large(length), measure).await;

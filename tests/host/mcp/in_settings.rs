@@ -81,3 +81,11 @@ async fn a_servers_progress_goes_to_its_own_call_masked_and_a_flood_is_thinned()
     assert!(many.iter().all(|event| event["run_id"] != few[0]["run_id"]));
     host.close().await;
 }
+
+#[test]
+fn a_fault_in_a_config_with_secrets_gives_its_place_and_not_its_line() {
+    let project = Project::new();
+    project.write("config.toml", "[secrets]\nTOKEN = \"dummy-unclosed\n");
+    let done = project.cli(&["list", "--config", "config.toml"]);
+    assert!(!done.expect(2, &["config.toml:2:"]).stderr.contains("dummy"));
+}

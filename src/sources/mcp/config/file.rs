@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::client::{Client, GEMINI_EXTENSION};
 use super::fields::{BASE_URL_KEYS, URL_KEYS};
 use crate::Settings;
-use crate::settings::toml_fault;
+use crate::settings::{toml_fault, without_source_line};
 
 /// The folders that clients keep inside a project, or inside the home folder.
 const CLIENT_FOLDERS: [&str; 7] = [
@@ -175,20 +175,6 @@ pub(super) fn claude_project<'a>(document: &'a Value, folder: &Path) -> &'a Valu
 
 fn json(path: &Path, text: &str) -> Result<Value, Diagnostic> {
     parse_json(&path.display().to_string(), text).map_err(|fault| without_source_line(&fault, path))
-}
-
-/// The fault with its place, but not the line there. That may hold a secret, which can't be
-/// recognised in a file that doesn't parse.
-fn without_source_line(fault: &Diagnostic, path: &Path) -> Diagnostic {
-    let place = match fault.line_and_column() {
-        Some((line, column)) => format!("{}:{line}:{column}", path.display()),
-        None => path.display().to_string(),
-    };
-    let bare = Diagnostic::new(format!("{place}: {}", fault.message()));
-    match fault.help() {
-        Some(help) => bare.with_help(help),
-        None => bare,
-    }
 }
 
 fn is_entry(value: &Value) -> bool {
