@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::events::ProgressReporter;
 use crate::notices::Notices;
 use crate::resources::{HostResources, Resources};
 use crate::{ErrorKind, Settings, ToolError, lock};
@@ -106,6 +105,32 @@ impl Call {
         *lock(&self.rejection) = Some(Rejection::NeedsApproval(self.arguments));
         ToolError::new(ErrorKind::Blocked, "it needs a person's approval")
     }
+}
+
+/// Takes what a tool says of how far it is: how much is done, of how much, and its own words.
+type ReportProgress = dyn Fn(f64, Option<f64>, Option<&str>) + Send + Sync;
+
+/// Where a backend sends the progress of one call.
+#[derive(Clone)]
+pub(crate) struct ProgressReporter(pub(crate) Arc<ReportProgress>);
+
+impl std::fmt::Debug for ProgressReporter {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("ProgressReporter")
+    }
+}
+
+/// What came of asking a person about a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Approval {
+    /// They said yes to it, or to its tool for the run.
+    Approved,
+    /// They said no.
+    Declined,
+    /// Nobody answered within `approval_timeout`.
+    Expired,
 }
 
 /// One call of a run.

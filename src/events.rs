@@ -177,16 +177,3 @@ impl EventSender {
         }
     }
 }
-
-/// Takes what a tool says of how far it is: how much is done, of how much, and its own words.
-type ReportProgress = dyn Fn(f64, Option<f64>, Option<&str>) + Send + Sync;
-
-/// Where a backend sends the progress of one call.
-#[derive(Clone)]
-pub(crate) struct ProgressReporter(pub(crate) Arc<ReportProgress>);
-
-impl std::fmt::Debug for ProgressReporter {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str("ProgressReporter")
-    }
-}

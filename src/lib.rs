@@ -93,9 +93,9 @@ mod watch;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use approval::{Approval, Decision, PolicyVerdict, Question};
+pub use approval::{Decision, PolicyVerdict, Question};
 pub use audit::{AuditRow, Sink, ToolStats};
-pub use call::{Call, CallRecord, Via};
+pub use call::{Approval, Call, CallRecord, Via};
 pub use describe::{ToolDefinition, ToolInfo};
 pub use error::{Error, HostErrorKind};
 pub use events::{Event, EventKind, Stream};

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
-import inspect
 import json
 import weakref
 from collections.abc import Awaitable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Callable, TypedDict, TypeVar, Union, overload
 
-from . import _native, _run_options, _settings, _tracing
+from . import _native, _registration, _run_options, _settings, _tracing
 from ._callbacks import Callbacks
-from ._loaded import is_instance
 from ._operation import DEPTH, Operation, outcome_of
 from ._results import read_result
 from ._run_options import RunOptions
@@ -117,11 +115,7 @@ class Host:
         """
 
         def add(tool: Registered) -> Registered:
-            try:
-                converted = _to_tool(tool, parameters)
-            except HostError as error:
-                error.kind = "tools"
-                raise
+            converted = _registration.to_tool(tool, parameters)
             named = dataclasses.replace(
                 converted,
                 name=name or converted.name,
@@ -462,23 +456,3 @@ def _as_list(names: Iterable[str] | None) -> list[str] | None:
 def _reply(answer: Mapping[str, Any], operation: Operation) -> Reply:
     outcome = answer["run"] and outcome_of(answer["run"], operation)
     return Reply(answer["text"], answer["is_error"], outcome, answer["forms"])
-
-
-def _to_tool(tool: Any, parameters: Mapping[str, Any] | None) -> Tool:
-    if is_instance(tool, "langchain_core.tools", "BaseTool"):
-        if parameters is not None:
-            raise HostError("`parameters` goes with a handler: a LangChain tool has its own schema")
-        from . import _langchain
-
-        return _langchain.to_tool(tool)
-    if not callable(tool):
-        from . import _frameworks
-
-        _frameworks.refuse_tool_object(tool)
-        raise HostError(f"expected a function or a LangChain tool, not {tool!r}")
-    if parameters is not None:
-        description = inspect.getdoc(tool) if inspect.isroutine(tool) else None
-        return Tool(getattr(tool, "__name__", None), description or "", dict(parameters), tool)
-    from . import _functions
-
-    return _functions.to_tool(tool)

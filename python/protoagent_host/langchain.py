@@ -20,11 +20,12 @@ from ._langchain import Adapter, returns_command
 from ._langchain_fence import CallFence, Fence
 from ._langchain_offer import ModelCall, offered_tool, thread_id
 from ._tool import Tool
+from ._tool_list import CodeToolList
 from ._types import Call, HostError, Reply
 
 if TYPE_CHECKING:
     from langchain.agents.middleware import AgentMiddleware
-    from typing_extensions import Self, Unpack
+    from typing_extensions import Unpack
 
     from ._langchain_middleware import Guard, Middleware
 
@@ -34,32 +35,6 @@ _AgentTool = Union[BaseTool, Callable[..., Any], dict[str, Any]]
 
 # The middleware of the script whose call is being made.
 _GUARD: ContextVar[Guard] = ContextVar("guard")
-
-
-class CodeToolList(list[Any]):
-    """What `code_tools` returns: a list for `create_agent` that can also close its host."""
-
-    _code_tools: CodeTools
-
-    def close(self) -> None:
-        """Shuts the host down. That also happens when the tools are collected, and at exit."""
-        self._code_tools.close()
-
-    async def aclose(self) -> None:
-        """`close`, without blocking the loop."""
-        await self._code_tools.aclose()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *exception: object) -> None:
-        await self.aclose()
 
 
 @overload
@@ -122,9 +97,7 @@ def code_tools(
     offered = [offered_tool(each, fences, bridge) for each in bridge.definitions()]
     if clashes := {_name_of(tool) for tool in direct} & {tool.name for tool in offered}:
         raise HostError(f"the agent has its own tool `{min(clashes)}`: rename it", "tools")
-    result = CodeToolList([*offered, *direct])
-    result._code_tools = shared
-    return result
+    return CodeToolList([*offered, *direct], shared)
 
 
 def _name_of(tool: BaseTool | dict[str, Any]) -> str:

@@ -16,10 +16,11 @@ from agents.tool_context import ToolContext
 from ._code_tools import CodeTools, HostKeywords, Step
 from ._openai_agents_calls import ScriptCalls, to_output
 from ._openai_agents_tools import BridgedTool
+from ._tool_list import CodeToolList
 from ._types import Call, HostError
 
 if TYPE_CHECKING:
-    from typing_extensions import Self, Unpack
+    from typing_extensions import Unpack
 
 __all__ = ["CodeToolList", "code_tools"]
 
@@ -27,32 +28,6 @@ __all__ = ["CodeToolList", "code_tools"]
 _MAX_VARIANTS = 16
 _SEARCH_TOOLS = ("search_tools", "describe_tools")
 _SEARCH_HINT = "\n\nThere are more functions than these: find them with search_tools."
-
-
-class CodeToolList(list[Tool]):
-    """What `code_tools` returns: a list for `Agent(tools=...)` that can also close its host."""
-
-    _code_tools: CodeTools
-
-    def close(self) -> None:
-        """Shuts the host down. That also happens when the tools are collected, and at exit."""
-        self._code_tools.close()
-
-    async def aclose(self) -> None:
-        """`close`, without blocking the loop."""
-        await self._code_tools.aclose()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *exception: object) -> None:
-        await self.aclose()
 
 
 def code_tools(
@@ -84,9 +59,7 @@ def code_tools(
     own_tools = _Bridge(shared, bridged, {tool.name for tool in given}).tools
     if clashes := {tool.name for tool in direct} & {tool.name for tool in own_tools}:
         raise HostError(f"the agent has its own tool `{min(clashes)}`: rename it", "tools")
-    result = CodeToolList([*own_tools, *direct])
-    result._code_tools = shared
-    return result
+    return CodeToolList([*own_tools, *direct], shared)
 
 
 class _Bridge:

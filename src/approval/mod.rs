@@ -5,7 +5,7 @@ mod wording;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use crate::Call;
 
@@ -48,19 +48,6 @@ pub enum Decision {
     No,
     /// Refuse it, and those that wait with it.
     NoToAll,
-}
-
-/// What came of asking a person about a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Approval {
-    /// They said yes to it, or to its tool for the run.
-    Approved,
-    /// They said no.
-    Declined,
-    /// Nobody answered within `approval_timeout`.
-    Expired,
 }
 
 /// What a policy hook says of a call.

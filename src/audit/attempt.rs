@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::journal::Journal;
 use super::writer::Noted;
 use super::{AuditRow, masking, progress};
-use crate::events::ProgressReporter;
+use crate::call::ProgressReporter;
 use crate::secrets::Secrets;
 use crate::{Approval, CallRecord, EventKind, Output, ToolError};
 

@@ -4,7 +4,8 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::masking;
-use crate::events::{EventSender, ProgressReporter};
+use crate::call::ProgressReporter;
+use crate::events::EventSender;
 use crate::secrets::Secrets;
 use crate::{EventKind, lock};
 

@@ -25,7 +25,7 @@ use super::pages::{self, AllPages};
 use super::signals::Signals;
 use super::stdio::ServerProcess;
 use super::{http, message, pending};
-use crate::events::ProgressReporter;
+use crate::call::ProgressReporter;
 use crate::lock;
 use crate::resources::HostResources;
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use rmcp::model::{ClientRequest, GetExtensions, GetMeta};
 use serde_json::{Value, json};
 
-use crate::events::ProgressReporter;
+use crate::call::ProgressReporter;
 
 /// The token and the reporter of each request whose progress someone listens to, by its id.
 #[derive(Default)]
