@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import logging
+import reprlib
 from collections.abc import Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -141,8 +142,8 @@ class Callback:
             self._native.succeed(self._id, json.dumps(DECISIONS[decision]))
         else:
             # Not by its truth: what a person typed, such as "no", would count as a yes.
-            given = type(decision).__name__
-            self.fail(f'`approve` gave a {given} that is not a bool, "for_run", "all" or "none"')
+            given = reprlib.repr(decision)
+            self.fail(f'`approve` gave {given}, which is not a bool, "for_run", "all" or "none"')
 
 
 def _removed_fake(call: Call) -> None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import dataclasses
 import json
 import weakref
-from collections.abc import Awaitable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Awaitable, Iterable, Mapping
+from contextlib import AbstractContextManager, ExitStack
 from typing import TYPE_CHECKING, Any, Callable, TypedDict, TypeVar, Union, overload
 
 from . import _native, _registration, _run_options, _settings, _tracing
@@ -129,26 +129,23 @@ class Host:
 
         return add if tool is None else add(tool)
 
-    @contextmanager
-    def fake(self, tool: str, function: Callable[..., Any]) -> Iterator[None]:
-        """Has `function` answer in place of a tool inside a `with` block, for a test.
+    def fake(self, tool: str, function: Callable[..., Any]) -> AbstractContextManager[object]:
+        """Has `function` answer in place of a tool from now on, for a test. `with` ends that.
 
         The tool may be of any source, even a saved definition. Its schemas and every check stay.
         `function` gets a call's JSON arguments as keywords.
         """
         _check_callable(function=function)
         fakes = self._callbacks.fakes
-        outer = fakes.get(tool)
+        undo = ExitStack()
+        if tool in fakes:
+            undo.callback(fakes.__setitem__, tool, fakes[tool])
+        else:
+            undo.callback(fakes.pop, tool)
+            undo.callback(self._core.remove_fake, tool)
         fakes[tool] = lambda call: function(**call.arguments)
-        try:
-            self._core.add_fake(tool)
-            yield
-        finally:
-            if outer is None:
-                self._core.remove_fake(tool)
-                del fakes[tool]
-            else:
-                fakes[tool] = outer
+        self._core.add_fake(tool)
+        return undo
 
     def run(
         self,

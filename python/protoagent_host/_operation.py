@@ -58,6 +58,7 @@ class Operation:
         self._is_cancelled = False
         self._jobs: dict[int, Job] = {}
         self._listening: list[Future[Any]] = []
+        self._last_in_turn: list[Future[Any]] = []
         self._cause: BaseException | None = None
         self._ending: dict[str, Any] | None = None
 
@@ -191,10 +192,15 @@ class Operation:
         if self._spans is not None:
             self._tell(self._spans.record, event, "OpenTelemetry")
         for listener in self._callbacks.on_event:
-            self._tell(listener, event, "`on_event`")
+            self._tell(listener, event, "`on_event`", in_turn=True)
 
-    def _tell(self, listener: Callable[[Any], Any], news: object, name: str) -> None:
-        """Calls back in the caller's own thread, which keeps rows and events in order."""
+    def _tell(
+        self, listener: Callable[[Any], Any], news: object, name: str, in_turn: bool = False
+    ) -> None:
+        """Calls back in the caller's own thread, which keeps rows and events in order.
+
+        With `in_turn`, a coroutine starts only when the one for the last such news has ended.
+        """
 
         def warn(error: Exception) -> None:
             self._warn(f"{name} raised, so it may have missed calls: {describe_error(error)}")
@@ -204,17 +210,22 @@ class Operation:
         except Exception as error:
             warn(error)
             return
-        if inspect.isawaitable(result):
+        if not inspect.isawaitable(result):
+            return
+        earlier = self._last_in_turn if in_turn else []
 
-            async def finish(_: None) -> None:
-                try:
-                    await result
-                except Exception as error:
-                    warn(error)
+        async def finish(_: None) -> None:
+            await _wait_for_all(earlier, timeout=None)
+            try:
+                await result
+            except Exception as error:
+                warn(error)
 
-            job = Job(self._loop, self._blocks_loop)
-            self._listening.append(job.finished)
-            job.start(finish, None, self._context)
+        job = Job(self._loop, self._blocks_loop)
+        self._listening.append(job.finished)
+        if in_turn:
+            self._last_in_turn = [job.finished]
+        job.start(finish, None, self._context)
 
     def _warn(self, warning: str) -> None:
         if warning not in self.warnings:

@@ -34,6 +34,17 @@ def test_events_come_while_the_script_runs_to_the_hosts_listener_and_the_runs(ho
     assert "".join(event.text for event in of_run if event.stream == "stdout") == "early\n"
 
 
+def test_an_async_listener_finishes_with_each_event_before_the_next(host_of):
+    kinds = []
+
+    async def listen(event):
+        await asyncio.sleep(0.2 if event.kind == "run_began" else 0)
+        kinds.append(event.kind)
+
+    host_of(add, on_event=listen).run("n = add(1, 2)")
+    assert kinds == ["run_began", "call_began", "call_ended", "run_ended"]
+
+
 def test_a_listener_that_raises_is_a_warning(host_of):
     outcome = host_of(add, on_event=lambda _: 1 / 0).run("add(1, 2)")
     assert outcome.value == 3

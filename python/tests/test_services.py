@@ -20,15 +20,17 @@ def test_a_rate_limit_for_each_session(host_of):
 
 def test_fakes_nest_keep_the_schema_and_end_with_their_block(host_of):
     async def inner(n):
-        return n * 2
+        return f"inner {n}"
 
     host = host_of(pay)
-    with host.fake("pay", lambda n: n):
+    with host.fake("pay", lambda n: f"outer {n}"):
         with host.fake("pay", inner):
-            assert host.run("pay(2)").value == 4
-        assert host.call("pay", {"n": 2}) == 2
+            assert host.run("pay(2)").value == "inner 2"
+        assert host.call("pay", {"n": 2}) == "outer 2"
         assert failure(host, "pay('x')").startswith("ToolArgumentError")
     assert host.run("pay(2)").value == "real"
+    host.fake("pay", lambda n: "with no block")
+    assert host.run("pay(2)").value == "with no block"
 
 
 def test_a_server_in_code_gets_its_secret_and_its_tool_can_be_faked():

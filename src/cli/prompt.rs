@@ -34,13 +34,26 @@ async fn ask(question: Question) -> Result<Decision, String> {
     terminal::note(&format!("{RESET_TERMINAL}\n{}", question.text_for_all()));
     loop {
         spools.stderr.write(format!("{choices} [n] ").into());
+        let open_line = OpenLine;
         let line = keyboard.read_line().await.map_err(unreadable)?;
+        if line.ends_with('\n') {
+            std::mem::forget(open_line);
+        }
         match line.trim().to_lowercase().as_str() {
             "y" | "yes" => return Ok(Decision::YesToAll),
             "a" if is_in_script => return Ok(Decision::YesForRun),
             "n" | "no" | "" => return Ok(Decision::NoToAll),
             _ => {}
         }
+    }
+}
+
+/// Ends the prompt's line, where no Enter has.
+struct OpenLine;
+
+impl Drop for OpenLine {
+    fn drop(&mut self) {
+        terminal::note("");
     }
 }
 

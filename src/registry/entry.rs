@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use protoagent_generator::internal::{DEFAULT_SET, Definition, PythonModule, SourceId, Tool};
-use serde_json::Value;
+use protoagent_generator::internal::{
+    DEFAULT_SET, Definition, PythonModule, ResultKind, SourceId, Tool,
+};
+use serde_json::{Value, json};
 
 use crate::selection::{Fence, Selection, Selector};
 use crate::sources::Backend;
@@ -217,6 +219,12 @@ impl ToolEntry {
         {
             return Ok(());
         }
-        self.validators.check_result(self.tool(), result)
+        let tool = self.tool();
+        if tool.result_kind() == ResultKind::Boxed {
+            return self
+                .validators
+                .check_result(tool, &json!({"result": result}));
+        }
+        self.validators.check_result(tool, result)
     }
 }

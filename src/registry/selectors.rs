@@ -38,9 +38,12 @@ impl SelectorCheck<'_> {
         for selector in &selection.allow {
             self.check_allowed(selector, resolved, &mut findings);
         }
+        let limits = settings.session_rate_limits.keys();
+        let limited: Vec<_> = limits.map(|key| limited_by(key)).collect();
         let narrowing = [
             ("deny", &selection.deny[..]),
             ("ask about", &selection.ask[..]),
+            ("limit", &limited[..]),
             ("fence", selection.fence.selectors()),
             ("skip the validation of", &selection.skip_validation[..]),
         ];
@@ -107,17 +110,12 @@ impl SelectorCheck<'_> {
     }
 
     fn check_tables(&self, settings: &Settings, findings: &mut Findings) {
-        let tables = [
-            ("rate_limits", &settings.rate_limits),
-            ("session_rate_limits", &settings.session_rate_limits),
-        ];
-        for (table, limits) in tables {
-            for key in limits.keys() {
-                let name = key.strip_prefix("ptc:").unwrap_or(key);
-                if !self.is_known(&Selector::Name(name.to_owned())) {
-                    let warning = format!("[{table}] names `{name}`, which is not a tool");
-                    findings.warnings.push(warning);
-                }
+        for key in settings.rate_limits.keys() {
+            let limited = limited_by(key);
+            if !self.is_known(&limited) {
+                findings.warnings.push(format!(
+                    "[rate_limits] names `{limited}`, which is not a tool"
+                ));
             }
         }
         if settings.tools_dir.is_empty() {
@@ -253,4 +251,9 @@ impl SelectorCheck<'_> {
         }
         candidates
     }
+}
+
+/// The one tool that a key of rate limits names.
+fn limited_by(key: &str) -> Selector {
+    Selector::Name(key.strip_prefix("ptc:").unwrap_or(key).to_owned())
 }

@@ -12,7 +12,7 @@ use serde_json::Value;
 use tokio_util::task::TaskTracker;
 
 use super::elicitation;
-use super::running::{OpenQuestion, RunningCall, Stage};
+use super::running::{OpenQuestion, RunningCall, Stage, session_in};
 use crate::call::random_id;
 use crate::{Host, lock};
 
@@ -58,7 +58,13 @@ impl Calls {
         let can_be_asked = elicitation::is_supported(context);
         let request_hash = can_be_asked.then(|| self.hasher.hash_one((&name, &arguments)));
         let call = match request.request_state {
-            None => RunningCall::start(&self.host, name, arguments, context, &self.tasks),
+            None => {
+                // A client can't cancel a request that has been answered. This shows that it moved on.
+                if let Some(id) = session_in(&arguments) {
+                    lock(&self.parked).retain(|each| each.call.session.as_deref() != Some(id));
+                }
+                RunningCall::start(&self.host, name, arguments, context, &self.tasks)
+            }
             Some(ticket) => {
                 let ParkedCall { call, question, .. } = self.claim(&ticket, request_hash)?;
                 let responses = request.input_responses.unwrap_or_default();

@@ -3,9 +3,14 @@
 //! It is a task of its own. In the current protocol a question ends the request, and the script
 //! must still be there for the request that brings the answer.
 
-use futures_util::StreamExt;
+use std::future::{pending, ready};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use futures_util::stream::FuturesUnordered;
-use rmcp::model::{CallToolResult, ElicitRequest, ProgressNotificationParam};
+use futures_util::{FutureExt, StreamExt};
+use rmcp::model::{
+    CallToolResult, DEFAULT_MRTR_MAX_ROUNDS, ElicitRequest, ProgressNotificationParam,
+};
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, Peer, RoleServer};
 use serde_json::Value;
@@ -25,6 +30,8 @@ pub(super) struct RunningCall {
     task: JoinHandle<Result<CallToolResult, ErrorData>>,
     questions: mpsc::UnboundedReceiver<OpenQuestion>,
     progress: mpsc::Receiver<String>,
+    /// The id of the session that it runs in, if it was given one.
+    pub(super) session: Option<String>,
     /// MCP wants each notification's number to be greater than the last.
     notifications_sent: u32,
     cancel_on_drop: DropGuard,
@@ -55,7 +62,10 @@ impl RunningCall {
         let mut options = RunOptions::default().cancel_on(cancel.clone().cancelled_owned());
         let (ask, questions) = mpsc::unbounded_channel();
         if elicitation::is_supported(context) {
-            options.approver = Some(approver(ask));
+            options.approver = Some(approver(
+                ask,
+                (!takes_requests(context)).then(|| cancel.clone()),
+            ));
         }
         let (report, progress) = mpsc::channel(MAX_UNSENT_PROGRESS);
         if context.meta.get_progress_token().is_some() {
@@ -67,6 +77,7 @@ impl RunningCall {
         }
         let host = host.clone();
         Self {
+            session: session_in(&arguments).map(str::to_owned),
             task: tasks.spawn(async move { offer::call(&host, &name, arguments, &options).await }),
             questions,
             progress,
@@ -96,8 +107,6 @@ impl RunningCall {
         &mut self,
         context: &RequestContext<RoleServer>,
     ) -> Result<Result<CallToolResult, ErrorData>, OpenQuestion> {
-        let version = context.protocol_version();
-        let takes_requests = version.is_none_or(|version| version.has_initialize());
         let mut dialogs = FuturesUnordered::new();
         let reached = loop {
             tokio::select! {
@@ -109,7 +118,7 @@ impl RunningCall {
                     if question.respond.is_closed() {
                         continue;
                     }
-                    if !takes_requests {
+                    if !takes_requests(context) {
                         break Err(question);
                     }
                     dialogs.push(question.send_to(&context.peer));
@@ -144,15 +153,45 @@ impl OpenQuestion {
     }
 }
 
-fn approver(ask: mpsc::UnboundedSender<OpenQuestion>) -> Approver {
+pub(super) fn session_in(arguments: &Value) -> Option<&str> {
+    let id = arguments["session"].as_str()?.trim();
+    id.starts_with("ses_").then_some(id)
+}
+
+/// Whether the client is of the older protocol, and so can be asked while its request is open.
+fn takes_requests(context: &RequestContext<RoleServer>) -> bool {
+    let version = context.protocol_version();
+    version.is_none_or(|version| version.has_initialize())
+}
+
+/// If each question ends a request, `in_rounds` cancels the call.
+fn approver(
+    ask: mpsc::UnboundedSender<OpenQuestion>,
+    in_rounds: Option<CancellationToken>,
+) -> Approver {
+    let asked = AtomicUsize::new(0);
     Approver::new(move |question: Question| {
+        if in_rounds.is_some() && asked.fetch_add(1, Ordering::Relaxed) >= DEFAULT_MRTR_MAX_ROUNDS {
+            // The client would give up, and its model would never learn what was done.
+            return ready(Err(format!(
+                "this client takes only {DEFAULT_MRTR_MAX_ROUNDS} questions from one script. Make \
+                 the other calls in a new script, together from threads"
+            )))
+            .boxed();
+        }
         let (respond, response) = oneshot::channel();
         let request = elicitation::request(&question);
         _ = ask.send(OpenQuestion { request, respond });
-        async {
-            let gone = |_| Err("the client has gone".to_owned());
-            response.await.unwrap_or_else(gone)
-        }
+        // A client that doesn't come back may have told its model that the script failed.
+        let cancel_if_unanswered = in_rounds.clone().map(CancellationToken::drop_guard);
+        Box::pin(async {
+            // A question is dropped only as its call is cancelled, which the script mustn't outrun.
+            let Ok(decision) = response.await else {
+                return pending().await;
+            };
+            cancel_if_unanswered.map(DropGuard::disarm);
+            decision
+        })
     })
 }
 

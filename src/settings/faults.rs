@@ -37,6 +37,8 @@ pub(crate) fn keyword_fault(
         Some(unknown) => {
             Diagnostic::new(format!("`{key}`: {unknown}")).with_help(unknown.help(&[]))
         }
+        // serde would quote the value.
+        None if key == "secrets" => Diagnostic::new("`secrets` must map names to text"),
         None => Diagnostic::new(format!("`{key}`: {message}")),
     }
 }

@@ -70,6 +70,7 @@ impl Fake {
             handler: self.0,
             needs_person: real.is_some_and(Backend::needs_person),
             is_adopted: real.is_some_and(Backend::is_adopted),
+            is_fake: true,
         })
     }
 }
@@ -108,6 +109,7 @@ impl Listing for RegisteredListing {
                 handler: Arc::clone(&tool.handler),
                 needs_person: tool.needs_person,
                 is_adopted: tool.is_adopted,
+                is_fake: false,
             };
             listed.tools.push(ListedTool {
                 definition: tool.definition.clone(),
@@ -122,6 +124,7 @@ struct RegisteredBackend {
     handler: Handler,
     needs_person: bool,
     is_adopted: bool,
+    is_fake: bool,
 }
 
 impl Backend for RegisteredBackend {
@@ -151,6 +154,11 @@ impl Backend for RegisteredBackend {
 
     fn is_adopted(&self) -> bool {
         self.is_adopted
+    }
+
+    /// Or else a test would pass on a result that the real tool never gives.
+    fn needs_result_checked(&self) -> bool {
+        self.is_fake
     }
 }
 

@@ -21,6 +21,13 @@ async fn a_sessions_rate_limit_binds_its_scripts_and_direct_calls_and_no_other_s
     let refusal = rig.host.call("echo", json!({}), &one).await.unwrap_err();
     assert!(refusal.message().contains("for each session; try again"));
     assert!(rig.host.run_with("echo()", &other).await.unwrap().ok);
+
+    let misspelt = Rig::new(|settings| {
+        let once = RateLimit::new(1, Duration::from_secs(3600));
+        settings.session_rate_limits.insert("ptc:ehco".into(), once);
+    });
+    let error = misspelt.host.run("").await.unwrap_err().to_string();
+    assert!(error.contains("can't limit `ehco`"), "{error}");
 }
 
 #[tokio::test]

@@ -22,6 +22,22 @@ fn approvals(project: &Project) -> Value {
     rows.iter().map(|row| row["approval"].clone()).collect()
 }
 
+fn seen_by([program, script, mode]: [&str; 3], project: &Project, plan: &Value) -> Value {
+    let mut command = project.other_command(program, &[]);
+    command
+        .arg(fixture(script))
+        .args([mode, &plan.to_string(), BINARY, "serve"]);
+    command
+        .args(Q)
+        .args(ASK)
+        .env("NODE_PATH", installed("node/node_modules"));
+    finish(&mut command, "")
+        .expect(0, &[])
+        .stdout
+        .parse()
+        .unwrap()
+}
+
 fn a_user_is_asked_and_sees_progress(client: [&str; 3], protocol: &str) {
     let project = project_with(quirky(&[]));
     let answers = json!([
@@ -31,21 +47,11 @@ fn a_user_is_asked_and_sees_progress(client: [&str; 3], protocol: &str) {
         {"action": "accept", "content": {"for_run": true}},
         {"action": "accept"},
     ]);
-    let plan = json!({"code": SCRIPT, "answers": answers}).to_string();
-    let [program, script, mode] = client;
-    let mut command = project.other_command(program, &[]);
-    command
-        .arg(fixture(script))
-        .args([mode, &plan, BINARY, "serve"]);
-    command
-        .args(Q)
-        .args(ASK)
-        .env("NODE_PATH", installed("node/node_modules"));
-    let seen: Value = finish(&mut command, "")
-        .expect(0, &[])
-        .stdout
-        .parse()
-        .unwrap();
+    let seen = seen_by(
+        client,
+        &project,
+        &json!({"code": SCRIPT, "answers": answers}),
+    );
 
     assert_eq!(seen["protocol"], protocol);
     assert_has(
@@ -102,7 +108,7 @@ fn serve(project: &Project, flags: &[&str]) -> RawClient {
 /// Sends a request of the current protocol, with `more` among its parameters.
 fn request(client: &mut RawClient, code: &str, mut more: Value) {
     more["name"] = "execute_code".into();
-    more["arguments"] = json!({"code": code});
+    more["arguments"]["code"] = code.into();
     more["_meta"] = json!({
         "io.modelcontextprotocol/protocolVersion": CURRENT,
         "io.modelcontextprotocol/clientInfo": {"name": "test", "version": "1"},
@@ -157,18 +163,65 @@ fn a_yes_fits_only_its_own_request_and_only_once() {
 }
 
 #[test]
-fn a_late_yes_makes_no_call_and_gets_what_the_script_did_without_it() {
+fn a_script_whose_question_expires_between_requests_is_cancelled_and_a_late_yes_makes_no_call() {
     let project = project_with(quirky(&[]));
     let mut client = serve(&project, &["--approval-timeout", "1"]);
-    request(&mut client, ONE_CALL, json!({}));
+    let script = format!("q_pid()\n{ONE_CALL}\nq_pid()");
+    request(&mut client, &script, json!({}));
     let asked = client.receive();
-    eventually("it has expired", || {
-        project.read("audit.jsonl").contains("expired")
-    });
-    request(&mut client, ONE_CALL, yes(&asked));
-    assert_has(&client.text(), &["refused", "nobody answered in time"]);
-    assert_eq!(approvals(&project), json!(["expired"]));
+    let process = process_in(&asked["result"]["inputRequests"]["approval"]["params"]);
+    eventually("the script has ended", || !is_running(&process));
+    request(&mut client, &script, yes(&asked));
+    assert_has(
+        &client.text(),
+        &["Cancelled", "nobody answered in time", "q_pid"],
+    );
+    assert_eq!(approvals(&project), json!([null, "expired"]));
     client.close();
+}
+
+#[test]
+fn a_sessions_next_script_cancels_one_that_waits_and_is_told_what_it_did() {
+    let project = project_with(quirky(&[]));
+    let mut client = serve(&project, &[]);
+    request(
+        &mut client,
+        "x = 42",
+        json!({"arguments": {"session": "new"}}),
+    );
+    let started = client.text();
+    let in_session = json!({"arguments": {"session": started.rsplit(' ').next()}});
+    request(
+        &mut client,
+        &format!("q_pid()\n{ONE_CALL}"),
+        in_session.clone(),
+    );
+    assert_eq!(client.receive()["result"]["resultType"], "input_required");
+    request(&mut client, "print(x)", in_session);
+    assert_has(
+        &client.text(),
+        &["42", "last script was cancelled", "q_pid"],
+    );
+    client.close();
+}
+
+#[test]
+fn a_script_with_more_questions_than_a_client_takes_still_gets_its_result_through() {
+    let project = project_with(quirky(&[]));
+    let plan = json!({
+        "code": "for a in range(12): print(q_add(a, 0))",
+        "answers": vec![json!({"action": "accept"}); 12],
+    });
+    for client in [
+        ["python", "asking_client.py", "auto"],
+        ["node", "asking_client.cjs", "auto"],
+    ] {
+        let seen = seen_by(client, &project, &plan);
+        assert_has(
+            seen["text"].as_str().unwrap(),
+            &["8\n9\n", "only 10 questions"],
+        );
+    }
 }
 
 #[test]

@@ -89,3 +89,18 @@ fn a_fault_in_a_config_with_secrets_gives_its_place_and_not_its_line() {
     let done = project.cli(&["list", "--config", "config.toml"]);
     assert!(!done.expect(2, &["config.toml:2:"]).stderr.contains("dummy"));
 }
+
+#[tokio::test]
+async fn a_fakes_result_must_be_one_that_the_real_tool_could_give_a_script() {
+    let host = host_with(quirky(&[]));
+    host.fake("q_boxed_text", async |call| {
+        Ok(call.arguments["give"].clone())
+    });
+    let outcome = host
+        .run("print(q_boxed_text(give='words'))\nq_boxed_text(give=1)")
+        .await
+        .unwrap();
+    assert_eq!(outcome.stdout, "words\n");
+    assert_has(&outcome.stderr, &["doesn't fit"]);
+    host.close().await;
+}
