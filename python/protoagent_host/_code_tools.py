@@ -19,7 +19,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Callable, NoReturn, TypeVar, Union, cast
 
 from ._callbacks import Rejection
-from ._host import Host
+from ._host import Host, _reply
 from ._jobs import is_async
 from ._operation import Operation
 from ._settings import Path, Settings
@@ -119,6 +119,8 @@ class CodeTools:
         self._session_id = session_id
         self._denied = _names(keywords.get("deny"))
         self._asked = _names(keywords.get("ask"))
+        self._limited = _names(keywords.get("rate_limits"))
+        self._limited |= _names(keywords.get("session_rate_limits"))
         self._selected: set[str] | None = None
         if keywords.get("tools") is not None:
             self._selected = _names(keywords["tools"]) | _names(keywords.get("allow"))
@@ -153,6 +155,12 @@ class CodeTools:
                 "Use the framework's own approval for it",
                 "settings",
             )
+        for name in self._limited.intersection(kept):
+            raise HostError(
+                f"can't limit `{name}`: no script can call it, so the model does. "
+                "Use the framework's own limits for it",
+                "settings",
+            )
         return kept
 
     def offer(self, step: Step) -> Offer:
@@ -171,17 +179,25 @@ class CodeTools:
         return {each["name"]: each for each in listed if each["name"] != "execute_code"}
 
     def handle(self, step: Step, name: str, arguments: Mapping[str, Any] | str) -> Reply:
-        """Answers the model's call. After `end_agent_run`, the script's calls are all refused."""
+        """Answers the model's call. `end_agent_run` stops the script at once."""
         with self._turns.take(step.definitions) as turn, _answering(step) as fatal:
             turn.wait()
             fence, _ = _finish(self._follow(step))
-            reply = self.host.handle(name, arguments, **self._options(step, fence, turn))
+            options: Any = self._options(step, fence, turn)
+            session_id, fence = options.pop("session_id"), options.pop("fence")
+            operation = self.host._handle_operation(name, arguments, session_id, fence, options)
+            fatal.add_done_callback(lambda _: operation._cancel())
+            try:
+                reply = _reply(operation.wait(), operation)
+            except HostError:
+                if not fatal.done():
+                    raise
             if fatal.done():
                 raise fatal.result()
             return reply
 
     async def ahandle(self, step: Step, name: str, arguments: Mapping[str, Any] | str) -> Reply:
-        """`handle`, with async tools on this loop. `end_agent_run` stops the script at once."""
+        """`handle`, with async tools on this loop."""
         with self._turns.take(step.definitions) as turn, _answering(step) as fatal:
             await turn.wait_async()
             fence, _ = await _finish_async(self._follow(step))

@@ -28,6 +28,7 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 
 from . import _injection, _langgraph
 from ._callbacks import NeedsApproval, Rejection
+from ._code_tools import end_agent_run
 from ._jobs import WORKERS
 from ._langchain import Adapter, Attempt, Rewritten
 from ._langchain_offer import EXECUTE_CODE, ModelCall
@@ -77,7 +78,7 @@ class Guard:
         runtime = _injection.for_call(self._runtime, tool_call["id"])
         request = ToolCallRequest(tool_call, adapter.tool, self._state, runtime)
         wrapped = _WrappedCall(adapter, call)
-        with wrapped.refusing_on_error():
+        with wrapped.ending_the_run_on_error():
             self._admit(call, request)
             try:
                 if self._is_async:
@@ -177,6 +178,7 @@ class _WrappedCall:
         self._call = call
         self._may_have_run = False
         self._rejection: Rejection | None = None
+        self._tools_errors: list[Exception] = []
         self._answers: list[tuple[object, Attempt]] = []
         self._ended: Future[None] = Future()
 
@@ -210,19 +212,20 @@ class _WrappedCall:
             return self._message_for(rejection, request)
 
     @contextmanager
-    def refusing_on_error(self) -> Iterator[None]:
-        """Keeps a call that middleware failed on from being listed as one that ran."""
+    def ending_the_run_on_error(self) -> Iterator[None]:
+        """Middleware that raises means to stop the run, as it would on a direct call."""
         try:
             yield
         except (NeedsApproval, Rejection):
             raise
         except Exception as error:
+            if any(error is each for each in self._tools_errors):
+                raise
+            if not _langgraph.is_interrupt(error):
+                end_agent_run(error)
             if self._may_have_run:
                 raise
-            if _langgraph.is_interrupt(error):
-                cause = "asked for a person by `interrupt()`, which a script can't wait for"
-            else:
-                cause = f"raised {type(error).__name__}: {error}"
+            cause = "asked for a person by `interrupt()`, which a script can't wait for"
             raise _blocked(f"`{self._call.tool}` wasn't called: middleware {cause}") from error
 
     def result(self, message: object) -> Any:
@@ -266,6 +269,9 @@ class _WrappedCall:
             yield
         except Rejection:
             self._may_have_run = before
+            raise
+        except Exception as error:
+            self._tools_errors.append(error)
             raise
 
     def _remember(self, adapter: Adapter, attempt: Attempt) -> object:

@@ -8,8 +8,9 @@ import json
 import mimetypes
 import re
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from typing import Any, Callable
+from weakref import WeakValueDictionary
 
 from agents import (
     FunctionTool,
@@ -41,11 +42,14 @@ from ._types import Call, Reply, ToolError, WithBlocks
 
 DATA_URL = re.compile(r"data:([^;,]+)[^,]*;base64,(.*)", re.DOTALL)
 
+# The places under `max_function_tool_concurrency`, by agent run and limit, while it has a script.
+_ROOMS: WeakValueDictionary[tuple[str, int], asyncio.Semaphore] = WeakValueDictionary()
+
 
 class ScriptCalls:
     """The runner has no public way to make one call, so this takes its steps with public parts."""
 
-    def __init__(self, context: ToolContext[Any]) -> None:
+    def __init__(self, context: ToolContext[Any], run_id: str) -> None:
         self._context = context
         self._agent: Any = context.agent
         config = context.run_config or RunConfig()
@@ -53,7 +57,9 @@ class ScriptCalls:
         execution = config.tool_execution
         self._guards_first = bool(execution and execution.pre_approval_tool_input_guardrails)
         limit = execution and execution.max_function_tool_concurrency
-        self._room = asyncio.Semaphore(limit) if limit else nullcontext()
+        self._room: AbstractAsyncContextManager[None] = nullcontext()
+        if limit:
+            self._room = _ROOMS.setdefault((run_id, limit), asyncio.Semaphore(limit))
 
     def handler(self, bridged: BridgedTool) -> Callable[[Call], Any]:
         return functools.partial(self._call, bridged)

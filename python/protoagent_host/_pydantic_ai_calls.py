@@ -21,6 +21,7 @@ from pydantic_ai import (
     RunContext,
     ToolCallPart,
     ToolFailed,
+    ToolRetriesExceeded,
     ToolReturn,
     ToolsetTool,
     UsageLimitExceeded,
@@ -59,10 +60,12 @@ class ScriptCalls:
         toolset: AbstractToolset[Any],
         tools: Mapping[str, ToolsetTool[Any]],
         ctx: RunContext[Any],
+        failed_calls: list[str],
     ) -> None:
         self._toolset = toolset
         self._tools = {name: _taking_bytes(tool) for name, tool in tools.items()}
         self._ctx = ctx
+        self._failed_calls = failed_calls
         self._turns = Turns()
         # The place under `max_tool_concurrency` that `execute_code` holds.
         self._own_place = asyncio.Lock()
@@ -101,8 +104,9 @@ class ScriptCalls:
         # The same when the host calls again with a person's yes.
         call_id = f"{call.via}_{call.run_id}_{call.call_number}"
         part = ToolCallPart(call.tool, json.dumps(call.arguments), call_id)
-        counted = _CountedCall(self._toolset, _calls_to_come(self._ctx))
+        counted = _CountedCall(self._toolset, _calls_to_come(self._ctx), self._failed_calls)
         manager = ToolManager(counted, self._ctx.root_capability, self._ctx, self._tools)
+        agents_manager = self._ctx.tool_manager or manager
         try:
             validated = await manager.validate_tool_call(
                 part, approved=call.approved, wrap_validation_errors=False
@@ -114,8 +118,28 @@ class ScriptCalls:
             async with self._room_for(part, manager):
                 result = await manager.execute_tool_call(validated, wrap_validation_errors=False)
         except Exception as error:  # noqa: BLE001
+            if not isinstance(error, ApprovalRequired):
+                self._failed_calls.append(call_id)
+            if isinstance(error, (ModelRetry, ValidationError)):
+                self._check_retries(call.tool, error)
+                agents_manager.failed_tools.add(call.tool)
             _fail(call, error, counted)
+        agents_manager.succeeded_tools.add(call.tool)
         return self._to_result(result, call_id)
+
+    def _check_retries(self, name: str, error: Exception) -> None:
+        """Ends the run if earlier steps have used up the tool's retries."""
+        limit = self._tools[name].max_retries
+        if self._ctx.retries.get(name, 0) >= limit:
+            message = f"Tool {name!r} failed in a script, past its max retries count of {limit}"
+            exceeded = ToolRetriesExceeded(
+                message,
+                name,
+                limit,
+                "model_retry" if isinstance(error, ModelRetry) else "validation_error",
+            )
+            exceeded.__cause__ = error
+            end_agent_run(exceeded)
 
     @asynccontextmanager
     async def _room_for(self, part: ToolCallPart, manager: ToolManager[Any]) -> AsyncIterator[None]:
@@ -153,13 +177,16 @@ class _CountedCall(WrapperToolset[Any]):
     """Stands between the hooks and the tool for one call, and notes how far that call got."""
 
     calls_to_come: int
+    failed_calls: list[str]
     was_reached: bool = False
     tools_error: Exception | None = None
 
     def check_limit(self, ctx: RunContext[Any]) -> None:
         if ctx.usage_limits is None:
             return
-        projected = replace(ctx.usage, tool_calls=ctx.usage.tool_calls + self.calls_to_come + 1)
+        # All the calls of a step must fit under the limit, though only successes are kept in usage.
+        uncounted = self.calls_to_come + len(self.failed_calls) + 1
+        projected = replace(ctx.usage, tool_calls=ctx.usage.tool_calls + uncounted)
         try:
             ctx.usage_limits.check_before_tool_call(projected)
         except UsageLimitExceeded as error:

@@ -35,6 +35,8 @@ _AgentTool = Union[BaseTool, Callable[..., Any], dict[str, Any]]
 
 # The middleware of the script whose call is being made.
 _GUARD: ContextVar[Guard] = ContextVar("guard")
+# The attribute of a `ToolRuntime` that holds the error which its script ended in.
+_ENDED_IN = "_protoagent_ended_in"
 
 
 @overload
@@ -76,6 +78,11 @@ def code_tools(
             graph's `thread_id`, or else that agent run alone.
         keywords: Those of `Host`.
     """
+    # A `BaseTool` is iterable, as is any pydantic model.
+    if isinstance(tools, (BaseTool, dict)) or not isinstance(tools, Iterable):
+        raise HostError("`code_tools` takes a list of tools: write `code_tools([tool])`", "tools")
+    if not isinstance(middleware, Iterable):
+        raise HostError("`middleware` takes a list: write `middleware=[...]`", "settings")
     fences = CallFence(fence)
     # As the host's own, a list of names is checked for typos.
     shared = _FencedCodeTools(session_id=session_id, fence=fences.fixed, **keywords)
@@ -180,9 +187,16 @@ class _Bridge:
         if self._middleware is None:
             yield
             return
+        # A hook that retries `execute_code` mustn't repeat the calls that the script has made.
+        if (earlier := getattr(call.runtime, _ENDED_IN, None)) is not None:
+            raise earlier
         token = _GUARD.set(self._middleware.guard(call, is_async))
         try:
             yield
+        except Exception as error:
+            if call.runtime is not None:
+                setattr(call.runtime, _ENDED_IN, error)
+            raise
         finally:
             _GUARD.reset(token)
 

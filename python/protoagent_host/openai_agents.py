@@ -46,6 +46,8 @@ def code_tools(
             the `group_id` of its `RunConfig`, or else that agent run alone.
         keywords: Those of `Host`.
     """
+    if not isinstance(tools, Iterable):
+        raise HostError("`code_tools` takes a list of tools: write `code_tools([tool])`", "tools")
     shared = CodeTools(session_id=session_id, **keywords)
     given = [_to_sdk_tool(tool) for tool in tools]
     bridged = []
@@ -138,7 +140,7 @@ class _Bridge:
         enabled = await self._enabled(context, context.agent)
         conversation = context.run_config.group_id if context.run_config else None
         session_id = self._shared.session_id(context, conversation, self._run_id(context))
-        step = self._step(enabled, ScriptCalls(context), session_id)
+        step = self._step(enabled, ScriptCalls(context, self._run_id(context)), session_id)
         return to_output(await self._shared.ahandle(step, name, arguments or "{}"))
 
     async def _enabled(

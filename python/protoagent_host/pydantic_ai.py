@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import uuid
+from collections.abc import Awaitable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Callable
 
@@ -13,13 +14,15 @@ from pydantic_ai import (
     CombinedToolset,
     FilteredToolset,
     FunctionToolset,
+    PrefixedToolset,
     PreparedToolset,
+    RenamedToolset,
     RunContext,
     ToolDefinition,
     ToolsetTool,
     WrapperToolset,
 )
-from pydantic_ai.tools import AgentDepsT
+from pydantic_ai.tools import AgentDepsT, ToolsPrepareFunc
 from pydantic_core import SchemaValidator, core_schema
 
 from ._code_tools import CodeTools, HostKeywords, Step
@@ -44,6 +47,8 @@ class _HostTool(ToolsetTool[AgentDepsT]):
     name_in_host: str
     bridged: dict[str, ToolsetTool[AgentDepsT]]
     hidden: set[str] | None
+    failed_calls: list[str]
+    """The ids of the calls that this step's scripts made in vain."""
 
 
 class CodeToolset(WrapperToolset[AgentDepsT]):
@@ -81,7 +86,7 @@ class CodeToolset(WrapperToolset[AgentDepsT]):
 
         all_names = _fixed_names(self.wrapped)
         hidden = None if all_names is None else all_names.union(listed).difference(bridged)
-        step = self._step(ScriptCalls(self.wrapped, bridged, ctx), ctx, hidden)
+        step = self._step(ScriptCalls(self.wrapped, bridged, ctx, []), ctx, hidden)
         offer = await self._code_tools.aoffer(step)
 
         search = _SEARCH
@@ -105,6 +110,7 @@ class CodeToolset(WrapperToolset[AgentDepsT]):
                 name_in_host=definition["name"],
                 bridged=bridged,
                 hidden=hidden,
+                failed_calls=[],
             )
         return tools
 
@@ -118,7 +124,7 @@ class CodeToolset(WrapperToolset[AgentDepsT]):
         """Answers the model's call of one of `get_tools`."""
         if not (isinstance(tool, _HostTool) and tool.toolset is self):
             return await self.wrapped.call_tool(name, tool_args, ctx, tool)
-        calls = ScriptCalls(self.wrapped, tool.bridged, ctx)
+        calls = ScriptCalls(self.wrapped, tool.bridged, ctx, tool.failed_calls)
         step = self._step(calls, ctx, tool.hidden)
         return calls.answer(await self._code_tools.ahandle(step, tool.name_in_host, tool_args))
 
@@ -129,6 +135,28 @@ class CodeToolset(WrapperToolset[AgentDepsT]):
     async def aclose(self) -> None:
         """`close`, without blocking the loop."""
         await self._code_tools.aclose()
+
+    # The inherited guards would see only `execute_code`, and so guard nothing.
+
+    def filtered(  # type: ignore[override]
+        self,
+        filter_func: Callable[[RunContext[AgentDepsT], ToolDefinition], bool | Awaitable[bool]],
+    ) -> Self:
+        """A toolset on the same host, with the tools inside filtered."""
+        return self._around(self.wrapped.filtered(filter_func))
+
+    def prepared(self, prepare_func: ToolsPrepareFunc[AgentDepsT]) -> Self:  # type: ignore[override]
+        """A toolset on the same host, with the tools inside prepared."""
+        return self._around(self.wrapped.prepared(prepare_func))
+
+    def approval_required(  # type: ignore[override]
+        self,
+        approval_required_func: Callable[
+            [RunContext[AgentDepsT], ToolDefinition, dict[str, Any]], bool
+        ] = lambda ctx, tool_def, tool_args: True,
+    ) -> Self:
+        """A toolset on the same host, where calls of the tools inside need approval."""
+        return self._around(self.wrapped.approval_required(approval_required_func))
 
     # The inherited three would call `__init__`, and so make a host for each run or step.
 
@@ -202,6 +230,13 @@ def _fixed_names(toolset: AbstractToolset[Any]) -> set[str] | None:
         return set(toolset.tools)
     if isinstance(toolset, (ApprovalRequiredToolset, FilteredToolset, PreparedToolset)):
         return _fixed_names(toolset.wrapped)
+    if isinstance(toolset, (PrefixedToolset, RenamedToolset)):
+        if (originals := _fixed_names(toolset.wrapped)) is None:
+            return None
+        if isinstance(toolset, PrefixedToolset):
+            return {f"{toolset.prefix}_{name}" for name in originals}
+        new_names = {original: new for new, original in toolset.name_map.items()}
+        return {new_names.get(name, name) for name in originals}
     if not isinstance(toolset, CombinedToolset):
         return None
     names: set[str] = set()

@@ -2,11 +2,14 @@
 
 import asyncio
 import threading
+import time
 
 import pytest
 from langchain.agents.middleware import (
     AgentMiddleware,
     HumanInTheLoopMiddleware,
+    PIIDetectionError,
+    PIIMiddleware,
     ToolCallLimitMiddleware,
     ToolRetryMiddleware,
 )
@@ -102,15 +105,16 @@ def test_a_call_that_both_ask_about_is_asked_about_once(chat_with, pay, paid):
     assert (person.asked, paid) == ([5], [5])
 
 
-def test_when_decides_for_each_call_and_refuses_if_it_raises(chat_with, pay, paid):
+def test_when_decides_for_each_call_and_ends_the_run_if_it_raises(chat_with, pay, paid):
     def when(request):
         assert request.state["messages"] and request.runtime.tool_call_id == request.tool_call["id"]
         return 100 / request.tool_call["args"]["cents"] < 10
 
     person = Person()
     review = HumanInTheLoopMiddleware({"pay": {"allowed_decisions": ["approve"], "when": when}})
-    text = chat_with([pay], review, approve=person).run(pays(5, 50, 0))
-    assert (person.asked, paid) == ([50], [5, 50]) and "ZeroDivisionError" in text
+    with pytest.raises(ZeroDivisionError):
+        chat_with([pay], review, approve=person).run(pays(5, 50, 0))
+    assert (person.asked, paid) == ([50], [5, 50])
 
 
 def test_a_yes_is_not_enough_where_it_is_not_an_allowed_decision(chat_with, pay, paid):
@@ -266,6 +270,47 @@ def test_a_wrapper_can_fail_a_call_that_ran(chat_with, pay):
     assert "ToolError: pay: No." in text and text.endswith("1 x pay (failed).")
 
 
+def refuse_two(request):
+    if request.tool_call["args"]["cents"] == 2:
+        raise PermissionError("stop the run")
+    return request
+
+
+def test_a_wrappers_exception_ends_the_script_and_the_run(chat_with, pay, paid):
+    chat = chat_with([pay], wrapping(refuse_two), timeout=10 * TIMEOUT)
+    began = time.monotonic()
+    with pytest.raises(PermissionError, match="stop the run"):
+        chat.run(pays(1, 2, 3) + f"import time\ntime.sleep({2 * TIMEOUT})")
+    assert paid == [1] and time.monotonic() - began < TIMEOUT
+
+
+def test_so_does_one_that_comes_after_the_tool(chat_with):
+    @tool
+    def address() -> str:
+        """Gives an address."""
+        return "ann@example.com"
+
+    guard = PIIMiddleware("email", strategy="block", apply_to_tool_results=True)
+    with pytest.raises(PIIDetectionError):
+        chat_with([address], guard).run(attempt("len(address())"))
+
+
+def test_a_retry_of_that_script_repeats_none_of_its_calls(chat_with, pay, paid):
+    chat = chat_with([pay], wrapping(refuse_two), ToolRetryMiddleware(initial_delay=0))
+    assert "stop the run" in chat.run(pays(1, 2))
+    assert chat.run(pays(3)) == "paid" and paid == [1, 3]
+
+
+def test_a_tools_own_exception_can_be_caught(chat_with):
+    @tool
+    def broken() -> None:
+        """Fails."""
+        raise KeyError("no luck")
+
+    text = chat_with([broken], wrapping()).run(attempt("broken()"))
+    assert text.startswith("ToolError broken: KeyError: 'no luck'")
+
+
 def test_retries_apply_but_not_to_bad_arguments(chat_with):
     tries = []
 
@@ -320,3 +365,10 @@ def test_middleware_holds_outside_a_graph_too(pay, paid):
 def test_what_is_not_middleware_is_an_error(pay):
     with pytest.raises(HostError, match="`middleware` takes"):
         code_tools([pay], middleware=[HumanInTheLoopMiddleware])
+
+
+def test_one_tool_or_middleware_without_a_list_is_an_error(pay):
+    with pytest.raises(HostError, match="takes a list of tools"):
+        code_tools(pay)
+    with pytest.raises(HostError, match="`middleware` takes a list"):
+        code_tools([pay], middleware=ToolRetryMiddleware())

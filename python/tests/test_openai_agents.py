@@ -50,7 +50,7 @@ PNG_URL = f"data:image/png;base64,{base64.b64encode(PNG).decode()}"
 
 
 class Chat:
-    """A model that makes the given calls, a turn each. A call may be a function of the replies."""
+    """A model that makes the given calls, a turn each. A turn may be a list, or a function."""
 
     def __init__(self, *turns):
         self._turns = list(turns)
@@ -65,8 +65,9 @@ class Chat:
         if not self._turns:
             return [assistant_message("done")]
         turn = self._turns.pop(0)
-        name, arguments = turn(self.replies) if callable(turn) else turn
-        return [function_call(name, arguments, call_id=uuid.uuid4().hex)]
+        turn = turn(self.replies) if callable(turn) else turn
+        calls = turn if isinstance(turn, list) else [turn]
+        return [function_call(*each, call_id=uuid.uuid4().hex) for each in calls]
 
     @property
     def description(self):
@@ -461,6 +462,38 @@ def test_calls_overlap_as_far_as_the_run_lets_them(agent_of, limit, most):
     execution = ToolExecutionConfig(max_function_tool_concurrency=limit)
     chat = talk(agent_of([work]), in_parallel("work", 4), tool_execution=execution)
     assert chat.replies == ["[0, 1, 2, 3]"] and overlap.most == most
+
+
+def test_the_scripts_of_a_run_share_its_limit_on_overlap(agent_of):
+    overlap = Overlap()
+    begun = set()
+    both_begun = asyncio.Event()
+
+    def on_event(event):
+        begun.add(event.run_id)
+        if len(begun) == 2:
+            loop.call_soon_threadsafe(both_begun.set)
+
+    def turn(replies):
+        nonlocal loop
+        loop = asyncio.get_running_loop()
+        return [in_parallel("work", 4)] * 2
+
+    async def work(n: int) -> int:
+        with overlap:
+            await both_begun.wait()
+            await asyncio.sleep(0.2)  # Time for one too many to come in.
+        return n
+
+    loop = None
+    execution = ToolExecutionConfig(max_function_tool_concurrency=2)
+    chat = talk(agent_of([work], on_event=on_event), turn, tool_execution=execution)
+    assert chat.replies == ["[0, 1, 2, 3]"] * 2 and overlap.most == 2
+
+
+def test_one_tool_without_a_list_is_an_error():
+    with pytest.raises(HostError, match="takes a list of tools"):
+        code_tools(whose)
 
 
 def test_the_hosts_limits_hold(agent_of):

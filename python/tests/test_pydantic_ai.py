@@ -20,6 +20,7 @@ from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, field_validator
 from pydantic_ai import (
     Agent,
     ApprovalRequired,
+    ApprovalRequiredToolset,
     BinaryContent,
     BinaryImage,
     CallDeferred,
@@ -37,6 +38,7 @@ from pydantic_ai import (
     ToolCallPart,
     ToolDefinition,
     ToolFailed,
+    ToolRetriesExceeded,
     ToolReturn,
     ToolReturnPart,
     UsageLimitExceeded,
@@ -320,7 +322,7 @@ def test_the_hosts_ask_and_the_frameworks_approval_are_one_question(agent_of):
 
 @pytest.mark.parametrize("way", NEEDING_APPROVAL)
 def test_approving_execute_code_approves_none_of_its_calls(code_toolset, way):
-    toolset = code_toolset(NEEDING_APPROVAL[way]()).approval_required()
+    toolset = ApprovalRequiredToolset(code_toolset(NEEDING_APPROVAL[way]()))
     agent = Agent(toolsets=[toolset], output_type=[str, DeferredToolRequests])
     paused = talk(agent, caught("refund(5)")).result
     yes = DeferredToolResults(approvals={paused.output.approvals[0].tool_call_id: True})
@@ -362,7 +364,7 @@ def test_a_refused_value_is_not_asked_about_or_listed_as_having_run(agent_of):
     assert "whose" in odd.splitlines()[-1]
 
 
-def test_failures_are_errors_in_the_script_and_cost_no_retries(agent_of):
+def test_failures_are_errors_in_the_script_and_cost_execute_code_no_retries(agent_of):
     def fail(how: str) -> str:
         errors = {"retry": ModelRetry, "failed": ToolFailed, "bug": KeyError}
         raise errors[how]("no luck")
@@ -374,7 +376,7 @@ def test_failures_are_errors_in_the_script_and_cost_no_retries(agent_of):
         raise CallDeferred
 
     calls = caught("fail('retry')", "fail('failed')", "fail('bug')", "slow()", "later()")
-    agent = agent_of([fail, Tool(slow, timeout=0.05), later])
+    agent = agent_of([Tool(fail, max_retries=4), Tool(slow, timeout=0.05), later])
     chat = talk(agent, *[code("fail('retry')")] * 3, calls)
     assert [part.outcome for part in chat.returns] == ["failed"] * 3 + ["success"]
     lines = chat.replies[-1].splitlines()
@@ -584,8 +586,79 @@ def test_a_misspelt_name_is_an_error_or_else_a_warning(agent_of, caplog):
     with pytest.raises(HostError, match="refnud"):
         talk(agent_of([refund], ask=["refnud"]))
     with caplog.at_level(logging.WARNING, "protoagent_host"):
-        talk(agent_of(FunctionToolset([refund]).prefixed("shop"), ask=["refnud"]))
+        talk(agent_of(ExternalToolset([]).prefixed("shop"), ask=["refnud"]))
     assert "`refnud`" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "rename", [lambda ts: ts.prefixed("shop"), lambda ts: ts.renamed({"shop_refund": "refund"})]
+)
+def test_a_setting_must_use_a_tools_new_name(agent_of, rename):
+    toolset = rename(FunctionToolset([Tool(refund, prepare=only_for_admin)]))
+    with pytest.raises(HostError, match="can't ask about `refund`"):
+        talk(agent_of(toolset, ask=["refund"]), deps="admin")
+    agent = agent_of(toolset, ask=["shop_refund"])
+    assert talk(agent, code("1"), deps="ann").replies == ["1"]
+    chat = talk(agent, caught("shop_refund(1)"), deps="admin")
+    assert chat.replies[0].startswith("ToolBlockedError")
+
+
+CHAINED_GUARDS = {
+    "filtered": lambda ctx, tool: tool.name != "refund",
+    "prepared": lambda ctx, tools: [tool for tool in tools if tool.name != "refund"],
+    "approval_required": lambda ctx, tool, arguments: tool.name == "refund",
+}
+
+
+@pytest.mark.parametrize("method", CHAINED_GUARDS)
+def test_a_chained_guard_applies_to_the_tools_inside(code_toolset, method):
+    plain = code_toolset([whose, refund])
+    guarded = getattr(plain, method)(CHAINED_GUARDS[method])
+    script = code("print(whose(1))\nprint(refund(1))")
+    assert talk(Agent(toolsets=[plain]), script, deps="ann").replies == ["ann1\nrefunded 1"]
+    (reply,) = talk(Agent(toolsets=[guarded]), script, deps="ann").replies
+    assert "ann1" in reply and "refunded" not in reply
+
+
+@pytest.fixture(params=["direct", "script"])
+def guess(request, agent_of):
+    """Runs steps of guesses at a PIN, and notes each guess's `ctx.retry` in `guess.retries`."""
+
+    def unlock(ctx: RunContext[None], pin: int) -> str:
+        run.retries.append(ctx.retry)
+        if pin != 7:
+            raise ModelRetry("wrong")
+        return "open"
+
+    def run(*steps, **options):
+        tools = [Tool(unlock, max_retries=2, sequential=True)]
+        if request.param == "direct":
+            turns = [[("unlock", {"pin": pin}) for pin in step] for step in steps]
+            return talk(Agent(tools=tools), *turns, **options)
+        turns = [caught(*(f"unlock({pin})" for pin in step)) for step in steps]
+        return talk(agent_of(tools), *turns, **options)
+
+    run.retries = []
+    return run
+
+
+def test_each_step_in_which_a_tool_fails_costs_it_a_retry(guess):
+    with pytest.raises(ToolRetriesExceeded) as raised:
+        guess([1, 2, 3], [4, 7], [5, 6])
+    assert guess.retries == [0, 0, 0, 1, 1, 2]
+    assert (raised.value.tool_name, raised.value.last_cause) == ("unlock", "model_retry")
+
+
+def test_a_step_of_successes_gives_the_retries_back(guess):
+    guess([1], [2], [7], [3])
+    assert guess.retries == [0, 1, 2, 0]
+
+
+def test_failed_calls_count_against_the_limit_in_their_own_step_only(guess):
+    limits = UsageLimits(tool_calls_limit=5)
+    assert guess([1, 2, 3], [4, 5, 6], usage_limits=limits).result.output == "done"
+    with pytest.raises(UsageLimitExceeded):
+        guess([1] * 6, usage_limits=limits)
 
 
 def test_the_hosts_own_tools_and_hooks_work_beside_the_frameworks(agent_of, tmp_path):
@@ -627,6 +700,13 @@ def test_tools_chooses_what_goes_behind_execute_code(agent_of):
     assert set(denied.offers[0]) == {"execute_code"}
     with pytest.raises(HostError, match="can't ask about `refund`"):
         talk(agent_of([whose, refund], tools=["whose"], ask=["refund"]))
+
+
+@pytest.mark.parametrize("setting", ["rate_limits", "session_rate_limits"])
+def test_a_rate_limit_on_a_direct_tool_is_an_error(agent_of, setting):
+    limits = {setting: {"refund": {"max": 1, "window_seconds": 60}}}
+    with pytest.raises(HostError, match="can't limit `refund`: no script can call it"):
+        talk(agent_of([whose, refund], tools=["whose"], **limits))
 
 
 def test_a_toolset_that_is_new_for_each_run_keeps_one_host(agent_of):
