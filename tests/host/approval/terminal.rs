@@ -4,10 +4,12 @@ use crate::support::{BINARY, Project, finish};
 
 /// `ANSWERS COMMAND...`: types "y" ahead of time, and then the next answer at each prompt.
 const PERSON: &str = r#"
-import os, pty, sys
+import os, pty, select, sys
 answers = sys.argv[1].split(",")
 pid, terminal = pty.fork()
-if not pid: os.execvp(sys.argv[2], sys.argv[2:])
+if not pid:
+    select.select([0], [], [])
+    os.execvp(sys.argv[2], sys.argv[2:])
 os.write(terminal, b"y\n")
 shown, prompts = b"", 0
 try:
