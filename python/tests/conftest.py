@@ -35,6 +35,12 @@ def host_of():
 
 
 @pytest.fixture
+def paid():
+    """What a test's `pay` tool has noted."""
+    return []
+
+
+@pytest.fixture
 def start(tmp_path):
     """Starts Python with piped streams, and with temporary files under `tmp_path / "tmp"`."""
     processes = []

@@ -42,11 +42,6 @@ def chat_with(request):
 
 
 @pytest.fixture
-def paid():
-    return []
-
-
-@pytest.fixture
 def pay(paid):
     @tool
     def pay(cents: int) -> str:

@@ -19,12 +19,6 @@ ASKED = "asked for a person in mid-call"
 
 
 @pytest.fixture
-def paid():
-    """The answers that `pay` was given."""
-    return []
-
-
-@pytest.fixture
 def pay(paid):
     @tool
     def pay() -> None:
