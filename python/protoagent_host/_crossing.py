@@ -52,34 +52,30 @@ def offer_bytes(schema: Schema) -> Schema:
     """A copy of a schema, in which `format: binary` is either text or `BINARY`.
 
     The stub sends bytes as the second. So a string is never taken for base64: it is its UTF-8.
+    It suits a result's schema too, since `dump_any` writes bytes in those two forms.
     """
     schema = copy.deepcopy(schema)
     # In a union the two forms join the other branches, which reads better than a union in a union.
-    for part in list(_parts(schema)):
+    for part in list(parts(schema)):
         branches = part.get("anyOf", [])
         for index, branch in reversed(list(enumerate(branches))):
             if _is_bytes(branch):
                 branches[index : index + 1] = _forms(branch)
-    for part in list(_parts(schema)):
+    for part in list(parts(schema)):
         if _is_bytes(part):
             part["anyOf"] = _forms(part)
     return schema
 
 
-def describe_bytes(schema: Schema) -> Schema:
-    """The same for a result's schema, since `dump_any` writes bytes in those two forms."""
-    return offer_bytes(schema)
-
-
 def without_own_keywords(schema: Schema) -> Schema:
     schema = copy.deepcopy(schema)
-    for part in _parts(schema):
+    for part in parts(schema):
         part.pop(BUILT_AS, None)
     return schema
 
 
 def takes_more_than_json(schema: Schema) -> bool:
-    return any(BUILT_AS in part or _is_binary(part) for part in _parts(schema))
+    return any(BUILT_AS in part or _is_binary(part) for part in parts(schema))
 
 
 def decode(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]:
@@ -119,7 +115,7 @@ def _is_binary(part: Schema) -> bool:
     return all(part.get(key) == BINARY[key] for key in ("title", "properties"))
 
 
-def _parts(schema: object) -> Iterator[Schema]:
+def parts(schema: object) -> Iterator[Schema]:
     """A schema and those within it, but no default or example that only looks like one."""
     if not isinstance(schema, dict):
         return
@@ -132,7 +128,7 @@ def _parts(schema: object) -> Iterator[Schema]:
         else:
             continue
         for part in inner:
-            yield from _parts(part)
+            yield from parts(part)
 
 
 class _Place:

@@ -16,19 +16,9 @@ from ._annotations import Unresolved, type_hints
 from ._callbacks import Rejection
 from ._jobs import is_async
 from ._parameters import Parameters, unusable_annotations
-from ._schemas import SchemaGenerator
 from ._tool import Schema, Tool
 from ._typed_dicts import UnreachableTypedDict, type_adapter
 from ._types import Call, ToolError, WithBlocks
-
-__all__ = [
-    "SchemaGenerator",
-    "argument_error",
-    "refuse_reserved",
-    "result_schema",
-    "to_tool",
-    "type_hints",
-]
 
 NO_SCHEMA = (PydanticUserError, PydanticUndefinedAnnotation, SchemaError, NameError)
 
@@ -82,7 +72,7 @@ def result_schema(name: str, hints: dict[str, Any]) -> tuple[Schema | None, Call
         return _untyped(name, str(error).splitlines()[0])
     if not schema:
         return None, functools.partial(_dump, None)
-    return _crossing.describe_bytes(schema), functools.partial(_dump, adapter.serializer)
+    return _crossing.offer_bytes(schema), functools.partial(_dump, adapter.serializer)
 
 
 def argument_error(tool: str, faults: Iterable[Mapping[str, Any]]) -> Rejection:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Callable, TypedDict, TypeVar, Union, over
 
 from . import _native, _registration, _run_options, _settings, _tracing
 from ._callbacks import Callbacks
+from ._closable import Closable
 from ._operation import DEPTH, Operation, outcome_of
 from ._results import read_result
 from ._run_options import RunOptions
@@ -34,7 +35,7 @@ from ._types import (
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
     from opentelemetry.trace import TracerProvider
-    from typing_extensions import Self, Unpack
+    from typing_extensions import Unpack
 
 Verdict = Union[str, bool, None]
 Registered = TypeVar("Registered")
@@ -48,7 +49,7 @@ class ToolOptions(TypedDict, total=False):
     needs_person: bool
 
 
-class Host:
+class Host(Closable):
     """Holds tools and policy, and runs scripts against them. Any number of runs can overlap.
 
     Args:
@@ -327,18 +328,6 @@ class Host:
     async def aclose(self) -> None:
         """`close`, without blocking the loop."""
         await Operation(self._core.close, Callbacks()).wait_async()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *exception: object) -> None:
-        await self.aclose()
 
     def _adopt(self, tool: Tool) -> None:
         """Registers and allows a framework's tool, in place of its earlier self."""

@@ -24,7 +24,15 @@ from langchain_core.tools.base import get_all_basemodel_annotations
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.v1 import ValidationError as ValidationErrorV1
 
-from . import _crossing, _docstrings, _functions, _injection, _langchain_content, _langchain_schema
+from . import (
+    _annotations,
+    _crossing,
+    _docstrings,
+    _functions,
+    _injection,
+    _langchain_content,
+    _langchain_schema,
+)
 from ._callbacks import Rejection, describe_error
 from ._loaded import loaded
 from ._tool import Tool, dump_any
@@ -243,7 +251,7 @@ def _function(tool: BaseTool) -> Callable[..., Any]:
 
 def _hints(tool: BaseTool) -> dict[str, Any]:
     try:
-        return _functions.type_hints(_function(tool))
+        return _annotations.type_hints(_function(tool))
     except (NameError, TypeError):
         return {}
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Mapping
 from typing import Any, Union
 
@@ -13,7 +12,6 @@ from ._media import Block
 Content = Union[str, list[Union[str, Block]]]
 
 MEDIA_TYPES = ("image", "image_url", "audio", "file", "document")
-DATA_URL = re.compile(r"data:([^;,]+)[^,]*;base64,(.*)", re.DOTALL)
 
 
 def for_model(text: str, blocks: list[Block]) -> Content:
@@ -70,5 +68,5 @@ def _type_and_data(part: Mapping[str, Any]) -> tuple[object, object]:
     url = part.get("image_url", part)  # OpenAI's.
     if isinstance(url, Mapping):
         url = url.get("url")
-    found = DATA_URL.fullmatch(url) if isinstance(url, str) else None
+    found = _media.DATA_URL.fullmatch(url) if isinstance(url, str) else None
     return (found[1], found[2]) if found else (None, None)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any, Callable
 
@@ -11,6 +12,7 @@ from ._tool import Schema
 
 Block = _images.Block
 
+DATA_URL = re.compile(r"data:([^;,]+)[^,]*;base64,(.*)", re.DOTALL)
 HINT = "Images and files come in the result's `.blocks`. `display` the result to see them."
 
 

@@ -6,7 +6,6 @@ import asyncio
 import functools
 import json
 import mimetypes
-import re
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from typing import Any, Callable
@@ -39,8 +38,6 @@ from ._media import Block
 from ._openai_agents_tools import BridgedTool, resolved
 from ._tool import dump_any
 from ._types import Call, Reply, ToolError, WithBlocks
-
-DATA_URL = re.compile(r"data:([^;,]+)[^,]*;base64,(.*)", re.DOTALL)
 
 # The places under `max_function_tool_concurrency`, by agent run and limit, while it has a script.
 _ROOMS: WeakValueDictionary[tuple[str, int], asyncio.Semaphore] = WeakValueDictionary()
@@ -212,7 +209,7 @@ def _to_block(value: object) -> Block | None:
         return None
     if source is None:
         return _media.link_block(f"openai:{value.file_id}")
-    if found := DATA_URL.fullmatch(source):
+    if found := _media.DATA_URL.fullmatch(source):
         return _media.data_block(found[2], found[1], name)
     if isinstance(value, ToolOutputFileContent) and value.file_data:
         media_type = mimetypes.guess_type(name)[0] or "application/octet-stream"

@@ -173,4 +173,4 @@ def _drop_titles(schema: Schema) -> None:
 
 
 def _objects(schema: Schema) -> list[Schema]:
-    return [part for part in _crossing._parts(schema) if "properties" in part]
+    return [part for part in _crossing.parts(schema) if "properties" in part]

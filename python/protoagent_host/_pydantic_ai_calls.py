@@ -94,7 +94,7 @@ class ScriptCalls:
         if _media.mentions(returns, *MEDIA_CLASSES):
             description, returns = f"{description}\n\n{_media.HINT}".strip(), None
         elif returns is not None:
-            returns = _crossing.describe_bytes(returns)
+            returns = _crossing.offer_bytes(returns)
         parameters = definition.parameters_json_schema
         if isinstance(tool.args_validator, _BytesValidator):
             parameters = tool.args_validator.parameters

@@ -7,15 +7,16 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Callable
 
 from . import _native
+from ._closable import Closable
 from ._operation import Operation, outcome_of
 from ._run_options import RunOptions
 from ._types import Outcome
 
 if TYPE_CHECKING:
-    from typing_extensions import Self, Unpack
+    from typing_extensions import Unpack
 
 
-class Session:
+class Session(Closable):
     """One confined interpreter and scratch folder for many runs, which take turns.
 
     Get one from `Host.session`. Each run has its own token, fence and budget. The session ends when
@@ -61,18 +62,6 @@ class Session:
         """`close`, without blocking the loop."""
         if self._core.is_open():
             await self._operation("close_session", session=self._number).wait_async()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *exception: object) -> None:
-        await self.aclose()
 
     def _run_operation(
         self, script: str, session_id: str | None, fence: Iterable[str] | None, options: RunOptions

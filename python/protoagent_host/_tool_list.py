@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ._closable import Closable
 from ._code_tools import CodeTools
 
-if TYPE_CHECKING:
-    from typing_extensions import Self
 
-
-class CodeToolList(list[Any]):
+class CodeToolList(list[Any], Closable):
     """What `code_tools` returns: a list of a framework's tools that can also close its host."""
 
     def __init__(self, tools: Iterable[Any], code_tools: CodeTools) -> None:
@@ -25,15 +23,3 @@ class CodeToolList(list[Any]):
     async def aclose(self) -> None:
         """`close`, without blocking the loop."""
         await self._code_tools.aclose()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *exception: object) -> None:
-        await self.aclose()

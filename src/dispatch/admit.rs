@@ -1,20 +1,19 @@
 //! Decides whether a call may reach its tool.
 
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use futures_util::FutureExt;
 use serde_json::Value;
 
 use super::checks::Checked;
+use super::hooks::{Unanswered, consult};
 use super::scope::{CallScope, blocked, refused};
 use super::{Arguments, PolicyHook};
 use crate::audit::Attempt;
 use crate::registry::ToolEntry;
 use crate::resources::{Held, text_length};
 use crate::sources::Backend;
-use crate::{Approval, Call, PolicyVerdict, ToolError, Via, lock, nesting};
+use crate::{Approval, Call, PolicyVerdict, ToolError, Via, lock};
 
 /// A question shows arguments whole, since a part that was left out could be the one that matters.
 const MAX_ASKED_BYTES: usize = 1 << 20;
@@ -102,12 +101,10 @@ impl CallScope<'_> {
         let (copy, call) = self.resources.work(is_large, copying).await?;
         // A direct call has no run whose end would cut the hook off. It gets no less time than a script's.
         let limit = self.limits.timeout.max(self.limits.call_timeout);
-        let asking = nesting::inside_run(async { hook(copy).await });
-        let asking = AssertUnwindSafe(asking).catch_unwind();
-        let reason = match tokio::time::timeout(limit, asking).await {
-            Ok(Ok(verdict)) => return Ok((call, verdict)),
-            Ok(Err(_panic)) => "the policy hook panicked".to_owned(),
-            Err(_) => format!("the policy hook didn't answer within {limit:?}"),
+        let reason = match consult(limit, || hook(copy)).await {
+            Ok(verdict) => return Ok((call, verdict)),
+            Err(Unanswered::Panicked) => "the policy hook panicked".to_owned(),
+            Err(Unanswered::TimedOut) => format!("the policy hook didn't answer within {limit:?}"),
         };
         Err(blocked(reason))
     }

@@ -1,18 +1,17 @@
 //! Puts a run's questions to a person, one at a time, with the script paused.
 
 use std::collections::HashSet;
-use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
+use super::hooks::{Unanswered, consult};
 use crate::approval::Approver;
 use crate::clock::RunClock;
 use crate::resources::Held;
-use crate::{Approval, Call, Decision, Question, Via, lock, nesting};
+use crate::{Approval, Call, Decision, Question, Via, lock};
 
 /// Calls that threads make together come a little apart. A question waits for such a gap,
 const QUIET_GAP: Duration = Duration::from_millis(40);
@@ -119,12 +118,10 @@ impl Questions {
         let others = question.also_waiting.iter();
         let shown: HashSet<u64> = others.map(|other| other.call_number).collect();
 
-        let asking = nesting::inside_run(async { self.approver.ask(question).await });
-        let asking = AssertUnwindSafe(asking).catch_unwind();
-        let decision = match tokio::time::timeout(self.time_limit, asking).await {
-            Ok(Ok(decision)) => decision.map(Some),
-            Ok(Err(_panic)) => Err("the approver panicked".to_owned()),
-            Err(_) => Ok(None),
+        let decision = match consult(self.time_limit, || self.approver.ask(question)).await {
+            Ok(decision) => decision.map(Some),
+            Err(Unanswered::Panicked) => Err("the approver panicked".to_owned()),
+            Err(Unanswered::TimedOut) => Ok(None),
         };
         lock(&self.state).apply(decision, call, &shown)
     }

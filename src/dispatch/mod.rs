@@ -5,6 +5,7 @@ mod admit;
 mod asking;
 mod caller_names;
 mod checks;
+mod hooks;
 mod invoke;
 mod limits;
 mod scope;
