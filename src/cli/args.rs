@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::diff::DiffArguments;
 use crate::settings::SettingFlags;
 use crate::{Error, Sandbox, Settings};
 
@@ -94,6 +95,8 @@ pub(super) enum Command {
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
     },
+    /// Say what changed between two lists of tools, and whether it breaks a caller
+    Diff(DiffArguments),
     /// Be an MCP server on stdio: execute_code, tool search, and the selected user tools
     Serve,
     /// Find the tools that a run could call, best match first

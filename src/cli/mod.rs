@@ -1,6 +1,7 @@
 //! The `protoagent-tools` command. It is in the library so that the Python package can carry it too.
 
 mod args;
+mod diff;
 mod generate;
 mod hosting;
 mod inspect;
@@ -102,6 +103,7 @@ async fn execute(command: &Command, flags: &Flags, interrupt: Interrupt) -> Resu
             lang,
             watch: true,
         } => return generate::watch(flags, *lang, names).await,
+        Command::Diff(arguments) => return diff::report(arguments, flags).await,
         Command::Serve => flags.settings()?,
         Command::Call { name, .. } => {
             let mut settings = flags.one_off_settings()?;
@@ -136,7 +138,7 @@ async fn execute_on_host(
             crate::serve::serve(host, interrupt).await?;
             Ok(Status::Success)
         }
-        Command::Completions { .. } | Command::New { .. } => {
+        Command::Completions { .. } | Command::Diff(_) | Command::New { .. } => {
             unreachable!("these need no host, and have returned")
         }
     }

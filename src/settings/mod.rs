@@ -76,6 +76,13 @@ declare_settings! {
         resolve: resolve_paths,
         flag: (SOURCES, "The folder that the built-in tools read", value_name = "DIR"),
     }
+    /// The names file, which fixes generated names and the order of parameters.
+    names: Option<PathBuf> {
+        merge: replace,
+        resolve: resolve_paths,
+        flag: (SOURCES, "A lock of generated names and parameter order, which generate adds to",
+            value_name = "FILE"),
+    }
 
     /// Replaces the default set of read-only tools. An empty list allows nothing.
     tools: Option<Vec<String>> {
