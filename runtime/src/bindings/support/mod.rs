@@ -15,7 +15,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub use self::choices::{Union, read_constant, read_string};
+pub use self::choices::{Union, parse_enum, read_constant, read_string};
 pub use self::elements::{ElementReader, ElementWriter};
 pub use self::fields::{FieldReader, FieldWriter};
 use super::Text;
