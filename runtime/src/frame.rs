@@ -1,6 +1,7 @@
 //! What crosses the wire: one JSON object a line.
 
 use std::fmt;
+use std::pin::Pin;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -8,6 +9,9 @@ use serde_json::Value;
 /// The most bytes in a frame.
 #[doc(hidden)]
 pub const FRAME_LIMIT: usize = 32 << 20;
+
+/// A call that has yet to end.
+pub type Reply<'a, T = Output> = Pin<Box<dyn Future<Output = Result<T, Error>> + Send + 'a>>;
 
 /// What a successful call returned.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,7 +1,7 @@
 //! Token-gated RPC between a program and the host of its tools.
 //!
 //! A program started by `protoagent-tools exec` connects with [`Client::from_env`], usually through
-//! generated bindings. The `server` feature adds the host's end.
+//! generated bindings. The `async` feature adds `AsyncClient`, and `server` adds the host's end.
 
 mod bindings;
 mod client;
@@ -10,6 +10,8 @@ mod frame;
 pub mod server;
 
 pub use bindings::*;
+#[cfg(feature = "async")]
+pub use client::AsyncClient;
 pub use client::Client;
 pub use frame::{Error, ErrorKind, Output};
 

@@ -1,5 +1,6 @@
 //! The host: it builds the parts, and hands each request to the one whose job it is.
 
+mod clients;
 #[cfg(feature = "cli")]
 mod front_ends;
 mod session;

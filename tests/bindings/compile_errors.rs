@@ -29,6 +29,15 @@ fn wrong_arguments_and_code_that_a_new_field_would_break() {
             "client.edit_card(&DrawArgs::new())",
             "expected `&EditCardArgs`, found `&DrawArgs`",
         ),
+        ("impl Handler for () {}", "not all trait items implemented"),
+        (
+            "protoagent_runtime::Fake::new().on(|_: CountCardsArgs| Ok(true))",
+            "expected `Integer`, found `bool`",
+        ),
+        (
+            "protoagent_runtime::AsyncClient::from_env()",
+            "gated behind the `async` feature",
+        ),
         ("LookupArgs::new()", "takes 1 argument"),
         ("LookupArgs { key: String::new() }", "private field"),
         (

@@ -60,6 +60,31 @@ fn the_client_runs_through_exec_under_its_selection() {
 }
 
 #[test]
+fn the_async_client_runs_through_exec_under_its_selection() {
+    succeed(&mut cargo(
+        &repository("examples/rust-client"),
+        &["build", "--locked", "--example", "overlapping"],
+    ));
+    let run = |allowed| {
+        let mut exec = command("exec");
+        exec.args(["--allow", allowed, "--"]);
+        attempt(exec.arg(built("examples/overlapping")))
+    };
+    let done = run("mcp:tracker");
+    assert_eq!(
+        done.stdout, "Crash on start\nExport drops a column\n",
+        "{}",
+        done.stderr
+    );
+    let done = run("tracker_list_issues");
+    assert!(
+        !done.ok && done.stderr.contains("Blocked by policy"),
+        "{}",
+        done.stderr
+    );
+}
+
+#[test]
 fn the_clients_pulled_file_generates_what_its_live_server_does() {
     let out = tempfile::tempdir().unwrap();
     let pulled = repository("examples/rust-client/tools.json");
@@ -93,6 +118,7 @@ fn the_rust_in_the_docs_is_from_the_examples() {
     let sources = [
         "rust-client/build.rs",
         "rust-client/src/main.rs",
+        "rust-client/examples/overlapping.rs",
         "rust-host/src/main.rs",
     ];
     let sources = unindented(

@@ -90,6 +90,14 @@ impl Crate {
         this
     }
 
+    /// Turns on the runtime's `async` feature.
+    pub fn with_async(self) -> Self {
+        let manifest = fs::read_to_string(self.0.join("Cargo.toml")).unwrap();
+        let feature = "protoagent-runtime.features = [\"async\"]\n";
+        self.write("Cargo.toml", &(manifest + feature));
+        self
+    }
+
     pub fn write(&self, name: &str, content: &str) -> PathBuf {
         let path = self.0.join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();

@@ -29,8 +29,11 @@ pub fn assert_library_is_clean(project: &Crate) {
 
 #[test]
 fn in_a_library_and_in_a_program_that_uses_one_tool() {
-    for edition in ["2021", "2024"] {
-        let project = Crate::new(&format!("warnings-{edition}"), edition);
+    for project in [
+        Crate::new("warnings-2021", "2021"),
+        Crate::new("warnings-2024", "2024"),
+        Crate::new("warnings-async", "2024").with_async(),
+    ] {
         project.write(
             "src/shapes.rs",
             &with_clippy(&bindings(&fixture("shapes.yaml"))),

@@ -13,6 +13,10 @@ use tools::{Client, State, TrackerAssignArgs, TrackerListIssuesArgs};
 
 fn main() -> Result<(), protoagent_runtime::Error> {
     let client = Client::from_env()?;
+    assign_open_issues(&client)
+}
+
+fn assign_open_issues(client: &Client) -> Result<(), protoagent_runtime::Error> {
     let open = client.tracker_list_issues(&TrackerListIssuesArgs::new().with_state(State::Open))?;
     for issue in open
         .result
@@ -28,4 +32,21 @@ fn main() -> Result<(), protoagent_runtime::Error> {
         );
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use protoagent_runtime::Fake;
+
+    use super::*;
+    use crate::tools::TrackerListIssuesResult;
+
+    #[test]
+    fn nothing_is_assigned_when_nothing_is_open() {
+        let fake = Fake::new().on(|arguments: TrackerListIssuesArgs| {
+            assert_eq!(arguments.state.get(), Some(&State::Open));
+            Ok(TrackerListIssuesResult::new(Vec::new()))
+        });
+        assert_eq!(assign_open_issues(&Client::new(fake.client())), Ok(()));
+    }
 }

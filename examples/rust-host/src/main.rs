@@ -1,6 +1,7 @@
 //! Embeds the host, gives it tools written in Rust in both ways, and runs a Python script on them.
 //!
 //! `cargo run` runs `restock.py`, and `cargo run -- --stub` prints the stub that it imports.
+//! `cargo run -- --bolts` calls a tool from Rust instead.
 
 use protoagent_tools::{Host, RunOptions, Settings, Tool, ToolError};
 use schemars::JsonSchema;
@@ -67,6 +68,14 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     if std::env::args().any(|argument| argument == "--stub") {
         print!("{}", host.stub(&RunOptions::default()).await?);
+        return Ok(());
+    }
+    if std::env::args().any(|argument| argument == "--bolts") {
+        let options = RunOptions::default().fence(["stock_level"]);
+        let client = stock::Client::new(host.client(&options));
+        let bolts = stock::StockLevelArgs::new("bolt");
+        let count = u32::try_from(client.stock_level(&bolts).await?.count)?;
+        println!("{count} bolts");
         return Ok(());
     }
     let outcome = host.run(include_str!("../restock.py")).await?;

@@ -32,6 +32,11 @@ fn the_script_calls_both_kinds_of_rust_tool() {
 }
 
 #[test]
+fn the_generated_client_calls_the_host_in_its_own_process() {
+    assert_eq!(printed(&["--bolts"]), "120 bolts\n");
+}
+
+#[test]
 fn the_stub_has_their_types_and_doc_comments() {
     let stub = printed(&["--stub"]);
     let from_the_function = [

@@ -49,6 +49,7 @@ impl<'a> RustBindings<'a> {
             print(service::client(types, &bindings)),
             print(service::handler(types, &bindings)),
             print(service::dispatcher(&bindings)),
+            print(service::tool_arguments(types, &bindings)),
         ];
         // A type follows the first tool that uses it.
         let mut written = HashSet::default();

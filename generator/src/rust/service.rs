@@ -1,4 +1,4 @@
-//! The client, the handler trait and its dispatcher.
+//! The client, the handler trait and its dispatcher, and what ties arguments to their tool.
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -16,6 +16,9 @@ pub fn imports() -> TokenStream {
     }
 }
 
+/// One set of methods serves blocking and async callers, so the file needs no feature's name.
+///
+/// It adds no name that a schema's type could have: `H` is reserved, and the rest are paths.
 pub fn client(types: &RustTypes, bindings: &[&Binding]) -> TokenStream {
     let methods = bindings.iter().map(|binding| {
         let Binding {
@@ -24,39 +27,53 @@ pub fn client(types: &RustTypes, bindings: &[&Binding]) -> TokenStream {
             arguments,
         } = binding;
         let docs = docs::attributes(&tool.definition().description);
-        let name = tool.name();
         let result = result(types, binding);
-        let call = if binding.result().is_some() {
-            quote!(call)
-        } else {
-            quote!(call_text)
-        };
         quote! {
             #docs
-            pub fn #method(&self, arguments: &#arguments) -> Result<#result, Error> {
-                support::#call(&self.0, #name, arguments)
+            pub fn #method(&self, arguments: &#arguments) -> H::Reply<#result> {
+                self.0.call_tool(arguments)
             }
         }
     });
     quote! {
-        #[doc = " Calls the tools. Clones share one connection, and calls from several threads overlap."]
+        #[doc = " Calls the tools. Clones share one connection, and calls overlap."]
+        #[doc = ""]
+        #[doc = " `H::Reply<T>` is `Result<T, Error>`, or a future of that if `H` is an `AsyncClient`."]
         #[derive(Clone, Debug)]
-        pub struct Client(protoagent_runtime::Client);
+        pub struct Client<H = protoagent_runtime::Client>(H);
 
         impl Client {
-            #[doc = " Connects to the host that started this program."]
+            #[doc = " Connects to the host that started this program. Calls block."]
             pub fn from_env() -> Result<Self, Error> {
                 protoagent_runtime::Client::from_env().map(Self)
             }
+        }
 
-            #[doc = " Uses a connection that is open already."]
-            pub fn new(connection: protoagent_runtime::Client) -> Self {
+        impl<H: protoagent_runtime::Caller> Client<H> {
+            #[doc = " Calls through a blocking or an async client: of a connection, a `Host` or a `Fake`."]
+            pub fn new(connection: H) -> Self {
                 Self(connection)
             }
 
             #(#methods)*
         }
     }
+}
+
+/// The tool and the result that go with each type of arguments, for the client and for fakes.
+pub fn tool_arguments(types: &RustTypes, bindings: &[&Binding]) -> TokenStream {
+    let implementations = bindings.iter().map(|binding| {
+        let arguments = &binding.arguments;
+        let name = binding.tool.name();
+        let result = result(types, binding);
+        quote! {
+            impl protoagent_runtime::ToolArguments for #arguments {
+                const TOOL: &str = #name;
+                type Output = #result;
+            }
+        }
+    });
+    implementations.collect()
 }
 
 pub fn handler(types: &RustTypes, bindings: &[&Binding]) -> TokenStream {
@@ -81,12 +98,7 @@ pub fn dispatcher(bindings: &[&Binding]) -> TokenStream {
     let arms = bindings.iter().map(|binding| {
         let name = binding.tool.name();
         let method = &binding.method;
-        let serve = if binding.result().is_some() {
-            quote!(serve)
-        } else {
-            quote!(serve_text)
-        };
-        quote!(#name => support::#serve(&self.0, H::#method, arguments),)
+        quote!(#name => support::serve(&self.0, H::#method, arguments),)
     });
     let unknown = quote!(support::unknown_tool(tool));
     // With no tools, a named parameter would be unused.

@@ -1,17 +1,19 @@
 //! What generated Rust bindings build on.
 
+mod calls;
+mod fake;
 mod number;
 #[doc(hidden)]
 pub mod support;
 mod values;
 
-use std::pin::Pin;
-
 use serde_json::Value;
 
+pub use self::calls::{Caller, ToolArguments};
+pub use self::fake::Fake;
 pub use self::number::{Integer, Number};
 pub use self::values::{Maybe, Never, Text};
-use crate::{Error, Output};
+use crate::frame::Reply;
 
 /// A list of tools implemented in Rust. Generated bindings implement it for their dispatcher.
 pub trait ToolSet: Send + Sync + 'static {
@@ -19,11 +21,7 @@ pub trait ToolSet: Send + Sync + 'static {
     fn definitions(&self) -> &str;
 
     /// Runs one tool. The result is the value that a caller gets, so it is never boxed.
-    fn call<'a>(
-        &'a self,
-        tool: &'a str,
-        arguments: Value,
-    ) -> Pin<Box<dyn Future<Output = Result<Output, Error>> + Send + 'a>>;
+    fn call<'a>(&'a self, tool: &'a str, arguments: Value) -> Reply<'a>;
 }
 
 /// Includes the bindings that `protoagent-generator` wrote in build.rs. Pass their name if they

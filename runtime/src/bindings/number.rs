@@ -2,10 +2,14 @@
 
 use std::cmp::Ordering;
 use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::str::FromStr;
 
 use serde::de::{Error as _, Unexpected};
 use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::Error;
 
 /// A schema's `number`: a float, or an integer that stays exact. Make one with `From`.
 #[derive(Clone, Copy)]
@@ -19,7 +23,7 @@ enum Repr {
 }
 
 /// A schema's `integer`: any `i64` or `u64`, also when written as `1.0`. Make one with `From`.
-#[derive(Clone, Copy, PartialEq, PartialOrd, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(transparent)]
 pub struct Integer(Number);
 
@@ -54,7 +58,7 @@ impl Integer {
     }
 }
 
-macro_rules! from_integers {
+macro_rules! convert_integers {
     ($($primitive:ty)*) => {$(
         impl From<$primitive> for Number {
             fn from(whole: $primitive) -> Self {
@@ -67,9 +71,61 @@ macro_rules! from_integers {
                 Self(whole.into())
             }
         }
+
+        impl TryFrom<Number> for $primitive {
+            type Error = Error;
+
+            fn try_from(number: Number) -> Result<Self, Error> {
+                let whole = number.as_integer().and_then(|whole| whole.get().try_into().ok());
+                whole.ok_or_else(|| misfit(number, stringify!($primitive)))
+            }
+        }
+
+        impl TryFrom<Integer> for $primitive {
+            type Error = Error;
+
+            fn try_from(integer: Integer) -> Result<Self, Error> {
+                integer.0.try_into()
+            }
+        }
     )*};
 }
-from_integers!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
+convert_integers!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
+
+impl TryFrom<i128> for Integer {
+    type Error = Error;
+
+    fn try_from(whole: i128) -> Result<Self, Error> {
+        let fits = (i64::MIN.into()..=u64::MAX.into()).contains(&whole);
+        let integer = fits.then_some(Self(Number(Repr::Whole(whole))));
+        integer.ok_or_else(|| misfit(whole, "64 bits"))
+    }
+}
+
+fn misfit(number: impl fmt::Display, target: &str) -> Error {
+    Error::tool(format!("{number} doesn't fit {target}"))
+}
+
+impl FromStr for Integer {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let unreadable = |_| Error::tool(format!("{text:?} is not an integer of 64 bits"));
+        text.parse::<i128>().map_err(unreadable)?.try_into()
+    }
+}
+
+impl FromStr for Number {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match (text.parse::<Integer>(), text.parse::<f64>()) {
+            (Ok(integer), _) => Ok(integer.0),
+            (_, Ok(float)) if float.is_finite() => Ok(float.into()),
+            _ => Err(Error::tool(format!("{text:?} is not a finite number"))),
+        }
+    }
+}
 
 impl From<f64> for Number {
     fn from(float: f64) -> Self {
@@ -98,7 +154,30 @@ impl PartialEq for Number {
     }
 }
 
-macro_rules! like_primitive {
+impl Eq for Integer {}
+
+impl Ord for Integer {
+    fn cmp(&self, other: &Self) -> Ordering {
+        // An integer is never NaN.
+        self.0.partial_cmp(&other.0).unwrap_or(Ordering::Equal)
+    }
+}
+
+impl PartialOrd for Integer {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Integer {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.get().hash(hasher);
+    }
+}
+
+// More of these would break inference in programs. Beside a second integer type, a large literal
+// would be an `i32`. With `PartialOrd` for a primitive, `limit < other.into()` would be ambiguous.
+macro_rules! compare_with {
     ($($ours:ty: $primitive:ty),*) => {$(
         impl PartialEq<$primitive> for $ours {
             fn eq(&self, other: &$primitive) -> bool {
@@ -106,9 +185,26 @@ macro_rules! like_primitive {
             }
         }
 
+        impl PartialEq<$ours> for $primitive {
+            fn eq(&self, other: &$ours) -> bool {
+                other == self
+            }
+        }
+
         impl PartialOrd<$primitive> for $ours {
             fn partial_cmp(&self, other: &$primitive) -> Option<Ordering> {
                 self.partial_cmp(&Self::from(*other))
+            }
+        }
+    )*};
+}
+compare_with!(Integer: i64, Number: i64, Number: f64);
+
+macro_rules! like_primitive {
+    ($($ours:ty),*) => {$(
+        impl From<$ours> for f64 {
+            fn from(number: $ours) -> Self {
+                Number::from(number).get()
             }
         }
 
@@ -128,7 +224,7 @@ macro_rules! like_primitive {
         }
     )*};
 }
-like_primitive!(Integer: i64, Number: f64);
+like_primitive!(Integer, Number);
 
 impl Serialize for Number {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -1,4 +1,4 @@
-use protoagent_runtime::ErrorKind;
+use protoagent_runtime::{Client, Error, ErrorKind, Text, support};
 use serde_json::json;
 
 use crate::Served;
@@ -68,4 +68,27 @@ fn the_end_of_the_run_fails_a_waiting_call() {
             .message()
             .contains("closed")
     );
+}
+
+/// Files that the first release generated are checked in, and call these.
+#[test]
+fn the_helpers_of_released_bindings_keep_a_texts_blocks() {
+    async fn draw((): &(), (): ()) -> Result<Text, Error> {
+        Ok(Text::from("drawn").with_blocks(vec![json!({"type": "image"})]))
+    }
+    let client = Client::in_process(|_, arguments| support::serve_text(&(), draw, arguments));
+    let text: Text = support::call_text(&client, "draw", &()).unwrap();
+    assert_eq!(
+        (&*text, &text.blocks()[0]["type"]),
+        ("drawn", &json!("image"))
+    );
+    assert_eq!(support::call(&client, "draw", &()), Ok("drawn".to_owned()));
+}
+
+#[test]
+fn a_client_can_cross_catch_unwind() {
+    let served = Served::tcp();
+    let client = served.client();
+    let caught = std::panic::catch_unwind(|| client.call("echo", &json!({})));
+    assert_eq!(caught.unwrap().unwrap().result, json!({}));
 }

@@ -1,5 +1,6 @@
 //! The bridge, over real sockets.
 
+mod async_calls;
 mod calls;
 mod frames;
 mod gate;
@@ -33,7 +34,10 @@ impl Served {
             .enable_all()
             .build()
             .unwrap();
-        let bridge = runtime.block_on(async { make() });
+        let bridge = {
+            let _inside = runtime.enter();
+            make()
+        };
         let (address, token) = (bridge.address().to_owned(), bridge.token().to_owned());
         let reached = Arc::new(Mutex::new(Vec::new()));
         let (log, (stop, stopped)) = (reached.clone(), oneshot::channel());

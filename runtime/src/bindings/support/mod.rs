@@ -9,8 +9,6 @@ mod choices;
 mod elements;
 mod fields;
 
-use std::pin::Pin;
-
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -18,37 +16,21 @@ use serde_json::Value;
 pub use self::choices::{Union, parse_enum, read_constant, read_string};
 pub use self::elements::{ElementReader, ElementWriter};
 pub use self::fields::{FieldReader, FieldWriter};
-use super::Text;
-use crate::{Client, Error, ErrorKind, Output};
+pub use self::{call as call_text, serve as serve_text};
+use super::calls::{read_arguments, read_result, write_result};
+pub use crate::frame::Reply;
+use crate::{Client, Error};
 
-pub type Reply<'a> = Pin<Box<dyn Future<Output = Result<Output, Error>> + Send + 'a>>;
-
-pub fn call<R: DeserializeOwned>(
+/// Only the bindings of the first release use this, `call_text` and `serve_text`.
+pub fn call<R: DeserializeOwned + 'static>(
     client: &Client,
     tool: &str,
     arguments: &impl Serialize,
 ) -> Result<R, Error> {
-    typed_result(tool, client.call(tool, arguments)?.result)
+    read_result(tool, client.call(tool, arguments)?)
 }
 
-pub fn call_text(client: &Client, tool: &str, arguments: &impl Serialize) -> Result<Text, Error> {
-    let output = client.call(tool, arguments)?;
-    let mut text: Text = typed_result(tool, output.result)?;
-    text.blocks = output.blocks;
-    text.structured = output.structured;
-    Ok(text)
-}
-
-fn typed_result<R: DeserializeOwned>(tool: &str, result: Value) -> Result<R, Error> {
-    let misfit = |cause| {
-        Error::tool(format!(
-            "{tool} ran, but its result doesn't fit these bindings: {cause}"
-        ))
-    };
-    R::deserialize(result).map_err(misfit)
-}
-
-pub fn serve<'a, H, A: DeserializeOwned, R: Serialize, F>(
+pub fn serve<'a, H, A: DeserializeOwned, R: Serialize + 'static, F>(
     handler: &'a H,
     method: fn(&'a H, A) -> F,
     arguments: Value,
@@ -56,34 +38,8 @@ pub fn serve<'a, H, A: DeserializeOwned, R: Serialize, F>(
 where
     F: Future<Output = Result<R, Error>> + Send + 'a,
 {
-    let started = start(handler, method, arguments);
-    Box::pin(async {
-        serde_json::to_value(started?.await?)
-            .map(Output::from)
-            .map_err(Error::tool)
-    })
-}
-
-pub fn serve_text<'a, H, A: DeserializeOwned, F>(
-    handler: &'a H,
-    method: fn(&'a H, A) -> F,
-    arguments: Value,
-) -> Reply<'a>
-where
-    F: Future<Output = Result<Text, Error>> + Send + 'a,
-{
-    let started = start(handler, method, arguments);
-    Box::pin(async { started?.await.map(Output::from) })
-}
-
-fn start<H, A: DeserializeOwned, F>(
-    handler: H,
-    method: fn(H, A) -> F,
-    arguments: Value,
-) -> Result<F, Error> {
-    let arguments =
-        A::deserialize(arguments).map_err(|cause| Error::new(ErrorKind::Arguments, cause))?;
-    Ok(method(handler, arguments))
+    let started = read_arguments(arguments).map(|arguments| method(handler, arguments));
+    Box::pin(async { write_result(started?.await?) })
 }
 
 pub fn unknown_tool(tool: &str) -> Reply<'_> {

@@ -1,0 +1,74 @@
+//! Typed calls, and their arguments and results as JSON.
+
+use std::any::Any;
+use std::mem;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::Text;
+use crate::{Client, Error, ErrorKind, Output};
+
+/// One tool's arguments. Generated bindings implement it for each `…Args`.
+pub trait ToolArguments: Serialize + DeserializeOwned {
+    /// The tool's name.
+    const TOOL: &str;
+    /// What the tool returns.
+    type Output: Serialize + DeserializeOwned + 'static;
+}
+
+/// What a generated `Client` calls through: a [`Client`] or an `AsyncClient`.
+pub trait Caller {
+    /// `Result<T, Error>` for a [`Client`], and a future of that for an `AsyncClient`.
+    type Reply<T>;
+
+    /// Calls the tool that these arguments are for.
+    fn call_tool<A: ToolArguments>(&self, arguments: &A) -> Self::Reply<A::Output>;
+}
+
+impl Caller for Client {
+    type Reply<T> = Result<T, Error>;
+
+    fn call_tool<A: ToolArguments>(&self, arguments: &A) -> Self::Reply<A::Output> {
+        read_result(A::TOOL, self.call(A::TOOL, arguments)?)
+    }
+}
+
+#[cfg(feature = "async")]
+impl Caller for crate::AsyncClient {
+    type Reply<T> = crate::frame::Reply<'static, T>;
+
+    fn call_tool<A: ToolArguments>(&self, arguments: &A) -> Self::Reply<A::Output> {
+        let (tool, reply) = (A::TOOL, self.call(A::TOOL, arguments));
+        Box::pin(async move { read_result(tool, reply.await?) })
+    }
+}
+
+pub(super) fn read_arguments<A: DeserializeOwned>(arguments: Value) -> Result<A, Error> {
+    A::deserialize(arguments).map_err(|cause| Error::new(ErrorKind::Arguments, cause))
+}
+
+pub(super) fn read_result<R: DeserializeOwned + Any>(tool: &str, got: Output) -> Result<R, Error> {
+    let mut result = R::deserialize(got.result).map_err(|cause| {
+        let message = format!("{tool} ran, but its result doesn't fit these bindings: {cause}");
+        Error::tool(message)
+    })?;
+    if let Some(text) = as_text(&mut result) {
+        text.blocks = got.blocks;
+        text.structured = got.structured;
+    }
+    Ok(result)
+}
+
+pub(super) fn write_result(mut result: impl Serialize + Any) -> Result<Output, Error> {
+    match as_text(&mut result) {
+        Some(text) => Ok(mem::take(text).into()),
+        None => Ok(serde_json::to_value(result).map_err(Error::tool)?.into()),
+    }
+}
+
+/// Only text has more to it than its JSON.
+fn as_text(result: &mut dyn Any) -> Option<&mut Text> {
+    result.downcast_mut()
+}
