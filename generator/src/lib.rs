@@ -28,7 +28,7 @@ mod schema;
 mod source_id;
 mod text;
 
-pub use build_script::{Builder, Error, generate};
+pub use build_script::{Builder, Error, Rendered, generate};
 
 /// What the host crate builds on. It changes without notice.
 #[doc(hidden)]

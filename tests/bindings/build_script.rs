@@ -63,6 +63,25 @@ fn an_edit_to_the_schemas_rebuilds_and_nothing_else_does() {
     );
 }
 
+#[test]
+fn rendering_says_nothing_to_cargo() {
+    let generate = r#"
+        let rendered = protoagent_generator::Builder::new().schemas("tools.yaml").render()?;
+        assert_eq!(rendered.warnings().len(), 1);
+        println!("rendered");
+        Ok(())"#;
+    let project = project("rendering", generate, "fn main() {}");
+    project.write(
+        "tools.yaml",
+        "- {name: ping, inputSchema: {properties: {a: {type: strng}}}}",
+    );
+    let printed = succeed(&mut project.cargo(&["check", "-vv"])).stdout;
+    let own = printed
+        .lines()
+        .filter(|line| line.starts_with("[rendering "));
+    assert_eq!(own.collect::<Vec<_>>(), ["[rendering 0.0.0] rendered"]);
+}
+
 /// The command has serde_json's `preserve_order`, and a build script doesn't.
 #[test]
 fn a_build_script_writes_the_same_bytes_as_the_command() {

@@ -1,15 +1,15 @@
 //! The API for build scripts.
 
+mod rendered;
+mod selection;
+
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::{env, fmt, fs};
 
-use crate::catalog::{Catalog, Tool};
-use crate::definition::Definition;
+pub use self::rendered::Rendered;
+use crate::catalog::Catalog;
 use crate::diagnostic::{Diagnostic, quoted};
-use crate::python::PythonModule;
-use crate::read::{find_user_tools, read_file};
-use crate::rust::RustBindings;
+use crate::read::{Loaded, find_user_tools, read_file};
 
 /// Writes the Rust bindings of one file of definitions to `OUT_DIR`, for
 /// `protoagent_runtime::include_tools!()`.
@@ -19,7 +19,8 @@ pub fn generate(path: impl AsRef<Path>) -> Result<(), Error> {
     Builder::new().schemas(path).generate()
 }
 
-/// Generates from several sources, under another name, or with the Python stub too.
+/// Generates from several sources, for some of their tools, under another name, with the Python
+/// stub too, or as text.
 ///
 /// ```no_run
 /// protoagent_generator::Builder::new().schemas("tracker.json").tools_dir("tools").python_stub(true).generate()?;
@@ -30,6 +31,8 @@ pub fn generate(path: impl AsRef<Path>) -> Result<(), Error> {
 pub struct Builder {
     schemas: Vec<PathBuf>,
     tools_dirs: Vec<PathBuf>,
+    /// `None` selects every tool.
+    tools: Option<Vec<String>>,
     python_stub: bool,
     name: Option<String>,
     out_dir: Option<PathBuf>,
@@ -51,6 +54,17 @@ impl Builder {
     /// Adds a folder of user tools. Only their definitions are used, and none of their code is run.
     pub fn tools_dir(mut self, path: impl AsRef<Path>) -> Self {
         self.tools_dirs.push(path.as_ref().to_owned());
+        self
+    }
+
+    /// Generates only these tools, and those of earlier calls. An empty list adds none.
+    ///
+    /// A word is a tool's name, `python_tools:NAME`, or for a pulled file `mcp:SERVER`,
+    /// `mcp:SERVER:read-only` or `mcp:SERVER:writes`. Types and methods keep the names that they
+    /// have with every tool.
+    pub fn tools(mut self, words: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let words = words.into_iter().map(|word| word.as_ref().to_owned());
+        self.tools.get_or_insert_default().extend(words);
         self
     }
 
@@ -87,35 +101,54 @@ impl Builder {
     ///
     /// # Errors
     ///
-    /// A source is unusable as a whole, two tools have one name, or a file can't be written.
+    /// Those of [`Builder::render`], or a file can't be written.
     pub fn generate(&self) -> Result<(), Error> {
-        if self.schemas.is_empty() && self.tools_dirs.is_empty() {
-            let fault = Diagnostic::new("there is nothing to generate from");
-            return Err(fault
-                .with_help("name a source with `.schemas(FILE)` or `.tools_dir(DIR)`")
-                .into());
-        }
+        self.require_source()?;
         let out_dir = self.output_folder()?;
         let name = self.output_name()?;
         for path in self.schemas.iter().chain(&self.tools_dirs) {
             println!("cargo::rerun-if-changed={}", path.display());
         }
 
-        let catalog = Catalog::new(self.read()?).map_err(Error)?;
-        for (_, fault) in catalog.faults() {
-            warn_of_skipped(fault);
+        let rendered = self.render()?;
+        // Cargo takes one line at a time, and labels each as a warning itself.
+        for line in rendered.warnings().iter().flat_map(|report| report.lines()) {
+            println!("cargo::warning={line}");
         }
-        let is_bridged = |tool: &Tool| !tool.definition().is_never_bridged();
-        for tool in catalog.tools().iter().filter(|tool| is_bridged(tool)) {
-            for warning in tool.warnings() {
-                warn_through_cargo(&warning.to_string());
-            }
-        }
-        let bindings = RustBindings::new(&catalog).source(&is_bridged);
-        write_on_change(&out_dir, &format!("{name}.rs"), &bindings)?;
+        write_on_change(&out_dir, &format!("{name}.rs"), &rendered.rust())?;
         if self.python_stub {
-            let stub = PythonModule::new(Arc::new(catalog)).stub(&is_bridged);
-            write_on_change(&out_dir, &format!("{name}.py"), &stub)?;
+            write_on_change(&out_dir, &format!("{name}.py"), &rendered.python())?;
+        }
+        Ok(())
+    }
+
+    /// Reads the sources, for their text in either language. It writes and prints nothing.
+    ///
+    /// ```no_run
+    /// let rendered = protoagent_generator::Builder::new().schemas("tracker.json").render()?;
+    /// assert!(rendered.warnings().is_empty());
+    /// print!("{}", rendered.rust());
+    /// # Ok::<(), protoagent_generator::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// A source is unusable as a whole, two tools have one name, or a word given to
+    /// [`Builder::tools`] selects no usable tool.
+    pub fn render(&self) -> Result<Rendered, Error> {
+        self.require_source()?;
+        let loaded = self.read()?;
+        let words = self.tools.as_deref();
+        let selected = selection::select(words, &loaded).map_err(Error)?;
+        let catalog = Catalog::new(loaded.definitions).map_err(Error)?;
+        selection::require_usable(words.unwrap_or_default(), &catalog).map_err(Error)?;
+        Ok(Rendered::new(catalog, selected, &loaded.faults))
+    }
+
+    fn require_source(&self) -> Result<(), Diagnostic> {
+        if self.schemas.is_empty() && self.tools_dirs.is_empty() {
+            return Err(Diagnostic::new("there is nothing to generate from")
+                .with_help("name a source with `.schemas(FILE)` or `.tools_dir(DIR)`"));
         }
         Ok(())
     }
@@ -138,16 +171,14 @@ impl Builder {
         Ok(name)
     }
 
-    fn read(&self) -> Result<Vec<Definition>, Error> {
-        let mut definitions = Vec::new();
+    fn read(&self) -> Result<Loaded, Error> {
+        let mut all = Loaded::default();
         let mut unusable = Vec::new();
         for path in &self.schemas {
             match read_file(path) {
                 Ok(loaded) => {
-                    for fault in &loaded.faults {
-                        warn_of_skipped(fault);
-                    }
-                    definitions.extend(loaded.definitions);
+                    all.faults.extend(loaded.faults);
+                    all.definitions.extend(loaded.definitions);
                 }
                 Err(fault) => unusable.push(fault),
             }
@@ -155,31 +186,19 @@ impl Builder {
         for path in &self.tools_dirs {
             match find_user_tools(path) {
                 Ok(found) => {
-                    for (_, fault) in &found.faults {
-                        warn_of_skipped(fault);
-                    }
+                    let faults = found.faults.into_iter().map(|(_, fault)| fault);
+                    all.faults.extend(faults);
                     let tools = found.folders.into_iter().flat_map(|folder| folder.tools);
-                    definitions.extend(tools.map(|tool| tool.definition));
+                    all.definitions.extend(tools.map(|tool| tool.definition));
                 }
                 Err(fault) => unusable.push(fault),
             }
         }
         if unusable.is_empty() {
-            Ok(definitions)
+            Ok(all)
         } else {
             Err(Error(unusable))
         }
-    }
-}
-
-fn warn_of_skipped(fault: &Diagnostic) {
-    warn_through_cargo(&format!("skipped: {fault}"));
-}
-
-/// Cargo takes one line at a time, and labels each as a warning itself.
-fn warn_through_cargo(report: &str) {
-    for line in report.lines() {
-        println!("cargo::warning={line}");
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod build_script;
 mod limits;
+mod rendering;
 mod stability;
 mod text;
 
