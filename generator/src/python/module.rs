@@ -52,6 +52,11 @@ impl PythonModule {
         Stub::new(self.types(), &self.functions(selected)).render()
     }
 
+    /// The part of that stub which a person reads: the functions and their types.
+    pub fn excerpt(&self, selected: &dyn Fn(&Tool) -> bool) -> String {
+        Stub::new(self.types(), &self.functions(selected)).render_excerpt()
+    }
+
     /// The stub as it would be if no shape had been observed.
     pub fn declared_stub(&self, selected: &dyn Fn(&Tool) -> bool) -> String {
         let mut functions = self.functions(selected);

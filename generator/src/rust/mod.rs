@@ -8,6 +8,7 @@ mod boxes;
 mod definitions;
 mod docs;
 mod enums;
+mod excerpt;
 mod identifiers;
 mod service;
 mod source;
@@ -50,19 +51,34 @@ impl<'a> RustBindings<'a> {
             print(service::handler(types, &bindings)),
             print(service::dispatcher(&bindings)),
         ];
-        // A type follows the first tool that uses it.
+        items.extend(self.type_items(&bindings).into_iter().map(print));
+        let tools = bindings.iter().map(|binding| binding.tool);
+        source::file(&items, &definitions::constant(tools))
+    }
+
+    /// The part of that source which a person reads: the client's methods and their types.
+    pub fn excerpt(&self, selected: &dyn Fn(&Tool) -> bool) -> String {
+        let bindings = self.types.bindings.iter();
+        let bindings: Vec<_> = bindings.filter(|binding| selected(binding.tool)).collect();
+        let mut items = excerpt::client(&self.types, &bindings);
+        items.extend(self.type_items(&bindings));
+        excerpt::print(items)
+    }
+
+    /// The definitions of the types that some tools use. Each follows the first tool that does.
+    fn type_items(&self, bindings: &[&Binding]) -> Vec<TokenStream> {
+        let mut items = Vec::new();
         let mut written = HashSet::default();
-        for binding in &bindings {
-            items.push(print(structs::arguments(types, binding)));
+        for binding in bindings {
+            items.push(structs::arguments(&self.types, binding));
             for id in self.new_types(binding, &written) {
                 written.insert(id);
-                if types.is_named(id) {
-                    items.push(print(self.define(id)));
+                if self.types.is_named(id) {
+                    items.push(self.define(id));
                 }
             }
         }
-        let tools = bindings.iter().map(|binding| binding.tool);
-        source::file(&items, &definitions::constant(tools))
+        items
     }
 
     /// The path of each tool's arguments type inside the bindings, by tool name.

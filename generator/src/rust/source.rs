@@ -21,12 +21,17 @@ mod protoagent_bindings {
 
 const INDENT: &str = "    ";
 
-/// Some items, with the blank lines between items and between methods that prettyplease leaves out.
+/// Some items, as they stand inside the file's module.
 pub fn print(items: TokenStream) -> String {
     let file = syn::parse2(items).expect("a schema's text is only ever an identifier or a literal");
+    print_file(&file, INDENT)
+}
+
+/// With the blank lines between items and between methods that prettyplease leaves out.
+pub fn print_file(file: &syn::File, margin: &str) -> String {
     let mut text = String::new();
     let mut follows_item = false;
-    for line in prettyplease::unparse(&file).lines() {
+    for line in prettyplease::unparse(file).lines() {
         let code = line.trim_start();
         if follows_item && !code.starts_with('}') {
             text.push('\n');
@@ -36,7 +41,7 @@ pub fn print(items: TokenStream) -> String {
             && (code == "}" || code.ends_with(';'))
             && !code.starts_with("use ")
             && !code.starts_with("///");
-        text.extend([INDENT, line, "\n"]);
+        text.extend([margin, line, "\n"]);
     }
     text + "\n"
 }

@@ -148,6 +148,13 @@ impl<'a> RustTypes<'a> {
         docs::attributes(&self.model.node(id).description)
     }
 
+    /// What a tool's method returns.
+    pub fn result(&self, binding: &Binding) -> TokenStream {
+        binding
+            .result()
+            .map_or_else(|| quote!(Text), |id| self.written(id))
+    }
+
     /// A type as it is written where it is used.
     pub fn written(&self, id: TypeId) -> TokenStream {
         self.names

@@ -39,6 +39,8 @@ pub struct Stub<'a> {
     /// Other names for `_call`, for functions with a parameter of that name.
     call_aliases: Vec<String>,
     client: &'static str,
+    /// Whether to write the functions and their types alone.
+    is_excerpt: bool,
     /// The names in `__all__`.
     pub exports: Vec<&'a str>,
 }
@@ -74,6 +76,7 @@ impl<'a> Stub<'a> {
             has_outlines: functions.iter().any(|function| function.outline.is_some()),
             call_aliases: distinct(calls.filter(|call| call != CALL)),
             client: CLIENT,
+            is_excerpt: false,
             types: definitions,
             functions,
             exports,
@@ -82,5 +85,10 @@ impl<'a> Stub<'a> {
 
     pub fn render(&self) -> String {
         templates::STUB.render(self)
+    }
+
+    pub fn render_excerpt(mut self) -> String {
+        self.is_excerpt = true;
+        self.render().trim_start().to_owned()
     }
 }

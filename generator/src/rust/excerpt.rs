@@ -1,0 +1,37 @@
+//! The bindings without their workings, for a person to read.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{File, ImplItem, Item, parse_quote};
+
+use super::types::{Binding, RustTypes};
+use super::{docs, source};
+
+/// The blocking client's method for each tool.
+pub fn client(types: &RustTypes, bindings: &[&Binding]) -> TokenStream {
+    let methods = bindings.iter().map(|binding| {
+        let Binding {
+            method, arguments, ..
+        } = binding;
+        let docs = docs::attributes(&binding.tool.definition().description);
+        let result = types.result(binding);
+        quote!(#docs pub fn #method(&self, arguments: &#arguments) -> Result<#result, Error> {})
+    });
+    quote!(impl Client { #(#methods)* })
+}
+
+/// Some items, without the bodies of their methods or the traits that they implement.
+pub fn print(items: TokenStream) -> String {
+    let mut file: File = parse_quote!(#items);
+    file.items
+        .retain(|item| !matches!(item, Item::Impl(block) if block.trait_.is_some()));
+    for item in &mut file.items {
+        let Item::Impl(block) = item else { continue };
+        for member in &mut block.items {
+            if let ImplItem::Fn(method) = member {
+                method.block.stmts.clear();
+            }
+        }
+    }
+    source::print_file(&file, "").trim_end().to_owned() + "\n"
+}
