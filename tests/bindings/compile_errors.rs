@@ -36,7 +36,7 @@ fn wrong_arguments_and_code_that_a_new_field_would_break() {
         ),
         (
             "protoagent_runtime::AsyncClient::from_env()",
-            "gated behind the `async` feature",
+            "the item is gated behind",
         ),
         ("LookupArgs::new()", "takes 1 argument"),
         ("LookupArgs { key: String::new() }", "private field"),

@@ -27,7 +27,7 @@ pub fn client(types: &RustTypes, bindings: &[&Binding]) -> TokenStream {
             arguments,
         } = binding;
         let docs = docs::attributes(&tool.definition().description);
-        let result = result(types, binding);
+        let result = types.result(binding);
         quote! {
             #docs
             pub fn #method(&self, arguments: &#arguments) -> H::Reply<#result> {
@@ -65,7 +65,7 @@ pub fn tool_arguments(types: &RustTypes, bindings: &[&Binding]) -> TokenStream {
     let implementations = bindings.iter().map(|binding| {
         let arguments = &binding.arguments;
         let name = binding.tool.name();
-        let result = result(types, binding);
+        let result = types.result(binding);
         quote! {
             impl protoagent_runtime::ToolArguments for #arguments {
                 const TOOL: &str = #name;
@@ -80,7 +80,7 @@ pub fn handler(types: &RustTypes, bindings: &[&Binding]) -> TokenStream {
     let methods = bindings.iter().map(|binding| {
         let Binding { method, arguments, .. } = binding;
         let summary = format!(" Answers {}.", binding.link());
-        let result = result(types, binding);
+        let result = types.result(binding);
         quote! {
             #[doc = #summary]
             fn #method(&self, arguments: #arguments) -> impl Future<Output = Result<#result, Error>> + Send;
@@ -125,10 +125,4 @@ pub fn dispatcher(bindings: &[&Binding]) -> TokenStream {
             }
         }
     }
-}
-
-fn result(types: &RustTypes, binding: &Binding) -> TokenStream {
-    binding
-        .result()
-        .map_or_else(|| quote!(Text), |id| types.written(id))
 }
