@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::diagnostic::{Diagnostic, Place};
+use crate::lock::Pinned;
 use crate::reserved_names::NEVER_BRIDGED;
 use crate::source_id::SourceId;
 
@@ -28,6 +29,8 @@ pub struct Definition {
     /// Whether its server says that it may delete or overwrite data. MCP assumes so of any tool
     /// that isn't read-only, but a mark on nearly every tool would tell a model nothing.
     pub destructive: bool,
+    /// The generated names that its pulled file holds for it.
+    pub(crate) pinned: Pinned,
     written_at: Option<WrittenAt>,
 }
 
@@ -62,6 +65,7 @@ impl Definition {
             returns_text: false,
             read_only: false,
             destructive: false,
+            pinned: Pinned::default(),
             written_at: None,
         }
     }
@@ -133,6 +137,7 @@ impl PartialEq for Definition {
             returns_text,
             read_only,
             destructive,
+            pinned,
             written_at: _,
         } = other;
         self.name == *name
@@ -144,5 +149,6 @@ impl PartialEq for Definition {
             && self.returns_text == *returns_text
             && self.read_only == *read_only
             && self.destructive == *destructive
+            && self.pinned == *pinned
     }
 }

@@ -17,8 +17,10 @@ mod definition;
 mod diagnostic;
 mod json;
 mod lists;
+mod lock;
 mod model;
 mod names;
+mod names_file;
 mod pointer;
 mod python;
 mod read;
@@ -27,6 +29,7 @@ mod rust;
 mod schema;
 mod source_id;
 mod text;
+mod type_names;
 
 pub use build_script::{Builder, Error, Rendered, generate};
 
@@ -36,6 +39,8 @@ pub mod internal {
     pub use crate::catalog::{Catalog, ResultKind, Tool};
     pub use crate::definition::{Definition, Part};
     pub use crate::diagnostic::{Diagnostic, Level, closest};
+    pub use crate::lock::{Language, Lock};
+    pub use crate::names_file::{NameFindings, NamesFile, Views, pinned_definitions};
     pub use crate::python::{Detail, Prompt, PythonModule};
     pub use crate::read::{
         FrozenFile, Loaded, ToolFolder, UserTool, UserTools, decode_text, find_user_tools,

@@ -9,6 +9,8 @@ use std::{env, fmt, fs};
 pub use self::rendered::Rendered;
 use crate::catalog::Catalog;
 use crate::diagnostic::{Diagnostic, quoted};
+use crate::lock::Language;
+use crate::names_file::NamesFile;
 use crate::read::{Loaded, find_user_tools, read_file};
 
 /// Writes the Rust bindings of one file of definitions to `OUT_DIR`, for
@@ -33,6 +35,7 @@ pub struct Builder {
     tools_dirs: Vec<PathBuf>,
     /// `None` selects every tool.
     tools: Option<Vec<String>>,
+    names: Option<PathBuf>,
     python_stub: bool,
     name: Option<String>,
     out_dir: Option<PathBuf>,
@@ -66,6 +69,15 @@ impl Builder {
         let words = words.into_iter().map(|word| word.as_ref().to_owned());
         self.tools.get_or_insert_default().extend(words);
         self
+    }
+
+    /// Takes names and positions from a names file, which `protoagent-tools generate --names`
+    /// writes. The file is only read, and there is a warning if it is behind the tools.
+    pub fn names(self, path: impl AsRef<Path>) -> Self {
+        Self {
+            names: Some(path.as_ref().to_owned()),
+            ..self
+        }
     }
 
     /// Whether to write the Python stub, `NAME.py`, beside the bindings.
@@ -106,7 +118,12 @@ impl Builder {
         self.require_source()?;
         let out_dir = self.output_folder()?;
         let name = self.output_name()?;
-        for path in self.schemas.iter().chain(&self.tools_dirs) {
+        for path in self
+            .schemas
+            .iter()
+            .chain(&self.tools_dirs)
+            .chain(&self.names)
+        {
             println!("cargo::rerun-if-changed={}", path.display());
         }
 
@@ -133,8 +150,8 @@ impl Builder {
     ///
     /// # Errors
     ///
-    /// A source is unusable as a whole, two tools have one name, or a word given to
-    /// [`Builder::tools`] selects no usable tool.
+    /// A source is unusable as a whole, two tools have one name, a word given to
+    /// [`Builder::tools`] selects no usable tool, or the names file has a fault.
     pub fn render(&self) -> Result<Rendered, Error> {
         self.require_source()?;
         let loaded = self.read()?;
@@ -142,7 +159,14 @@ impl Builder {
         let selected = selection::select(words, &loaded).map_err(Error)?;
         let catalog = Catalog::new(loaded.definitions).map_err(Error)?;
         selection::require_usable(words.unwrap_or_default(), &catalog).map_err(Error)?;
-        Ok(Rendered::new(catalog, selected, &loaded.faults))
+        let names = self.names.as_deref().map(NamesFile::read).transpose();
+        let mut rendered = Rendered::new(catalog, names.map_err(Error)?, selected, &loaded.faults);
+        let languages: &[_] = match self.python_stub {
+            true => &Language::ALL,
+            false => &[Language::Rust],
+        };
+        rendered.check_names(languages).map_err(Error)?;
+        Ok(rendered)
     }
 
     fn require_source(&self) -> Result<(), Diagnostic> {

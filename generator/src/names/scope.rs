@@ -19,8 +19,13 @@ impl Scope {
         }
     }
 
+    /// Takes these names too.
+    pub fn reserve<'a>(&mut self, names: impl IntoIterator<Item = &'a String>) {
+        self.taken.extend(names.into_iter().cloned());
+    }
+
     /// Takes `name` if it is free.
-    fn claim(&mut self, name: &str) -> bool {
+    pub fn claim(&mut self, name: &str) -> bool {
         self.taken.insert(name.to_owned())
     }
 
@@ -55,6 +60,23 @@ impl Scope {
         }
         for (index, name) in clashing {
             names[index] = self.numbered(name, separator);
+        }
+        names
+    }
+
+    /// A name for each `(fixed name, usual name)`: the fixed one if there is one, which must be
+    /// taken already, or else the usual one, numbered if that is taken.
+    pub fn keeping(&mut self, wanted: Vec<(Option<&str>, String)>, separator: &str) -> Vec<String> {
+        let mut names = Vec::with_capacity(wanted.len());
+        let mut clashing = Vec::new();
+        for (index, (fixed, usual)) in wanted.into_iter().enumerate() {
+            if fixed.is_none() && !self.claim(&usual) {
+                clashing.push(index);
+            }
+            names.push(fixed.map_or(usual, str::to_owned));
+        }
+        for index in clashing {
+            names[index] = self.numbered(&names[index], separator);
         }
         names
     }

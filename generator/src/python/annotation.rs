@@ -6,6 +6,7 @@ use super::literal;
 use super::types::TypeTable;
 use crate::lists::distinct;
 use crate::model::{Type, TypeId};
+use crate::type_names::{Holder, Site};
 
 /// An annotation, as the alternatives that stand between its outermost `|`s.
 #[derive(Default)]
@@ -19,7 +20,7 @@ pub struct Annotation {
 pub struct References {
     /// Names that no schema defines: builtins, names from `typing`, and `Text`.
     pub fixed_names: Vec<&'static str>,
-    /// Named types of the table that the annotations were written from.
+    /// Types of the table that the annotations were written from.
     pub types: Vec<TypeId>,
     /// Whether a `Literal` holds a number or a boolean.
     pub has_unquoted_literal: bool,
@@ -35,18 +36,28 @@ impl References {
 
 impl Annotation {
     /// For a parameter, a key or an element.
-    pub fn of(table: &TypeTable, id: TypeId) -> Self {
-        Self::write(table, &table.alternatives(id), None, "str")
+    pub fn of(table: &TypeTable, site: Site, id: TypeId) -> Self {
+        Self::write(table, site, &table.alternatives(id), None, "str")
     }
 
     /// For what a call returns, where a string is `Text`.
-    pub fn of_result(table: &TypeTable, id: TypeId) -> Self {
-        Self::write(table, &table.result_alternatives(id), None, "Text")
+    pub fn of_result(table: &TypeTable, site: Site, id: TypeId) -> Self {
+        let mut annotation = Self::write(table, site, &table.result_alternatives(id), None, "Text");
+        // A union that is spelt out here is still defined, so that a new member can't cost its name.
+        annotation.references.types.extend(table.alternatives(id));
+        annotation
     }
 
-    /// For what an alias stands for.
-    pub fn of_alias(table: &TypeTable, id: TypeId) -> Self {
-        Self::write(table, &table.defining_alternatives(id), Some(id), "str")
+    /// For what a named type stands for.
+    pub fn of_definition(table: &TypeTable, id: TypeId) -> Self {
+        let site = Holder::Type(id).inside();
+        Self::write(
+            table,
+            site,
+            &table.defining_alternatives(id),
+            Some(id),
+            "str",
+        )
     }
 
     pub fn text(&self) -> String {
@@ -75,6 +86,7 @@ impl Annotation {
     /// `defining` is spelt out although it has a name, and a string is written as `string_name`.
     fn write(
         table: &TypeTable,
+        site: Site,
         alternatives: &[TypeId],
         defining: Option<TypeId>,
         string_name: &'static str,
@@ -82,7 +94,7 @@ impl Annotation {
         let mut annotation = Self::default();
         let mut constants: Vec<&Value> = Vec::new();
         for &id in alternatives {
-            if let Some(name) = table.name(id)
+            if let Some(name) = table.names.at(site, id)
                 && Some(id) != defining
             {
                 annotation.references.types.push(id);
@@ -93,8 +105,8 @@ impl Annotation {
                 Type::Enum(variants) => {
                     constants.extend(variants.iter().map(|variant| &variant.value));
                 }
-                Type::List(element) => annotation.push_list(&Self::of(table, *element)),
-                Type::Map(value) => annotation.push_dict(&Self::of(table, *value)),
+                Type::List(element) => annotation.push_list(&Self::of(table, site, *element)),
+                Type::Map(value) => annotation.push_dict(&Self::of(table, site, *value)),
                 Type::String => annotation.push_name(string_name),
                 _ => annotation.push_name(table.primitive(id)),
             }

@@ -1,41 +1,23 @@
 //! A tool as a Python function: what the stub and the prompt both describe.
 
-use super::identifiers::{function_names, parameter_names, unique_parameter_name};
+use super::function_names::FunctionNames;
+use super::identifiers::unique_parameter_name;
 use crate::catalog::{ResultKind, Tool};
 use crate::model::{Field, TypeId};
-
-/// The Python names of one tool.
-#[derive(Debug)]
-pub struct FunctionNames {
-    pub function: String,
-    /// Each parameter's name in the schema and in Python.
-    parameters: Vec<(String, String)>,
-}
-
-impl FunctionNames {
-    /// The names of each of a catalog's tools.
-    pub fn allocate(tools: &[Tool]) -> Vec<Self> {
-        let functions = function_names(tools.iter().map(Tool::name));
-        let mut allocated = Vec::with_capacity(tools.len());
-        for (tool, function) in tools.iter().zip(functions) {
-            let fields = &tool.arguments().fields;
-            let in_schema = fields.iter().map(|field| field.name.clone());
-            allocated.push(Self {
-                function,
-                parameters: in_schema.zip(parameter_names(fields)).collect(),
-            });
-        }
-        allocated
-    }
-}
 
 /// A tool with its Python names.
 #[derive(Clone, Copy)]
 pub struct Function<'a> {
     pub tool: &'a Tool,
+    /// The tool's index in the catalog.
+    pub index: usize,
     pub name: &'a str,
     /// Each parameter's name in the schema and in Python.
     pub parameters: &'a [(String, String)],
+    /// How many of them may be given by position.
+    pub positional: usize,
+    /// The index of each one's field.
+    field_indexes: &'a [usize],
     /// The observed type of its result, if one is to be shown.
     pub observed: Option<TypeId>,
 }
@@ -51,11 +33,14 @@ pub enum Returns {
 }
 
 impl<'a> Function<'a> {
-    pub fn new(tool: &'a Tool, names: &'a FunctionNames) -> Self {
+    pub fn new(tool: &'a Tool, index: usize, names: &'a FunctionNames) -> Self {
         Self {
             tool,
+            index,
             name: &names.function,
             parameters: &names.parameters,
+            positional: names.positional,
+            field_indexes: &names.fields,
             observed: tool.observed(),
         }
     }
@@ -63,7 +48,8 @@ impl<'a> Function<'a> {
     /// Each field of the tool's arguments, with its parameter's name.
     pub fn fields(&self) -> impl Iterator<Item = (&'a Field, &'a str)> {
         let names = self.parameters.iter().map(|(_, name)| name.as_str());
-        self.tool.arguments().fields.iter().zip(names)
+        let fields = &self.tool.arguments().fields;
+        self.field_indexes.iter().map(|at| &fields[*at]).zip(names)
     }
 
     /// The name and the type of its `**kwargs`, if it takes arguments that the schema doesn't list.

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use foldhash::HashSet;
 use unicode_normalization::is_nfkc;
 
+use crate::lock::{Language, Role, Rules};
 use crate::model::Field;
 use crate::names::{Scope, nfkc, pascal_case, snake_case, spell_symbols};
 
@@ -114,7 +115,8 @@ pub fn function_names<'a>(tools: impl Iterator<Item = &'a str>) -> Vec<String> {
     Scope::default().identifiers(&wanted, "_")
 }
 
-fn function_name(tool: &str) -> String {
+/// The name that a tool's function has if no other wants it.
+pub fn function_name(tool: &str) -> String {
     static RESERVED: LazyLock<HashSet<&str>> =
         LazyLock::new(|| words(&[KEYWORDS, BUILTIN_FUNCTIONS, OWN_VALUES]).collect());
     let mut name = tool.to_owned();
@@ -192,6 +194,32 @@ pub fn type_name(words: &str) -> String {
         name
     } else {
         legal_runs(&format!("Type{name}"), "")
+    }
+}
+
+/// What a names file may call things.
+pub const RULES: Rules = Rules {
+    language: Language::Python,
+    demand,
+    identity: |name| name,
+};
+
+fn demand(role: Role, name: &str) -> Option<&'static str> {
+    static RESERVED: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+        let values = words(&[BUILTIN_FUNCTIONS, OWN_VALUES]);
+        let classes = words(&[BUILTIN_CLASSES, OWN_CLASSES, TYPING_CLASSES]);
+        values.chain(classes).collect()
+    });
+    if !is_identifier(name) {
+        Some("it must be a Python identifier, and no keyword")
+    } else if role == Role::Member {
+        None
+    } else if name.starts_with('_') {
+        Some("names that start with an underscore are the stub's own")
+    } else if RESERVED.contains(name) {
+        Some("Python or the stub has something of that name")
+    } else {
+        None
     }
 }
 

@@ -4,6 +4,7 @@ mod annotation;
 mod docstring;
 mod fit;
 mod function;
+mod function_names;
 mod identifiers;
 mod literal;
 mod module;
@@ -12,5 +13,6 @@ mod stub;
 mod templates;
 mod types;
 
+pub(crate) use self::identifiers::{RULES, function_name};
 pub use self::module::PythonModule;
 pub use self::prompt::{Detail, Prompt};

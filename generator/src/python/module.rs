@@ -2,13 +2,17 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::function::{Function, FunctionNames};
+use super::function::Function;
+use super::function_names::FunctionNames;
+use super::identifiers::RULES;
 use super::prompt::{self, Detail, Prompt};
 use super::stub::Stub;
 use super::types::PythonTypes;
 use crate::catalog::{Catalog, Tool, Widening};
 use crate::diagnostic::Diagnostic;
+use crate::lock::{FUNCTION, Lock, Section};
 use crate::pointer::push_step;
+use crate::type_names::{Contest, LockedTools};
 
 /// The Python view of a catalog. Names and types are worked out over all of it, on first use, so no
 /// selection moves them.
@@ -17,6 +21,7 @@ use crate::pointer::push_step;
 #[derive(Debug)]
 pub struct PythonModule {
     catalog: Arc<Catalog>,
+    locked: LockedTools,
     /// In the order of the catalog's tools.
     names: OnceLock<Vec<FunctionNames>>,
     types: OnceLock<PythonTypes>,
@@ -25,7 +30,13 @@ pub struct PythonModule {
 impl PythonModule {
     /// The view of this catalog.
     pub fn new(catalog: Arc<Catalog>) -> Self {
+        Self::locked(catalog, &Lock::default())
+    }
+
+    /// The same, with the names and positions that a lock fixes.
+    pub fn locked(catalog: Arc<Catalog>, lock: &Lock) -> Self {
         Self {
+            locked: LockedTools::new(catalog.tools(), lock, &RULES),
             catalog,
             names: OnceLock::new(),
             types: OnceLock::new(),
@@ -45,6 +56,12 @@ impl PythonModule {
     /// Each parameter's name in the schema and in Python, in the signature's order.
     pub fn parameters(&self, tool: &Tool) -> &[(String, String)] {
         self.function(tool).parameters
+    }
+
+    /// Those of them that may be given by position.
+    pub fn positional(&self, tool: &Tool) -> &[(String, String)] {
+        let function = self.function(tool);
+        &function.parameters[..function.positional]
     }
 
     /// The source of `protoagent_tools.py` for the selected tools.
@@ -126,29 +143,51 @@ impl PythonModule {
         found.iter().map(|one| one.diagnostic(tools)).collect()
     }
 
+    /// What a lock must hold to keep the selected tools' names and positions as they are.
+    pub(crate) fn record(&self, selected: &dyn Fn(&Tool) -> bool) -> Section {
+        let functions = self.functions(selected);
+        let indexes: Vec<_> = functions.iter().map(|function| function.index).collect();
+        let recorded = self.types().record(&self.catalog, &self.locked, &indexes);
+        let mut section = Section::new();
+        for (function, mut places) in functions.iter().zip(recorded) {
+            let entry = places.entry(FUNCTION.to_owned()).or_default();
+            self.names()[function.index].record(function.tool, entry);
+            section.insert(self.locked.keys[function.index].clone(), places);
+        }
+        section
+    }
+
+    pub(crate) fn locked_tools(&self) -> &LockedTools {
+        &self.locked
+    }
+
+    pub(crate) fn contests(&self) -> &[Contest] {
+        &self.types().declared.names.contests
+    }
+
     fn names(&self) -> &[FunctionNames] {
         self.names
-            .get_or_init(|| FunctionNames::allocate(self.catalog.tools()))
+            .get_or_init(|| FunctionNames::allocate(self.catalog.tools(), &self.locked))
     }
 
     fn types(&self) -> &PythonTypes {
         self.types.get_or_init(|| {
             let functions = self.names().iter().map(|names| names.function.as_str());
-            PythonTypes::new(&self.catalog, functions)
+            PythonTypes::new(&self.catalog, &self.locked, functions)
         })
     }
 
     fn function(&self, tool: &Tool) -> Function<'_> {
         let index = self.catalog.index_of(tool.name());
         let index = index.expect("the tool is from this module's catalog");
-        Function::new(&self.catalog.tools()[index], &self.names()[index])
+        Function::new(&self.catalog.tools()[index], index, &self.names()[index])
     }
 
     fn functions(&self, selected: &dyn Fn(&Tool) -> bool) -> Vec<Function<'_>> {
-        let named_tools = self.catalog.tools().iter().zip(self.names());
-        named_tools
-            .filter(|(tool, _)| selected(tool))
-            .map(|(tool, names)| Function::new(tool, names))
+        let tools = self.catalog.tools().iter().enumerate();
+        tools
+            .filter(|(_, tool)| selected(tool))
+            .map(|(index, tool)| Function::new(tool, index, &self.names()[index]))
             .collect()
     }
 }

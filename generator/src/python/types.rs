@@ -5,10 +5,14 @@ use foldhash::HashSet;
 use super::fit::fit;
 use super::identifiers::{type_name, type_scope};
 use super::literal;
-use crate::catalog::{Catalog, Tool};
-use crate::model::{Model, Type, TypeId, UsageSite, Variant, components, is_cyclic, reachable};
+use crate::catalog::Catalog;
+use crate::lock::ToolNames;
+use crate::model::{
+    Model, Object, Type, TypeId, UsageSite, Variant, components, is_cyclic, reachable,
+};
 use crate::names::Scope;
 use crate::text::is_invisible;
+use crate::type_names::{LockedTools, NamedGraph, ToolRoots, TypeNames, locked_visits, record};
 
 /// About how many characters an enum or another type may take before it gets an alias. This also
 /// keeps annotations shallow enough for CPython's parser, and stops shared types from doubling at
@@ -26,44 +30,74 @@ pub struct PythonTypes {
 
 impl PythonTypes {
     /// Declared types are named first, so that an observed one can't take a name from them.
-    pub fn new<'a>(catalog: &Catalog, function_names: impl Iterator<Item = &'a str>) -> Self {
-        let tools = catalog.tools();
+    pub fn new<'a>(
+        catalog: &Catalog,
+        locked: &LockedTools,
+        function_names: impl Iterator<Item = &'a str>,
+    ) -> Self {
         let mut scope = type_scope(function_names);
-        let arguments = tools.iter().flat_map(|tool| tool.arguments().children());
-        let arguments: Vec<TypeId> = arguments.collect();
-        let results = tools.iter().filter_map(Tool::result);
-        let declared = TypeTable::new(catalog.model(), &arguments, results, &mut scope);
-        let results = tools.iter().filter_map(Tool::observed);
-        let observed = TypeTable::new(catalog.observed_model(), &[], results, &mut scope);
+        scope.reserve(locked.functions.iter().chain(&locked.types));
+        let roots = declared_roots(catalog);
+        let declared = TypeTable::new(catalog.model(), roots, &locked.tools, &mut scope);
+        let roots = catalog.tools().iter().map(|tool| ToolRoots {
+            tool: tool.name(),
+            arguments: None,
+            result: tool.observed(),
+        });
+        let observed = TypeTable::new(catalog.observed_model(), roots.collect(), &[], &mut scope);
         Self { declared, observed }
     }
+
+    /// The entries of some tools in a lock, with the names of their declared types.
+    pub fn record(
+        &self,
+        catalog: &Catalog,
+        locked: &LockedTools,
+        tools: &[usize],
+    ) -> Vec<ToolNames> {
+        let table = &self.declared;
+        let graph = graph(&table.model, declared_roots(catalog));
+        record(&graph, &table.names, locked, tools, |_, _, _| {})
+    }
+}
+
+fn declared_roots(catalog: &Catalog) -> Vec<ToolRoots<'_>> {
+    let roots = catalog.tools().iter().map(|tool| ToolRoots {
+        tool: tool.name(),
+        arguments: Some(tool.arguments()),
+        result: tool.result(),
+    });
+    roots.collect()
+}
+
+fn argument_types(tools: &[ToolRoots]) -> Vec<TypeId> {
+    let arguments = tools.iter().filter_map(|tool| tool.arguments);
+    arguments.flat_map(Object::children).collect()
+}
+
+fn graph<'a>(fitted: &'a Model, tools: Vec<ToolRoots<'a>>) -> NamedGraph<'a> {
+    let mut roots = argument_types(&tools);
+    roots.extend(tools.iter().filter_map(|tool| tool.result));
+    let mut used = reachable(roots, |id| mentioned(fitted, id));
+    let needs_name = needs_name(fitted, &used);
+    used.retain(|id| needs_name[id.0]);
+    NamedGraph::new(fitted, tools, used, |_, field| field.is_some())
 }
 
 /// One model, fitted to Python and named.
 #[derive(Debug)]
 pub struct TypeTable {
     pub model: Model,
-    /// By id.
-    names: Vec<Option<String>>,
+    pub names: TypeNames,
     widenings: Vec<(TypeId, &'static str)>,
 }
 
 impl TypeTable {
-    fn new(
-        model: &Model,
-        arguments: &[TypeId],
-        results: impl Iterator<Item = TypeId>,
-        scope: &mut Scope,
-    ) -> Self {
-        let (model, widenings) = fit(model, arguments.iter().copied());
-        let roots = arguments.iter().copied().chain(results);
-        let mut used = reachable(roots, |id| mentioned(&model, id));
-        let needs_name = needs_name(&model, &used);
-        used.retain(|id| needs_name[id.0]);
-        let mut names = vec![None; model.nodes.len()];
-        for (id, name) in model.allocate_names(&used, scope, type_name, "Value") {
-            names[id.0] = Some(name);
-        }
+    fn new(model: &Model, tools: Vec<ToolRoots>, locked: &[ToolNames], scope: &mut Scope) -> Self {
+        let (model, widenings) = fit(model, argument_types(&tools));
+        let graph = graph(&model, tools);
+        let visits = locked_visits(&graph, locked);
+        let names = TypeNames::allocate(&graph, &visits, scope, type_name, "Value");
         Self {
             model,
             names,
@@ -71,8 +105,9 @@ impl TypeTable {
         }
     }
 
+    /// The name that a type is defined under, if it has one.
     pub fn name(&self, id: TypeId) -> Option<&str> {
-        self.names[id.0].as_deref()
+        self.names.definition(id)
     }
 
     /// Where a type was widened to fit Python, and why.

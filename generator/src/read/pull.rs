@@ -8,6 +8,7 @@ use super::fields::take;
 use crate::definition::Definition;
 use crate::diagnostic::{Diagnostic, Place};
 use crate::json::{JsonObject, items, with_sorted_keys};
+use crate::lock::Pinned;
 use crate::source_id::SourceId;
 
 /// The version of the format.
@@ -24,7 +25,7 @@ pub fn write_definitions(definitions: &[&Definition]) -> String {
         version: PULL_VERSION,
         tools: definitions
             .into_iter()
-            .map(|one| PulledTool::new(one, &one.source))
+            .map(|one| PulledTool::new(one, &one.source).with_names(&one.pinned))
             .collect(),
     };
     serde_json::to_string_pretty(&file).expect("every key is a string") + "\n"
@@ -74,6 +75,7 @@ pub fn restore(
     })?;
     definition.source = SourceId::from(kept.source.as_str());
     definition.source_name = kept.source_name;
+    definition.pinned = kept.names;
     definition.returns_text = kept.result == UntypedResult::Text;
     Ok(definition)
 }
@@ -121,6 +123,8 @@ struct Kept {
     source: String,
     source_name: String,
     result: UntypedResult,
+    #[serde(default, skip_serializing_if = "Pinned::is_empty")]
+    names: Pinned,
 }
 
 /// What a call returns when the tool has no output schema.
@@ -142,6 +146,7 @@ impl<'a> PulledTool<'a> {
             } else {
                 UntypedResult::Json
             },
+            names: Pinned::default(),
         };
         let annotations = if definition.read_only {
             Some(Annotations::ReadOnlyHint(true))
@@ -158,5 +163,10 @@ impl<'a> PulledTool<'a> {
             annotations,
             meta: Meta { protoagent: kept },
         }
+    }
+
+    fn with_names(mut self, names: &Pinned) -> Self {
+        self.meta.protoagent.names.clone_from(names);
+        self
     }
 }

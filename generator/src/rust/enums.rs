@@ -4,16 +4,19 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, quote};
 use serde_json::{Number, Value};
 
+use super::identifiers::identifier;
+use super::members::MemberNames;
 use super::types::RustTypes;
-use super::{docs, identifiers, source};
+use super::{docs, source};
 use crate::json::unquoted;
 use crate::model::{TypeId, Variant};
 
 pub fn definition(types: &RustTypes, id: TypeId, variants: &[Variant]) -> TokenStream {
     let spellings: Vec<String> = variants.iter().map(|one| unquoted(&one.value)).collect();
-    let names = identifiers::variants(spellings.iter().map(String::as_str));
+    let members = MemberNames::of_values(variants, types.locked_members(id));
+    let names: Vec<Ident> = members.names.iter().map(|name| identifier(name)).collect();
     let docs = types.docs(id);
-    let name = types.written(id);
+    let name = types.defined(id);
     let variant_docs = variants
         .iter()
         .map(|variant| docs::attributes(&variant.description));
@@ -23,11 +26,37 @@ pub fn definition(types: &RustTypes, id: TypeId, variants: &[Variant]) -> TokenS
     } else {
         of_constants(&name, &names, variants)
     };
+    let aliases = aliases(&name, &names, &members.aliases);
     quote! {
         #docs
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum #name { #(#variant_docs #names,)* }
+        #aliases
         #methods
+
+        impl std::str::FromStr for #name {
+            type Err = Error;
+
+            fn from_str(text: &str) -> Result<Self, Error> {
+                support::parse_enum(text)
+            }
+        }
+    }
+}
+
+/// Constants, which serve as variants do in expressions and in patterns.
+fn aliases(name: &TokenStream, names: &[Ident], aliases: &[(usize, String)]) -> TokenStream {
+    if aliases.is_empty() {
+        return quote!();
+    }
+    let constants = aliases.iter().map(|(index, alias)| {
+        let (alias, variant) = (identifier(alias), &names[*index]);
+        quote!(pub const #alias: Self = Self::#variant;)
+    });
+    quote! {
+        #[doc(hidden)]
+        #[allow(non_upper_case_globals)]
+        impl #name { #(#constants)* }
     }
 }
 

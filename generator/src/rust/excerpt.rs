@@ -2,9 +2,10 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{File, ImplItem, Item, parse_quote};
+use syn::{File, ImplItem, Item, ItemImpl, parse_quote};
 
-use super::types::{Binding, RustTypes};
+use super::binding::Binding;
+use super::types::RustTypes;
 use super::{docs, source};
 
 /// The blocking client's method for each tool.
@@ -23,8 +24,10 @@ pub fn client(types: &RustTypes, bindings: &[&Binding]) -> TokenStream {
 /// Some items, without the bodies of their methods or the traits that they implement.
 pub fn print(items: TokenStream) -> String {
     let mut file: File = parse_quote!(#items);
+    // Our only block with attributes is the hidden one.
+    let is_working = |block: &ItemImpl| block.trait_.is_some() || !block.attrs.is_empty();
     file.items
-        .retain(|item| !matches!(item, Item::Impl(block) if block.trait_.is_some()));
+        .retain(|item| !matches!(item, Item::Impl(block) if is_working(block)));
     for item in &mut file.items {
         let Item::Impl(block) = item else { continue };
         for member in &mut block.items {

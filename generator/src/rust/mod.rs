@@ -4,12 +4,18 @@
 //! `types` decides each type's name and form over the whole catalog. The other modules write tokens
 //! for one item at a time, which `source` prints.
 
+mod aliases;
+mod binding;
 mod boxes;
 mod definitions;
 mod docs;
 mod enums;
 mod excerpt;
 mod identifiers;
+mod members;
+mod parting;
+mod punctuation;
+mod recording;
 mod service;
 mod source;
 mod structs;
@@ -22,10 +28,14 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 use proc_macro2::TokenStream;
 
+use self::binding::Binding;
+pub(crate) use self::identifiers::{RULES, snake as method_words};
 use self::source::print;
-use self::types::{Binding, RustTypes, is_plain_tuple};
+use self::types::{RustTypes, is_plain_tuple, parts};
 use crate::catalog::{Catalog, Tool};
+use crate::lock::{Lock, Section};
 use crate::model::{Type, TypeId, reachable};
+use crate::type_names::{Contest, LockedTools};
 
 /// The Rust view of a catalog. Names are allocated over all of it, so no selection moves them.
 pub struct RustBindings<'a> {
@@ -35,16 +45,20 @@ pub struct RustBindings<'a> {
 impl<'a> RustBindings<'a> {
     /// The view of this catalog.
     pub fn new(catalog: &'a Catalog) -> Self {
+        Self::locked(catalog, &Lock::default())
+    }
+
+    /// The same, with the names and positions that a lock fixes.
+    pub fn locked(catalog: &'a Catalog, lock: &Lock) -> Self {
         Self {
-            types: RustTypes::new(catalog.model(), catalog.tools()),
+            types: RustTypes::new(catalog, lock),
         }
     }
 
     /// The source of `protoagent_tools.rs` for the selected tools.
     pub fn source(&self, selected: &dyn Fn(&Tool) -> bool) -> String {
         let types = &self.types;
-        let bindings = types.bindings.iter();
-        let bindings: Vec<_> = bindings.filter(|binding| selected(binding.tool)).collect();
+        let bindings = self.bindings(selected);
         let mut items = vec![
             print(service::imports()),
             print(service::client(types, &bindings)),
@@ -52,34 +66,22 @@ impl<'a> RustBindings<'a> {
             print(service::dispatcher(&bindings)),
             print(service::tool_arguments(types, &bindings)),
         ];
-        items.extend(self.type_items(&bindings).into_iter().map(print));
+        let (definitions, defined) = self.definitions(&bindings);
+        items.extend(definitions.into_iter().map(print));
+        items.push(print(aliases::shown(types, &bindings, &defined)));
+        items.push(print(aliases::hidden(types, &bindings, &defined)));
         let tools = bindings.iter().map(|binding| binding.tool);
         source::file(&items, &definitions::constant(tools))
     }
 
     /// The part of that source which a person reads: the client's methods and their types.
     pub fn excerpt(&self, selected: &dyn Fn(&Tool) -> bool) -> String {
-        let bindings = self.types.bindings.iter();
-        let bindings: Vec<_> = bindings.filter(|binding| selected(binding.tool)).collect();
+        let bindings = self.bindings(selected);
         let mut items = excerpt::client(&self.types, &bindings);
-        items.extend(self.type_items(&bindings));
+        let (definitions, defined) = self.definitions(&bindings);
+        items.extend(definitions);
+        items.extend(aliases::shown(&self.types, &bindings, &defined));
         excerpt::print(items)
-    }
-
-    /// The definitions of the types that some tools use. Each follows the first tool that does.
-    fn type_items(&self, bindings: &[&Binding]) -> Vec<TokenStream> {
-        let mut items = Vec::new();
-        let mut written = HashSet::default();
-        for binding in bindings {
-            items.push(structs::arguments(&self.types, binding));
-            for id in self.new_types(binding, &written) {
-                written.insert(id);
-                if self.types.is_named(id) {
-                    items.push(self.define(id));
-                }
-            }
-        }
-        items
     }
 
     /// The path of each tool's arguments type inside the bindings, by tool name.
@@ -90,14 +92,55 @@ impl<'a> RustBindings<'a> {
             .collect()
     }
 
+    /// What a lock must hold to keep the selected tools' names and positions as they are.
+    pub(crate) fn record(&self, selected: &dyn Fn(&Tool) -> bool) -> Section {
+        recording::section(&self.types, &self.bindings(selected))
+    }
+
+    /// The name of the method of the tool with this index.
+    pub(crate) fn method_name(&self, tool: usize) -> String {
+        self.types.bindings[tool].method.to_string()
+    }
+
+    pub(crate) fn locked_tools(&self) -> &LockedTools {
+        &self.types.locked
+    }
+
+    pub(crate) fn contests(&self) -> &[Contest] {
+        &self.types.names.contests
+    }
+
+    fn bindings(&self, selected: &dyn Fn(&Tool) -> bool) -> Vec<&Binding<'a>> {
+        let bindings = self.types.bindings.iter();
+        bindings.filter(|binding| selected(binding.tool)).collect()
+    }
+
+    /// The definitions that some tools need, each after the first tool that does, and the named
+    /// types among them.
+    fn definitions(&self, bindings: &[&Binding]) -> (Vec<TokenStream>, Vec<TypeId>) {
+        let (mut items, mut defined) = (Vec::new(), Vec::new());
+        let mut written = HashSet::default();
+        for binding in bindings {
+            items.push(structs::arguments(&self.types, binding));
+            for id in self.new_types(binding, &written) {
+                written.insert(id);
+                if self.types.is_named(id) {
+                    items.push(self.define(id));
+                    defined.push(id);
+                }
+            }
+        }
+        (items, defined)
+    }
+
     /// The types that a tool leads to and that aren't yet `written`, nearest first.
     fn new_types(&self, binding: &Binding, written: &HashSet<TypeId>) -> Vec<TypeId> {
         let unwritten = |mut ids: Vec<TypeId>| {
             ids.retain(|id| !written.contains(id));
             ids
         };
-        reachable(unwritten(binding.roots()), |id| {
-            unwritten(self.types.parts(id))
+        reachable(unwritten(binding.root_types()), |id| {
+            unwritten(parts(&self.types.model, id))
         })
     }
 

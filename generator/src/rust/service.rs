@@ -3,8 +3,9 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
+use super::binding::Binding;
 use super::docs;
-use super::types::{Binding, RustTypes};
+use super::types::RustTypes;
 
 pub fn imports() -> TokenStream {
     quote! {
@@ -25,6 +26,7 @@ pub fn client(types: &RustTypes, bindings: &[&Binding]) -> TokenStream {
             tool,
             method,
             arguments,
+            ..
         } = binding;
         let docs = docs::attributes(&tool.definition().description);
         let result = types.result(binding);

@@ -40,10 +40,14 @@ pub fn print_file(file: &syn::File, margin: &str) -> String {
         follows_item = is_outer
             && (code == "}" || code.ends_with(';'))
             && !code.starts_with("use ")
+            && !code.starts_with("pub use ")
             && !code.starts_with("///");
         text.extend([margin, line, "\n"]);
     }
-    text + "\n"
+    if !text.is_empty() {
+        text.push('\n');
+    }
+    text
 }
 
 /// The whole file, from the source of its items.

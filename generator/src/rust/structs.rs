@@ -1,37 +1,62 @@
 //! Structs, with a constructor for their required fields and a setter for each optional one.
 
+use foldhash::HashMap;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
-use super::identifiers::{member, member_words};
-use super::types::{Binding, RustTypes};
+use super::binding::Binding;
+use super::identifiers::{identifier, words_of};
+use super::members::{MemberNames, implied, written_fields};
+use super::types::RustTypes;
 use super::{docs, enums, source};
 use crate::model::{Extras, Field, Object, Type, TypeId};
+use crate::type_names::{Holder, Site};
 
 /// The struct of a tool's arguments.
 pub fn arguments(types: &RustTypes, binding: &Binding) -> TokenStream {
-    let object = binding.tool.arguments();
     let summary = format!(" The arguments of {}.", binding.link());
     let name = &binding.arguments;
-    Struct::new(types, None, object, object.extras_type())
-        .definition(quote!(#[doc = #summary]), &quote!(#name))
+    let names = binding.member_names(&types.locked);
+    let holder = Holder::Arguments(binding.index);
+    let arguments = Struct {
+        types,
+        holder,
+        implied: Vec::new(),
+        members: Member::all(holder, binding.fields(), &names),
+        order: &names.order,
+        extras: binding.parameters.extras_type(),
+    };
+    arguments.definition(quote!(#[doc = #summary]), &quote!(#name))
 }
 
 /// The struct of an object. It keeps the keys that its schema says nothing of.
 pub fn object(types: &RustTypes, id: TypeId, object: &Object) -> TokenStream {
-    let extras = match object.extras {
-        Extras::Forbidden => None,
-        Extras::Unstated => Some(TypeId::ANY),
-        Extras::Allowed(ty) => Some(ty),
+    let model = &*types.model;
+    let names = MemberNames::of_type(model, id, types.locked_members(id));
+    let literal = |field| implied(model, field).map(enums::literal);
+    let fields = object.fields.iter();
+    let implied = fields.filter_map(|field| Some((field.name.as_str(), literal(field)?)));
+    let holder = Holder::Type(id);
+    let object = Struct {
+        types,
+        holder,
+        implied: implied.collect(),
+        members: Member::all(holder, written_fields(model, object), &names),
+        order: &names.order,
+        extras: match object.extras {
+            Extras::Forbidden => None,
+            Extras::Unstated => Some(TypeId::ANY),
+            Extras::Allowed(ty) => Some(ty),
+        },
     };
-    Struct::new(types, Some(id), object, extras).definition(types.docs(id), &types.written(id))
+    object.definition(types.docs(id), &types.defined(id))
 }
 
 /// A list, map or tuple that has a name. An alias couldn't mention itself.
 pub fn newtype(types: &RustTypes, id: TypeId) -> TokenStream {
     let docs = types.docs(id);
-    let name = types.written(id);
-    let inner = types.spelt_out(id);
+    let name = types.defined(id);
+    let inner = types.spelt_out(Holder::Type(id).inside(), id);
     quote! {
         #docs
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,10 +67,12 @@ pub fn newtype(types: &RustTypes, id: TypeId) -> TokenStream {
 
 struct Struct<'a> {
     types: &'a RustTypes<'a>,
-    /// `None` for a tool's arguments.
-    id: Option<TypeId>,
-    object: &'a Object,
+    holder: Holder,
+    /// The key and the literal of each field that goes without saying.
+    implied: Vec<(&'a str, TokenStream)>,
     members: Vec<Member<'a>>,
+    /// The key at each position of the constructor.
+    order: &'a [String],
     /// The type of the values under other keys, if there can be any.
     extras: Option<TypeId>,
 }
@@ -53,49 +80,37 @@ struct Struct<'a> {
 /// A field with its Rust names.
 struct Member<'a> {
     field: &'a Field,
-    words: String,
+    site: Site<'a>,
+    words: &'a str,
     name: Ident,
 }
 
-impl<'a> Struct<'a> {
-    fn new(
-        types: &'a RustTypes,
-        id: Option<TypeId>,
-        object: &'a Object,
-        extras: Option<TypeId>,
-    ) -> Self {
-        let fields = types.fields(id, object);
-        let words = member_words(fields.iter().map(|field| field.name.as_str()));
-        let taken: &[&str] = if extras.is_some() { &["extra"] } else { &[] };
-        let members = fields.into_iter().zip(words).map(|(field, words)| Member {
+impl<'a> Member<'a> {
+    fn all(holder: Holder, fields: Vec<&'a Field>, names: &'a MemberNames) -> Vec<Self> {
+        let member = |(field, name): (&'a Field, &'a String)| Self {
             field,
-            name: member(&words, taken),
-            words,
-        });
-        Self {
-            types,
-            id,
-            object,
-            members: members.collect(),
-            extras,
-        }
+            site: holder.field(&field.name),
+            words: words_of(name),
+            name: identifier(name),
+        };
+        fields.into_iter().zip(&names.names).map(member).collect()
     }
+}
 
+impl Struct<'_> {
     fn definition(&self, docs: TokenStream, name: &TokenStream) -> TokenStream {
         let fields = self.members.iter().map(|member| self.field(member));
-        let extra = self.extras.map(|ty| self.types.written(ty)).map(|value| {
+        let extra = self.extras.map(|ty| {
+            let name = self.extra_name();
+            let value = self.types.written(self.holder.inside(), ty);
             quote! {
                 #[doc = " The fields that the schema doesn't list."]
-                pub extra: BTreeMap<String, #value>,
+                pub #name: BTreeMap<String, #value>,
             }
         });
         let has_required = self.members.iter().any(|member| member.field.required);
-        let (default, constructor) = if has_required {
-            (quote!(), self.constructor())
-        } else {
-            let constructor = quote! { pub fn new() -> Self { Self::default() } };
-            (quote!(Default,), constructor)
-        };
+        let default = (!has_required).then(|| quote!(Default,));
+        let constructor = self.constructor();
         let setters = self
             .members
             .iter()
@@ -124,9 +139,20 @@ impl<'a> Struct<'a> {
         }
     }
 
-    fn field(&self, Member { field, name, .. }: &Member) -> TokenStream {
+    /// A locked field keeps the name `extra` from before its object took other keys.
+    fn extra_name(&self) -> Ident {
+        let is_taken = self.members.iter().any(|member| member.name == "extra");
+        identifier(if is_taken { "extra_" } else { "extra" })
+    }
+
+    fn field(
+        &self,
+        Member {
+            field, site, name, ..
+        }: &Member,
+    ) -> TokenStream {
         let docs = docs::attributes(&field.notes.text(docs::value));
-        let held = |ty| self.types.held(self.id, ty);
+        let held = |ty| self.types.held(*site, ty);
         let ty = if field.required {
             held(field.ty)
         } else if let Some(inner) = self.without_null(field) {
@@ -140,48 +166,74 @@ impl<'a> Struct<'a> {
     }
 
     fn constructor(&self) -> TokenStream {
-        let mut parameters = Vec::new();
+        let positions: HashMap<&str, usize> =
+            self.order.iter().map(|key| &**key).zip(0..).collect();
+        let mut parameters = vec![None; self.order.len()];
         let mut values = Vec::new();
-        for Member { field, name, .. } in &self.members {
-            values.push(if field.required {
-                let (ty, conversion) = self.parameter(name, field.ty);
-                parameters.push(quote!(#name: #ty));
-                conversion.map_or_else(|| quote!(#name), |value| quote!(#name: #value))
-            } else if self.without_null(field).is_some() {
-                quote!(#name: Maybe::Absent)
-            } else {
-                quote!(#name: None)
-            });
+        for member in &self.members {
+            let name = &member.name;
+            values.push(
+                if let Some(&position) = positions.get(&*member.field.name) {
+                    let (ty, value) = self.assignment(member);
+                    parameters[position] = Some(quote!(#name: #ty));
+                    value.map_or_else(|| quote!(#name), |value| quote!(#name: #value))
+                } else if self.without_null(member.field).is_some() {
+                    quote!(#name: Maybe::Absent)
+                } else {
+                    quote!(#name: None)
+                },
+            );
+        }
+        while parameters.pop_if(|last| last.is_none()).is_some() {}
+        if parameters.is_empty() {
+            return quote! { pub fn new() -> Self { Self::default() } };
         }
         if self.extras.is_some() {
-            values.push(quote!(extra: BTreeMap::new()));
+            let name = self.extra_name();
+            values.push(quote!(#name: BTreeMap::new()));
         }
-        quote!(pub fn new(#(#parameters),*) -> Self { Self { #(#values,)* _private: () } })
+        let note = parameters.iter().any(Option::is_none).then(|| {
+            quote!(#[doc = " `()` holds the position of a field that has gone. See the names file."])
+        });
+        let parameters = parameters
+            .into_iter()
+            .map(|one| one.unwrap_or(quote!(_: ())));
+        quote!(#note pub fn new(#(#parameters),*) -> Self { Self { #(#values,)* _private: () } })
     }
 
-    fn setter(&self, Member { field, words, name }: &Member) -> TokenStream {
-        let method = format_ident!("with_{words}");
-        let inner = self.without_null(field);
-        let (ty, conversion) = self.parameter(name, inner.unwrap_or(field.ty));
-        let value = conversion.unwrap_or_else(|| quote!(#name));
-        let set = if inner.is_some() {
-            quote!(Maybe::Set)
-        } else {
-            quote!(Some)
-        };
+    fn setter(&self, member: &Member) -> TokenStream {
+        let name = &member.name;
+        let method = format_ident!("with_{}", member.words);
+        let (ty, value) = self.assignment(member);
         quote! {
             #[must_use]
             pub fn #method(mut self, #name: #ty) -> Self {
-                self.#name = #set(#value);
+                self.#name = #value;
                 self
             }
         }
     }
 
-    /// The type of a parameter that gives a field its value, and the conversion if it needs one.
-    fn parameter(&self, name: &Ident, id: TypeId) -> (TokenStream, Option<TokenStream>) {
-        let ty = self.types.written(id);
-        let is_boxed = |id| self.types.is_boxed(self.id, id);
+    /// The type of a parameter that sets a field, and the field's value unless that is the parameter.
+    fn assignment(&self, member: &Member) -> (TokenStream, Option<TokenStream>) {
+        let Member { field, name, .. } = member;
+        if field.required {
+            return self.parameter(member, field.ty);
+        }
+        let (ty, set) = match self.without_null(field) {
+            Some(inner) => (inner, quote!(Maybe::Set)),
+            None => (field.ty, quote!(Some)),
+        };
+        let (ty, conversion) = self.parameter(member, ty);
+        let value = conversion.unwrap_or_else(|| quote!(#name));
+        (ty, Some(quote!(#set(#value))))
+    }
+
+    /// The type of a parameter that gives a value of a type, and the conversion if it needs one.
+    fn parameter(&self, member: &Member, id: TypeId) -> (TokenStream, Option<TokenStream>) {
+        let name = &member.name;
+        let ty = self.types.written(member.site, id);
+        let is_boxed = |id| self.types.is_boxed(self.holder, id);
         match self.types.model[id] {
             Type::Union(_) if is_boxed(id) => {
                 (quote!(impl Into<#ty>), Some(quote!(Box::new(#name.into()))))
@@ -192,7 +244,7 @@ impl<'a> Struct<'a> {
                 (quote!(impl Into<#ty>), Some(quote!(#name.into())))
             }
             Type::List(element @ (TypeId::INTEGER | TypeId::NUMBER | TypeId::STRING)) => {
-                let element = self.types.written(element);
+                let element = self.types.defined(element);
                 let conversion = quote!(#name.into_iter().map(Into::into).collect());
                 (
                     quote!(impl IntoIterator<Item = impl Into<#element>>),
@@ -206,7 +258,8 @@ impl<'a> Struct<'a> {
     /// The body of `serialize`.
     fn write(&self) -> TokenStream {
         let implied = self
-            .implied()
+            .implied
+            .iter()
             .map(|(key, value)| quote!(fields.required(#key, &#value)?;));
         let members = self.members.iter().map(|Member { field, name, .. }| {
             let presence = self.presence(field);
@@ -215,7 +268,8 @@ impl<'a> Struct<'a> {
         });
         let mut steps: TokenStream = implied.chain(members).collect();
         if self.extras.is_some() {
-            steps.extend(quote!(fields.extra(&self.extra)?;));
+            let name = self.extra_name();
+            steps.extend(quote!(fields.extra(&self.#name)?;));
         }
         if steps.is_empty() {
             return quote!(FieldWriter::new(serializer)?.finish());
@@ -230,7 +284,8 @@ impl<'a> Struct<'a> {
     /// The body of `deserialize`.
     fn read(&self) -> TokenStream {
         let implied: Vec<_> = self
-            .implied()
+            .implied
+            .iter()
             .map(|(key, value)| quote!(fields.constant(#key, #value)?;))
             .collect();
         let reads_nothing = implied.is_empty() && self.members.is_empty();
@@ -249,8 +304,9 @@ impl<'a> Struct<'a> {
             let key = &field.name;
             quote!(#name: fields.#presence(#key)?)
         });
+        let extra = self.extra_name();
         let rest = match self.extras {
-            Some(_) => quote!(extra: fields.extra()?, _private: ()),
+            Some(_) => quote!(#extra: fields.extra()?, _private: ()),
             None => quote!(_private: fields.no_extra()?),
         };
         quote! {
@@ -258,15 +314,6 @@ impl<'a> Struct<'a> {
             #(#implied)*
             Ok(Self { #(#members,)* #rest })
         }
-    }
-
-    /// The key and the literal of each field that goes without saying.
-    fn implied(&self) -> impl Iterator<Item = (&str, TokenStream)> {
-        let literal = |field| self.types.implied(self.id, field).map(enums::literal);
-        self.object
-            .fields
-            .iter()
-            .filter_map(move |field| Some((field.name.as_str(), literal(field)?)))
     }
 
     /// The method of the runtime's reader and writer that handles a field.

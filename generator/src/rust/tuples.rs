@@ -8,13 +8,15 @@ use syn::Index;
 use super::source;
 use super::types::RustTypes;
 use crate::model::{Tuple, TypeId};
+use crate::type_names::Holder;
 
 pub fn definition(types: &RustTypes, id: TypeId, tuple: &Tuple) -> TokenStream {
+    let site = Holder::Type(id).inside();
     let mut fields = Vec::new();
     let mut reads = Vec::new();
     let mut writes = Vec::new();
     for (position, item) in tuple.items.iter().enumerate() {
-        let ty = types.held(Some(id), *item);
+        let ty = types.held(site, *item);
         let index = Index::from(position);
         if position < tuple.required {
             fields.push(ty);
@@ -27,7 +29,7 @@ pub fn definition(types: &RustTypes, id: TypeId, tuple: &Tuple) -> TokenStream {
         }
     }
     if let Some(rest) = tuple.rest {
-        let ty = types.written(rest);
+        let ty = types.written(site, rest);
         let index = Index::from(tuple.items.len());
         fields.push(quote!(Vec<#ty>));
         reads.push(quote!(rest));
@@ -35,7 +37,7 @@ pub fn definition(types: &RustTypes, id: TypeId, tuple: &Tuple) -> TokenStream {
     }
 
     let docs = types.docs(id);
-    let name = types.written(id);
+    let name = types.defined(id);
     let least = Index::from(tuple.required);
     let length = Index::from(tuple.items.len());
     let most = if tuple.rest.is_some() {

@@ -1,16 +1,20 @@
 //! Which types get a name in Rust, and how each is written where it is used.
 
-use foldhash::{HashMap, HashSet};
-use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, quote};
-use serde_json::Value;
-use syn::ext::IdentExt;
+use std::borrow::Cow;
 
-use super::identifiers::{identifier, member, member_words, type_name, type_scope};
+use foldhash::{HashMap, HashSet};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+
+use super::binding::Binding;
+use super::identifiers::{RULES, identifier, type_name, type_scope};
+use super::members::{is_written, written_fields};
+use super::parting::{Parted, locked_members};
 use super::{boxes, docs};
-use crate::catalog::{ResultKind, Tool};
-use crate::model::{Field, Model, Object, Tuple, Type, TypeId, components, is_cyclic, reachable};
-use crate::names::Scope;
+use crate::catalog::Catalog;
+use crate::lock::{Lock, PlaceNames};
+use crate::model::{Model, Tuple, Type, TypeId, components, is_cyclic, reachable};
+use crate::type_names::{Holder, Link, LockedTools, NamedGraph, Site, TypeNames, locked_visits};
 
 /// How many types one expression may mention before it gets a name. This bounds the recursion that
 /// writes it, and stops shared tuples from doubling at each level.
@@ -19,129 +23,58 @@ const INLINE_LIMIT: usize = 16;
 /// The standard traits stop at tuples of this length.
 const LONGEST_PLAIN_TUPLE: usize = 12;
 
-/// The client's own methods, and those of its traits that a tool's would hide or be hidden by.
-const CLIENT_METHODS: [&str; 7] = [
-    "clone",
-    "clone_from",
-    "from",
-    "from_env",
-    "into",
-    "new",
-    "try_into",
-];
-
 /// The Rust types of a whole catalog.
 pub struct RustTypes<'a> {
-    pub model: &'a Model,
+    pub model: Cow<'a, Model>,
     pub bindings: Vec<Binding<'a>>,
-    names: HashMap<TypeId, Ident>,
+    pub locked: LockedTools,
+    pub names: TypeNames,
+    /// What the lock says of each type's members.
+    locked_members: HashMap<TypeId, PlaceNames>,
+    unlocked: PlaceNames,
     /// Each holder and a type that it keeps in a `Box`.
     boxes: HashSet<(TypeId, TypeId)>,
 }
 
-/// A tool with its Rust names.
-pub struct Binding<'a> {
-    pub tool: &'a Tool,
-    pub method: Ident,
-    pub arguments: Ident,
-}
-
-impl<'a> Binding<'a> {
-    fn all(tools: &'a [Tool], scope: &mut Scope) -> Vec<Self> {
-        let words = member_words(tools.iter().map(Tool::name));
-        let wanted: Vec<_> = words
-            .iter()
-            .map(|words| (words.as_str(), type_name(words) + "Args"))
-            .collect();
-        let argument_types = scope.identifiers(&wanted, "");
-        let mut bindings = Vec::with_capacity(tools.len());
-        for (index, tool) in tools.iter().enumerate() {
-            bindings.push(Self {
-                tool,
-                method: member(&words[index], &CLIENT_METHODS),
-                arguments: identifier(&argument_types[index]),
-            });
-        }
-        bindings
-    }
-
-    /// The type of its result, or `None` for text.
-    pub fn result(&self) -> Option<TypeId> {
-        match self.tool.result() {
-            _ if self.tool.result_kind() == ResultKind::Text => None,
-            Some(TypeId::STRING) => None,
-            Some(TypeId::NEVER) | None => Some(TypeId::ANY),
-            declared => declared,
-        }
-    }
-
-    /// A rustdoc link to the client's method.
-    pub fn link(&self) -> String {
-        format!("[`Client::{}`]", self.method.unraw())
-    }
-
-    /// The types of its arguments and its result.
-    pub fn roots(&self) -> Vec<TypeId> {
-        let mut roots = self.tool.arguments().children();
-        roots.extend(self.result());
-        roots
-    }
-}
-
 impl<'a> RustTypes<'a> {
-    pub fn new(model: &'a Model, tools: &'a [Tool]) -> Self {
+    pub fn new(catalog: &'a Catalog, lock: &Lock) -> Self {
+        let locked = LockedTools::new(catalog.tools(), lock, &RULES);
         let mut scope = type_scope();
-        let bindings = Binding::all(tools, &mut scope);
-        let roots: Vec<TypeId> = bindings.iter().flat_map(Binding::roots).collect();
-        let mut types = Self {
+        scope.reserve(&locked.types);
+        let mut bindings = Binding::all(catalog.tools(), &locked, &mut scope);
+        let model = part_where_needed(catalog.model(), &mut bindings, &locked);
+
+        let graph = graph(&model, &bindings);
+        let visits = locked_visits(&graph, &locked.tools);
+        let mut members = HashMap::default();
+        for (visit, names) in visits.iter().zip(locked_members(&visits)) {
+            if let Some(names) = names {
+                members
+                    .entry(visit.ty)
+                    .or_insert_with(|| names.into_owned());
+            }
+        }
+        Self {
+            names: TypeNames::allocate(&graph, &visits, &mut scope, type_name, "Unnamed"),
+            boxes: boxes::find(&model, &used(&model, &bindings)),
+            locked_members: members,
+            unlocked: PlaceNames::default(),
             model,
             bindings,
-            names: HashMap::default(),
-            boxes: HashSet::default(),
-        };
-        let mut used = reachable(roots, |id| types.parts(id));
-        types.boxes = boxes::find(model, &used);
-
-        let needs_name = needs_name(model, &used);
-        used.retain(|id| needs_name.contains(id));
-        for (id, name) in model.allocate_names(&used, &mut scope, type_name, "Unnamed") {
-            types.names.insert(id, identifier(&name));
+            locked,
         }
-        types
+    }
+
+    pub fn graph(&self) -> NamedGraph<'_> {
+        graph(&self.model, &self.bindings)
     }
 
     pub fn is_named(&self, id: TypeId) -> bool {
-        self.names.contains_key(&id)
+        self.names.definition(id).is_some()
     }
 
-    /// The value of a field that goes without saying, such as a union's tag, and so is no field of
-    /// its struct.
-    ///
-    /// A tool's own parameter stays: it is likely to get more values, and the constructor would
-    /// have to change.
-    pub fn implied(&self, holder: Option<TypeId>, field: &Field) -> Option<&'a Value> {
-        if holder.is_none() || !field.required {
-            return None;
-        }
-        self.model.constant(field.ty)
-    }
-
-    /// The fields of a struct: not the implied ones, nor those that can only be left out.
-    pub fn fields<'o>(&self, holder: Option<TypeId>, object: &'o Object) -> Vec<&'o Field> {
-        let is_kept = |field: &&Field| {
-            self.implied(holder, field).is_none() && (field.required || field.ty != TypeId::NEVER)
-        };
-        object.fields.iter().filter(is_kept).collect()
-    }
-
-    /// The types that a type's definition mentions.
-    pub fn parts(&self, id: TypeId) -> Vec<TypeId> {
-        let Some(object) = self.model.object(id) else {
-            return self.model[id].children();
-        };
-        let fields = self.fields(Some(id), object);
-        let field_types = fields.iter().map(|field| field.ty);
-        field_types.chain(object.extras_type()).collect()
+    pub fn locked_members(&self, id: TypeId) -> &PlaceNames {
+        self.locked_members.get(&id).unwrap_or(&self.unlocked)
     }
 
     pub fn docs(&self, id: TypeId) -> TokenStream {
@@ -150,25 +83,40 @@ impl<'a> RustTypes<'a> {
 
     /// What a tool's method returns.
     pub fn result(&self, binding: &Binding) -> TokenStream {
+        let site = Holder::Result(binding.index).inside();
         binding
-            .result()
-            .map_or_else(|| quote!(Text), |id| self.written(id))
+            .result
+            .map_or_else(|| quote!(Text), |id| self.written(site, id))
+    }
+
+    /// A type with no alias in it, so that one type has one spelling.
+    pub fn defined(&self, id: TypeId) -> TokenStream {
+        match self.names.definition(id) {
+            Some(name) => identifier(name).into_token_stream(),
+            // A type with no name holds no use of its own.
+            None => self.spelt_out(Holder::Type(id).inside(), id),
+        }
     }
 
     /// A type as it is written where it is used.
-    pub fn written(&self, id: TypeId) -> TokenStream {
-        self.names
-            .get(&id)
-            .map_or_else(|| self.spelt_out(id), Ident::to_token_stream)
+    pub fn written(&self, site: Site, id: TypeId) -> TokenStream {
+        match self.names.at(site, id) {
+            Some(name) => identifier(name).into_token_stream(),
+            None => self.spelt_out(site, id),
+        }
     }
 
-    /// A type as it is written inside `holder`, which is `None` for a tool's arguments.
-    pub fn held(&self, holder: Option<TypeId>, id: TypeId) -> TokenStream {
+    /// A type as its site's holder stores it.
+    pub fn held(&self, site: Site, id: TypeId) -> TokenStream {
+        self.stored_in(site.holder, site, id)
+    }
+
+    fn stored_in(&self, holder: Holder, site: Site, id: TypeId) -> TokenStream {
         if let Type::Nullable(inner) = self.model[id] {
-            let inner = self.held(holder, inner);
+            let inner = self.stored_in(holder, site, inner);
             return quote!(Option<#inner>);
         }
-        let written = self.written(id);
+        let written = self.written(site, id);
         if self.is_boxed(holder, id) {
             quote!(Box<#written>)
         } else {
@@ -176,12 +124,12 @@ impl<'a> RustTypes<'a> {
         }
     }
 
-    pub fn is_boxed(&self, holder: Option<TypeId>, id: TypeId) -> bool {
-        holder.is_some_and(|holder| self.boxes.contains(&(holder, id)))
+    pub fn is_boxed(&self, holder: Holder, id: TypeId) -> bool {
+        matches!(holder, Holder::Type(holder) if self.boxes.contains(&(holder, id)))
     }
 
     /// A type that needs no definition, without any name that it was given.
-    pub fn spelt_out(&self, id: TypeId) -> TokenStream {
+    pub fn spelt_out(&self, site: Site, id: TypeId) -> TokenStream {
         match &self.model[id] {
             Type::Never => quote!(Never),
             Type::Null => quote!(()),
@@ -189,23 +137,78 @@ impl<'a> RustTypes<'a> {
             Type::Integer => quote!(Integer),
             Type::Number => quote!(Number),
             Type::String => quote!(String),
-            Type::Nullable(_) => self.held(None, id),
+            Type::Nullable(inner) => {
+                let inner = self.written(site, *inner);
+                quote!(Option<#inner>)
+            }
             Type::List(element) => {
-                let element = self.written(*element);
+                let element = self.written(site, *element);
                 quote!(Vec<#element>)
             }
             Type::Map(value) => {
-                let value = self.written(*value);
+                let value = self.written(site, *value);
                 quote!(BTreeMap<String, #value>)
             }
             Type::Tuple(tuple) => {
-                let items = tuple.items.iter().map(|item| self.held(Some(id), *item));
+                let items = tuple.items.iter();
+                let items = items.map(|item| self.stored_in(Holder::Type(id), site, *item));
                 quote!((#(#items,)*))
             }
             // The last three always have a name.
             Type::Any | Type::Object(_) | Type::Enum(_) | Type::Union(_) => quote!(Value),
         }
     }
+}
+
+/// The types that a type's definition mentions.
+pub fn parts(model: &Model, id: TypeId) -> Vec<TypeId> {
+    let Some(object) = model.object(id) else {
+        return model[id].children();
+    };
+    let fields = written_fields(model, object);
+    let field_types = fields.iter().map(|field| field.ty);
+    field_types.chain(object.extras_type()).collect()
+}
+
+/// The types that the tools lead to, nearest first.
+fn used(model: &Model, bindings: &[Binding]) -> Vec<TypeId> {
+    let roots = bindings.iter().flat_map(Binding::root_types);
+    reachable(roots, |id| parts(model, id))
+}
+
+fn graph<'a>(model: &'a Model, bindings: &'a [Binding]) -> NamedGraph<'a> {
+    let mut named = used(model, bindings);
+    let needs_name = needs_name(model, &named);
+    named.retain(|id| needs_name.contains(id));
+    let tools = bindings.iter().map(Binding::roots).collect();
+    NamedGraph::new(model, tools, named, |model, field| {
+        field.is_none_or(|field| is_written(model, field))
+    })
+}
+
+/// The model with copies of the types that the lock keeps apart. The bindings are led to them.
+fn part_where_needed<'a>(
+    model: &'a Model,
+    bindings: &mut [Binding],
+    locked: &LockedTools,
+) -> Cow<'a, Model> {
+    if locked.tools.iter().all(|names| names.is_empty()) {
+        return Cow::Borrowed(model);
+    }
+    let before = bindings.to_vec();
+    let visits = locked_visits(&graph(model, &before), &locked.tools);
+    let Some(mut parted) = Parted::new(model, &visits) else {
+        return Cow::Borrowed(model);
+    };
+    for binding in bindings {
+        for relink in parted.roots.remove(&binding.index).unwrap_or_default() {
+            match (relink, &mut binding.result) {
+                ((Link::Result, _, copy), Some(result)) => parted.replace(result, copy),
+                _ => parted.relink_object(binding.parameters.to_mut(), relink),
+            }
+        }
+    }
+    Cow::Owned(parted.model)
 }
 
 /// The types that need a definition, and the lists, maps and tuples that hold themselves or are

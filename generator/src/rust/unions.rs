@@ -9,9 +9,12 @@ use foldhash::HashSet;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
+use super::identifiers::identifier;
+use super::members::{MemberNames, tag_key, tag_value};
+use super::source;
 use super::types::RustTypes;
-use super::{identifiers, source};
-use crate::model::{Model, Type, TypeId, branch_labels};
+use crate::model::{Model, Type, TypeId};
+use crate::type_names::Holder;
 
 /// How many of an object's keys are compared, which keeps the output linear where it is in many
 /// unions.
@@ -26,14 +29,14 @@ struct Branch<'a> {
 }
 
 pub fn definition(types: &RustTypes, id: TypeId, members: &[TypeId]) -> TokenStream {
-    let branches = branches(types, members);
+    let branches = branches(types, id, members);
     let docs = types.docs(id);
-    let name = types.written(id);
+    let name = types.defined(id);
     let variants = branches.iter().map(|branch| &branch.variant);
     let held = branches
         .iter()
-        .map(|branch| types.held(Some(id), branch.ty));
-    let deserialize = source::deserialize(&name, read(types.model, &branches));
+        .map(|branch| types.held(Holder::Type(id).inside(), branch.ty));
+    let deserialize = source::deserialize(&name, read(&types.model, &branches));
     let conversions = branches
         .iter()
         .map(|branch| conversions(types, id, branch.ty, &branch.variant));
@@ -47,39 +50,27 @@ pub fn definition(types: &RustTypes, id: TypeId, members: &[TypeId]) -> TokenStr
     }
 }
 
-/// A branch for each member that is a Rust type of its own.
-fn branches<'a>(types: &RustTypes<'a>, members: &[TypeId]) -> Vec<Branch<'a>> {
-    let model = types.model;
+/// Each member that is a Rust type of its own, with its variant.
+pub fn variants(types: &RustTypes, id: TypeId, members: &[TypeId]) -> Vec<(TypeId, String)> {
     let mut seen = HashSet::default();
     let mut members = members.to_vec();
-    members.retain(|member| seen.insert(types.written(*member).to_string()));
+    members.retain(|member| seen.insert(types.defined(*member).to_string()));
+    let names = MemberNames::of_members(&types.model, &members, types.locked_members(id));
+    members.into_iter().zip(names.names).collect()
+}
 
-    let objects = model.objects_among(&members);
-    let tag_key = if objects.len() > 1 {
-        model.tag(&objects)
-    } else {
-        None
-    };
-    let tag = |member: TypeId| {
-        let key = tag_key?;
-        let field = model.object(member)?.field(key)?;
-        Some((key, model.constant(field.ty)?.as_str()?))
-    };
-    let mut labels = branch_labels(model, &members);
-    for (&member, label) in members.iter().zip(&mut labels) {
-        if let Some((_, value)) = tag(member) {
-            *label = value.to_owned();
-        } else if objects == [member] && label.starts_with("by ") {
-            *label = "object".to_owned();
-        }
-    }
-    let variants = identifiers::variants(labels.iter().map(String::as_str));
-    let branch = |(ty, variant)| Branch {
+fn branches<'a>(types: &'a RustTypes, id: TypeId, members: &[TypeId]) -> Vec<Branch<'a>> {
+    let model = &*types.model;
+    let tag_key = tag_key(model, members);
+    let branch = |(ty, variant): (TypeId, String)| Branch {
         ty,
-        variant,
-        tag: tag(ty),
+        variant: identifier(&variant),
+        tag: tag_key.and_then(|key| Some((key, tag_value(model, ty, key)?))),
     };
-    members.into_iter().zip(variants).map(branch).collect()
+    variants(types, id, members)
+        .into_iter()
+        .map(branch)
+        .collect()
 }
 
 /// The body of `deserialize`.
@@ -120,7 +111,7 @@ fn precedence(ty: &Type) -> (u8, Reverse<usize>) {
 
 /// `From` a member, and from the primitive that a literal of it would be.
 fn conversions(types: &RustTypes, id: TypeId, member: TypeId, variant: &Ident) -> TokenStream {
-    let name = types.written(id);
+    let name = types.defined(id);
     let from = |source: TokenStream, value: TokenStream| {
         quote! {
             impl From<#source> for #name {
@@ -130,12 +121,12 @@ fn conversions(types: &RustTypes, id: TypeId, member: TypeId, variant: &Ident) -
             }
         }
     };
-    let value = if types.is_boxed(Some(id), member) {
+    let value = if types.is_boxed(Holder::Type(id), member) {
         quote!(Box::new(value))
     } else {
         quote!(value)
     };
-    let exact = from(types.written(member), value);
+    let exact = from(types.defined(member), value);
     let literal = match member {
         TypeId::STRING => Some(quote!(&str)),
         TypeId::INTEGER => Some(quote!(i64)),

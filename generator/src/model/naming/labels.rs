@@ -35,7 +35,8 @@ pub fn branch_labels(model: &Model, members: &[TypeId]) -> Vec<String> {
     labels
 }
 
-fn kind(ty: &Type) -> &'static str {
+/// The word for a member that nothing else sets apart.
+pub fn kind(ty: &Type) -> &'static str {
     match ty {
         Type::Boolean => "boolean",
         Type::Integer => "integer",

@@ -1,12 +1,12 @@
 //! Offers each type the names that a person might give it, as plain words.
 
 mod labels;
-mod phrases;
+pub mod phrases;
 mod routes;
 
 use foldhash::{HashMap, HashSet};
 
-pub use self::labels::branch_labels;
+pub use self::labels::{branch_labels, kind};
 use self::phrases::{common_ending, is_vague, join, phrase};
 use self::routes::{Route, find_routes};
 pub use self::routes::{RouteSet, ToolTypes};

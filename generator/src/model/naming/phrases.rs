@@ -1,6 +1,6 @@
 //! Phrases: lower-case words with a space between, from which each back end spells a name.
 
-use crate::names::{snake_case, spell_symbols};
+use crate::names::{singular, snake_case, spell_symbols};
 
 /// How much of a text goes into a phrase.
 const MAX_CHARS: usize = 64;
@@ -68,6 +68,16 @@ pub fn join(first: &str, second: &str) -> String {
     let overlap = (1..=second.len()).rfind(|&count| words.ends_with(&second[..count]));
     words.extend(&second[overlap.unwrap_or(0)..]);
     words.join(" ")
+}
+
+/// The key for one element of what is under `key`. `noun` stands in where that has no singular.
+pub fn element_key(key: &str, noun: &str) -> String {
+    match singular(key) {
+        // `result` alone is the whole result.
+        Some(one) if one == "result" => format!("{one} {noun}"),
+        Some(one) => one,
+        None => last_words(&join(key, noun)),
+    }
 }
 
 /// The words that all the phrases end with.

@@ -5,11 +5,10 @@ use std::collections::VecDeque;
 use foldhash::HashSet;
 
 use super::labels::branch_labels;
-use super::phrases::{is_vague, join, last_words, phrase};
+use super::phrases::{element_key, is_vague, join, last_words, phrase};
 use crate::definition::Part;
 use crate::model::type_graph::Model;
 use crate::model::types::{Object, Type, TypeId, Union};
-use crate::names::singular;
 
 /// How many of the routes to a list, a map or a nullable are followed on to what it holds.
 const WRAPPER_ROUTES: usize = 4;
@@ -155,16 +154,6 @@ fn next_steps<'a>(model: &'a Model, id: TypeId, route: &Route<'a>, tool: &str) -
         }
         Type::Union(union) => member_steps(model, union, route, &key),
         _ => Vec::new(),
-    }
-}
-
-/// The key for one element of what is under `key`. `noun` stands in where that has no singular.
-fn element_key(key: &str, noun: &str) -> String {
-    match singular(key) {
-        // `result` alone is the whole result.
-        Some(one) if one == "result" => format!("{one} {noun}"),
-        Some(one) => one,
-        None => last_words(&join(key, noun)),
     }
 }
 

@@ -118,7 +118,13 @@ fn write_function(
     observed: &mut NotationWriter,
 ) -> String {
     let mut parameters = Vec::new();
-    for (field, name) in function.fields() {
+    // Where a lock keeps required parameters from their positions, a model must know.
+    let mut by_keyword = function.fields().skip(function.positional);
+    let needs_star = by_keyword.any(|(field, _)| field.required);
+    for (position, (field, name)) in function.fields().enumerate() {
+        if needs_star && position == function.positional {
+            parameters.push("*".to_owned());
+        }
         let is_described = listed.has(name, &field.notes.description);
         parameters.push(declared.parameter(field, name, is_described));
     }

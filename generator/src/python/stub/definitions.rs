@@ -10,6 +10,7 @@ use crate::python::docstring::{Docstring, WIDTH};
 use crate::python::identifiers::is_identifier;
 use crate::python::literal;
 use crate::python::types::TypeTable;
+use crate::type_names::{Alias, Holder};
 
 #[derive(Serialize)]
 pub struct TypeSource<'a> {
@@ -39,14 +40,24 @@ struct KeySource {
     docstring: String,
 }
 
-/// Defines the types in `references` and those that they lead to, sorted by name.
+/// A second name for a type.
+#[derive(Serialize)]
+pub struct AliasSource<'a> {
+    pub name: &'a str,
+    value: String,
+    pub is_hidden: bool,
+}
+
+/// Defines the types in `references` and those that they lead to, and their aliases in a stub with
+/// these tools. Both are sorted by name.
 ///
-/// What the definitions refer to is added to `references`. `remark` ends each one's docstring.
+/// What they refer to is added to `references`. `remark` ends each definition's docstring.
 pub fn define_all<'a>(
     table: &'a TypeTable,
+    tools: &[usize],
     references: &mut References,
     remark: &str,
-) -> Vec<TypeSource<'a>> {
+) -> (Vec<TypeSource<'a>>, Vec<AliasSource<'a>>) {
     let mut definer = Definer {
         table,
         references,
@@ -60,12 +71,14 @@ pub fn define_all<'a>(
         {
             sources.push(match table.model.object(id) {
                 Some(object) => definer.typed_dict(name, id, object),
-                None => definer.alias(name, id),
+                None => definer.type_alias(name, id),
             });
         }
     }
     sources.sort_by_key(|source| source.name);
-    sources
+    let aliases = table.names.aliases(tools, &Vec::from_iter(defined));
+    let aliases = aliases.into_iter().map(|alias| definer.second_name(alias));
+    (sources, aliases.collect())
 }
 
 struct Definer<'a> {
@@ -87,11 +100,12 @@ impl Definer<'_> {
         let mut annotations = Vec::new();
         self.references.fixed_names.push("TypedDict");
         for field in fields {
-            let annotation = Annotation::of(self.table, field.ty);
+            let annotation =
+                Annotation::of(self.table, Holder::Type(id).field(&field.name), field.ty);
             self.references.extend(&annotation.references);
             annotations.push(annotation);
         }
-        let is_class = self.fits_class(object, &annotations);
+        let is_class = self.fits_class(id, object, &annotations);
 
         let mut keys = Vec::new();
         for (field, annotation) in fields.iter().zip(annotations) {
@@ -141,19 +155,37 @@ impl Definer<'_> {
 
     /// Whether a class can have these keys. One called `list` would hide the builtin from the
     /// others.
-    fn fits_class(&self, object: &Object, annotations: &[Annotation]) -> bool {
+    fn fits_class(&self, id: TypeId, object: &Object, annotations: &[Annotation]) -> bool {
         let mut used = HashSet::from_iter(["NotRequired"]);
-        for Annotation { references, .. } in annotations {
+        for (field, Annotation { references, .. }) in object.fields.iter().zip(annotations) {
+            let site = Holder::Type(id).field(&field.name);
             let types = references.types.iter();
-            used.extend(types.filter_map(|id| self.table.name(*id)));
+            used.extend(types.filter_map(|ty| self.table.names.at(site, *ty)));
             used.extend(references.fixed_names.iter().copied());
         }
         let mut keys = object.fields.iter().map(|field| field.name.as_str());
         keys.all(|key| is_class_key(key) && !used.contains(key))
     }
 
-    fn alias<'n>(&mut self, name: &'n str, id: TypeId) -> TypeSource<'n> {
-        let annotation = Annotation::of_alias(self.table, id);
+    fn second_name<'n>(&mut self, alias: Alias<'n>) -> AliasSource<'n> {
+        self.references.fixed_names.push("TypeAlias");
+        let value = match self.table.name(alias.ty) {
+            Some(name) => name.to_owned(),
+            None => {
+                let annotation = Annotation::of_definition(self.table, alias.ty);
+                self.references.extend(&annotation.references);
+                annotation.deferred()
+            }
+        };
+        AliasSource {
+            name: alias.name,
+            value,
+            is_hidden: alias.is_hidden,
+        }
+    }
+
+    fn type_alias<'n>(&mut self, name: &'n str, id: TypeId) -> TypeSource<'n> {
+        let annotation = Annotation::of_definition(self.table, id);
         self.references.fixed_names.push("TypeAlias");
         self.references.extend(&annotation.references);
         let mut docstring = self.docstring(id, 4);

@@ -10,6 +10,7 @@ use crate::python::function::{Function, Returns};
 use crate::python::identifiers::unique_parameter_name;
 use crate::python::literal;
 use crate::python::types::{PythonTypes, TypeTable};
+use crate::type_names::Holder;
 
 /// The client's function that carries a call.
 pub const CALL: &str = "_call";
@@ -73,32 +74,34 @@ impl<'a> FunctionSource<'a> {
     }
 }
 
-/// The required parameters, then the optional ones after a `*`, then any `**kwargs`.
+/// The positional parameters, then the others after a `*`, then any `**kwargs`.
 fn parameters(table: &TypeTable, function: &Function, references: &mut References) -> Vec<String> {
-    let mut annotate = |ty| {
-        let annotation = Annotation::of(table, ty);
+    let mut annotate = |key, ty| {
+        let annotation = Annotation::of(table, Holder::Arguments(function.index).field(key), ty);
         references.extend(&annotation.references);
         annotation.text()
     };
     let mut parameters = Vec::new();
-    let mut is_keyword_only = false;
-    for (field, name) in function.fields() {
-        if !field.required && !is_keyword_only {
-            is_keyword_only = true;
+    // Python lets no positional parameter without a default follow one that has a default.
+    let mut needs_default = false;
+    for (position, (field, name)) in function.fields().enumerate() {
+        if position == function.positional {
+            needs_default = false;
             parameters.push("*".to_owned());
         }
-        parameters.push(if field.required {
-            format!("{name}: {}", annotate(field.ty))
-        } else if table.model.admits_null(field.ty) {
-            format!("{name}: {} = _OMITTED", annotate(field.ty))
+        needs_default |= !field.required && position < function.positional;
+        parameters.push(if field.required && !needs_default {
+            format!("{name}: {}", annotate(&field.name, field.ty))
+        } else if field.required || table.model.admits_null(field.ty) {
+            format!("{name}: {} = _OMITTED", annotate(&field.name, field.ty))
         } else if field.ty == TypeId::NEVER {
             format!("{name}: None = None")
         } else {
-            format!("{name}: {} | None = None", annotate(field.ty))
+            format!("{name}: {} | None = None", annotate(&field.name, field.ty))
         });
     }
     if let Some((name, ty)) = function.extras() {
-        parameters.push(format!("**{name}: {}", annotate(ty)));
+        parameters.push(format!("**{name}: {}", annotate("", ty)));
     }
     parameters
 }
@@ -108,20 +111,21 @@ fn return_annotation(
     function: &Function,
     references: &mut StubReferences,
 ) -> String {
+    let site = Holder::Result(function.index).inside();
     match function.returns() {
         Returns::Text => "Text".to_owned(),
         Returns::Declared(ty) => {
-            let annotation = Annotation::of_result(&types.declared, ty);
+            let annotation = Annotation::of_result(&types.declared, site, ty);
             references.declared.extend(&annotation.references);
             annotation.text()
         }
         Returns::Observed(ty) => {
-            let annotation = Annotation::of_result(&types.observed, ty);
+            let annotation = Annotation::of_result(&types.observed, site, ty);
             references.observed.extend(&annotation.references);
             annotation.text()
         }
         Returns::ObservedText(ty) => {
-            let annotation = Annotation::of(&types.observed, ty);
+            let annotation = Annotation::of(&types.observed, site, ty);
             references.observed.extend(&annotation.references);
             format!("Text[{}]", annotation.text())
         }

@@ -7,7 +7,7 @@ mod layout;
 use protoagent_templates::stub::CLIENT;
 use serde::Serialize;
 
-use self::definitions::{TypeSource, define_all};
+use self::definitions::{AliasSource, TypeSource, define_all};
 use self::functions::{CALL, FunctionSource, StubReferences};
 use super::function::Function;
 use super::templates;
@@ -36,6 +36,9 @@ pub struct Stub<'a> {
     has_spellings: bool,
     has_outlines: bool,
     types: Vec<TypeSource<'a>>,
+    aliases: Vec<AliasSource<'a>>,
+    hidden_aliases: Vec<AliasSource<'a>>,
+    has_types: bool,
     /// Other names for `_call`, for functions with a parameter of that name.
     call_aliases: Vec<String>,
     client: &'static str,
@@ -48,6 +51,7 @@ pub struct Stub<'a> {
 impl<'a> Stub<'a> {
     pub fn new(types: &'a PythonTypes, functions: &[Function<'a>]) -> Self {
         let mut references = StubReferences::default();
+        let tools: Vec<_> = functions.iter().map(|function| function.index).collect();
         let functions: Vec<_> = functions
             .iter()
             .map(|function| FunctionSource::new(types, function, &mut references))
@@ -56,9 +60,12 @@ impl<'a> Stub<'a> {
             mut declared,
             mut observed,
         } = references;
-        let mut definitions = define_all(&types.declared, &mut declared, "");
+        let (mut definitions, mut aliases) = define_all(&types.declared, &tools, &mut declared, "");
         let remark = "Observed in earlier results.";
-        definitions.extend(define_all(&types.observed, &mut observed, remark));
+        let (observed_definitions, observed_aliases) =
+            define_all(&types.observed, &tools, &mut observed, remark);
+        definitions.extend(observed_definitions);
+        aliases.extend(observed_aliases);
 
         let is_used = |name: &&str| {
             CLIENT_IMPORTS.contains(name)
@@ -68,7 +75,10 @@ impl<'a> Stub<'a> {
         let calls = functions.iter().map(|function| function.call.clone());
         let mut exports: Vec<_> = functions.iter().map(|function| function.name).collect();
         exports.extend(definitions.iter().map(|definition| definition.name));
+        exports.extend(aliases.iter().map(|alias| alias.name));
         exports.extend(CLIENT_EXPORTS);
+        let has_types = !definitions.is_empty() || !aliases.is_empty();
+        let (hidden_aliases, aliases) = aliases.into_iter().partition(|alias| alias.is_hidden);
         Self {
             typing: TYPING.into_iter().filter(is_used).collect(),
             typing_extensions: TYPING_EXTENSIONS.into_iter().filter(is_used).collect(),
@@ -78,6 +88,9 @@ impl<'a> Stub<'a> {
             client: CLIENT,
             is_excerpt: false,
             types: definitions,
+            aliases,
+            hidden_aliases,
+            has_types,
             functions,
             exports,
         }
@@ -89,6 +102,8 @@ impl<'a> Stub<'a> {
 
     pub fn render_excerpt(mut self) -> String {
         self.is_excerpt = true;
+        self.hidden_aliases.clear();
+        self.has_types = !self.types.is_empty();
         self.render().trim_start().to_owned()
     }
 }

@@ -1,0 +1,37 @@
+//! Has a pulled selection keep the names that it has among all the tools.
+
+use std::sync::Arc;
+
+use super::views::Views;
+use crate::catalog::{Catalog, Tool};
+use crate::definition::Definition;
+use crate::lock::{Language, Pinned};
+use crate::python::PythonModule;
+
+/// The selected tools' definitions. If they would get other names without the tools that are left
+/// out, they carry the names that they have now.
+pub fn pinned_definitions(views: &Views, selected: &dyn Fn(&Tool) -> bool) -> Vec<Definition> {
+    let tools = views.python.catalog().tools();
+    let chosen = || tools.iter().enumerate().filter(|(_, tool)| selected(tool));
+    let mut definitions: Vec<_> = chosen().map(|(_, one)| one.definition().clone()).collect();
+    if definitions.len() == tools.len() {
+        return definitions;
+    }
+
+    let catalog = Catalog::new(definitions.clone()).expect("their names differ in the catalog");
+    let python = PythonModule::locked(Arc::new(catalog), views.lock);
+    let alone = Views::new(&python, views.lock);
+    let mut live = Language::ALL.map(|language| views.record(language, selected));
+    if live == Language::ALL.map(|language| alone.record(language, &|_| true)) {
+        return definitions;
+    }
+    let keys = &views.python.locked_tools().keys;
+    for (definition, (index, _)) in definitions.iter_mut().zip(chosen()) {
+        let [python, rust] = live.each_mut().map(|section| section.remove(&keys[index]));
+        definition.pinned = Pinned {
+            python: python.unwrap_or_default(),
+            rust: rust.unwrap_or_default(),
+        };
+    }
+    definitions
+}

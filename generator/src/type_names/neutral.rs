@@ -1,0 +1,202 @@
+//! Names that suit every tool that uses a type.
+
+use foldhash::{HashMap, HashSet};
+
+use super::graph::{Holder, NamedGraph};
+use super::uses::Use;
+use crate::json::unquoted;
+use crate::lists::distinct;
+use crate::model::phrases::{is_vague, join, last_words, phrase};
+use crate::model::{Model, Type, TypeId, branch_labels, components, kind};
+use crate::names::singular;
+
+/// The words that we put in a name, which are no tool's.
+const OWN_WORDS: &str = "by choice fields input item items literal map null or output type value \
+    with";
+
+/// What all the uses of a type have in common. Each phrase may be empty.
+#[derive(Clone, Default)]
+struct Common {
+    /// The one tool that leads to it, if there is just one.
+    tool: Option<usize>,
+    /// The words that are in the name of every such tool.
+    tools: String,
+    /// The words for what holds it.
+    owner: String,
+    /// The words for the type itself.
+    key: String,
+}
+
+impl Common {
+    fn narrow_tools(&mut self, other: &Self) {
+        if self.tool != other.tool {
+            self.tool = None;
+        }
+        self.tools = common_words(&self.tools, &other.tools);
+    }
+
+    fn narrow(&mut self, other: &Self) {
+        self.narrow_tools(other);
+        self.owner = common_words(&self.owner, &other.owner);
+        self.key = common_words(&self.key, &other.key);
+    }
+}
+
+fn common_words(one: &str, other: &str) -> String {
+    let is_in_other = |word: &&str| other.split(' ').any(|theirs| theirs == *word);
+    let words: Vec<_> = one.split(' ').filter(is_in_other).collect();
+    words.join(" ")
+}
+
+pub struct NeutralNames<'a> {
+    model: &'a Model,
+    common: HashMap<TypeId, Common>,
+}
+
+impl<'a> NeutralNames<'a> {
+    pub fn new(graph: &NamedGraph<'a>, uses: &[Use]) -> Self {
+        let mut names = Self {
+            model: graph.model,
+            common: HashMap::default(),
+        };
+        let mut held: HashMap<TypeId, Vec<&Use>> = HashMap::default();
+        for one in uses {
+            match one.site.holder {
+                Holder::Type(holder) => held.entry(holder).or_default().push(one),
+                Holder::Arguments(tool) | Holder::Result(tool) => {
+                    let common = Common {
+                        tool: Some(tool),
+                        tools: phrase(graph.tools[tool].tool),
+                        owner: String::new(),
+                        key: one.role.clone(),
+                    };
+                    names.add(one.ty, common);
+                }
+            }
+        }
+
+        // Holders come before what they hold, so that all is known of each before it is passed on.
+        let held_by = |id| held.get(&id).into_iter().flatten();
+        let links = |id| held_by(id).map(|one| one.ty).collect();
+        let roots = graph.named.iter().copied();
+        for component in components(graph.model.nodes.len(), roots, links)
+            .iter()
+            .rev()
+        {
+            names.share_tools(component);
+            for &holder in component {
+                for one in held_by(holder) {
+                    names.add(one.ty, names.passed_on(holder, one));
+                }
+            }
+        }
+        names
+    }
+
+    fn add(&mut self, id: TypeId, mut found: Common) {
+        if let Some(name) = &self.model.node(id).name {
+            found.key = phrase(name);
+        }
+        let known = self.common.entry(id);
+        known.and_modify(|all| all.narrow(&found)).or_insert(found);
+    }
+
+    /// A tool that leads to one type of a cycle leads to them all.
+    fn share_tools(&mut self, cycle: &[TypeId]) {
+        let mut entered = cycle.iter().filter_map(|id| self.common.get(id));
+        let mut all = entered.next().cloned().unwrap_or_default();
+        for other in entered {
+            all.narrow_tools(other);
+        }
+        for &id in cycle {
+            match self.common.get_mut(&id) {
+                Some(known) => known.narrow_tools(&all),
+                None => self.add(id, all.clone()),
+            }
+        }
+    }
+
+    fn passed_on(&self, holder: TypeId, one: &Use) -> Common {
+        let mut common = self.common[&holder].clone();
+        if self.model.object(holder).is_none() {
+            common.key = last_words(&join(&common.key, &one.role));
+            return common;
+        }
+        common.owner = if is_vague(&common.key) {
+            last_words(&join(&common.owner, &common.key))
+        } else {
+            common.key
+        };
+        common.key = one.role.clone();
+        common
+    }
+
+    /// Whether a name says nothing that holds for only some of the tools that use the type.
+    pub fn suits_all(&self, id: TypeId, name: &str) -> bool {
+        let common = &self.common[&id];
+        if common.tool.is_some() {
+            return true;
+        }
+        let mut allowed = [OWN_WORDS, &common.tools, &common.owner, &common.key].join(" ");
+        for field in self.model.object(id).iter().flat_map(|one| &one.fields) {
+            let tag = self.model.constant(field.ty).map(unquoted);
+            allowed.extend([" ", &phrase(&field.name), " "]);
+            allowed.push_str(&phrase(&tag.unwrap_or_default()));
+        }
+        let allowed: HashSet<&str> = words(&allowed).collect();
+        let singulars: HashSet<_> = allowed.iter().filter_map(|word| singular(word)).collect();
+        words(&phrase(name)).all(|word| allowed.contains(word) || singulars.contains(word))
+    }
+
+    /// Phrases that suit them all, from short to specific.
+    pub fn candidates(&self, id: TypeId) -> Vec<String> {
+        let Common {
+            tools, owner, key, ..
+        } = &self.common[&id];
+        let by_contents = join(&self.contents(id, key.is_empty()), key);
+        let mut phrases = Vec::new();
+        if !key.is_empty() {
+            if !owner.is_empty() {
+                phrases.push(join(owner, key));
+            }
+            // One word is most often a verb or a whole server.
+            if tools.contains(' ') {
+                phrases.push(join(tools, key));
+            }
+        }
+        phrases.push(by_contents.clone());
+        phrases.push(join(tools, &by_contents));
+        distinct(phrases)
+    }
+
+    /// A few words for what a type is made of. `stands_alone` asks for a whole name.
+    fn contents(&self, id: TypeId, stands_alone: bool) -> String {
+        let model = self.model;
+        let (parts, joint): (Vec<String>, _) = match &model[id] {
+            Type::Object(object) => {
+                let fields = object.fields.iter().take(2);
+                (fields.map(|field| phrase(&field.name)).collect(), " ")
+            }
+            Type::Enum(variants) => {
+                let values = variants.iter().take(2).map(|one| unquoted(&one.value));
+                (values.map(|value| phrase(&value)).collect(), " or ")
+            }
+            Type::Union(union) => {
+                let labels = branch_labels(model, &union.members).into_iter();
+                (distinct(labels.take(3)), " or ")
+            }
+            other => return kind(other).to_owned(),
+        };
+        let words = last_words(&parts.join(joint));
+        match model[id] {
+            Type::Object(_) if stands_alone => join(&words, "object"),
+            _ => words,
+        }
+    }
+}
+
+/// Digits are left out, since a name may have been numbered.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|c: char| !c.is_alphabetic());
+    words.filter(|word| !word.is_empty())
+}

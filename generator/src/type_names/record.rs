@@ -1,0 +1,93 @@
+//! Writes the names that types have into a tool's entries.
+
+use foldhash::HashSet;
+
+use super::allocate::TypeNames;
+use super::graph::{Link, NamedGraph};
+use super::locked::LockedTools;
+use super::member_steps::keys;
+use super::places::{Visit, walk};
+use super::shape::Shapes;
+use crate::lock::{PlaceNames, ToolNames};
+use crate::model::TypeId;
+
+/// The entries of each of `tools`, with what they lack added. Places that have gone stay, so that
+/// their names are given to nothing else.
+///
+/// `add_members` fills in what only the back end knows of a visit, which it is given with its
+/// holder's type.
+pub fn record(
+    graph: &NamedGraph,
+    names: &TypeNames,
+    locked: &LockedTools,
+    tools: &[usize],
+    mut add_members: impl FnMut(&Visit, Option<TypeId>, &mut PlaceNames),
+) -> Vec<ToolNames> {
+    let recorder = Recorder {
+        names,
+        aliased: names.aliased(),
+        owned: owned_names(graph, names),
+    };
+    let shapes = Shapes::new(graph.model);
+    let mut recorded = Vec::new();
+    for &tool in tools {
+        let mut places = locked.tools[tool].clone();
+        let visits = walk(graph, tool, &locked.tools[tool]);
+        for visit in &visits {
+            let mut entry = visit.names.cloned().unwrap_or_default();
+            recorder.name(visit, &mut entry);
+            add_members(visit, visit.parent.map(|at| visits[at].ty), &mut entry);
+            if entry.all_names().next().is_some() {
+                entry.shape = Some(shapes.of(visit.ty));
+            }
+            let needs_keys = entry.fields.is_empty() || matches!(visit.link, Link::Member);
+            if graph.model.object(visit.ty).is_some() && (needs_keys || !entry.keys.is_empty()) {
+                entry.keys = keys(graph.model, visit.ty);
+            }
+            if entry != PlaceNames::default() {
+                places.insert(visit.place.clone(), entry);
+            }
+        }
+        recorded.push(places);
+    }
+    recorded
+}
+
+/// Every name with the type that it stands for.
+fn owned_names<'a>(graph: &NamedGraph, names: &'a TypeNames) -> HashSet<(&'a str, TypeId)> {
+    let tools: Vec<usize> = (0..graph.tools.len()).collect();
+    let aliases = names.aliases(&tools, &graph.named).into_iter();
+    let mut owned: HashSet<_> = aliases.map(|alias| (alias.name, alias.ty)).collect();
+    for &id in &graph.named {
+        owned.extend(names.definition(id).map(|name| (name, id)));
+    }
+    owned
+}
+
+struct Recorder<'a> {
+    names: &'a TypeNames,
+    aliased: HashSet<TypeId>,
+    owned: HashSet<(&'a str, TypeId)>,
+}
+
+impl Recorder<'_> {
+    fn name(&self, visit: &Visit, entry: &mut PlaceNames) {
+        let is_lost = |name: &str| !self.owned.contains(&(name, visit.ty));
+        entry.name.take_if(|name| is_lost(name));
+        entry.shared.take_if(|name| is_lost(name));
+        entry.aliases.retain(|name| !is_lost(name));
+
+        let Some(shown) = self.names.at(visit.site, visit.ty) else {
+            return;
+        };
+        entry.name.get_or_insert_with(|| shown.to_owned());
+        if self.aliased.contains(&visit.ty) && entry.shared.is_none() {
+            entry.shared = self.names.definition(visit.ty).map(str::to_owned);
+        }
+        for name in self.names.kept(visit.ty) {
+            if !entry.all_names().any(|known| known == name) {
+                entry.aliases.push(name.clone());
+            }
+        }
+    }
+}
