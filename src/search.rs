@@ -11,6 +11,8 @@ use rust_stemmers::{Algorithm, Stemmer};
 const MAX_WORDS: usize = 300;
 const MAX_QUERY_WORDS: usize = 64;
 
+const JOINERS: [char; 2] = ['\u{200c}', '\u{200d}'];
+
 const STOP_WORDS: &str = "a an and are as at be by can did do does for from has have how i in into is it its my of \
     on or our some that the their this to was we what when where which who why will with you your";
 
@@ -154,13 +156,28 @@ fn weighted_terms(query: &str) -> Vec<(String, f32)> {
 /// The stems of the first `limit` words that mean something. `GitHub` gives `git`, `hub` and `github`.
 fn terms(text: &str, limit: usize) -> Vec<String> {
     let stemmer = Stemmer::create(Algorithm::English);
-    let words = text.split(|c: char| !c.is_alphanumeric()).flat_map(parts);
+    let words = text.split(|c: char| !c.is_alphanumeric() && !JOINERS.contains(&c));
+    let words = words.flat_map(spellings).flat_map(|word| parts(&word));
     let words =
         words.filter(|word| !word.is_empty() && !STOP_WORDS.split(' ').any(|stop| stop == word));
     words
         .take(limit)
         .map(|word| stemmer.stem(&word).into_owned())
         .collect()
+}
+
+/// People type a word that has joiners with them, without them, or with spaces in their place.
+fn spellings(word: &str) -> Vec<String> {
+    let mut spellings: Vec<_> = word
+        .split(JOINERS)
+        .take(MAX_WORDS)
+        .map(str::to_owned)
+        .collect();
+    spellings.retain(|piece| !piece.is_empty());
+    if spellings.len() > 1 {
+        spellings.push(spellings.concat());
+    }
+    spellings
 }
 
 fn parts(word: &str) -> Vec<String> {

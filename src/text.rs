@@ -28,6 +28,24 @@ pub(crate) fn list_some(items: &[String], limit: usize, more: &str) -> String {
     }
 }
 
+/// Whether it would move the cursor, start a command or reorder a line.
+pub(crate) fn acts_on_a_terminal(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// A line with an escape in place of each such character but the tab.
+pub(crate) fn printable(line: &str) -> String {
+    let mut shown = String::with_capacity(line.len());
+    for character in line.chars() {
+        if character != '\t' && acts_on_a_terminal(character) {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
 /// Adds a line, on a line of its own.
 pub(crate) fn append_line(text: &mut String, line: &str) {
     if !text.is_empty() && !text.ends_with('\n') {

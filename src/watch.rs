@@ -1,10 +1,11 @@
 //! Notices edits by polling, which works on every file system and across an editor's renames.
 
 use std::any::Any;
+use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 /// Tells a shared value from the one that replaces it, without keeping either.
 #[derive(Default)]
@@ -38,22 +39,63 @@ impl Fingerprint {
 
     fn walk(paths: &[PathBuf]) -> Self {
         let mut hasher = DefaultHasher::new();
-        for path in paths {
-            let mut walk = ignore::WalkBuilder::new(path);
-            walk.standard_filters(false)
-                .sort_by_file_name(Ord::cmp)
-                .filter_entry(|entry| !is_generated(entry));
-            for entry in walk.build().flatten() {
-                entry.path().hash(&mut hasher);
-                if let Ok(metadata) = entry.path().metadata()
-                    && metadata.is_file()
-                {
-                    (metadata.len(), metadata.modified().ok()).hash(&mut hasher);
-                }
-            }
+        for entry in entries_under(paths) {
+            (entry.path(), stamp_of(entry.path())).hash(&mut hasher);
         }
         Self(hasher.finish())
     }
+}
+
+/// A file's size and time.
+type Stamp = (u64, Option<SystemTime>);
+
+/// The same as a [`Fingerprint`], file by file, for a watcher that also writes.
+#[derive(Default)]
+pub(crate) struct FileStamps(HashMap<PathBuf, Stamp>);
+
+impl FileStamps {
+    pub(crate) async fn of(paths: &[PathBuf]) -> Self {
+        let paths = paths.to_vec();
+        let walking = tokio::task::spawn_blocking(move || {
+            let mut stamps = Self::default();
+            entries_under(&paths).for_each(|entry| stamps.add(entry.path()));
+            stamps
+        });
+        walking.await.unwrap_or_default()
+    }
+
+    /// Notes a file as it is now, under a name that doesn't depend on how it was reached.
+    pub(crate) fn add(&mut self, path: &Path) {
+        if let Some(stamp) = stamp_of(path)
+            && let Ok(path) = path.canonicalize()
+        {
+            self.0.insert(path, stamp);
+        }
+    }
+
+    /// Whether a file has come, gone or changed by `now`, other than by the watcher's own writing.
+    pub(crate) fn is_outdated_by(&self, now: &Self, written: &Self) -> bool {
+        let is_expected = |(path, stamp): (&PathBuf, &Stamp)| {
+            written.0.get(path).or(self.0.get(path)) == Some(stamp)
+        };
+        let has_gone = |path| !now.0.contains_key(path);
+        !now.0.iter().all(is_expected) || self.0.keys().any(has_gone)
+    }
+}
+
+fn entries_under(paths: &[PathBuf]) -> impl Iterator<Item = ignore::DirEntry> {
+    paths.iter().flat_map(|path| {
+        let mut walk = ignore::WalkBuilder::new(path);
+        walk.standard_filters(false)
+            .sort_by_file_name(Ord::cmp)
+            .filter_entry(|entry| !is_generated(entry));
+        walk.build().flatten()
+    })
+}
+
+fn stamp_of(path: &Path) -> Option<Stamp> {
+    let metadata = path.metadata().ok().filter(|metadata| metadata.is_file())?;
+    Some((metadata.len(), metadata.modified().ok()))
 }
 
 /// Whether this is a folder that a program, and not a person, writes to.

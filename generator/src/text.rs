@@ -20,6 +20,13 @@ pub fn is_invisible(c: char) -> bool {
         )
 }
 
+/// The same for a description. There the joiners, U+200C and U+200D, are part of how Persian, Indic
+/// scripts and emoji are spelt.
+#[inline]
+pub fn is_invisible_in_prose(c: char) -> bool {
+    is_invisible(c) && !matches!(c, '\u{200c}' | '\u{200d}')
+}
+
 /// A description's lines, without runs of blank lines or the indentation of its author's source.
 pub fn tidy_lines(text: &str) -> Vec<&str> {
     let mut lines: Vec<&str> = text.trim().lines().map(str::trim_end).collect();

@@ -15,7 +15,9 @@ Examples:
   protoagent-tools list --mcp-config mcp.json        see a server's tools
   protoagent-tools run script.py --mcp-config mcp.json --allow mcp:git
   protoagent-tools preview --schemas tools.json      read the stub of saved definitions
+  protoagent-tools check job.py --schemas tools.json find the calls that these tools would refuse
 
+`protoagent-tools COMMAND --help` shows the options that apply to one command.
 Exit status: 0; 1 if the script, call or check failed; 2 for wrong usage or unusable input.";
 
 /// Lets an AI agent call its tools from code: typed stubs from live schemas, a guarded bridge, a confined script.
@@ -38,32 +40,16 @@ pub(super) enum Command {
         json: bool,
     },
     /// Print the generated text
-    Preview {
-        /// Only these tools
-        names: Vec<String>,
-        /// The stub, the bindings, or the text for a model
-        #[arg(long, value_enum, default_value = "python")]
-        lang: PreviewKind,
-        /// Print it again whenever a source file changes
-        #[arg(long)]
-        watch: bool,
-    },
+    Preview(PreviewArguments),
     /// Write protoagent_tools.py and protoagent_tools.rs, where they have changed
-    Generate {
-        /// The folder to write to
-        #[arg(long, value_name = "DIR")]
-        out: PathBuf,
-        /// Write only one of them
-        #[arg(long, value_enum)]
-        lang: Option<Language>,
-        /// Write nothing, and exit 1 if a file is stale
-        #[arg(long)]
-        check: bool,
-    },
-    /// Validate every source and report every fault
+    Generate(GenerateArguments),
+    /// Report every fault of every source, or of saved scripts' tool calls
     Check {
+        /// Python scripts to check against the tools, without running them; - is standard input
+        #[arg(value_name = "SCRIPT")]
+        scripts: Vec<PathBuf>,
         /// Also say where a type is wider than its schema, and why
-        #[arg(long)]
+        #[arg(long, conflicts_with = "scripts")]
         widened: bool,
     },
     /// Run a Python script against the selected tools
@@ -77,13 +63,7 @@ pub(super) enum Command {
         output: OutputFlags,
     },
     /// Call one tool and print its result as JSON. Naming it allows it, but deny still wins
-    Call {
-        /// The tool
-        name: String,
-        /// A JSON object, or - to read it from standard input
-        #[arg(default_value = "{}", value_name = "JSON")]
-        arguments: String,
-    },
+    Call(CallArguments),
     /// Start a user tool in --tools-dir
     New {
         /// The name of the tool and of its folder
@@ -94,12 +74,15 @@ pub(super) enum Command {
         /// The file to write, or - for standard output
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
+        /// Write nothing, and exit 1, if a selected tool has a fault
+        #[arg(long)]
+        strict: bool,
     },
     /// Say what changed between two lists of tools, and whether it breaks a caller
     Diff(DiffArguments),
     /// Be an MCP server on stdio: execute_code, tool search, and the selected user tools
     Serve,
-    /// Find the tools that a run could call, best match first
+    /// Find tools, live or saved, best match first
     Search {
         /// What the tool should do
         #[arg(required = true)]
@@ -108,17 +91,62 @@ pub(super) enum Command {
         #[arg(long, default_value = "5", value_name = "N")]
         limit: usize,
     },
-    /// Print the full description of tools that a run could call
+    /// Print the full description of tools, live or saved
     Describe {
         /// The tools
-        #[arg(required = true)]
-        names: Vec<String>,
+        #[arg(required = true, value_name = "NAME")]
+        tools: Vec<String>,
     },
     /// Print a shell's completion script
     Completions {
         /// The shell
         shell: clap_complete::Shell,
     },
+}
+
+#[derive(Args)]
+pub(super) struct PreviewArguments {
+    /// Only these tools
+    #[arg(value_name = "NAME")]
+    pub(super) tools: Vec<String>,
+    /// The stub, the bindings, or the text for a model
+    #[arg(long, value_enum, default_value = "python")]
+    pub(super) lang: PreviewKind,
+    /// Print it again whenever a source file changes
+    #[arg(long)]
+    pub(super) watch: bool,
+    /// Show the whole file on a terminal too, where NAME and --watch show only functions and types
+    #[arg(long)]
+    pub(super) full: bool,
+}
+
+#[derive(Args)]
+pub(super) struct GenerateArguments {
+    /// The folder to write to
+    #[arg(long, value_name = "DIR")]
+    pub(super) out: PathBuf,
+    /// Write only one of them
+    #[arg(long, value_enum)]
+    pub(super) lang: Option<Language>,
+    /// Write nothing, and exit 1 if a file is stale
+    #[arg(long)]
+    pub(super) check: bool,
+    /// Write them again whenever a source file changes
+    #[arg(long, conflicts_with = "check")]
+    pub(super) watch: bool,
+}
+
+#[derive(Args)]
+pub(super) struct CallArguments {
+    /// The tool
+    pub(super) name: String,
+    /// KEY=VALUE, read as the tool's schema says, or KEY:=JSON. Or else one JSON object, or - to
+    /// read that from standard input
+    #[arg(value_name = "ARGUMENT")]
+    pub(super) arguments: Vec<String>,
+    /// Print a result that is text as it is, and not as JSON
+    #[arg(long)]
+    pub(super) raw: bool,
 }
 
 #[derive(Args)]
@@ -170,6 +198,9 @@ pub(super) struct Flags {
         display_order = 90
     )]
     config: Option<OsString>,
+    /// Show all that MCP servers write to their stderr
+    #[arg(short, long, global = true, display_order = 91)]
+    verbose: bool,
     #[command(flatten)]
     settings: SettingFlags,
 }
@@ -189,6 +220,7 @@ impl Flags {
     pub(super) fn settings(&self) -> Result<Settings, Error> {
         let mut settings = Settings::load_or_default(self.config_file().as_deref())?;
         self.settings.clone().apply_to(&mut settings);
+        settings.logs_servers = self.verbose;
         Ok(settings)
     }
 

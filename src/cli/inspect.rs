@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 use super::status::Status;
 use super::terminal::{self, count, one_line};
 use crate::text::shorten;
-use crate::{Error, Host, RunOptions, ToolInfo};
+use crate::{Error, Host, ToolInfo};
 
 const MAX_COLUMN_WIDTH: usize = 60;
 
@@ -87,24 +87,21 @@ pub(super) async fn check(host: &Host, widened: bool) -> Result<Status, Error> {
 }
 
 pub(super) async fn search(host: &Host, query: &str, limit: usize) -> Result<Status, Error> {
-    if !host.tools().await?.iter().any(|tool| tool.bridged) {
-        terminal::note(
-            "warning: no tool is bridged, so none can be found. Allow tools of a live source with \
-             --allow; for saved ones, use `list` or `preview`.",
-        );
+    let lookup = host.lookup(|lookup| lookup.needs_widening_for_query(query));
+    let lookup = lookup.await?;
+    terminal::show(lookup.server_faults(), Level::Warning);
+    terminal::print_untrusted(&lookup.search(query, limit))?;
+    for refusal in lookup.refused_matches(query, limit) {
+        terminal::note(&format!("note: of the tools that match, {refusal}"));
     }
-    terminal::print(&host.search(query, limit, &RunOptions::default()).await?)?;
     Ok(Status::Success)
 }
 
 pub(super) async fn describe(host: &Host, names: &[String]) -> Result<Status, Error> {
-    terminal::print(&host.describe(names, &RunOptions::default()).await?)?;
-    let mut bridged = host.tools().await?;
-    bridged.retain(|tool| tool.bridged);
-    let is_found = |name: &String| {
-        bridged
-            .iter()
-            .any(|tool| tool.name == *name || tool.python_name == *name)
-    };
-    Ok(Status::success_if(names.iter().all(is_found)))
+    let lookup = host.lookup(|lookup| lookup.needs_widening_for_names(names));
+    let lookup = lookup.await?;
+    terminal::show(lookup.server_faults(), Level::Warning);
+    terminal::print_untrusted(&lookup.describe(names))?;
+    let are_tools = names.iter().all(|name| lookup.is_tool(name));
+    Ok(Status::success_if(are_tools))
 }

@@ -1,26 +1,34 @@
 //! The `protoagent-tools` command. It is in the library so that the Python package can carry it too.
 
 mod args;
+mod call;
+mod check_scripts;
 mod diff;
+mod files;
 mod generate;
+mod help;
 mod hosting;
+mod input;
 mod inspect;
 mod interrupt;
 mod live_calls;
 mod live_output;
 mod new;
+mod pairs;
 mod prompt;
 mod run;
 mod spools;
 mod status;
 mod terminal;
+mod watch;
 
 use std::ffi::OsString;
 use std::time::Duration;
 
-use clap::{CommandFactory, Parser};
+use clap::Parser;
 
 use self::args::{Cli, Command, Flags};
+use self::files::FileUpdater;
 use self::hosting::with_host;
 use self::interrupt::{Interrupt, interrupt};
 use self::spools::Spools;
@@ -31,7 +39,8 @@ use crate::{Error, Host, stderr};
 ///
 /// `before_serving` lets the program that owns the process prepare it for the long life of `serve`.
 pub fn main(arguments: impl IntoIterator<Item = OsString>, before_serving: fn()) -> u8 {
-    let status = match Cli::try_parse_from(arguments) {
+    let arguments = Vec::from_iter(arguments);
+    let status = match Cli::try_parse_from(&arguments) {
         Ok(cli) => {
             if matches!(cli.command, Command::Serve) {
                 before_serving();
@@ -40,6 +49,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, before_serving: fn())
         }
         // `--help` and `--version` come this way too.
         Err(error) => {
+            let error = help::narrowed(error, &arguments);
             _ = error.print();
             if error.use_stderr() {
                 Status::Unusable
@@ -72,7 +82,7 @@ async fn execute_and_flush(Cli { command, flags }: &Cli) -> Status {
     let interrupt = interrupt();
     let has_timeouts = matches!(
         command,
-        Command::Run(_) | Command::Exec { .. } | Command::Call { .. } | Command::Serve
+        Command::Run(_) | Command::Exec { .. } | Command::Call(_) | Command::Serve
     );
     let spools = has_timeouts.then(Spools::start);
     let executed = execute(command, flags, interrupt.clone()).await;
@@ -98,16 +108,13 @@ async fn execute(command: &Command, flags: &Flags, interrupt: Interrupt) -> Resu
     let settings = match command {
         Command::Completions { shell } => return completions(*shell),
         Command::New { name } => return new::tool(name, &flags.settings()?),
-        Command::Preview {
-            names,
-            lang,
-            watch: true,
-        } => return generate::watch(flags, *lang, names).await,
+        Command::Preview(given) if given.watch => return watch::preview(flags, given).await,
+        Command::Generate(given) if given.watch => return watch::generate(flags, given).await,
         Command::Diff(arguments) => return diff::report(arguments, flags).await,
         Command::Serve => flags.settings()?,
-        Command::Call { name, .. } => {
+        Command::Call(given) => {
             let mut settings = flags.one_off_settings()?;
-            settings.allow.push(name.clone());
+            settings.allow.push(given.name.clone());
             settings
         }
         _ => flags.one_off_settings()?,
@@ -125,15 +132,20 @@ async fn execute_on_host(
 ) -> Result<Status, Error> {
     match command {
         Command::List { json } => inspect::list(host, *json).await,
-        Command::Check { widened } => inspect::check(host, *widened).await,
+        Command::Check { scripts, widened } => match scripts[..] {
+            [] => inspect::check(host, *widened).await,
+            _ => check_scripts::check(host, scripts).await,
+        },
         Command::Search { query, limit } => inspect::search(host, &query.join(" "), *limit).await,
-        Command::Describe { names } => inspect::describe(host, names).await,
-        Command::Preview { names, lang, .. } => generate::preview(host, *lang, names).await,
-        Command::Generate { out, lang, check } => generate::files(host, out, *lang, *check).await,
-        Command::Pull { out } => generate::pull(host, out).await,
+        Command::Describe { tools } => inspect::describe(host, tools).await,
+        Command::Preview(given) => generate::preview(host, given).await,
+        Command::Generate(given) => {
+            generate::files(host, given, &mut FileUpdater::new(given.check)).await
+        }
+        Command::Pull { out, strict } => generate::pull(host, out, *strict).await,
         Command::Run(arguments) => run::script(host, arguments, interrupt).await,
         Command::Exec { program, output } => run::program(host, program, output, interrupt).await,
-        Command::Call { name, arguments } => run::call(host, name, arguments, interrupt).await,
+        Command::Call(given) => call::call(host, given, interrupt).await,
         Command::Serve => {
             crate::serve::serve(host, interrupt).await?;
             Ok(Status::Success)
@@ -146,7 +158,12 @@ async fn execute_on_host(
 
 fn completions(shell: clap_complete::Shell) -> Result<Status, Error> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "protoagent-tools", &mut script);
+    clap_complete::generate(
+        shell,
+        &mut help::command_line(),
+        "protoagent-tools",
+        &mut script,
+    );
     terminal::print(&String::from_utf8_lossy(&script))?;
     Ok(Status::Success)
 }

@@ -1,32 +1,25 @@
-//! `run`, `exec` and `call`.
+//! `run` and `exec`.
 
 use std::ffi::OsString;
-use std::io::{IsTerminal, Read};
-use std::path::Path;
-
-use protoagent_generator::internal::decode_text;
-use protoagent_runtime::server::Request;
+use std::io::IsTerminal;
 
 use super::args::{OutputFlags, RunArguments};
 use super::interrupt::Interrupt;
 use super::live_calls::LiveCalls;
 use super::live_output::LiveOutput;
-use super::prompt;
 use super::status::Status;
 use super::terminal::{self, count};
+use super::{input, prompt};
 use crate::options::CommandLine;
 use crate::run::SCRIPT_LIMIT;
-use crate::selection::Selector;
-use crate::{Error, Host, Outcome, Output, RunOptions};
-
-const FRAME_LIMIT: usize = 32 << 20;
+use crate::{Error, Host, Outcome, RunOptions};
 
 pub(super) async fn script(
     host: &Host,
     given: &RunArguments,
     interrupt: Interrupt,
 ) -> Result<Status, Error> {
-    let script = read(&given.script, SCRIPT_LIMIT, "a script")?;
+    let script = input::read(&given.script, SCRIPT_LIMIT, "a script")?;
     let file_name = given.script.file_name().filter(|name| *name != "-");
     let command_line = CommandLine {
         script_name: file_name.map(|name| name.to_string_lossy().into_owned()),
@@ -57,80 +50,6 @@ pub(super) async fn program(
 ) -> Result<Status, Error> {
     let (options, live) = interactive_options(host, CommandLine::default(), flags, interrupt);
     print_outcome(&host.exec(words, &options).await?, live)
-}
-
-pub(super) async fn call(
-    host: &Host,
-    name: &str,
-    arguments: &str,
-    interrupt: Interrupt,
-) -> Result<Status, Error> {
-    let text = match arguments {
-        "-" => read(Path::new("-"), FRAME_LIMIT, "a call's arguments")?,
-        _ => arguments.to_owned(),
-    };
-    let arguments = Request::read_arguments(&text).map_err(|cause| {
-        Error::new(format!("can't read the arguments: {cause}"))
-            .with_help(r#"pass one object, such as '{"path": "a.txt"}'"#)
-    })?;
-    let selector = Selector::parse(name);
-    let Some(name) = selector.tool_name() else {
-        return Err(Error::new(format!("`{name}` is a server, not a tool")));
-    };
-    let options = attended_options(interrupt);
-    match host.try_call(name, arguments, &options).await? {
-        Ok(output) => print_output(&output),
-        Err(error) => {
-            terminal::note(&format!("error: {error}"));
-            Ok(Status::Failure)
-        }
-    }
-}
-
-fn print_output(output: &Output) -> Result<Status, Error> {
-    let others = output
-        .blocks
-        .iter()
-        .filter(|block| block["type"] != "text")
-        .count();
-    if others > 0 {
-        let others = count(others, "image or resource block");
-        terminal::note(&format!(
-            "note: the result also has {others}, which a script reads in `.blocks`"
-        ));
-    }
-    if let Some(data) = &output.structured {
-        terminal::note(&format!(
-            "note: the result also has data, which a script reads with `.json()`: {data}"
-        ));
-    }
-    terminal::print(&format!("{:#}\n", output.result))?;
-    Ok(Status::Success)
-}
-
-/// The text of a file, or of standard input for `-`. `what` names it if it is over `limit` bytes.
-fn read(path: &Path, limit: usize, what: &str) -> Result<String, Error> {
-    let is_stdin = path == Path::new("-");
-    let label = if is_stdin { Path::new("<stdin>") } else { path };
-    let unreadable = |cause| Error::io("can't read", label, &cause);
-    let source: Box<dyn Read> = if is_stdin {
-        Box::new(std::io::stdin())
-    } else {
-        Box::new(std::fs::File::open(path).map_err(unreadable)?)
-    };
-    let mut bytes = Vec::new();
-    source
-        .take(limit as u64 + 1)
-        .read_to_end(&mut bytes)
-        .map_err(unreadable)?;
-    let label = label.display().to_string();
-    if bytes.len() > limit {
-        let limit = limit >> 20;
-        return Err(Error::new(format!(
-            "{label} is over the limit of {limit} MiB for {what}"
-        )));
-    }
-    Ok(decode_text(&label, &bytes)?)
 }
 
 /// Shows a person the output and the calls as they happen.
@@ -166,7 +85,7 @@ fn interactive_options(
 }
 
 /// Lets an interrupt end the work in order, and the person at the terminal answer its questions.
-fn attended_options(interrupt: Interrupt) -> RunOptions {
+pub(super) fn attended_options(interrupt: Interrupt) -> RunOptions {
     let mut options = RunOptions::default().cancel_on(interrupt);
     options.approver = prompt::approver();
     options

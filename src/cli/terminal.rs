@@ -1,6 +1,6 @@
 //! Results go to stdout and everything else to stderr, in colour only for a person.
 
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 
 use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
@@ -10,6 +10,7 @@ use synoptic::TokOpt;
 
 use super::spools::Spools;
 use crate::Error;
+use crate::text::{acts_on_a_terminal, printable};
 
 pub(super) fn has_colour(stream: &impl RawStream) -> bool {
     AutoStream::choice(stream) != ColorChoice::Never
@@ -24,6 +25,16 @@ pub(super) fn print(text: &str) -> Result<(), Error> {
     let mut stdout = std::io::stdout().lock();
     let written = stdout.write_all(text.as_bytes());
     check_printing(written.and_then(|()| stdout.flush()))
+}
+
+/// Prints a result that holds someone else's text: exactly, or for a terminal with nothing that it
+/// would act on.
+pub(super) fn print_untrusted(text: &str) -> Result<(), Error> {
+    if !std::io::stdout().is_terminal() {
+        return print(text);
+    }
+    let lines = text.lines().map(|line| printable(line) + "\n");
+    print(&lines.collect::<String>())
 }
 
 /// A reader that has seen enough, as `head` has, is no error.
@@ -81,8 +92,7 @@ pub(super) fn count(number: usize, noun: &str) -> String {
 
 /// Someone else's text as part of one line, with nothing that a terminal would act on.
 pub(super) fn one_line(text: &str) -> String {
-    let is_bidi = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.split(|c: char| c.is_whitespace() || c.is_control() || is_bidi(c))
+    text.split(|c: char| c.is_whitespace() || acts_on_a_terminal(c))
         .filter(|word| !word.is_empty())
         .collect::<Vec<_>>()
         .join(" ")

@@ -6,13 +6,18 @@ use std::sync::Arc;
 use protoagent_generator::internal::{Diagnostic, RustBindings, write_definitions};
 
 use super::model_text::prompt;
+use super::survey::Findings;
 use crate::registry::{ToolEntry, Toolbox, one_of};
+use crate::selection::{Fence, Selection, Selector};
 use crate::{Error, Settings};
 
 #[derive(Clone, Copy)]
 pub(crate) enum TextKind {
     PythonStub,
     RustBindings,
+    /// The tools' own parts of those two, for a person to read.
+    PythonExcerpt,
+    RustExcerpt,
     Prompt,
     /// The file that `pull` saves.
     Definitions,
@@ -38,6 +43,25 @@ impl GeneratedText {
     /// Why tools were left out.
     pub(crate) fn faults(&self) -> impl Iterator<Item = &Diagnostic> {
         self.toolbox.skipped().iter().map(|skipped| &skipped.fault)
+    }
+
+    /// What `check` would fail for, among the tools that are or may be selected.
+    pub(crate) fn faults_of_selection(&self) -> Vec<Diagnostic> {
+        let may_be_selected = |name: &str| {
+            let mut selection = Selection::new(&self.settings);
+            if !selection.is_explicit {
+                selection.allow.push(Selector::Name(name.to_owned()));
+            }
+            selection.would_allow(name, &Fence::default())
+        };
+        let mut faults = Vec::new();
+        for skipped in self.toolbox.skipped() {
+            if skipped.name.as_deref().is_none_or(may_be_selected) {
+                faults.push(skipped.fault.clone());
+            }
+        }
+        faults.extend(Findings::of(self.tools()).faults);
+        faults
     }
 
     /// What was widened or reread in the schemas of the tools in the text.
@@ -68,6 +92,10 @@ impl GeneratedText {
             TextKind::PythonStub => self.toolbox.python().stub(&one_of(&tools)),
             TextKind::RustBindings => {
                 RustBindings::new(self.toolbox.catalog()).source(&one_of(&tools))
+            }
+            TextKind::PythonExcerpt => self.toolbox.python().excerpt(&one_of(&tools)),
+            TextKind::RustExcerpt => {
+                RustBindings::new(self.toolbox.catalog()).excerpt(&one_of(&tools))
             }
             TextKind::Prompt => prompt(&self.toolbox, &tools, &self.settings),
             TextKind::Definitions => {

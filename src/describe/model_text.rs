@@ -12,6 +12,7 @@ use crate::text::{short_line, shorten};
 use crate::{Detail, Settings};
 
 const SUMMARY_CHARS: usize = 160;
+pub(super) const NO_MATCH: &str = "No function matches. Try other words.\n";
 
 /// The functions of `tools`, at the settings' `detail` and within their `budget`.
 pub(crate) fn prompt(toolbox: &Toolbox, tools: &[&ToolEntry], settings: &Settings) -> String {
@@ -42,18 +43,26 @@ pub(crate) fn search_functions(
     let found = toolbox
         .search(query)
         .filter(|entry| entry.is_bridged(fence));
+    let mut text = summaries(toolbox, found.take(limit.max(1)));
+    if text.is_empty() {
+        text += NO_MATCH;
+    }
+    text + &servers::absences(toolbox)
+}
+
+pub(super) fn summaries<'a>(
+    toolbox: &Toolbox,
+    tools: impl Iterator<Item = &'a ToolEntry>,
+) -> String {
     let mut text = String::new();
-    for entry in found.take(limit.max(1)) {
+    for entry in tools {
         text += &format!("{}\n", toolbox.python().marked_signature(entry.tool()));
         let summary = short_line(&entry.definition().description, SUMMARY_CHARS);
         if !summary.is_empty() {
             text += &format!("    {summary}\n");
         }
     }
-    if text.is_empty() {
-        text += "No function matches. Try other words.\n";
-    }
-    text + &servers::absences(toolbox)
+    text
 }
 
 /// The full description of each function named, or why there is none inside `fence`, and then their
@@ -63,22 +72,32 @@ pub(crate) fn describe_functions<'a>(
     fence: &Fence,
     names: impl Iterator<Item = &'a str>,
 ) -> String {
-    let bridged = toolbox.bridged(fence);
+    let why_not = |name: &str| no_such_function(toolbox, fence, name);
+    describe_among(toolbox, &toolbox.bridged(fence), names, why_not)
+}
+
+/// The same for the functions of `tools`. `why_not` has the line for any other name.
+pub(super) fn describe_among<'a>(
+    toolbox: &Toolbox,
+    tools: &[&ToolEntry],
+    names: impl Iterator<Item = &'a str>,
+    why_not: impl Fn(&str) -> String,
+) -> String {
     let mut found = Vec::new();
     let mut text = String::new();
     let mut of_named_servers = Vec::new();
     let mut seen = HashSet::new();
     for name in names.filter(|name| seen.insert(*name)) {
-        let by_function = bridged.iter().find(|entry| entry.function_name() == name);
-        if let Some(entry) = by_function.or(bridged.iter().find(|entry| entry.name() == name)) {
+        let by_function = tools.iter().find(|entry| entry.function_name() == name);
+        if let Some(entry) = by_function.or(tools.iter().find(|entry| entry.name() == name)) {
             found.push(*entry);
             continue;
         }
         let server = SourceId::Mcp(name.to_owned());
-        let mut own = bridged.clone();
+        let mut own = tools.to_vec();
         own.retain(|entry| entry.definition().source == server);
         if own.is_empty() {
-            text += &no_such_function(toolbox, fence, &shorten(name, 100));
+            text += &why_not(&shorten(name, 100));
         } else {
             text += &functions_of_server(name, &own);
             of_named_servers.extend(own);
@@ -108,7 +127,7 @@ fn functions_of_server(server: &str, tools: &[&ToolEntry]) -> String {
     text
 }
 
-fn no_such_function(toolbox: &Toolbox, fence: &Fence, name: &str) -> String {
+pub(super) fn no_such_function(toolbox: &Toolbox, fence: &Fence, name: &str) -> String {
     let mut servers = toolbox.servers().iter();
     let absence = servers.find_map(|server| (server.name == name).then(|| server.absence())?);
     if let Some(cause) = absence.or_else(|| toolbox.why_missing(name, fence)) {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::info::ToolInfo;
 use crate::interpreter::Interpreters;
-use crate::registry::Toolbox;
+use crate::registry::{ToolEntry, Toolbox};
 use crate::sandbox::check_grants;
 use crate::validate::{left_to_server, schema_faults};
 use crate::{Error, Settings};
@@ -20,6 +20,31 @@ pub(crate) struct Survey(pub(crate) Arc<Toolbox>);
 pub(crate) struct Findings {
     pub(crate) faults: Vec<Diagnostic>,
     pub(crate) warnings: Vec<Diagnostic>,
+}
+
+impl Findings {
+    pub(super) fn of<'a>(entries: impl IntoIterator<Item = &'a ToolEntry>) -> Self {
+        let mut found = Self::default();
+        for entry in entries {
+            let tool = entry.tool();
+            found.faults.extend_from_slice(tool.ignored_faults());
+            found.warnings.extend_from_slice(tool.rereadings());
+            if tool.is_imported() {
+                let left = left_to_server(tool);
+                found.faults.extend(left.faults);
+                found.warnings.extend(left.doubts);
+            } else if !entry.is_user_tool() {
+                // A user tool was compiled when it was read.
+                let schema = tool.arguments_schema();
+                let faults = schema_faults(entry.definition(), Part::Input, schema);
+                found.faults.extend(faults);
+            }
+            if !entry.skips_validation() {
+                found.faults.extend(tool.contradictions());
+            }
+        }
+        found
+    }
 }
 
 impl Survey {
@@ -56,26 +81,7 @@ impl Survey {
 
     /// All that is wrong with those schemas, some of which would otherwise show only at a call.
     pub(crate) fn schema_findings(&self) -> Findings {
-        let mut found = Findings::default();
-        for entry in self.0.entries() {
-            let tool = entry.tool();
-            found.faults.extend_from_slice(tool.ignored_faults());
-            found.warnings.extend_from_slice(tool.rereadings());
-            if tool.is_imported() {
-                let left = left_to_server(tool);
-                found.faults.extend(left.faults);
-                found.warnings.extend(left.doubts);
-            } else if !entry.is_user_tool() {
-                // A user tool was compiled when it was read.
-                let schema = tool.arguments_schema();
-                let faults = schema_faults(entry.definition(), Part::Input, schema);
-                found.faults.extend(faults);
-            }
-            if !entry.skips_validation() {
-                found.faults.extend(tool.contradictions());
-            }
-        }
-        found
+        Findings::of(self.0.entries())
     }
 
     pub(crate) fn likely_typos(&self) -> Vec<Diagnostic> {

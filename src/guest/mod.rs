@@ -119,6 +119,23 @@ pub(crate) const RESTATE: Program = Program {
     ],
 };
 
+/// Lists what saved scripts do with tools.
+pub(crate) const SCRIPT_CHECK: Program = Program {
+    module: "protoagent_guest.script_check",
+    files: package_files![
+        "__init__.py",
+        "flags.py",
+        "names.py",
+        "restate.py",
+        "script_check/__init__.py",
+        "script_check/guards.py",
+        "script_check/reads.py",
+        "script_check/scopes.py",
+        "script_check/uses.py",
+        "source.py"
+    ],
+};
+
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeSet;
@@ -142,7 +159,8 @@ mod tests {
                 found.insert(path.to_owned());
             }
         }
-        let shipped = MAIN.files.iter().chain(RESTATE.files);
+        let programs = [MAIN, RESTATE, SCRIPT_CHECK];
+        let shipped = programs.iter().flat_map(|program| program.files);
         assert_eq!(found, shipped.map(|(path, _)| (*path).to_owned()).collect());
     }
 }

@@ -1,15 +1,20 @@
 //! The methods that the command and `serve` need, and that aren't part of the public API.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use protoagent_generator::internal::Diagnostic;
+use serde_json::Value;
 
 use super::Host;
 use crate::blocking::off_thread;
-use crate::describe::{self, GeneratedText, ModelTools, ScriptContext, Surface, Survey};
-use crate::registry::LoadPurpose;
+use crate::describe::{self, GeneratedText, Lookup, ModelTools, ScriptContext, Surface, Survey};
+use crate::dispatch::adapted_names::find_tool;
+use crate::registry::{LoadPurpose, Toolbox};
+use crate::selection::{Fence, Selection};
+use crate::typecheck::{SavedScript, ScriptsReport};
 use crate::watch::Version;
-use crate::{Error, RunOptions, Settings};
+use crate::{Error, RunOptions, Settings, Via};
 
 impl Host {
     pub(crate) fn settings(&self) -> &Settings {
@@ -33,6 +38,51 @@ impl Host {
     pub(crate) async fn generated_text(&self) -> Result<GeneratedText, Error> {
         let toolbox = self.0.registry.toolbox(LoadPurpose::Generate).await?;
         Ok(GeneratedText::new(toolbox, self.0.settings.clone()))
+    }
+
+    /// Checks scripts against the tools of [`Host::generated_text`], and runs nothing.
+    pub(crate) async fn check_scripts(
+        &self,
+        scripts: &[SavedScript],
+    ) -> Result<ScriptsReport, Error> {
+        let toolbox = self.0.registry.toolbox(LoadPurpose::Generate).await?;
+        let selection = Selection::new(&self.0.settings);
+        let checker = &self.0.runner.type_checker;
+        let checking = checker.check_saved(scripts, &toolbox, &selection, self.every_tool());
+        checking.await
+    }
+
+    /// The tools for a person to look up. If `needs_widening`, every server is started.
+    pub(crate) async fn lookup(
+        &self,
+        needs_widening: impl FnOnce(&Lookup) -> bool,
+    ) -> Result<Lookup, Error> {
+        let selection = Selection::new(&self.0.settings);
+        let mut lookup = Lookup::new(self.callable_tools().await?, selection);
+        if needs_widening(&lookup)
+            && let Some(every_tool) = self.every_tool().await
+        {
+            lookup.widen(every_tool);
+        }
+        Ok(lookup)
+    }
+
+    /// The tools of every source. They only explain why one isn't selected, so a failure is a warning.
+    async fn every_tool(&self) -> Option<Arc<Toolbox>> {
+        let loaded = self.0.registry.toolbox(LoadPurpose::Inspect).await;
+        let warn = |error| {
+            let warning = format!("the tools that aren't selected can't be listed: {error}");
+            self.0.warnings.add(warning);
+        };
+        loaded.map_err(warn).ok()
+    }
+
+    /// The normal form of the arguments of a tool that a direct call could reach.
+    pub(crate) async fn callable_schema(&self, name: &str) -> Result<Option<Value>, Error> {
+        let toolbox = self.callable_tools().await?;
+        let entry = find_tool(&toolbox, name);
+        let entry = entry.filter(|entry| entry.refusal(Via::Direct, &Fence::default()).is_none());
+        Ok(entry.map(|entry| entry.tool().arguments_schema().clone()))
     }
 
     /// Starts the selected servers. From then on, one that has given no list costs only its own

@@ -2,6 +2,7 @@
 
 mod entry;
 mod gather;
+mod if_live;
 mod purpose;
 mod selectors;
 mod servers;

@@ -4,14 +4,15 @@
 ///
 /// - `merge`: how a flag or a keyword combines with the config file's value;
 /// - `resolve`, if it holds paths: how they are made relative to the config file;
-/// - `flag`, if it has one: its heading and its line in `--help`, then options for clap.
+/// - `flag`, if it has one: its heading and its line in `--help`, then options for clap;
+/// - `commands`, with a flag: those whose help shows it, as a constant of the module `commands`.
 macro_rules! declare_settings {
     ($(
         $(#[$attribute:meta])*
         $name:ident: $type:ty {
             merge: $merge:path,
             $(resolve: $resolve:path,)?
-            $(flag: ($heading:ident, $help:literal, $($option:tt)*),)?
+            $(flag: ($heading:ident, $help:literal, $($option:tt)*), commands: $commands:ident,)?
         }
     )*) => {
         /// A host's settings. Start from [`Settings::default`] or [`Settings::load`], then set fields.
@@ -23,6 +24,9 @@ macro_rules! declare_settings {
             /// The file that these were loaded from, which the built-in tools refuse to read.
             #[serde(skip)]
             pub(crate) file: Option<PathBuf>,
+            /// Whether servers' stderr is copied to ours, as the command's `--verbose` asks.
+            #[serde(skip)]
+            pub(crate) logs_servers: bool,
         }
 
         impl Settings {
@@ -54,6 +58,10 @@ macro_rules! declare_settings {
 
         #[cfg(feature = "cli")]
         impl SettingFlags {
+            /// Each flag's id, and the commands that it applies to.
+            pub(crate) const COMMANDS: &[(&str, commands::Commands)] =
+                &[$($((stringify!($name), commands::$commands),)?)*];
+
             /// Lays the flags that were given over `settings`.
             pub(crate) fn apply_to(self, settings: &mut Settings) {
                 let absent = Self::default();

@@ -5,6 +5,8 @@
 
 #[macro_use]
 mod declare;
+#[cfg(feature = "cli")]
+pub(crate) mod commands;
 mod confidential;
 mod faults;
 #[cfg(test)]
@@ -44,6 +46,7 @@ declare_settings! {
         resolve: resolve_paths,
         flag: (SOURCES, "MCP servers, as Claude, Cursor, VS Code, Codex and others list them",
             value_name = "FILE"),
+        commands: WITH_TOOLS,
     }
     /// MCP servers by name, each as an entry of such a file's `mcpServers`.
     mcp_servers: Confidential<BTreeMap<String, Value>> {
@@ -61,6 +64,7 @@ declare_settings! {
         resolve: resolve_paths,
         flag: (SOURCES, "Saved definitions, which can't be called; - is standard input",
             value_name = "FILE"),
+        commands: READING,
     }
     /// Folders that hold user tools, one subfolder each.
     #[serde(deserialize_with = "one_or_many")]
@@ -68,6 +72,7 @@ declare_settings! {
         merge: replace,
         resolve: resolve_paths,
         flag: (SOURCES, "A folder of user tools", value_name = "DIR"),
+        commands: WITH_TOOLS_AND_NEW,
     }
     /// Folders that the built-in tools can read. Relative paths in calls start from the first.
     #[serde(deserialize_with = "one_or_many")]
@@ -75,6 +80,7 @@ declare_settings! {
         merge: replace,
         resolve: resolve_paths,
         flag: (SOURCES, "The folder that the built-in tools read", value_name = "DIR"),
+        commands: WITH_TOOLS,
     }
     /// The names file, which fixes generated names and the order of parameters.
     names: Option<PathBuf> {
@@ -82,6 +88,7 @@ declare_settings! {
         resolve: resolve_paths,
         flag: (SOURCES, "A lock of generated names and parameter order, which generate adds to",
             value_name = "FILE"),
+        commands: WITH_TOOLS,
     }
 
     /// Replaces the default set of read-only tools. An empty list allows nothing.
@@ -96,12 +103,14 @@ declare_settings! {
             "Add NAME, python_tools:NAME, mcp:SERVER or mcp:SERVER:read-only to the default \
              read-only set",
             value_name = "X"),
+        commands: WITH_TOOLS,
     }
     /// Tools that no call reaches, whatever allows them.
     #[serde(deserialize_with = "one_or_many")]
     deny: Vec<String> {
         merge: extend,
         flag: (SELECTION, "Refuse a tool, whatever allows it", value_name = "NAME"),
+        commands: WITH_TOOLS,
     }
     /// Tools whose calls wait for a person's yes. It takes the words of `allow` and
     /// `mcp:SERVER:writes`, and allows nothing.
@@ -111,6 +120,7 @@ declare_settings! {
         flag: (SELECTION,
             "Ask a person before each call of NAME, mcp:SERVER or mcp:SERVER:writes",
             value_name = "X"),
+        commands: CALLING_AND_LIST,
     }
     /// How long a person has to answer. By default, 600 seconds.
     #[serde(deserialize_with = "optional_seconds")]
@@ -118,12 +128,14 @@ declare_settings! {
         merge: replace,
         flag: (SELECTION, "Seconds that a person has to answer [default: 600]",
             value_name = "S", value_parser = values::parse_seconds),
+        commands: CALLING,
     }
     /// A narrower list for every run. [`RunOptions::fence`](crate::RunOptions::fence) narrows one
     /// run further.
     fence: Option<Vec<String>> {
         merge: replace,
         flag: (SELECTION, "Narrow the selection to these tools", value_name = "NAME"),
+        commands: WITH_TOOLS,
     }
     /// MCP tools whose arguments are left to their server, for a schema that refuses what it means
     /// to take. It allows nothing.
@@ -132,6 +144,7 @@ declare_settings! {
         merge: extend,
         flag: (SELECTION, "Leave the arguments of NAME or mcp:SERVER for the server to check",
             value_name = "X"),
+        commands: CALLING_AND_CHECK,
     }
 
     /// The interpreter. By default, `python3` or `python` on `PATH`.
@@ -139,6 +152,7 @@ declare_settings! {
         merge: replace,
         resolve: resolve_program,
         flag: (RUNS, "The interpreter [default: python3]", value_name = "PATH"),
+        commands: CALLING_AND_CHECK,
     }
     /// How long a run may take, its type check included. By default, 30 seconds.
     #[serde(deserialize_with = "optional_seconds")]
@@ -146,6 +160,7 @@ declare_settings! {
         merge: replace,
         flag: (RUNS, "Seconds for a run [default: 30]",
             value_name = "S", value_parser = values::parse_seconds),
+        commands: RUNNING,
     }
     /// The longest that a model may ask for. By default, `timeout` if that is set, or else 600 seconds.
     #[serde(deserialize_with = "optional_seconds")]
@@ -153,6 +168,7 @@ declare_settings! {
         merge: replace,
         flag: (RUNS, "Seconds that a model may ask for [default: --timeout if given, else 600]",
             value_name = "S", value_parser = values::parse_seconds),
+        commands: SERVING,
     }
     /// How long one call may take. By default, 60 seconds, or a user tool's own `timeout_seconds`.
     #[serde(deserialize_with = "optional_seconds")]
@@ -160,17 +176,20 @@ declare_settings! {
         merge: replace,
         flag: (RUNS, "Seconds for one call [default: 60]",
             value_name = "S", value_parser = values::parse_seconds),
+        commands: CALLING,
     }
     /// How many characters of each output stream are kept. By default, 6000.
     output_truncate: Option<usize> {
         merge: replace,
         flag: (RUNS, "Characters kept of each output stream, from its head and tail [default: 6000]",
             value_name = "CHARS"),
+        commands: RUNNING,
     }
     /// How many calls a run may make. By default, 1000.
     max_calls: Option<usize> {
         merge: replace,
         flag: (RUNS, "Calls that a run may make [default: 1000]", value_name = "N"),
+        commands: RUNNING,
     }
     /// Where the files that scripts write are kept, in a new folder for each run.
     output_dir: Option<PathBuf> {
@@ -178,6 +197,7 @@ declare_settings! {
         resolve: resolve_paths,
         flag: (RUNS, "Keep the files that a script writes, in a new folder here for each run",
             value_name = "DIR"),
+        commands: RUNNING_SCRIPTS,
     }
     /// How many sessions may have an interpreter at once. By default 16, or fewer under a low
     /// limit on open files.
@@ -185,6 +205,7 @@ declare_settings! {
         merge: replace,
         flag: (RUNS, "Sessions at once; past it, the one idle longest ends [default: up to 16]",
             value_name = "N"),
+        commands: SERVING,
     }
     /// How long an idle session, and output that was cut, are kept. By default, 900 seconds.
     #[serde(deserialize_with = "optional_seconds")]
@@ -192,18 +213,21 @@ declare_settings! {
         merge: replace,
         flag: (RUNS, "Seconds that an idle session, and cut output, are kept [default: 900]",
             value_name = "S", value_parser = values::parse_seconds),
+        commands: SERVING,
     }
     /// A file that gets one JSON line for every call.
     audit: Option<PathBuf> {
         merge: replace,
         resolve: resolve_paths,
         flag: (RUNS, "Append a JSON line for every call", value_name = "FILE"),
+        commands: CALLING,
     }
     /// Whether a call is refused unless it can be recorded in `audit`.
     audit_required: bool {
         merge: replace,
         flag: (RUNS, "Refuse a call that can't be recorded in the --audit file",
             action = clap::ArgAction::SetTrue),
+        commands: CALLING,
     }
     /// Whether scripts and user tools are confined. By default, [`Sandbox::Required`].
     sandbox: Option<Sandbox> {
@@ -212,18 +236,21 @@ declare_settings! {
             "auto confines as far as it can; required refuses to run with less; off \
              [default: auto; required for serve]",
             value_name = "MODE", hide_possible_values = true),
+        commands: CALLING,
     }
     /// How a script reaches the host. By default, [`Transport::Fd`] on Unix.
     transport: Option<Transport> {
         merge: replace,
         flag: (RUNS, "How the script reaches the host: fd, or tcp with --sandbox off [default: fd]",
             value_name = "KIND", hide_possible_values = true),
+        commands: RUNNING,
     }
     /// Whether a type checker looks at a script's tool calls before it runs.
     typecheck: bool {
         merge: replace,
         flag: (RUNS, "Check the script's tool calls with ty before anything runs",
             action = clap::ArgAction::SetTrue),
+        commands: RUNNING_SCRIPTS,
     }
     /// A file in which the shapes of results are learned.
     shapes: Option<PathBuf> {
@@ -231,12 +258,14 @@ declare_settings! {
         resolve: resolve_paths,
         flag: (RUNS, "Learn the shapes of results in this file, and type later stubs with them",
             value_name = "FILE"),
+        commands: CALLING_OR_SHOWING_TYPES,
     }
     /// How many interpreters are kept started ahead of need, for each fence in use. By default, 1.
     prestart: Option<usize> {
         merge: replace,
         flag: (RUNS, "Interpreters that serve keeps started ahead of need [default: 1]",
             value_name = "N"),
+        commands: SERVING,
     }
 
     /// How many runs may go on at once. More wait their turn. By default, what the machine's limits
@@ -245,27 +274,32 @@ declare_settings! {
         merge: replace,
         flag: (LOAD, "Runs at once; more wait their turn [default: up to 32, as ulimit -n allows]",
             value_name = "N"),
+        commands: SERVING,
     }
     /// The MiB of memory that all of a run's processes may use. By default, 4096.
     max_memory: Option<usize> {
         merge: replace,
         flag: (LOAD, "Memory for all of a run's processes [default: 4096]", value_name = "MIB"),
+        commands: CALLING,
     }
     /// How many processes a run may have. By default, 64.
     max_processes: Option<usize> {
         merge: replace,
         flag: (LOAD, "Processes that a run may have [default: 64]", value_name = "N"),
+        commands: CALLING,
     }
     /// The MiB that all of a run's own files may take. By default, 1024.
     max_scratch: Option<usize> {
         merge: replace,
         flag: (LOAD, "Space for all of a run's own files [default: 1024]", value_name = "MIB"),
+        commands: CALLING,
     }
     /// The MiB of the host's memory that the large calls of all runs share. By default, 512.
     max_call_memory: Option<usize> {
         merge: replace,
         flag: (LOAD, "The host's memory for the arguments and results of all runs [default: 512]",
             value_name = "MIB"),
+        commands: CALLING,
     }
 
     /// How much the text for the model says about each tool. By default, [`Detail::Signatures`].
@@ -274,11 +308,13 @@ declare_settings! {
         flag: (PROMPT,
             "How much to say of each tool: names, signatures or full [default: signatures]",
             value_name = "LEVEL", hide_possible_values = true),
+        commands: PROMPTING,
     }
     /// The most characters that the text for the model may take.
     budget: Option<usize> {
         merge: replace,
         flag: (PROMPT, "Say less until it fits this many characters", value_name = "CHARS"),
+        commands: PROMPTING,
     }
 
     /// Limits by tool name. `ptc:NAME` limits scripts alone.

@@ -24,6 +24,7 @@ pub(crate) use self::builtin::is_built_in;
 use self::in_process::BuiltinTools;
 pub(crate) use self::in_process::{Fake, RegisteredTools};
 pub(crate) use self::mcp::NESTING_MARK;
+use self::mcp::StderrLog;
 use self::mcp_source::McpSource;
 use self::saved::SavedDefinitions;
 use self::user::UserToolFolders;
@@ -243,8 +244,13 @@ pub(crate) fn open(
             settings.audit.as_deref(),
         )?));
     }
-    for config in configs {
+    for config in &configs {
         secrets.extend(&config.secrets);
+    }
+    let logged_secrets = settings.logs_servers.then(|| Arc::new(secrets.clone()));
+    for mut config in configs {
+        let log = |secrets| StderrLog::new(&config.name, secrets);
+        config.stderr_log = logged_secrets.clone().map(log);
         all.push(Arc::new(McpSource::new(
             config,
             resources.clone(),

@@ -25,9 +25,7 @@ pub(super) struct CallChecker<'a> {
 impl CallChecker<'_> {
     /// Why the call or import would fail, if it is sure to.
     pub(super) fn fault(&self, site: &CallSite) -> Option<String> {
-        let mut diagnostics: Vec<_> = self.diagnostics.iter().collect();
-        diagnostics
-            .retain(|found| site.span.contains(found.at) && !self.is_in_inner_call(found, site));
+        let diagnostics = diagnostics_of(site, self.sites.iter(), self.diagnostics);
         if diagnostics.is_empty() {
             return None;
         }
@@ -58,16 +56,6 @@ impl CallChecker<'_> {
         Some(wrong_call(spelling, &problems, &tool.signature()))
     }
 
-    /// Whether it is about a call of the same function among the arguments of `site`.
-    fn is_in_inner_call(&self, diagnostic: &TyDiagnostic, site: &CallSite) -> bool {
-        self.sites.iter().any(|inner| {
-            inner.name == site.name
-                && inner.span.start > site.span.start
-                && inner.span.start != diagnostic.at
-                && inner.span.contains(diagnostic.at)
-        })
-    }
-
     fn missing_tool(&self, site: &CallSite, diagnostics: &[&TyDiagnostic]) -> Option<String> {
         let name = &site.name;
         let near = self.toolbox.nearest_function(name, self.fence);
@@ -90,6 +78,51 @@ impl CallChecker<'_> {
             None => format!("There is no tool `{name}`."),
         })
     }
+}
+
+/// The diagnostics inside `site`, less those of a call of the same function among its arguments.
+fn diagnostics_of<'a, 'b>(
+    site: &CallSite,
+    sites: impl Iterator<Item = &'b CallSite> + Clone,
+    diagnostics: &'a [TyDiagnostic],
+) -> Vec<&'a TyDiagnostic> {
+    let is_in_inner_call = |diagnostic: &TyDiagnostic| {
+        sites.clone().any(|inner| {
+            inner.name == site.name
+                && inner.span.start > site.span.start
+                && inner.span.start != diagnostic.at
+                && inner.span.contains(diagnostic.at)
+        })
+    };
+    let inside = diagnostics
+        .iter()
+        .filter(|found| site.span.contains(found.at));
+    inside.filter(|found| !is_in_inner_call(found)).collect()
+}
+
+/// What ty's diagnostics show to be wrong with the arguments of `site` that aren't written out.
+pub(super) fn wrong_computed_values<'a>(
+    tool: &ToolEntry,
+    spelling: Spelling,
+    site: &CallSite,
+    sites: impl Iterator<Item = &'a CallSite> + Clone,
+    diagnostics: &[TyDiagnostic],
+) -> Vec<String> {
+    let call = SuspectCall {
+        tool,
+        spelling,
+        site,
+        diagnostics: diagnostics_of(site, sites, diagnostics),
+    };
+    let mut problems = Vec::new();
+    for (position, given) in site.arguments.iter().enumerate() {
+        if given.value == COMPUTED
+            && let Some(name) = call.schema_name(position, given)
+        {
+            problems.extend(call.wrong_value(name, given));
+        }
+    }
+    problems
 }
 
 /// A call of a tool that ty has something against.
@@ -187,7 +220,7 @@ impl SuspectCall<'_> {
         let parameters = self.tool.parameters();
         let Some(keyword) = &given.keyword else {
             let (name, _) = parameters.get(position)?;
-            return self.is_required(name).then_some(name);
+            return is_required(self.tool, name).then_some(name);
         };
         match parameters
             .iter()
@@ -198,28 +231,32 @@ impl SuspectCall<'_> {
         }
     }
 
-    fn is_required(&self, name: &str) -> bool {
-        let required = self.tool.tool().arguments_schema()["required"].as_array();
-        required.is_some_and(|names| names.iter().any(|known| known == name))
-    }
-
-    /// What is wrong with `value` whatever the other arguments are.
     fn certain_problems(&self, name: &str, value: &Value, is_exact: bool) -> Vec<String> {
-        if value.is_null() && !self.is_required(name) {
-            return Vec::new();
-        }
-        let counts = |error: &ValidationError| {
-            let is_about_the_value = !error.instance_path().as_str().is_empty();
-            is_about_the_value && is_certain(error, is_exact)
-        };
-        let validators = self.tool.validators();
-        validators
-            .problems(
-                self.spelling,
-                self.tool.tool(),
-                &json!({name: value}),
-                counts,
-            )
-            .unwrap_or_default()
+        certain_problems(self.tool, self.spelling, name, value, is_exact)
     }
+}
+
+fn is_required(tool: &ToolEntry, name: &str) -> bool {
+    let required = tool.tool().arguments_schema()["required"].as_array();
+    required.is_some_and(|names| names.iter().any(|known| known == name))
+}
+
+/// What is wrong with the value of the argument `name`, whatever the other arguments are.
+pub(super) fn certain_problems(
+    tool: &ToolEntry,
+    spelling: Spelling,
+    name: &str,
+    value: &Value,
+    is_exact: bool,
+) -> Vec<String> {
+    if value.is_null() && !is_required(tool, name) {
+        return Vec::new();
+    }
+    let counts = |error: &ValidationError| {
+        let is_about_the_value = !error.instance_path().as_str().is_empty();
+        is_about_the_value && is_certain(error, is_exact)
+    };
+    let validators = tool.validators();
+    let problems = validators.problems(spelling, tool.tool(), &json!({name: value}), counts);
+    problems.unwrap_or_default()
 }

@@ -28,7 +28,7 @@ pub(super) fn is_certain(error: &ValidationError, is_exact: bool) -> bool {
     }
 }
 
-fn has_computed_part(value: &Value) -> bool {
+pub(super) fn has_computed_part(value: &Value) -> bool {
     match value {
         Value::Array(items) => items.iter().any(has_computed_part),
         Value::Object(fields) => fields.values().any(has_computed_part),

@@ -6,12 +6,14 @@
 mod calls;
 mod certainty;
 mod rewrite;
+mod saved;
 mod ty;
 
 use std::sync::Arc;
 
 use self::calls::CallChecker;
 use self::rewrite::rewrite_for_checker;
+pub(crate) use self::saved::{SavedScript, ScriptsReport};
 use self::ty::TyFinder;
 use crate::Error;
 use crate::guest::{EarlierNames, Helper, Script};
@@ -42,7 +44,7 @@ impl TypeChecker {
         fence: &Fence,
     ) -> Result<Option<String>, Error> {
         let python = self.interpreters.for_scripts().await?;
-        let ty = self.ty.find(&python).await?;
+        let ty = self.ty.find(&python).await.map_err(or_do_without)?;
         let tools = toolbox.bridged(fence);
         let helpers = Helper::ALL.map(|helper| toolbox.helper_name(helper, fence));
         let mut defined = EarlierNames::from(helpers.clone().map(|name| (name, None)));
@@ -54,7 +56,14 @@ impl TypeChecker {
         // A shape is only what was seen before, so no type that follows from one may count
         // against a call.
         let stub = toolbox.python().declared_stub(&one_of(&tools));
-        let diagnostics = ty.check(&rewritten.text, &stub, &python).await?;
+        let checked = ty.check(&[&rewritten.text], &stub, &python).await;
+        let diagnostics = match checked.map_err(or_do_without)? {
+            Ok(each) => each.into_iter().flatten().collect(),
+            Err(cause) => {
+                tracing::warn!("the script runs unchecked, since {cause}");
+                Vec::new()
+            }
+        };
 
         let checker = CallChecker {
             toolbox,
@@ -77,6 +86,18 @@ impl TypeChecker {
         faults.dedup();
         Ok(Some(report(script, &faults)))
     }
+}
+
+/// Adds the other way out to the advice on getting a ty that works.
+fn or_do_without(error: Error) -> Error {
+    let mut faults = error.into_faults();
+    for fault in &mut faults {
+        if let Some(help) = fault.help() {
+            let help = format!("{help}, or leave `--typecheck` out");
+            *fault = fault.clone().with_help(help);
+        }
+    }
+    Error::from_faults(faults)
 }
 
 /// Each fault under its line of the script.

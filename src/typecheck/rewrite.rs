@@ -3,10 +3,11 @@
 use std::ffi::OsStr;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::Error;
-use crate::guest::{BOOT, EarlierNames, RESTATE};
+use crate::guest::{BOOT, EarlierNames, Program, RESTATE};
 use crate::interpreter::{Interpreter, last_line};
 use crate::process::TempFolder;
 use crate::registry::ToolEntry;
@@ -79,20 +80,34 @@ pub(super) async fn rewrite_for_checker(
     tools: &[&ToolEntry],
     python: &Interpreter,
 ) -> Result<Option<RewrittenScript>, Error> {
-    let about = |tool: &&ToolEntry| json!({"name": tool.name(), "function": tool.function_name(), "parameters": tool.parameters()});
-    let tools: Vec<_> = tools.iter().map(about).collect();
+    let tools = for_restating(tools);
     let request = json!({"script": script, "earlier": earlier, "tools": tools, "hole": COMPUTED});
-    let mut input = python.boot_message(&RESTATE).await?;
-    input.extend(format!("{request}\n").as_bytes());
-
-    let folder = TempFolder::new()?;
-    let arguments = [folder.path().as_os_str(), OsStr::new(RESTATE.module)];
-    let answer = python.run_helper(BOOT, &arguments, &input).await;
-    match answer.and_then(|answer| last_line(&answer).map_err(Error::new)) {
+    match ask(python, &RESTATE, &request).await? {
         Ok(rewritten) => Ok(Some(rewritten)),
         Err(cause) => {
             tracing::debug!(%cause, "the script was not type checked");
             Ok(None)
         }
     }
+}
+
+/// What Python needs to restate a call through `tools` as a call of a function.
+pub(super) fn for_restating(tools: &[&ToolEntry]) -> Vec<Value> {
+    let about = |tool: &&ToolEntry| json!({"name": tool.name(), "function": tool.function_name(), "parameters": tool.parameters()});
+    tools.iter().map(about).collect()
+}
+
+/// A program's answer to one request. The inner error is a failure of the program itself.
+pub(super) async fn ask<T: DeserializeOwned>(
+    python: &Interpreter,
+    program: &Program,
+    request: &Value,
+) -> Result<Result<T, Error>, Error> {
+    let mut input = python.boot_message(program).await?;
+    input.extend(format!("{request}\n").as_bytes());
+
+    let folder = TempFolder::new()?;
+    let arguments = [folder.path().as_os_str(), OsStr::new(program.module)];
+    let answer = python.run_helper(BOOT, &arguments, &input).await;
+    Ok(answer.and_then(|answer| last_line(&answer).map_err(Error::new)))
 }

@@ -21,7 +21,12 @@ use crate::{Error, Grants, lock};
 const KNOWN_VERSION: &str = "ty 1.";
 const REQUIREMENT: &str = "'ty>=1,<2'";
 
+const STUB_FILE: &str = "protoagent_tools.py";
+/// A script's file is this and its number.
+const SCRIPT_PREFIX: &str = "script_";
+
 const TIME_LIMIT: Duration = Duration::from_secs(10);
+const TIME_FOR_ANOTHER_SCRIPT: Duration = Duration::from_millis(100);
 /// ty refuses a version of Python that is newer than itself.
 const NEWEST_PYTHON_MINOR: u32 = 15;
 /// The exit status of a Rust program that panicked.
@@ -36,7 +41,7 @@ impl TyFinder {
     pub(super) async fn find(&self, python: &Interpreter) -> Result<Ty, Error> {
         let python = python.executable();
         let install = format!(
-            "install it with `{} -m pip install {REQUIREMENT}`, or leave `--typecheck` out",
+            "install it with `{} -m pip install {REQUIREMENT}`",
             python.display()
         );
         let beside = python.with_file_name(format!("ty{}", std::env::consts::EXE_SUFFIX));
@@ -64,9 +69,8 @@ pub(super) struct Ty(PathBuf);
 
 impl Ty {
     async fn check_version(&self) -> Result<(), Error> {
-        let output = self
-            .run(self.command(&std::env::temp_dir()).arg("--version"))
-            .await?;
+        let mut command = self.command(&std::env::temp_dir());
+        let output = self.run(command.arg("--version"), TIME_LIMIT).await?;
         let said = output.map(|output| output.stdout).unwrap_or_default();
         let said = String::from_utf8_lossy(&said);
         if said.starts_with(KNOWN_VERSION) {
@@ -79,43 +83,53 @@ impl Ty {
         )))
     }
 
-    /// What ty finds in the script. If it crashes or runs out of time, it has found nothing.
+    /// What ty finds in each script. The inner error says how it crashed or ran out of time.
     pub(super) async fn check(
         &self,
-        script: &str,
+        scripts: &[&str],
         stub: &str,
         python: &Interpreter,
-    ) -> Result<Vec<TyDiagnostic>, Error> {
+    ) -> Result<Result<Vec<Vec<TyDiagnostic>>, String>, Error> {
         let folder = TempFolder::new()?;
-        folder.write("script.py", script)?;
-        folder.write("protoagent_tools.py", stub)?;
+        for (number, script) in scripts.iter().enumerate() {
+            folder.write(&format!("{SCRIPT_PREFIX}{number}.py"), script)?;
+        }
+        folder.write(STUB_FILE, stub)?;
         // A file that is named takes the place of the project's and the user's.
         folder.write("ty.toml", "")?;
         let minor = python.minor_version().min(NEWEST_PYTHON_MINOR);
         let mut command = self.command(folder.path());
-        command.args(["check", "script.py", "--config-file=ty.toml"]);
+        command.args(["check", "--exclude", STUB_FILE, "--config-file=ty.toml"]);
         command.args(["--output-format=gitlab", "--no-respect-ignore-files"]);
         command.arg(format!("--python-version=3.{minor}"));
-        match self.run(&mut command).await? {
-            Some(output) => self.read_report(&output),
-            None => {
-                tracing::warn!("the script runs unchecked, since ty took over {TIME_LIMIT:?}");
-                Ok(Vec::new())
-            }
+        let more_scripts = scripts.len().saturating_sub(1) as u32;
+        let time_limit = TIME_LIMIT + TIME_FOR_ANOTHER_SCRIPT * more_scripts;
+        match self.run(&mut command, time_limit).await? {
+            Some(output) => self.read_report(&output, scripts.len()),
+            None => Ok(Err(format!("ty took over {time_limit:?}"))),
         }
     }
 
-    fn read_report(&self, output: &Output) -> Result<Vec<TyDiagnostic>, Error> {
-        if let Ok(entries) = serde_json::from_slice::<Vec<ReportEntry>>(&output.stdout) {
-            return Ok(entries.into_iter().map(TyDiagnostic::from).collect());
-        }
-        if output.status.success() && output.stdout.trim_ascii().is_empty() {
-            return Ok(Vec::new());
-        }
+    fn read_report(
+        &self,
+        output: &Output,
+        script_count: usize,
+    ) -> Result<Result<Vec<Vec<TyDiagnostic>>, String>, Error> {
         let ending = describe_exit(output.status);
         if output.status.code().is_none_or(|code| code == PANICKED) {
-            tracing::warn!("the script runs unchecked, since ty {ending}");
-            return Ok(Vec::new());
+            return Ok(Err(format!("ty {ending}")));
+        }
+        let mut each: Vec<_> = (0..script_count).map(|_| Vec::new()).collect();
+        if let Ok(entries) = serde_json::from_slice::<Vec<ReportEntry>>(&output.stdout) {
+            for entry in entries {
+                if let Some(found) = entry.script_number().and_then(|at| each.get_mut(at)) {
+                    found.push(entry.into());
+                }
+            }
+            return Ok(Ok(each));
+        }
+        if output.status.success() && output.stdout.trim_ascii().is_empty() {
+            return Ok(Ok(each));
         }
         let said = String::from_utf8_lossy(&output.stderr);
         let message = format!(
@@ -124,7 +138,7 @@ impl Ty {
             said.trim()
         );
         Err(Error::new(message).with_help(format!(
-            "upgrade it with `pip install --upgrade {REQUIREMENT}`, or leave `--typecheck` out"
+            "upgrade it with `pip install --upgrade {REQUIREMENT}`"
         )))
     }
 
@@ -138,10 +152,8 @@ impl Ty {
     }
 
     /// `None` if it ran out of time.
-    async fn run(&self, command: &mut Command) -> Result<Option<Output>, Error> {
-        let output = tokio::time::timeout(TIME_LIMIT, command.output())
-            .await
-            .ok();
+    async fn run(&self, command: &mut Command, limit: Duration) -> Result<Option<Output>, Error> {
+        let output = tokio::time::timeout(limit, command.output()).await.ok();
         output
             .transpose()
             .map_err(|cause| Error::io("can't start", &self.0, &cause))
@@ -179,6 +191,13 @@ struct ReportEntry {
     check_name: String,
     description: String,
     location: serde_json::Value,
+}
+
+impl ReportEntry {
+    fn script_number(&self) -> Option<usize> {
+        let stem = Path::new(self.location["path"].as_str()?).file_stem()?;
+        stem.to_str()?.strip_prefix(SCRIPT_PREFIX)?.parse().ok()
+    }
 }
 
 impl From<ReportEntry> for TyDiagnostic {

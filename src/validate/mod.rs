@@ -3,6 +3,7 @@
 mod arguments;
 mod effort;
 mod imported;
+pub(crate) mod parts;
 mod patterns;
 mod stopping;
 mod wording;

@@ -3,6 +3,7 @@
 mod build_script;
 mod compile_errors;
 mod examples;
+mod joiners;
 mod random_schemas;
 mod round_trip;
 mod support;

@@ -2,6 +2,7 @@
 
 mod approval;
 mod audit;
+mod authoring;
 mod bridge;
 mod builtins;
 mod cache_folder;

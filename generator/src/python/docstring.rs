@@ -3,7 +3,7 @@
 use std::iter::repeat_n;
 
 use super::literal;
-use crate::text::{is_invisible, tidy_lines};
+use crate::text::{is_invisible_in_prose, tidy_lines};
 
 /// The longest line of the stub, where it has a choice.
 pub const WIDTH: usize = 100;
@@ -118,7 +118,7 @@ impl Docstring {
                 '\\' => true,
                 '"' => line[offset..].starts_with(QUOTES),
                 '#' => is_directive(&line[offset + 1..]),
-                _ => is_invisible(c),
+                _ => is_invisible_in_prose(c),
             };
             if needs_escape {
                 self.text.push_str(&line[written..offset]);

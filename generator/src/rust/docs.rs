@@ -8,7 +8,7 @@ use quote::quote;
 use serde_json::Value;
 
 use crate::json::with_sorted_keys;
-use crate::text::{is_invisible, tidy_lines};
+use crate::text::{is_invisible_in_prose, tidy_lines};
 
 /// The longest line, where there is a choice, without its indentation and slashes.
 const WIDTH: usize = 88;
@@ -45,7 +45,7 @@ fn visible(text: &str) -> String {
         match c {
             '\n' | '\r' => shown.push('\n'),
             '\t' => shown.push_str(CODE_INDENT),
-            _ if is_invisible(c) => shown.extend(c.escape_unicode()),
+            _ if is_invisible_in_prose(c) => shown.extend(c.escape_unicode()),
             _ if c.is_whitespace() => shown.push(' '),
             _ => shown.push(c),
         }

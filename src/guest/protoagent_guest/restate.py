@@ -192,7 +192,7 @@ def literal_json(node: ast.expr, hole: str) -> Any:
     if isinstance(node, ast.Dict):
         fields = {}
         for key, item in zip(node.keys, node.values):
-            if not isinstance(key, ast.Constant) or not isinstance(key.value, str):
+            if not isinstance(key, ast.Constant) or not is_text(key.value):
                 return hole
             fields[key.value] = literal_json(item, hole)
         return fields
@@ -201,9 +201,14 @@ def literal_json(node: ast.expr, hole: str) -> Any:
     except (ValueError, TypeError):
         return hole
     is_number = isinstance(value, (int, float)) and abs(value) < MAX_EXACT_NUMBER
-    if is_number or value is None or isinstance(value, str):
+    if is_number or value is None or is_text(value):
         return value
     return hole
+
+
+def is_text(value: object) -> bool:
+    """Whether it is a string that JSON can carry, which half a surrogate pair isn't."""
+    return isinstance(value, str) and value.encode(errors="replace").decode() == value
 
 
 def locate(tree: ast.AST, text: str, sites: dict[ast.AST, Site], hole: str) -> None:
@@ -264,15 +269,23 @@ def definitions(earlier: EarlierNames) -> str:
     return "\n".join(lines)
 
 
+def restate(
+    tree: ast.Module, names: Names, earlier: EarlierNames, request: dict[str, Any]
+) -> tuple[str, dict[ast.AST, Site]]:
+    """The text for the checker, and the site of each node that has one. The tree is changed."""
+    restater = Restater(tree, names, request["tools"])
+    restater.visit(tree)
+    tree.body[:0] = ast.parse(PRELUDE + definitions(earlier)).body
+    text = ast.unparse(ast.fix_missing_locations(tree))
+    locate(tree, text, restater.sites, request["hole"])
+    return text, restater.sites
+
+
 def main(stream: BinaryIO, folder: str) -> None:
     """Reads a request as one line of `stream`, and prints the answer. `folder` isn't needed."""
     request = json.loads(stream.readline())
     tree = parse(runnable(request["script"]))
     names = Names(tree, request["earlier"])
     strip_tool_awaits(tree, names, {"tools", *(tool["function"] for tool in request["tools"])})
-    restater = Restater(tree, names, request["tools"])
-    restater.visit(tree)
-    tree.body[:0] = ast.parse(PRELUDE + definitions(request["earlier"])).body
-    text = ast.unparse(ast.fix_missing_locations(tree))
-    locate(tree, text, restater.sites, request["hole"])
-    print(json.dumps({"text": text, "sites": list(restater.sites.values())}))
+    text, sites = restate(tree, names, request["earlier"], request)
+    print(json.dumps({"text": text, "sites": list(sites.values())}))

@@ -23,6 +23,7 @@ use super::listener::{Listener, NEEDS_PERSON};
 use super::outgoing::{Attached, EncodedArguments};
 use super::pages::{self, AllPages};
 use super::signals::Signals;
+use super::stderr_log::StderrLog;
 use super::stdio::ServerProcess;
 use super::{http, message, pending};
 use crate::call::ProgressReporter;
@@ -58,11 +59,13 @@ pub(super) struct Connection {
 impl Connection {
     pub(super) async fn open(
         launch: &Launch,
+        stderr_log: Option<&StderrLog>,
         time_limit: Duration,
         list_changed: &Arc<Notify>,
         resources: &HostResources,
     ) -> Result<Self, String> {
-        let established = handshake::establish(launch, time_limit, list_changed, resources).await?;
+        let established =
+            handshake::establish(launch, stderr_log, time_limit, list_changed, resources).await?;
         let at_once = match established.process {
             Some(_) => 1,
             None => http::MAX_REQUESTS,

@@ -76,6 +76,7 @@ impl Connector {
         let launch = self.config.launch.as_ref().map_err(Diagnostic::clone)?;
         let opening = Connection::open(
             launch,
+            self.config.stderr_log.as_ref(),
             self.config.startup_timeout,
             &self.list_changed,
             &self.resources,

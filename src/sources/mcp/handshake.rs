@@ -15,6 +15,7 @@ use super::inbox::Inbox;
 use super::lines::LineTransport;
 use super::listener::Listener;
 use super::signals::Signals;
+use super::stderr_log::StderrLog;
 use super::stdio::ServerProcess;
 use super::{http, message};
 use crate::resources::HostResources;
@@ -35,12 +36,14 @@ pub(super) struct Established {
 /// Tries the current protocol and then the older ones, all within `time_limit`.
 pub(super) async fn establish(
     launch: &Launch,
+    stderr_log: Option<&StderrLog>,
     time_limit: Duration,
     list_changed: &Arc<Notify>,
     resources: &HostResources,
 ) -> Result<Established, String> {
     let handshake = Handshake {
         launch,
+        stderr_log,
         resources,
         time_limit,
         deadline: Instant::now() + time_limit,
@@ -78,6 +81,7 @@ pub(super) fn probe_ignored(signals: &Signals) -> ErrorData {
 
 struct Handshake<'a> {
     launch: &'a Launch,
+    stderr_log: Option<&'a StderrLog>,
     resources: &'a HostResources,
     time_limit: Duration,
     deadline: Instant,
@@ -103,7 +107,7 @@ impl Handshake<'_> {
                 }
             }
             Launch::Stdio(command) => {
-                let (process, pipes) = ServerProcess::start(command)?;
+                let (process, pipes) = ServerProcess::start(command, self.stderr_log)?;
                 let transport = LineTransport::new(pipes, Arc::clone(&inbox), probe_limit);
                 let serving = listener.serve_with_lifecycle(transport, mode);
                 match timeout_at(self.deadline, serving).await {

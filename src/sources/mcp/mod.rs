@@ -23,6 +23,7 @@ mod signals;
 mod stand_in;
 mod starter;
 mod state_loss;
+mod stderr_log;
 mod stdio;
 mod tool_cache;
 
@@ -37,6 +38,7 @@ use connector::Connector;
 use outgoing::EncodedArguments;
 use starter::Starter;
 use state_loss::Lost;
+pub(crate) use stderr_log::StderrLog;
 pub(crate) use stdio::NESTING_MARK;
 pub(crate) use tool_cache::ToolList;
 use tool_cache::{MAX_WAIT, ToolCache};

@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::config::StdioCommand;
+use super::stderr_log::{LoggedLines, StderrLog};
 use crate::lock;
 use crate::process::{ProcessGroup, describe_exit};
 
@@ -47,7 +48,10 @@ pub(super) struct Pipes {
 }
 
 impl ServerProcess {
-    pub(super) fn start(command: &StdioCommand) -> Result<(Self, Pipes), String> {
+    pub(super) fn start(
+        command: &StdioCommand,
+        log: Option<&StderrLog>,
+    ) -> Result<(Self, Pipes), String> {
         let mut group = spawn(command)?;
         let leader = &mut group.leader;
         let (Some(stdin), Some(stdout), Some(stderr)) = (
@@ -62,7 +66,8 @@ impl ServerProcess {
         let terminate = CancellationToken::new();
         let stdout_done = CancellationToken::new();
         let (report_exit, exit) = watch::channel(None);
-        let stderr_reader = tokio::spawn(keep_tail(stderr, Arc::clone(&stderr_tail)));
+        let logged = log.map(StderrLog::lines);
+        let stderr_reader = tokio::spawn(read_stderr(stderr, Arc::clone(&stderr_tail), logged));
         let watcher = ExitWatcher {
             group,
             terminate: terminate.clone(),
@@ -159,9 +164,16 @@ fn spawn(server: &StdioCommand) -> Result<ProcessGroup, String> {
 }
 
 /// Reads `stderr` to its end, keeping its last bytes in `tail`.
-async fn keep_tail(mut stderr: ChildStderr, tail: Arc<Mutex<Vec<u8>>>) {
+async fn read_stderr(
+    mut stderr: ChildStderr,
+    tail: Arc<Mutex<Vec<u8>>>,
+    mut logged: Option<LoggedLines>,
+) {
     let mut chunk = [0; 4096];
     while let Ok(count @ 1..) = stderr.read(&mut chunk).await {
+        if let Some(logged) = &mut logged {
+            logged.push(&chunk[..count]);
+        }
         let mut tail = lock(&tail);
         tail.extend(&chunk[..count]);
         let excess = tail.len().saturating_sub(STDERR_TAIL_BYTES);

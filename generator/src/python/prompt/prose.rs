@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use crate::text::{is_invisible, tidy_lines};
+use crate::text::{is_invisible_in_prose, tidy_lines};
 
 /// The most characters of a summary.
 const SUMMARY_LIMIT: usize = 160;
@@ -54,7 +54,11 @@ fn without_stop(text: &str) -> &str {
 pub fn lines(description: &str) -> impl Iterator<Item = String> {
     tidy_lines(description)
         .into_iter()
-        .map(|line| line.replace(is_invisible, " ").trim_end().to_owned())
+        .map(|line| {
+            line.replace(is_invisible_in_prose, " ")
+                .trim_end()
+                .to_owned()
+        })
         .filter(|line| !line.is_empty())
 }
 

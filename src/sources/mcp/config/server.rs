@@ -8,6 +8,7 @@ use protoagent_generator::internal::Diagnostic;
 
 use super::filter::ToolFilter;
 use crate::secrets::Secrets;
+use crate::sources::mcp::stderr_log::StderrLog;
 
 pub(crate) struct ServerConfig {
     pub(crate) name: String,
@@ -26,6 +27,8 @@ pub(crate) struct ServerConfig {
     pub(crate) filter: ToolFilter,
     /// What the entry asks for that we don't do. They are given when the server is first needed.
     pub(crate) warnings: Vec<String>,
+    /// Where its stderr is copied, if anywhere.
+    pub(crate) stderr_log: Option<StderrLog>,
 }
 
 #[derive(PartialEq)]

@@ -71,6 +71,7 @@ pub(super) fn read(
         call_timeout,
         filter: filter.unwrap_or_default(),
         warnings: notes.warnings,
+        stderr_log: None,
     }
 }
 
