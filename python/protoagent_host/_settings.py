@@ -39,6 +39,7 @@ class Settings(TypedDict, total=False):
     schemas: Paths | None
     tools_dir: Paths | None
     workspace: Paths | None
+    names: Path | None
     tools: Collection[str] | None
     allow: Collection[str] | None
     deny: Collection[str] | None

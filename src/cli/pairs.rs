@@ -113,7 +113,10 @@ impl Place<'_> {
         };
         if self.takes("string") {
             // Where text would do, `1.10` mustn't become 1.1.
-            let is_exact = |value: &Value| !value.is_number() || value.to_string() == pair.text;
+            let is_exact = |value: &Value| {
+                let respelt = value.as_number().map(ToString::to_string);
+                respelt.is_none_or(|respelt| respelt == pair.text)
+            };
             let value = parsed.ok().filter(|value| fits(value) && is_exact(value));
             let value = value.filter(|_| !self.lists(pair.text));
             return Ok(value.unwrap_or_else(|| pair.text.into()));

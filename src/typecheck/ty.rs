@@ -92,7 +92,7 @@ impl Ty {
     ) -> Result<Result<Vec<Vec<TyDiagnostic>>, String>, Error> {
         let folder = TempFolder::new()?;
         for (number, script) in scripts.iter().enumerate() {
-            folder.write(&format!("{SCRIPT_PREFIX}{number}.py"), script)?;
+            folder.write(format!("{SCRIPT_PREFIX}{number}.py"), script)?;
         }
         folder.write(STUB_FILE, stub)?;
         // A file that is named takes the place of the project's and the user's.

@@ -100,7 +100,8 @@ class UseFinder(ast.NodeVisitor):
     def add_use(self, node: ast.AST, target: Target, **more: Any) -> None:
         route, name = target
         is_private = name.startswith("_") or name == "TYPE_CHECKING"
-        if name.startswith("__") or (is_private and route in ("import", "member")):
+        is_pythons_own = name.startswith("__") and name.endswith("__")
+        if is_pythons_own or (is_private and route in ("import", "member")):
             return
         self.uses[node] = {
             "route": route,

@@ -93,6 +93,26 @@ fn without_ty_only_the_types_of_computed_arguments_are_left() {
 }
 
 #[test]
+fn the_names_that_newer_syntax_binds_are_the_scripts_own() {
+    let script = "\
+type Pair[T] = tuple[T, T]
+class Box[T](list[T]):
+    def first[U](self, other: U) -> T: return T, U
+ticket = open_ticket('a', 'b')
+match ticket:
+    case {'id': number, **rest}: print(number, rest, Pair, ticket['gone'])
+    case [*items] as whole: print(items, whole)
+try: ping(1)
+except* ValueError as group: print(group)
+";
+    let project = project();
+    let mut command = project.command(&words(&format!("{FLAGS} - --python")));
+    let done = finish(command.arg(installed("python-newest/bin/python")), script);
+    let places: Vec<_> = reports(&done).into_iter().map(|(place, _)| place).collect();
+    assert_eq!(places, ["<stdin>:6", "<stdin>:8"], "{}", done.stderr);
+}
+
+#[test]
 fn only_a_fault_fails_and_nothing_runs() {
     let project = project();
     project.write("fine.py", "open('ran', 'w')\r\nping()\r\n");
