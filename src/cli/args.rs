@@ -122,9 +122,9 @@ pub(super) struct PreviewArguments {
 
 #[derive(Args)]
 pub(super) struct GenerateArguments {
-    /// The folder to write to
+    /// The folder to write to. Without it, only the names file is written
     #[arg(long, value_name = "DIR")]
-    pub(super) out: PathBuf,
+    pub(super) out: Option<PathBuf>,
     /// Write only one of them
     #[arg(long, value_enum)]
     pub(super) lang: Option<Language>,
@@ -232,6 +232,13 @@ impl Flags {
         if !settings.names_a_source() {
             settings.workspace.push(".".into());
         }
+        Ok(settings)
+    }
+
+    /// The same for `generate`, which writes the names file if there is none yet.
+    pub(super) fn generating_settings(&self) -> Result<Settings, Error> {
+        let mut settings = self.one_off_settings()?;
+        settings.writes_names = true;
         Ok(settings)
     }
 }

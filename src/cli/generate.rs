@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use protoagent_generator::internal::Level;
+use protoagent_generator::internal::{self, Level};
 
 use super::args::{GenerateArguments, Language, PreviewArguments, PreviewKind};
 use super::files::{FileUpdater, write_if_changed};
@@ -36,6 +36,15 @@ async fn load(host: &Host, names: &[String]) -> Result<GeneratedText, Error> {
 
 pub(super) async fn preview(host: &Host, given: &PreviewArguments) -> Result<Status, Error> {
     let generated = load(host, &given.tools).await?;
+    let language = match given.lang {
+        PreviewKind::Python | PreviewKind::Prompt => internal::Language::Python,
+        PreviewKind::Rust => internal::Language::Rust,
+    };
+    let findings = generated.name_findings(&[language]);
+    terminal::show(
+        findings.faults.iter().chain(&findings.warnings),
+        Level::Warning,
+    );
     let is_close_look = given.watch || !given.tools.is_empty();
     let is_excerpt = is_close_look && !given.full && io::stdout().is_terminal();
     let (kind, extension) = match (given.lang, is_excerpt) {
@@ -63,10 +72,33 @@ pub(super) async fn files(
     given: &GenerateArguments,
     updater: &mut FileUpdater,
 ) -> Result<Status, Error> {
+    let names_file = host.settings().names.as_deref();
+    if given.out.is_none() && names_file.is_none() {
+        return Err(Error::new("there is nothing to write")
+            .with_help("name a folder with --out DIR, or a names file with --names FILE"));
+    }
     let generated = load(host, &[]).await?;
+    let languages: &[_] = match given.lang {
+        Some(Language::Python) => &[internal::Language::Python],
+        Some(Language::Rust) => &[internal::Language::Rust],
+        None => &internal::Language::ALL,
+    };
+    let findings = generated.name_findings(languages);
+    terminal::show(&findings.warnings, Level::Warning);
+    Error::if_any(findings.faults)?;
+
+    // First, so that no code is written with names that aren't kept.
+    if let Some(path) = names_file {
+        match generated.extended_names(languages) {
+            Some(text) => updater.update(path, &text)?,
+            None => terminal::note(&format!("{} is up to date", path.display())),
+        }
+    }
     for (language, kind, name) in GENERATED_FILES {
-        if given.lang.is_none_or(|only| only == language) {
-            updater.update(&given.out.join(name), &generated.render(kind))?;
+        if let Some(folder) = &given.out
+            && given.lang.is_none_or(|only| only == language)
+        {
+            updater.update(&folder.join(name), &generated.render(kind))?;
         }
     }
     Ok(updater.status())

@@ -73,10 +73,13 @@ pub(super) async fn check(host: &Host, widened: bool) -> Result<Status, Error> {
     let mut faults = survey.skipped();
     let findings = survey.schema_findings();
     faults.extend(findings.faults);
+    let names = survey.name_findings();
+    faults.extend(names.faults);
     faults.extend(host.setting_faults().await);
 
     terminal::show(&findings.warnings, Level::Warning);
     terminal::show(&survey.likely_typos(), Level::Warning);
+    terminal::show(&names.warnings, Level::Warning);
     if widened {
         terminal::show(&survey.widenings(), Level::Note);
     }

@@ -117,6 +117,7 @@ async fn execute(command: &Command, flags: &Flags, interrupt: Interrupt) -> Resu
             settings.allow.push(given.name.clone());
             settings
         }
+        Command::Generate(_) => flags.generating_settings()?,
         _ => flags.one_off_settings()?,
     };
     with_host(settings, async |host| {

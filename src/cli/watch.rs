@@ -9,25 +9,26 @@ use super::hosting::with_host;
 use super::status::Status;
 use super::{generate, terminal};
 use crate::watch::{FileStamps, Fingerprint};
-use crate::{Error, Host};
+use crate::{Error, Host, Settings};
 
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J\x1b[3J";
 
 pub(super) async fn preview(flags: &Flags, given: &PreviewArguments) -> Result<Status, Error> {
     let clears_screen = io::stdout().is_terminal();
     let work = async |host: &Host, _: &mut FileUpdater| generate::preview(host, given).await;
-    repeat(flags, clears_screen, work).await
+    repeat(flags, Flags::one_off_settings, clears_screen, work).await
 }
 
 pub(super) async fn generate(flags: &Flags, given: &GenerateArguments) -> Result<Status, Error> {
     let work =
         async |host: &Host, updater: &mut FileUpdater| generate::files(host, given, updater).await;
-    repeat(flags, false, work).await
+    repeat(flags, Flags::generating_settings, false, work).await
 }
 
 /// Each time has a new host. A fault is shown, and the next edit tried.
 async fn repeat(
     flags: &Flags,
+    settings: fn(&Flags) -> Result<Settings, Error>,
     clears_screen: bool,
     work: impl AsyncFn(&Host, &mut FileUpdater) -> Result<Status, Error>,
 ) -> Result<Status, Error> {
@@ -40,8 +41,10 @@ async fn repeat(
         }
         let mut updater = FileUpdater::new(false);
         let working = async {
-            let settings = flags.one_off_settings()?;
-            with_host(settings, async |host| work(host, &mut updater).await).await
+            with_host(settings(flags)?, async |host| {
+                work(host, &mut updater).await
+            })
+            .await
         };
         if let Err(error) = working.await {
             terminal::show_error(error);

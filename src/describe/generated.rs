@@ -3,7 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use protoagent_generator::internal::{Diagnostic, RustBindings, write_definitions};
+use protoagent_generator::internal::{
+    Diagnostic, Language, NameFindings, pinned_definitions, write_definitions,
+};
 
 use super::model_text::prompt;
 use super::survey::Findings;
@@ -90,19 +92,30 @@ impl GeneratedText {
         let tools = self.tools();
         match kind {
             TextKind::PythonStub => self.toolbox.python().stub(&one_of(&tools)),
-            TextKind::RustBindings => {
-                RustBindings::new(self.toolbox.catalog()).source(&one_of(&tools))
-            }
+            TextKind::RustBindings => self.toolbox.views().rust().source(&one_of(&tools)),
             TextKind::PythonExcerpt => self.toolbox.python().excerpt(&one_of(&tools)),
-            TextKind::RustExcerpt => {
-                RustBindings::new(self.toolbox.catalog()).excerpt(&one_of(&tools))
-            }
+            TextKind::RustExcerpt => self.toolbox.views().rust().excerpt(&one_of(&tools)),
             TextKind::Prompt => prompt(&self.toolbox, &tools, &self.settings),
             TextKind::Definitions => {
-                let definitions: Vec<_> = tools.iter().map(|entry| entry.definition()).collect();
-                write_definitions(&definitions)
+                let definitions = pinned_definitions(&self.toolbox.views(), &one_of(&tools));
+                write_definitions(&Vec::from_iter(&definitions))
             }
         }
+    }
+
+    /// Where the fixed names don't fit the tools in the text.
+    pub(crate) fn name_findings(&self, languages: &[Language]) -> NameFindings {
+        let (names, views) = (self.toolbox.names(), self.toolbox.views());
+        names.findings(&views, &one_of(&self.tools()), languages)
+    }
+
+    /// The text of the names file with those tools' names in it. `None` if it lacks nothing.
+    pub(crate) fn extended_names(&self, languages: &[Language]) -> Option<String> {
+        let lock = self
+            .toolbox
+            .views()
+            .extended(&one_of(&self.tools()), languages);
+        self.toolbox.names().text_with(&lock)
     }
 
     fn tools(&self) -> Vec<&ToolEntry> {

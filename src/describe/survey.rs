@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use protoagent_generator::internal::{Diagnostic, Part, RustBindings, Tool};
+use protoagent_generator::internal::{Diagnostic, Language, NameFindings, Part, Tool};
 use serde_json::{Value, json};
 
 use super::info::ToolInfo;
 use crate::interpreter::Interpreters;
-use crate::registry::{ToolEntry, Toolbox};
+use crate::registry::{ToolEntry, Toolbox, one_of};
 use crate::sandbox::check_grants;
 use crate::validate::{left_to_server, schema_faults};
 use crate::{Error, Settings};
@@ -54,7 +54,7 @@ impl Survey {
 
     /// The same, with the names that each tool has in generated code.
     pub(crate) fn tools_as_json(&self) -> Value {
-        let argument_types = RustBindings::new(self.0.catalog()).argument_types();
+        let argument_types = self.0.views().rust().argument_types();
         let mut rows = Vec::new();
         for entry in self.0.entries() {
             let mut row = json!(ToolInfo::new(entry));
@@ -82,6 +82,21 @@ impl Survey {
     /// All that is wrong with those schemas, some of which would otherwise show only at a call.
     pub(crate) fn schema_findings(&self) -> Findings {
         Findings::of(self.0.entries())
+    }
+
+    /// Tools that compete for a name, and where the names file doesn't fit the tools.
+    pub(crate) fn name_findings(&self) -> NameFindings {
+        let (names, views) = (self.0.names(), self.0.views());
+        let mut generated: Vec<_> = self.0.entries().iter().collect();
+        generated.retain(|entry| entry.is_generated());
+        let generated = one_of(&generated);
+        let mut found = names.findings(&views, &generated, &Language::ALL);
+        found.warnings.extend(self.0.renamings());
+        found.warnings.extend(views.rivalries());
+        found
+            .warnings
+            .extend(names.staleness(&views, &generated, &names.languages()));
+        found
     }
 
     pub(crate) fn likely_typos(&self) -> Vec<Diagnostic> {

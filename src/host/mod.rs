@@ -236,7 +236,7 @@ impl Host {
         Box::pin(dispatcher.call_directly(registry, tool, arguments, options)).await
     }
 
-    /// Reads user tools and files of definitions again.
+    /// Reads user tools, files of definitions and the names file again.
     ///
     /// Runs under way keep the versions that they started with.
     pub async fn reload(&self) -> Result<(), Error> {

@@ -3,19 +3,21 @@
 mod entry;
 mod gather;
 mod if_live;
+mod names;
 mod purpose;
 mod selectors;
 mod servers;
 mod toolbox;
 
 use std::collections::HashSet;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use futures_util::future::join_all;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 
 pub(crate) use self::entry::{Refusal, ToolEntry};
+use self::names::LazyNames;
 pub(crate) use self::purpose::LoadPurpose;
 use self::selectors::SelectorCheck;
 pub(crate) use self::servers::ServerState;
@@ -26,13 +28,14 @@ use crate::selection::{Selection, Selector};
 use crate::shapes::{Known, Shapes};
 use crate::sources::{Listing, Source};
 use crate::warnings::{MAX_WAITING, Warnings};
-use crate::{Error, HostErrorKind, Settings};
+use crate::{Error, HostErrorKind, Settings, lock};
 
 pub(crate) struct Registry {
     settings: Arc<Settings>,
     selection: Arc<Selection>,
     sources: Vec<Arc<dyn Source>>,
     shapes: Option<Arc<Shapes>>,
+    names: Mutex<Arc<LazyNames>>,
     warnings: Warnings,
     /// Whether a server that gives no list costs only its own tools.
     does_without_servers: AtomicBool,
@@ -54,6 +57,7 @@ struct Snapshot {
     listings: Vec<Arc<dyn Listing>>,
     servers: Vec<ServerState>,
     shapes: Option<Arc<Known>>,
+    names: Arc<LazyNames>,
 }
 
 impl Snapshot {
@@ -62,6 +66,7 @@ impl Snapshot {
         self.purpose == other.purpose
             && self.listings.len() == other.listings.len()
             && pairs.all(|(one, other)| Arc::ptr_eq(one, other))
+            && Arc::ptr_eq(&self.names, &other.names)
             && self.absences().eq(other.absences())
             && self.shapes.as_ref().map(Arc::as_ptr) == other.shapes.as_ref().map(Arc::as_ptr)
     }
@@ -80,6 +85,7 @@ impl Registry {
     ) -> Self {
         Self {
             selection: Arc::new(Selection::new(&settings)),
+            names: Mutex::new(LazyNames::new(&settings)),
             settings,
             sources,
             shapes,
@@ -146,6 +152,9 @@ impl Registry {
 
     /// Has the next toolbox read its files again.
     pub(crate) fn forget_files(&self) {
+        if self.settings.names.is_some() {
+            *lock(&self.names) = LazyNames::new(&self.settings);
+        }
         for source in &self.sources {
             source.forget_files();
         }
@@ -171,6 +180,7 @@ impl Registry {
             listings: Vec::new(),
             servers: Vec::new(),
             shapes: self.shapes.as_deref().map(Shapes::known),
+            names: Arc::clone(&lock(&self.names)),
         };
         for (source, answer) in wanted.iter().zip(answers) {
             let Some(server) = source.server() else {
@@ -238,15 +248,24 @@ impl Registry {
                 idle_servers.push(server.name.to_owned());
             }
         }
+        let warnings = self.warnings.clone();
         let build = move || {
             let shapes = snapshot.shapes.unwrap_or_default();
-            Toolbox::build(
+            let toolbox = Toolbox::build(
                 &snapshot.listings,
                 snapshot.servers,
                 &idle_servers,
                 selection,
                 &shapes,
-            )
+                snapshot.names.get()?,
+            )?;
+            // It may name every type, so it is done here and not on the serving thread.
+            if purpose == LoadPurpose::Call {
+                for warning in toolbox.name_warnings().into_iter().take(MAX_WAITING) {
+                    warnings.add_once(warning);
+                }
+            }
+            Ok(toolbox)
         };
         match purpose {
             LoadPurpose::Call => off_thread(build).await?,

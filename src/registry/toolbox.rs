@@ -7,7 +7,8 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use heck::ToSnakeCase;
 use protoagent_generator::internal::{
-    Catalog, DEFAULT_SET, Definition, NEVER_BRIDGED, PythonModule, Tool, closest,
+    Catalog, DEFAULT_SET, Definition, Diagnostic, Language, NEVER_BRIDGED, NamesFile, PythonModule,
+    Tool, Views, closest,
 };
 use serde_json::{Map, Value, json};
 
@@ -30,6 +31,7 @@ type SharedStub = Shared<BoxFuture<'static, Result<Arc<Stub>, Error>>>;
 
 pub(crate) struct Toolbox {
     python: Arc<PythonModule>,
+    names: Arc<NamesFile>,
     /// One for each of the catalog's tools, in its order, which is by name.
     entries: Vec<ToolEntry>,
     skipped: Vec<SkippedTool>,
@@ -60,6 +62,7 @@ impl Toolbox {
         idle_servers: &[String],
         selection: Arc<Selection>,
         shapes: &Known,
+        names: Arc<NamesFile>,
     ) -> Result<Self, Error> {
         let mut gathered = GatheredTools::default();
         let mut fatal = Vec::new();
@@ -94,7 +97,7 @@ impl Toolbox {
             return Err(Error::from_faults(fatal));
         }
 
-        let python = Arc::new(PythonModule::new(Arc::new(catalog)));
+        let python = Arc::new(PythonModule::locked(Arc::new(catalog), names.lock()));
         let mut entries = Vec::new();
         for (position, tool) in python.catalog().tools().iter().enumerate() {
             let name = &tool.definition().name;
@@ -122,6 +125,7 @@ impl Toolbox {
         }
         Ok(Self {
             python,
+            names,
             entries,
             skipped,
             numbered,
@@ -138,6 +142,25 @@ impl Toolbox {
 
     pub(crate) fn python(&self) -> &PythonModule {
         &self.python
+    }
+
+    pub(crate) fn names(&self) -> &NamesFile {
+        &self.names
+    }
+
+    /// The tools' names in each language.
+    pub(crate) fn views(&self) -> Views<'_> {
+        Views::new(&self.python, self.names.lock())
+    }
+
+    /// Where the names file doesn't fit the tools that a script can call. That stops no run.
+    pub(super) fn name_warnings(&self) -> Vec<String> {
+        let bridged = one_of(&self.bridged(&Fence::default()));
+        let found = self
+            .names
+            .findings(&self.views(), &bridged, &[Language::Python]);
+        let all = found.faults.iter().chain(&found.warnings);
+        all.map(ToString::to_string).collect()
     }
 
     pub(crate) fn entries(&self) -> &[ToolEntry] {
@@ -158,20 +181,28 @@ impl Toolbox {
         let callable =
             entries.filter(|entry| entry.refusal(Via::Direct, &Fence::default()).is_none());
         callable.flat_map(|entry| {
-            let renaming = self.numbered.get(entry.name()).map(|taken| {
-                let Definition {
-                    name,
-                    source,
-                    source_name,
-                    ..
-                } = entry.definition();
-                format!(
-                    "`{source_name}` of {source} is named `{name}`, since another tool is `{taken}`"
-                )
-            });
             let widenings = entry.tool().warnings().iter().map(ToString::to_string);
-            renaming.into_iter().chain(widenings)
+            self.renaming(entry).into_iter().chain(widenings)
         })
+    }
+
+    /// A warning for each tool that got a number, since another has its name.
+    pub(crate) fn renamings(&self) -> impl Iterator<Item = Diagnostic> {
+        let renamings = self.entries.iter().filter_map(|entry| self.renaming(entry));
+        renamings.map(Diagnostic::new)
+    }
+
+    fn renaming(&self, entry: &ToolEntry) -> Option<String> {
+        let taken = self.numbered.get(entry.name())?;
+        let Definition {
+            name,
+            source,
+            source_name,
+            ..
+        } = entry.definition();
+        Some(format!(
+            "`{source_name}` of {source} is named `{name}`, since another tool is `{taken}`"
+        ))
     }
 
     /// Why there is no tool of this name, where a fault is the cause and policy isn't.

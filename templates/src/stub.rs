@@ -9,6 +9,8 @@ pub const CLIENT: &str = concat!(
     "\n\n",
     include_str!("../python/client/arguments.py"),
     "\n\n",
+    include_str!("../python/client/hints.py"),
+    "\n\n",
     include_str!("../python/client/tables.py"),
 );
 

@@ -10,7 +10,7 @@ pub use self::findings::NameFindings;
 pub use self::pinning::pinned_definitions;
 pub use self::views::Views;
 use crate::diagnostic::Diagnostic;
-use crate::lock::{self, Lock, check_section};
+use crate::lock::{self, Language, Lock, check_section};
 use crate::read::read_text;
 use crate::{python, rust};
 
@@ -62,8 +62,18 @@ impl NamesFile {
     }
 
     /// The file's text once it holds `lock`, which came from its own by [`Views::extended`].
-    pub fn text_with(&self, lock: &Lock) -> String {
-        lock::updated(&self.text, &self.lock, lock)
+    /// `None` if it does already.
+    pub fn text_with(&self, lock: &Lock) -> Option<String> {
+        if *lock == self.lock && !self.text.is_empty() {
+            return None;
+        }
+        Some(lock::updated(&self.text, &self.lock, lock))
+    }
+
+    /// The languages that it has names for.
+    pub fn languages(&self) -> Vec<Language> {
+        let has_names = |language: &Language| !self.lock.section(*language).is_empty();
+        Language::ALL.into_iter().filter(has_names).collect()
     }
 
     /// Each message, at the place in the file that its keys lead to.

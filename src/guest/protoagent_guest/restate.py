@@ -75,8 +75,8 @@ class Restater(ast.NodeTransformer):
         self.names = names
         self.functions = {tool["function"] for tool in tools}
         # By either name. A tool's own name wins over another tool's function.
-        self.tools = {tool["function"]: tool for tool in tools}
-        self.tools.update({tool["name"]: tool for tool in tools})
+        self.tools = {tool["name"]: tool for tool in tools}
+        self.tools.update({tool["function"]: tool for tool in tools})
         self.shared: set[str] = set()
         for node in ast.walk(tree):
             if isinstance(node, (ast.Global, ast.Nonlocal)):

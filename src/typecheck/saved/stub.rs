@@ -58,14 +58,13 @@ impl<'a> StubTools<'a> {
     }
 
     pub(super) fn tool_of(&self, used: &Use) -> Option<&'a ToolEntry> {
-        // Through `tools`, a tool's own name wins over another tool's function.
-        if used.route == Route::Tools
-            && let Some(tool) = self.toolbox.get(&used.name)
-            && self.by_function.contains_key(tool.function_name())
-        {
+        if let Some(tool) = self.by_function.get(used.name.as_str()) {
             return Some(tool);
         }
-        self.by_function.get(used.name.as_str()).copied()
+        // `tools` takes a tool's own name too.
+        let tool = self.toolbox.get(&used.name)?;
+        let is_there = self.by_function.contains_key(tool.function_name());
+        (used.route == Route::Tools && is_there).then_some(tool)
     }
 
     /// Whether it names a tool, or anything else that a script is given.

@@ -217,10 +217,18 @@ def _send(tool: str, arguments: dict[str, Any]) -> Any:
     return result
 
 
+def _defaults(function: Any) -> dict[str, Any]:
+    defaults = function.__kwdefaults__ or {}
+    if not function.__defaults__:
+        return defaults
+    positional = function.__code__.co_varnames[: function.__code__.co_argcount]
+    return {**dict(zip(reversed(positional), reversed(function.__defaults__))), **defaults}  # noqa: B905, RUF100
+
+
 def _call(tool: str, arguments: dict[str, Any], _as: type[_Result] | None = None) -> _Result:
     """Sends what isn't omitted. `_as` only lets a type checker take the caller's result type."""
     # A default is `None` or `_OMITTED`, so the signature says which parameters `None` leaves out.
-    defaults = getattr(_FUNCTIONS.get(tool), "__kwdefaults__", None) or {}
+    defaults = _defaults(_FUNCTIONS[tool]) if tool in _FUNCTIONS else {}
     spellings = _SPELLINGS.get(tool)
     if spellings:
         defaults = {spellings.get(name, name): value for name, value in defaults.items()}
@@ -237,10 +245,9 @@ class _Tools:
     """Any tool, with its schema's spellings: `tools.NAME(...)` or `tools("NAME", ...)`."""
 
     def __call__(self, name: str, /, **arguments: Any) -> Any:
-        if name not in _FUNCTIONS:
-            known = (tool for tool, function in _FUNCTIONS.items() if function.__name__ == name)
-            name = next(known, name)
-        return _call(name, arguments)
+        # A names file can leave a function with the name of a tool that came later.
+        known = (tool for tool, function in _FUNCTIONS.items() if function.__name__ == name)
+        return _call(next(known, name), arguments)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") and name not in _FUNCTIONS:

@@ -41,7 +41,8 @@ def bad_arguments(failure: FailureContext) -> str | None:
     if complaint == "takes":
         advice = "pass optional arguments by keyword."
     elif keyword := failure.match(TypeError, "unexpected keyword argument '(.+?)'"):
-        parameters = [name for name in function.__annotations__ if name != "return"]
+        code = function.__code__
+        parameters = list(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
         if near := nearest(keyword[1], parameters):
             advice = did_you_mean(sorted(near))
     signature = failure.tool_facts(tool)["signature"]

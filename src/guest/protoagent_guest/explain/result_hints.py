@@ -97,8 +97,8 @@ def calls_text_tool(failure: FailureContext, node: ast.expr) -> bool:
         return False
     name = called_name(node)
     function = getattr(failure.stub, name, None) or failure.scope.get(name)
-    returns: str = getattr(function, "__annotations__", {}).get("return", "")
-    return returns.startswith("Text")
+    tool = getattr(function, "__name__", "")
+    return tool in failure.tools and ") -> Text" in failure.tool_facts(tool)["signature"]
 
 
 def wrong_shape(failure: FailureContext) -> str | None:
