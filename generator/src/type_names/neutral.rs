@@ -17,9 +17,9 @@ const OWN_WORDS: &str = "by choice fields input item items literal map null or o
 /// What all the uses of a type have in common. Each phrase may be empty.
 #[derive(Clone, Default)]
 struct Common {
-    /// The one tool that leads to it, if there is just one.
-    tool: Option<usize>,
-    /// The words that are in the name of every such tool.
+    /// The tool that leads to it, if just one does, and always by the same key.
+    sole_tool: Option<usize>,
+    /// The words that are in the name of every tool that leads to it.
     tools: String,
     /// The words for what holds it.
     owner: String,
@@ -29,14 +29,17 @@ struct Common {
 
 impl Common {
     fn narrow_tools(&mut self, other: &Self) {
-        if self.tool != other.tool {
-            self.tool = None;
+        if self.sole_tool != other.sole_tool {
+            self.sole_tool = None;
         }
         self.tools = common_words(&self.tools, &other.tools);
     }
 
     fn narrow(&mut self, other: &Self) {
         self.narrow_tools(other);
+        if self.key != other.key {
+            self.sole_tool = None;
+        }
         self.owner = common_words(&self.owner, &other.owner);
         self.key = common_words(&self.key, &other.key);
     }
@@ -65,7 +68,7 @@ impl<'a> NeutralNames<'a> {
                 Holder::Type(holder) => held.entry(holder).or_default().push(one),
                 Holder::Arguments(tool) | Holder::Result(tool) => {
                     let common = Common {
-                        tool: Some(tool),
+                        sole_tool: Some(tool),
                         tools: phrase(graph.tools[tool].tool),
                         owner: String::new(),
                         key: one.role.clone(),
@@ -131,10 +134,10 @@ impl<'a> NeutralNames<'a> {
         common
     }
 
-    /// Whether a name says nothing that holds for only some of the tools that use the type.
+    /// Whether a name says nothing that holds for only some of the uses of the type.
     pub fn suits_all(&self, id: TypeId, name: &str) -> bool {
         let common = &self.common[&id];
-        if common.tool.is_some() {
+        if common.sole_tool.is_some() {
             return true;
         }
         let mut allowed = [OWN_WORDS, &common.tools, &common.owner, &common.key].join(" ");
