@@ -142,7 +142,9 @@ impl MemberNames {
             let says_little = !has_word && (spelling.is_ascii() || names[index] == "Unnamed");
             if is_numbered || says_little {
                 let spelt = spelt_variant(spelling);
-                if scope.claim(&spelt) {
+                // A symbol such as `*` is spelt out already.
+                if spelt != camel(spelling, "V") {
+                    let spelt = scope.numbered(&spelt, "");
                     aliases.push((index, std::mem::replace(&mut names[index], spelt)));
                 }
             }

@@ -1,0 +1,10 @@
+//! Names that mean what they say, and stay put under a names file.
+
+mod aliases;
+mod changes;
+mod editing;
+mod history;
+mod meanings;
+mod pulling;
+mod stability;
+mod support;
