@@ -22,7 +22,7 @@ pub struct TypeNames {
     shown: HashMap<Holder, HashMap<String, HashMap<TypeId, String>>>,
     /// Names that must work wherever the type is defined, though nothing need show them.
     kept: HashMap<TypeId, Vec<String>>,
-    /// By tool, the fixed names of types that no longer need one.
+    /// By tool, fixed names whose types have gone, each with the type that is in its place.
     loose: HashMap<usize, Vec<(String, TypeId)>>,
     pub contests: Vec<Contest>,
 }
@@ -219,16 +219,15 @@ impl Allocator<'_> {
 
     /// Keeps the names in the lock that their places don't show.
     fn keep(&mut self, claims: &[Claim]) {
-        for Claim { name, visit, .. } in claims {
-            if !self.graph.is_named(visit.ty) {
+        for Claim { name, hold, visit } in claims {
+            if *hold == Hold::Former || !self.graph.is_named(visit.ty) {
                 let loose = self.names.loose.entry(visit.tool).or_default();
                 loose.push(((*name).to_owned(), visit.ty));
+                continue;
             }
-        }
-        for Claim { name, hold, visit } in claims {
-            let is_shown =
-                *hold == Hold::Shown && self.names.at(visit.site, visit.ty) == Some(name);
-            if self.graph.is_named(visit.ty) && !is_shown && !self.has_name(visit.ty, name) {
+            let shown = self.names.at(visit.site, visit.ty);
+            let is_shown = *hold == Hold::Shown && shown == Some(name);
+            if !is_shown && !self.has_name(visit.ty, name) {
                 let kept = self.names.kept.entry(visit.ty).or_default();
                 kept.push((*name).to_owned());
             }

@@ -35,7 +35,7 @@ pub struct Contest {
     /// The tool's index and the place that keep it.
     pub winner: (usize, String),
     pub loser: (usize, String),
-    /// Whether they were one type when the name was recorded. If not, a person gave it twice.
+    /// Whether their types have parted. If not, it seems that a person gave the name twice.
     pub were_one: bool,
 }
 
@@ -60,11 +60,12 @@ pub fn settle<'v>(model: &Model, visits: &'v [Visit<'v>]) -> (Vec<Claim<'v>>, Ve
         owners.insert(name, winner.ty);
         for loser in ranked[1..].iter().filter(|one| one.hold != Hold::Former) {
             let shape = recorded_shape(winner);
+            let had_one_shape = shape.is_some() && shape == recorded_shape(loser.visit);
             contests.push(Contest {
                 name: name.to_owned(),
                 winner: (winner.tool, winner.place.clone()),
                 loser: (loser.visit.tool, loser.visit.place.clone()),
-                were_one: shape.is_some() && shape == recorded_shape(loser.visit),
+                were_one: had_one_shape || ranked[0].hold != Hold::Shown,
             });
         }
     }

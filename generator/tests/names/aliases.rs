@@ -82,7 +82,7 @@ fn a_model_is_shown_no_borrowed_name() {
     ]);
     assert_has(
         &generated.signatures,
-        &["b_find(environment: {next?: NextObject})"],
+        &["b_find(environment: {next?: WithNext})"],
     );
 }
 

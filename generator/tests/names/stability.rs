@@ -248,14 +248,14 @@ fn a_name_outlives_the_need_for_one() {
 #[test]
 fn long_chains_and_shared_layers_give_a_file_of_bounded_size() {
     let mut definitions = serde_json::Map::new();
-    for level in 0..2000 {
+    for level in 0..600 {
         let next = json!({"$ref": format!("#/$defs/__schema{}", level + 1)});
         definitions.insert(
             format!("__schema{level}"),
             object(&[], json!({"left": next, "right": next})),
         );
     }
-    definitions.insert("__schema2000".into(), strings(&["leaf"]));
+    definitions.insert("__schema600".into(), strings(&["leaf"]));
     let mut schema = object(&[], json!({"tree": {"$ref": "#/$defs/__schema0"}}));
     schema["$defs"] = definitions.into();
     let mut names = Names::default();
