@@ -15,6 +15,7 @@ mod build_script;
 mod catalog;
 mod definition;
 mod diagnostic;
+mod drift;
 mod json;
 mod lists;
 mod model;
@@ -36,6 +37,7 @@ pub mod internal {
     pub use crate::catalog::{Catalog, ResultKind, Tool};
     pub use crate::definition::{Definition, Part};
     pub use crate::diagnostic::{Diagnostic, Level, closest};
+    pub use crate::drift::{Change, ChangeKind, ToolList, changes};
     pub use crate::python::{Detail, Prompt, PythonModule};
     pub use crate::read::{
         FrozenFile, Loaded, ToolFolder, UserTool, UserTools, decode_text, find_user_tools,

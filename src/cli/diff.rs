@@ -1,11 +1,19 @@
 //! `diff`.
 
-use std::path::PathBuf;
+mod text;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::Args;
+use protoagent_generator::internal::{
+    Catalog, Definition, Level, Loaded, PythonModule, ToolList, changes, read_file, read_stream,
+};
 
 use super::args::Flags;
+use super::hosting::with_host;
 use super::status::Status;
+use super::terminal;
 use crate::Error;
 
 #[derive(Args)]
@@ -19,6 +27,58 @@ pub(super) struct DiffArguments {
     json: bool,
 }
 
-pub(super) async fn report(_: &DiffArguments, _: &Flags) -> Result<Status, Error> {
-    Err(Error::new("`diff` can't compare lists yet"))
+pub(super) async fn report(arguments: &DiffArguments, flags: &Flags) -> Result<Status, Error> {
+    let old = tool_list(read(&arguments.old)?, Vec::new())?;
+    if let Some(path) = &arguments.new {
+        let new = tool_list(read(path)?, Vec::new())?;
+        return print_changes(&old, &new, arguments.json);
+    }
+    // Other commands fall back on the built-in tools, which here would make every tool look removed.
+    if !flags.settings()?.names_a_source() {
+        let message = format!(
+            "there is nothing to compare {} with",
+            arguments.old.display()
+        );
+        return Err(Error::new(message).with_help(
+            "name a newer list, or live sources with --mcp-config, --tools-dir, --schemas, \
+             --workspace or --config",
+        ));
+    }
+    with_host(flags.one_off_settings()?, async |host| {
+        let (selected, unselected) = host.live_definitions().await?;
+        print_changes(&old, &tool_list(selected, unselected)?, arguments.json)
+    })
+    .await
+}
+
+fn read(path: &Path) -> Result<Loaded, Error> {
+    if path == Path::new("-") {
+        Ok(read_stream("<stdin>", std::io::stdin())?)
+    } else {
+        Ok(read_file(path)?)
+    }
+}
+
+/// Builds the catalog and the Python names of either side.
+fn tool_list(mut loaded: Loaded, unselected: Vec<Definition>) -> Result<ToolList, Error> {
+    // These have no function, and `pull` leaves them out.
+    loaded.definitions.retain(|tool| !tool.is_never_bridged());
+    let catalog = Catalog::new(loaded.definitions).map_err(Error::from_faults)?;
+    Ok(ToolList {
+        module: PythonModule::new(Arc::new(catalog)),
+        faults: loaded.faults,
+        unselected,
+    })
+}
+
+fn print_changes(old: &ToolList, new: &ToolList, as_json: bool) -> Result<Status, Error> {
+    terminal::show(old.all_faults().chain(new.all_faults()), Level::Warning);
+    let changes = changes(old, new);
+    if as_json {
+        terminal::print(&format!("{:#}\n", serde_json::json!(changes)))?;
+    } else {
+        let colour = terminal::has_colour(&std::io::stdout());
+        terminal::print(&text::report(&changes, colour))?;
+    }
+    Ok(Status::success_if(changes.iter().all(|it| !it.breaking)))
 }

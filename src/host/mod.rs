@@ -1,6 +1,8 @@
 //! The host: it builds the parts, and hands each request to the one whose job it is.
 
 #[cfg(feature = "cli")]
+mod drift;
+#[cfg(feature = "cli")]
 mod front_ends;
 mod session;
 mod tools;

@@ -20,10 +20,13 @@ mod widen;
 
 pub(crate) use self::contradictions::contradictions;
 pub(crate) use self::dialect::mend_yaml_keywords;
+pub(crate) use self::keywords::constraints;
 pub(crate) use self::kinds::Kinds;
+pub(crate) use self::normal_form::target_in;
 pub(crate) use self::normal_form::{DefinitionOrigin, Schema, SchemaFault, TEXT_UNIT, address};
 pub(crate) use self::normalise::{ReadOptions, Tolerance, normalise};
 pub(crate) use self::outline::outline;
 pub(crate) use self::typos::likely_typos;
+pub(crate) use self::walk::held;
 pub use self::walk::{edit_subschemas, visit_subschemas};
 pub use self::widen::{forget, forget_pattern_property, widen};
