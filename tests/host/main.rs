@@ -10,6 +10,7 @@ mod config;
 mod confinement;
 mod costly_schemas;
 mod data_work;
+mod diff;
 mod embedding;
 mod endings;
 mod events;

@@ -94,6 +94,7 @@ impl<'a> Graph<'a> {
         for (keyword, value) in constraints(schema) {
             let mut add = |key, inner| links.push(((keyword, key), inner));
             match keyword {
+                _ if self.listed_values(keyword, value).is_some() => {}
                 "properties" | "patternProperties" | "dependentSchemas" => {
                     entries(value).for_each(|(name, inner)| add(name.to_owned(), inner));
                 }
@@ -113,6 +114,48 @@ impl<'a> Graph<'a> {
         links
     }
 
+    /// What a subschema says itself, apart from its links, in one spelling.
+    pub fn label(&self, schema: &'a Value) -> BTreeSet<(&'a str, BTreeSet<String>)> {
+        let mut label = BTreeSet::new();
+        if *schema == false {
+            label.insert(("false", BTreeSet::new()));
+        }
+        let format = schema.get("format").map(|format| ("format", format));
+        for (keyword, value) in constraints(schema).chain(format) {
+            let (keyword, values) = match (keyword, self.listed_values(keyword, value)) {
+                (_, Some(values)) => ("enum", values),
+                ("$ref", _) => continue,
+                _ if !held(keyword, value).is_empty() => continue,
+                ("type" | "required", _) if value.is_array() => {
+                    (keyword, items(value).iter().collect())
+                }
+                _ => (keyword, vec![value]),
+            };
+            label.insert((keyword, values.into_iter().map(identity).collect()));
+        }
+        label
+    }
+
+    /// The values that a keyword allows, if it does no more than list them.
+    fn listed_values(&self, keyword: &str, held: &'a Value) -> Option<Vec<&'a Value>> {
+        let plainly_listed = |(keyword, held): (&str, &'a Value)| match keyword {
+            "const" => Some(std::slice::from_ref(held)),
+            "enum" => Some(items(held)),
+            _ => None,
+        };
+        if keyword != "anyOf" {
+            return plainly_listed((keyword, held)).map(Vec::from_iter);
+        }
+        let mut values = Vec::new();
+        for branch in items(held) {
+            let branch = Some(self.resolved(branch)).filter(|it| it.get("format").is_none())?;
+            // A longer list is left as a link: many unions can refer to one.
+            let listed = plainly_listed(only(constraints(branch))?)?;
+            values.extend(Some(listed).filter(|listed| listed.len() == 1)?);
+        }
+        Some(values)
+    }
+
     /// Classes subschemas by their labels, then splits each class whose members hold different
     /// classes, until none splits. That sees through cycles, however they are unrolled.
     fn merged_classes(&self, all: &[&'a Value]) -> Option<Vec<usize>> {
@@ -127,7 +170,7 @@ impl<'a> Graph<'a> {
             edges.push(own);
         }
 
-        let mut classes = numbered(all.iter().map(|schema| label(schema)));
+        let mut classes = numbered(all.iter().map(|schema| self.label(schema)));
         for _ in 0..(CLASSING_LIMIT / all.len()).max(8) {
             let split = numbered(edges.iter().zip(&classes).map(|(own, class)| {
                 let mut held: Vec<_> = own.iter().map(|&(link, at)| (link, classes[at])).collect();
@@ -141,26 +184,6 @@ impl<'a> Graph<'a> {
         }
         None
     }
-}
-
-/// What a subschema says itself, apart from those that it holds, in one spelling.
-pub fn label(schema: &Value) -> BTreeSet<(&str, BTreeSet<String>)> {
-    let mut label = BTreeSet::new();
-    if *schema == false {
-        label.insert(("false", BTreeSet::new()));
-    }
-    let format = schema.get("format").map(|format| ("format", format));
-    for (keyword, value) in constraints(schema).chain(format) {
-        let values = match keyword {
-            "$ref" => continue,
-            _ if !held(keyword, value).is_empty() => continue,
-            "type" | "enum" | "required" if value.is_array() => items(value),
-            _ => std::slice::from_ref(value),
-        };
-        let keyword = if keyword == "const" { "enum" } else { keyword };
-        label.insert((keyword, values.iter().map(identity).collect()));
-    }
-    label
 }
 
 /// A text that two values share only if JSON Schema counts them equal, as it does `1` and `1.0`.

@@ -10,7 +10,6 @@ use super::gap::{Doubt, Findings, Loss};
 use super::search::{Bounded, Search};
 use super::shape::{Kind, Shape};
 use crate::diagnostic::quoted;
-use crate::drift::graph::label;
 use crate::json::{entries, items};
 
 const CONDITIONAL: Doubt = Some("it applies only under a condition");
@@ -191,7 +190,7 @@ impl<'a> Search<'a> {
         }
         let (links, mut unmatched) = (self.graph.links(one), self.graph.links(other));
         self.spend(1 + links.len() * (1 + unmatched.len() / 16))?;
-        if links.len() != unmatched.len() || label(one) != label(other) {
+        if links.len() != unmatched.len() || self.graph.label(one) != self.graph.label(other) {
             return Ok(false);
         }
         'links: for (link, inner) in links {

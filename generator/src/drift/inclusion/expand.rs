@@ -10,7 +10,7 @@ use super::search::{Bounded, Search, TooComplex};
 use super::shape::{Exclusion, Kind, Shape, Unevaluated};
 use crate::drift::graph::identity;
 use crate::json::items;
-use crate::schema::{Kinds, address, constraints, held};
+use crate::schema::{address, constraints, held};
 
 /// The most shapes of one value.
 const SHAPE_LIMIT: usize = 10_000;
@@ -96,17 +96,14 @@ impl<'a> Search<'a> {
     }
 
     /// Rules out what fits a schema. Returns whether the shape may have any value left.
-    pub fn exclude(&self, shape: &mut Shape<'a>, schema: &'a Value, is_branch: bool) -> bool {
-        let schema = self.graph.resolved(schema);
-        if !shape.kind.is_allowed_by(schema) {
+    pub fn exclude(&mut self, shape: &mut Shape<'a>, schema: &'a Value, is_branch: bool) -> bool {
+        if !shape.kind.is_allowed_by(self.graph.resolved(schema)) {
             return true;
         }
         shape.excluded.push(Exclusion { schema, is_branch });
-        let takes_whole_kind = constraints(schema).all(|(keyword, types)| {
-            let has_fractions = || Kinds::named(types).has(Kinds::NUMBER);
-            keyword == "type" && (shape.kind != Kind::Number || has_fractions())
-        });
-        !takes_whole_kind
+        let takes_whole_kind = |it: &Shape| it.kind == shape.kind && it.is_whole_kind();
+        let excluded = self.shapes(&[schema]);
+        !excluded.is_ok_and(|shapes| shapes.iter().any(takes_whole_kind))
     }
 
     fn branch(

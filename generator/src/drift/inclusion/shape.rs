@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::drift::number::{Bound, End, Number};
 use crate::json::{entries, items};
-use crate::schema::Kinds;
+use crate::schema::{Kinds, constraints};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -206,6 +206,15 @@ impl<'a> Shape<'a> {
         } else {
             Some(stated)
         }
+    }
+
+    /// Whether it is plain that every value of its kind fits.
+    pub fn is_whole_kind(&self) -> bool {
+        const DEALT_WITH: [&str; 6] = ["type", "$ref", "allOf", "anyOf", "oneOf", "not"];
+        let mut keywords = self.parts.iter().flat_map(|part| constraints(part));
+        self.excluded.is_empty()
+            && !self.is_integer()
+            && keywords.all(|(keyword, _)| DEALT_WITH.contains(&keyword))
     }
 
     /// The name of its type.

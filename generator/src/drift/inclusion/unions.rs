@@ -18,7 +18,6 @@ use crate::drift::literal::{literal, literals};
 use crate::drift::number::{End, Number};
 use crate::json::{entries, items};
 use crate::lists::{distinct, only};
-use crate::schema::constraints;
 
 /// The widest range of integers that is tried one by one.
 const RANGE_LIMIT: i128 = 64;
@@ -265,10 +264,14 @@ fn small_range(shape: &Shape) -> Option<Vec<Value>> {
     }
 }
 
-/// Whether the shapes come of schemas that constrain nothing.
+/// Whether every value fits one of the shapes.
 fn is_anything(shapes: &[&Shape]) -> bool {
-    let mut parts = shapes.iter().flat_map(|shape| &shape.parts);
-    shapes.len() == Kind::ALL.len() && parts.all(|part| constraints(part).next().is_none())
+    let is_whole = |kind| {
+        shapes
+            .iter()
+            .any(|it| it.kind == kind && it.is_whole_kind())
+    };
+    Kind::ALL.into_iter().all(is_whole)
 }
 
 fn type_names(shapes: &[&Shape]) -> String {

@@ -1,0 +1,9 @@
+//! What changed between two lists of tools, and whether it breaks a caller.
+
+mod arguments;
+mod limits;
+mod random;
+mod refactorings;
+mod results;
+mod support;
+mod tools;
