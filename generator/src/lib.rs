@@ -18,8 +18,10 @@ mod diagnostic;
 mod drift;
 mod json;
 mod lists;
+mod lock;
 mod model;
 mod names;
+mod names_file;
 mod pointer;
 mod python;
 mod read;
@@ -28,8 +30,9 @@ mod rust;
 mod schema;
 mod source_id;
 mod text;
+mod type_names;
 
-pub use build_script::{Builder, Error, generate};
+pub use build_script::{Builder, Error, Rendered, generate};
 
 /// What the host crate builds on. It changes without notice.
 #[doc(hidden)]
@@ -38,6 +41,8 @@ pub mod internal {
     pub use crate::definition::{Definition, Part};
     pub use crate::diagnostic::{Diagnostic, Level, closest};
     pub use crate::drift::{Change, ChangeKind, ToolList, changes};
+    pub use crate::lock::{Language, Lock};
+    pub use crate::names_file::{NameFindings, NamesFile, Views, pinned_definitions};
     pub use crate::python::{Detail, Prompt, PythonModule};
     pub use crate::read::{
         FrozenFile, Loaded, ToolFolder, UserTool, UserTools, decode_text, find_user_tools,
