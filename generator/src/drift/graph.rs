@@ -25,6 +25,7 @@ pub struct Graph<'a> {
     targets: HashMap<usize, &'a Value>,
     /// By address.
     classes: HashMap<usize, usize>,
+    size: usize,
 }
 
 /// How a subschema holds another: the keyword, and the name or position if that matters.
@@ -42,7 +43,9 @@ impl<'a> Graph<'a> {
             });
         }
         let positions = all.iter().enumerate();
+        let listed = all.iter().map(|schema| items(&schema["enum"]).len());
         let mut graph = Self {
+            size: all.len() + listed.sum::<usize>(),
             targets,
             classes: positions.map(|(at, one)| (address(one), at)).collect(),
         };
@@ -55,9 +58,9 @@ impl<'a> Graph<'a> {
         graph
     }
 
-    /// How many subschemas there are.
+    /// How many subschemas and listed values there are.
     pub fn size(&self) -> usize {
-        self.classes.len()
+        self.size
     }
 
     /// A number that two subschemas share only if they allow the same values, in the same formats.

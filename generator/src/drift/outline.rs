@@ -133,6 +133,7 @@ impl<'a> Walk<'a> {
             self.compare_fields(place, &old, &new);
         }
         let required = self.required(&here.schemas[0]);
+        self.spend(required.len());
         for (step, schemas) in old {
             if let Some(new_schemas) = new.remove(&step) {
                 self.pending.push_back(Pending {

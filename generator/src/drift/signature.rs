@@ -22,12 +22,11 @@ pub struct Signature<'a> {
 
 impl<'a> Signature<'a> {
     pub fn new(module: &'a PythonModule, tool: &'a Tool) -> Self {
-        let fields = tool.arguments().fields.iter();
         Self {
             tool: tool.name(),
             function: module.function_name(tool),
             parameters: module.parameters(tool),
-            positional: fields.filter(|field| field.required).count(),
+            positional: module.positional(tool).len(),
         }
     }
 

@@ -40,6 +40,34 @@ fn a_definition_with_countless_paths_is_reported_at_a_few() {
 }
 
 #[test]
+fn definitions_that_all_refer_to_each_other_are_decided() {
+    let found = changes_of(|end| {
+        let mut definitions = Map::new();
+        for index in 0..150 {
+            let field = |at: usize| {
+                let target = json!({"$ref": format!("#/$defs/D{}", (7 * index + 13 * at) % 150)});
+                (
+                    format!("f{at}"),
+                    json!({"anyOf": [target, {"type": "null"}]}),
+                )
+            };
+            let fields = Map::from_iter((0..10).map(field));
+            definitions.insert(
+                format!("D{index}"),
+                json!({"type": "object", "properties": fields}),
+            );
+        }
+        definitions["D75"]["properties"]["end"] = end;
+        json!({"$ref": "#/$defs/D0", "$defs": definitions})
+    });
+    assert!(!found.is_empty());
+    assert!(
+        found.iter().all(|it| it.kind == ChangeKind::Type),
+        "{found:?}"
+    );
+}
+
+#[test]
 fn unions_inside_unions_do_not_overflow_the_stack() {
     let link = |next: Value| {
         let member =

@@ -87,6 +87,18 @@ impl<'a> Search<'a> {
         self.compare(&from, &to)
     }
 
+    /// Where a value's fields are listed, however it refers to them. Or else where it is itself.
+    fn written_at(&mut self, schemas: &[&'a Value]) -> Vec<usize> {
+        let shapes = self.shapes(schemas).unwrap_or_default();
+        let objects = shapes.iter().filter(|shape| shape.kind == Kind::Object);
+        let mut places: Vec<&Value> = objects.flat_map(|it| it.stated("properties")).collect();
+        _ = self.spend(shapes.len() + places.len());
+        if places.is_empty() {
+            places.extend(schemas);
+        }
+        places.into_iter().map(address).collect()
+    }
+
     fn root_shapes(&mut self, values: &Values<'a>) -> Bounded<Vec<Shape<'a>>> {
         let mut shapes = self.shapes(&values.schemas)?.to_vec();
         if values.are_arguments {
@@ -105,8 +117,8 @@ struct Walk<'a> {
     trail: Trail<'a, Claim>,
     /// Each with the place around it.
     pending: VecDeque<(Pair<'a>, Option<usize>)>,
-    /// By the addresses of a pair's schemas.
-    visits: HashMap<[Vec<usize>; 2], usize>,
+    /// By what is compared, and where each side of it is written.
+    visits: HashMap<(Claim, [Vec<usize>; 2]), usize>,
     gaps: Vec<Gap<'a>>,
 }
 
@@ -114,7 +126,7 @@ impl<'a> Walk<'a> {
     /// The place of a pair, unless it has nothing new to tell.
     fn enter(
         &mut self,
-        search: &mut Search,
+        search: &mut Search<'a>,
         pair: &Pair<'a>,
         outer: Option<usize>,
     ) -> Option<usize> {
@@ -127,9 +139,8 @@ impl<'a> Walk<'a> {
         if self.trail.has_passed(outer, &claim) {
             return None;
         }
-        let addresses =
-            [&pair.from, &pair.to].map(|all| all.iter().map(|it| address(it)).collect());
-        let visits = self.visits.entry(addresses).or_default();
+        let written_at = [&pair.from, &pair.to].map(|schemas| search.written_at(schemas));
+        let visits = self.visits.entry((claim.clone(), written_at)).or_default();
         *visits += 1;
         (*visits <= PLACE_LIMIT).then(|| self.trail.add(outer, pair.step, claim))
     }

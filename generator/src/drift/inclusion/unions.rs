@@ -128,7 +128,7 @@ impl<'a> Search<'a> {
             let mut best = Fit::No;
             for shape in listing.get(key.as_str()).into_iter().flatten().chain(&open) {
                 if best != Fit::Yes {
-                    best = best.max(self.fit_shape(value, shape, Some(owner))?);
+                    best = best.max(self.fit_listed(value, owner, shape)?);
                 }
             }
             if best == Fit::Yes || self.fit_shape(value, owner, None)? == Fit::No {
@@ -145,6 +145,20 @@ impl<'a> Search<'a> {
             }
         }
         Ok(())
+    }
+
+    /// How a value of `from` fits `to`.
+    fn fit_listed(&mut self, value: &Value, from: &Shape<'a>, to: &Shape<'a>) -> Bounded<Fit> {
+        let fit = self.fit_shape(value, to, Some(from))?;
+        if fit != Fit::Maybe {
+            return Ok(fit);
+        }
+        // What can't be checked still holds if `from` asks the same of every value.
+        let [from, to] = [from, to].map(|shape| Shape {
+            values: None,
+            ..shape.clone()
+        });
+        Ok(fit.max(self.includes(&[from], &[to])?.into()))
     }
 
     /// Finds nothing if one candidate takes all of `from`, and else what the likest refuses.

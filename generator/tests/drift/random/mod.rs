@@ -145,6 +145,8 @@ fn a_refactoring_is_no_change() {
             let mut found = changes(&lists[0], &lists[1]);
             // Parameters follow the order of the branches that require them, so those do move.
             found.retain(|change| change.kind != ChangeKind::PythonPosition);
+            // What is left unevaluated is followed only through unions that keep their layout.
+            found.retain(|change| !(change.undecided && change.message.contains("have evaluated")));
             assert!(found.is_empty(), "seed {seed}:\n{old}\n{new}\n{found:#?}");
             compared += 1;
         }
