@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use clap::Args;
 use protoagent_generator::internal::{
-    Catalog, Definition, Level, Loaded, PythonModule, ToolList, changes, read_file, read_stream,
+    Catalog, Definition, Level, Loaded, NamesFile, PythonModule, ToolList, changes, read_file,
+    read_stream,
 };
 
 use super::args::Flags;
@@ -28,13 +29,18 @@ pub(super) struct DiffArguments {
 }
 
 pub(super) async fn report(arguments: &DiffArguments, flags: &Flags) -> Result<Status, Error> {
-    let old = tool_list(read(&arguments.old)?, Vec::new())?;
+    let settings = flags.settings()?;
+    let names = match &settings.names {
+        Some(path) => NamesFile::read(path).map_err(Error::from_faults)?,
+        None => NamesFile::default(),
+    };
+    let old = tool_list(read(&arguments.old)?, Vec::new(), &names)?;
     if let Some(path) = &arguments.new {
-        let new = tool_list(read(path)?, Vec::new())?;
+        let new = tool_list(read(path)?, Vec::new(), &names)?;
         return print_changes(&old, &new, arguments.json);
     }
     // Other commands fall back on the built-in tools, which here would make every tool look removed.
-    if !flags.settings()?.names_a_source() {
+    if !settings.names_a_source() {
         let message = format!(
             "there is nothing to compare {} with",
             arguments.old.display()
@@ -46,7 +52,8 @@ pub(super) async fn report(arguments: &DiffArguments, flags: &Flags) -> Result<S
     }
     with_host(flags.one_off_settings()?, async |host| {
         let (selected, unselected) = host.live_definitions().await?;
-        print_changes(&old, &tool_list(selected, unselected)?, arguments.json)
+        let new = tool_list(selected, unselected, &names)?;
+        print_changes(&old, &new, arguments.json)
     })
     .await
 }
@@ -60,12 +67,16 @@ fn read(path: &Path) -> Result<Loaded, Error> {
 }
 
 /// Builds the catalog and the Python names of either side.
-fn tool_list(mut loaded: Loaded, unselected: Vec<Definition>) -> Result<ToolList, Error> {
+fn tool_list(
+    mut loaded: Loaded,
+    unselected: Vec<Definition>,
+    names: &NamesFile,
+) -> Result<ToolList, Error> {
     // These have no function, and `pull` leaves them out.
     loaded.definitions.retain(|tool| !tool.is_never_bridged());
     let catalog = Catalog::new(loaded.definitions).map_err(Error::from_faults)?;
     Ok(ToolList {
-        module: PythonModule::new(Arc::new(catalog)),
+        module: PythonModule::locked(Arc::new(catalog), names.lock()),
         faults: loaded.faults,
         unselected,
     })

@@ -146,6 +146,39 @@ fn the_live_side_is_what_pull_would_save() {
 }
 
 #[test]
+fn names_and_positions_that_are_fixed_do_not_break() {
+    let project = Project::new();
+    let needing = |names| json!({"name": "getUser", "inputSchema": {"required": names}});
+    let rival = tool("get_user", "", json!({}));
+    project.write("old.json", json!([needing(["a", "b"])]).to_string());
+    project.write("new.json", json!([needing(["b", "a"]), rival]).to_string());
+    let text = output(&project, "diff old.json new.json", 1);
+    assert!(text.ends_with("2 breaking, 1 harmless.\n"), "{text}");
+
+    output(
+        &project,
+        "generate --schemas old.json --names names.toml --out out",
+        0,
+    );
+    for new in ["new.json", "--schemas new.json"] {
+        let text = output(
+            &project,
+            &format!("diff old.json {new} --names names.toml"),
+            0,
+        );
+        assert!(text.ends_with("0 breaking, 1 harmless.\n"), "{text}");
+    }
+
+    // A pulled selection keeps the name that it has beside its rival.
+    let flags = "--schemas new.json --allow getUser";
+    output(&project, &format!("pull --out one.json {flags}"), 0);
+    assert_eq!(
+        output(&project, &format!("diff one.json {flags}"), 0),
+        "No changes.\n"
+    );
+}
+
+#[test]
 fn a_side_that_cannot_be_had_is_an_error_and_no_report() {
     let project = Project::new();
     project.write("old.json", json!([tool("q_a", "", json!({}))]).to_string());
