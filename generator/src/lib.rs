@@ -15,6 +15,7 @@ mod build_script;
 mod catalog;
 mod definition;
 mod diagnostic;
+mod drift;
 mod json;
 mod lists;
 mod lock;
@@ -39,6 +40,7 @@ pub mod internal {
     pub use crate::catalog::{Catalog, ResultKind, Tool};
     pub use crate::definition::{Definition, Part};
     pub use crate::diagnostic::{Diagnostic, Level, closest};
+    pub use crate::drift::{Change, ChangeKind, ToolList, changes};
     pub use crate::lock::{Language, Lock};
     pub use crate::names_file::{NameFindings, NamesFile, Views, pinned_definitions};
     pub use crate::python::{Detail, Prompt, PythonModule};
