@@ -16,11 +16,11 @@ fn a_primitive_takes_only_what_it_holds_exactly() {
     assert_eq!(f64::from(Number::from(0.5)), 0.5);
 
     assert_eq!(
-        u32::try_from(Integer::from(-1)),
+        u32::try_from(Integer::from(-1)).map_err(Error::from),
         Err(Error::tool("-1 doesn't fit u32"))
     );
     assert_eq!(
-        i32::try_from(Number::from(1.5)),
+        i32::try_from(Number::from(1.5)).map_err(Error::from),
         Err(Error::tool("1.5 doesn't fit i32"))
     );
     assert!(i64::try_from(Integer::from(u64::MAX)).is_err());

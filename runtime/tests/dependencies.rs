@@ -25,7 +25,13 @@ fn dependencies(features: &str) -> Vec<String> {
 
 #[test]
 fn only_serde_whether_async_is_off_or_on() {
-    assert_eq!(dependencies(""), ["serde", "serde_json"]);
-    assert_eq!(dependencies("async"), ["serde", "serde_json"]);
+    assert_eq!(
+        dependencies(""),
+        ["protoagent-values", "serde", "serde_json"]
+    );
+    assert_eq!(
+        dependencies("async"),
+        ["protoagent-values", "serde", "serde_json"]
+    );
     assert!(dependencies("server").contains(&"tokio".to_owned()));
 }

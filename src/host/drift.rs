@@ -10,7 +10,7 @@ impl Host {
     /// The tools that `pull` would save, with the faults of those that it can't. Then the tools
     /// that the selection leaves out.
     pub(crate) async fn live_definitions(&self) -> Result<(Loaded, Vec<Definition>), Error> {
-        let toolbox = self.0.registry.toolbox(LoadPurpose::Generate).await?;
+        let toolbox = self.0.registry.toolbox(LoadPurpose::Compare).await?;
         let entries = toolbox.entries().iter();
         let (selected, others): (Vec<_>, Vec<_>) = entries.partition(|it| it.is_generated());
         let faults = toolbox.skipped().iter().map(|it| it.fault.clone());

@@ -45,7 +45,7 @@ impl Host {
         &self,
         scripts: &[SavedScript],
     ) -> Result<ScriptsReport, Error> {
-        let toolbox = self.0.registry.toolbox(LoadPurpose::Generate).await?;
+        let toolbox = self.0.registry.toolbox(LoadPurpose::Compare).await?;
         let selection = Selection::new(&self.0.settings);
         let checker = &self.0.runner.type_checker;
         let checking = checker.check_saved(scripts, &toolbox, &selection, self.every_tool());

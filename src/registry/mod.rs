@@ -227,7 +227,7 @@ impl Registry {
         };
         let wants_every_server = match purpose {
             LoadPurpose::Call => false,
-            LoadPurpose::Generate => !self.selection.is_explicit,
+            LoadPurpose::Generate | LoadPurpose::Compare => !self.selection.is_explicit,
             LoadPurpose::Inspect => true,
         };
         let mut allowed = self.selection.allow.iter();
@@ -270,7 +270,7 @@ impl Registry {
         match purpose {
             LoadPurpose::Call => off_thread(build).await?,
             // These are one-off commands, with no run to hold up.
-            LoadPurpose::Generate | LoadPurpose::Inspect => build(),
+            LoadPurpose::Generate | LoadPurpose::Compare | LoadPurpose::Inspect => build(),
         }
     }
 

@@ -7,6 +7,8 @@ pub(crate) enum LoadPurpose {
     Call,
     /// Every server unless some are selected, all of which must work.
     Generate,
+    /// The same, to see what has changed. So the settings may name a tool that is gone or broken.
+    Compare,
     /// Every server, with faults left for the caller to show.
     Inspect,
 }

@@ -35,9 +35,6 @@ impl SelectorCheck<'_> {
         resolved: &mut HashSet<Selector>,
     ) -> Result<Vec<String>, Error> {
         let mut findings = Findings::default();
-        for selector in &selection.allow {
-            self.check_allowed(selector, resolved, &mut findings);
-        }
         let limits = settings.session_rate_limits.keys();
         let limited: Vec<_> = limits.map(|key| limited_by(key)).collect();
         let narrowing = [
@@ -47,6 +44,15 @@ impl SelectorCheck<'_> {
             ("fence", selection.fence.selectors()),
             ("skip the validation of", &selection.skip_validation[..]),
         ];
+        if self.purpose == LoadPurpose::Compare {
+            let narrowing = narrowing.iter().flat_map(|(_, selectors)| *selectors);
+            let mut named: Vec<_> = selection.allow.iter().chain(narrowing).collect();
+            named.retain(|selector| selector.tool_name().is_some() && !selector.has_wildcard());
+            resolved.extend(named.into_iter().cloned());
+        }
+        for selector in &selection.allow {
+            self.check_allowed(selector, resolved, &mut findings);
+        }
         for (list, selectors) in narrowing {
             for selector in selectors {
                 if self.is_known(selector) {
@@ -89,7 +95,8 @@ impl SelectorCheck<'_> {
             let is_servers_fault = servers.any(|server| selector.may_concern(server.name));
             let is_borne = self.does_without_servers && is_servers_fault;
             // A report or a warning shows them anyway.
-            if self.purpose != LoadPurpose::Inspect && !is_borne {
+            let is_reported = matches!(self.purpose, LoadPurpose::Inspect | LoadPurpose::Compare);
+            if !is_reported && !is_borne {
                 findings.faults.extend(faults);
             }
         } else if let Some(refusal) = self.refusal_despite_allow(selector) {

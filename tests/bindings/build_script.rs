@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::support::{Crate, attempt, bindings, fixture, repository, succeed};
 
-fn project(name: &str, generate: &str, main: &str) -> Crate {
+pub fn project(name: &str, generate: &str, main: &str) -> Crate {
     let project = Crate::new(name, "2024");
     let manifest = fs::read_to_string(project.0.join("Cargo.toml")).unwrap();
     let generator = repository("generator");

@@ -4,6 +4,7 @@ mod build_script;
 mod compile_errors;
 mod examples;
 mod joiners;
+mod names_file;
 mod on_a_host;
 mod random_schemas;
 mod round_trip;

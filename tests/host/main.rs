@@ -20,6 +20,7 @@ mod manual;
 mod mcp;
 mod model;
 mod module_bytecode;
+mod names_file;
 mod older_kernels;
 mod policy;
 mod prestart;

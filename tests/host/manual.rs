@@ -87,6 +87,16 @@ fn previewing() {
 }
 
 #[test]
+fn names_that_stay_put() {
+    follow("docs/names.md");
+}
+
+#[test]
+fn when_tools_change() {
+    follow("docs/drift.md");
+}
+
+#[test]
 fn user_tools() {
     follow("docs/user-tools.md");
 }

@@ -27,6 +27,8 @@ pub struct Diagnostic(Box<Details>);
 #[derive(Clone, Debug)]
 struct Details {
     message: String,
+    /// The tool that it is about, and the length of the start of `message` that says so.
+    tool: Option<(String, usize)>,
     help: Option<String>,
     site: FaultSite,
 }
@@ -58,6 +60,7 @@ impl Diagnostic {
     fn with_site(site: FaultSite, message: impl Into<String>) -> Self {
         Self(Box::new(Details {
             message: message.into(),
+            tool: None,
             help: None,
             site,
         }))
@@ -70,8 +73,16 @@ impl Diagnostic {
     }
 
     pub(crate) fn about_tool(mut self, name: &str) -> Self {
-        self.0.message = format!("tool {}: {}", quoted(name), self.0.message);
+        let start = format!("tool {}: ", quoted(name));
+        self.0.message.insert_str(0, &start);
+        self.0.tool = Some((name.to_owned(), start.len()));
         self
+    }
+
+    /// The tool that it is about, if any, and the rest of its message.
+    pub(crate) fn tool_and_cause(&self) -> Option<(&str, &str)> {
+        let (name, start) = self.0.tool.as_ref()?;
+        Some((name, &self.0.message[*start..]))
     }
 
     /// What is wrong, without its place.

@@ -21,7 +21,7 @@ use self::renames::{Features, renames};
 use self::signature::Signature;
 use crate::catalog::Tool;
 use crate::definition::Definition;
-use crate::diagnostic::{Diagnostic, quoted};
+use crate::diagnostic::Diagnostic;
 use crate::python::PythonModule;
 
 /// One version of a list of tools.
@@ -147,7 +147,7 @@ fn features(tool: &Tool) -> Features<'_, Vec<&str>> {
 
 /// The tools that a list's sources have, and that it lacks.
 struct Absences<'a> {
-    /// The first fault of each, by its quoted name.
+    /// The first fault of each, by its name.
     faults: BTreeMap<&'a str, &'a str>,
     unselected: BTreeMap<&'a str, &'a Definition>,
 }
@@ -155,7 +155,7 @@ struct Absences<'a> {
 impl<'a> Absences<'a> {
     fn of(list: &'a ToolList) -> Self {
         let mut faults = BTreeMap::new();
-        for (name, cause) in list.all_faults().filter_map(name_and_cause) {
+        for (name, cause) in list.all_faults().filter_map(Diagnostic::tool_and_cause) {
             faults.entry(name).or_insert(cause);
         }
         let unselected = list.unselected.iter().map(|it| (it.name.as_str(), it));
@@ -177,18 +177,11 @@ impl<'a> Absences<'a> {
         }
         // A server's entry that can't be read has yet to get its server's prefix.
         let mut names = [&old.name, &old.source_name].into_iter();
-        let cause = names.find_map(|name| self.faults.get(quoted(name).as_str()))?;
+        let cause = names.find_map(|name| self.faults.get(name.as_str()))?;
         let cause = literal::visible(cause);
         change(
             ChangeKind::ToolUnusable,
             format!("can no longer be used: {cause}"),
         )
     }
-}
-
-/// A fault of an entry that couldn't be read has its tool's name only in its message.
-fn name_and_cause(fault: &Diagnostic) -> Option<(&str, &str)> {
-    let about_tool = fault.message().strip_prefix("tool ")?;
-    let (name, cause) = about_tool.split_at(about_tool.find("`: ")? + 1);
-    Some((name, cause.strip_prefix(": ")?))
 }

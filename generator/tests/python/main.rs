@@ -5,6 +5,7 @@ mod client;
 mod dialects;
 mod faults;
 mod fixtures;
+mod hints;
 mod local_faults;
 mod meant;
 mod names;

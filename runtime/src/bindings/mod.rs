@@ -2,18 +2,24 @@
 
 mod calls;
 mod fake;
-mod number;
 #[doc(hidden)]
 pub mod support;
-mod values;
+mod text;
 
+pub use protoagent_values::{Integer, Maybe, Never, Number, NumberError};
 use serde_json::Value;
 
 pub use self::calls::{Caller, ToolArguments};
 pub use self::fake::Fake;
-pub use self::number::{Integer, Number};
-pub use self::values::{Maybe, Never, Text};
+pub use self::text::Text;
+use crate::Error;
 use crate::frame::Reply;
+
+impl From<NumberError> for Error {
+    fn from(cause: NumberError) -> Self {
+        Self::tool(cause)
+    }
+}
 
 /// A list of tools implemented in Rust. Generated bindings implement it for their dispatcher.
 pub trait ToolSet: Send + Sync + 'static {

@@ -9,7 +9,17 @@ use serde::de::{Error as _, Unexpected};
 use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::Error;
+/// Why a number couldn't be converted, or read from text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NumberError(String);
+
+impl fmt::Display for NumberError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+impl std::error::Error for NumberError {}
 
 /// A schema's `number`: a float, or an integer that stays exact. Make one with `From`.
 #[derive(Clone, Copy)]
@@ -73,18 +83,18 @@ macro_rules! convert_integers {
         }
 
         impl TryFrom<Number> for $primitive {
-            type Error = Error;
+            type Error = NumberError;
 
-            fn try_from(number: Number) -> Result<Self, Error> {
+            fn try_from(number: Number) -> Result<Self, NumberError> {
                 let whole = number.as_integer().and_then(|whole| whole.get().try_into().ok());
                 whole.ok_or_else(|| misfit(number, stringify!($primitive)))
             }
         }
 
         impl TryFrom<Integer> for $primitive {
-            type Error = Error;
+            type Error = NumberError;
 
-            fn try_from(integer: Integer) -> Result<Self, Error> {
+            fn try_from(integer: Integer) -> Result<Self, NumberError> {
                 integer.0.try_into()
             }
         }
@@ -93,36 +103,36 @@ macro_rules! convert_integers {
 convert_integers!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
 
 impl TryFrom<i128> for Integer {
-    type Error = Error;
+    type Error = NumberError;
 
-    fn try_from(whole: i128) -> Result<Self, Error> {
+    fn try_from(whole: i128) -> Result<Self, NumberError> {
         let fits = (i64::MIN.into()..=u64::MAX.into()).contains(&whole);
         let integer = fits.then_some(Self(Number(Repr::Whole(whole))));
         integer.ok_or_else(|| misfit(whole, "64 bits"))
     }
 }
 
-fn misfit(number: impl fmt::Display, target: &str) -> Error {
-    Error::tool(format!("{number} doesn't fit {target}"))
+fn misfit(number: impl fmt::Display, target: &str) -> NumberError {
+    NumberError(format!("{number} doesn't fit {target}"))
 }
 
 impl FromStr for Integer {
-    type Err = Error;
+    type Err = NumberError;
 
-    fn from_str(text: &str) -> Result<Self, Error> {
-        let unreadable = |_| Error::tool(format!("{text:?} is not an integer of 64 bits"));
+    fn from_str(text: &str) -> Result<Self, NumberError> {
+        let unreadable = |_| NumberError(format!("{text:?} is not an integer of 64 bits"));
         text.parse::<i128>().map_err(unreadable)?.try_into()
     }
 }
 
 impl FromStr for Number {
-    type Err = Error;
+    type Err = NumberError;
 
-    fn from_str(text: &str) -> Result<Self, Error> {
+    fn from_str(text: &str) -> Result<Self, NumberError> {
         match (text.parse::<Integer>(), text.parse::<f64>()) {
             (Ok(integer), _) => Ok(integer.0),
             (_, Ok(float)) if float.is_finite() => Ok(float.into()),
-            _ => Err(Error::tool(format!("{text:?} is not a finite number"))),
+            _ => Err(NumberError(format!("{text:?} is not a finite number"))),
         }
     }
 }

@@ -6,7 +6,7 @@ use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use crate::{Error, ErrorKind, Number};
+use crate::Number;
 
 /// Reads the one of `variants` that is spelt as the string given.
 pub fn read_string<'de, T: Copy, D: Deserializer<'de>>(
@@ -39,17 +39,6 @@ pub fn read_constant<'de, T: Copy + Serialize, D: Deserializer<'de>>(
         Some(index) => Ok(variants[index]),
         None => Err(not_among(values.into())),
     }
-}
-
-/// An enum's `FromStr`: the variant whose value is this string, or else this number or boolean.
-pub fn parse_enum<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
-    T::deserialize(Value::from(text)).or_else(|cause| {
-        let constant = text.parse::<Value>().ok();
-        constant
-            .filter(|value| value.is_number() || value.is_boolean())
-            .and_then(|value| T::deserialize(value).ok())
-            .ok_or_else(|| Error::new(ErrorKind::Arguments, format!("{cause}, not {text:?}")))
-    })
 }
 
 fn not_among<E: de::Error>(values: Value) -> E {

@@ -1,25 +1,15 @@
 //! What generated code calls. People don't, but they check generated files in, so it is as stable
 //! as the rest.
-//!
-//! Generated types implement serde's traits through these helpers. Derives take three times as long
-//! to compile, and change values: they read null as an absent field, a list as a struct, and
-//! `{"variant": null}` as a string.
 
-mod choices;
-mod elements;
-mod fields;
-
+pub use protoagent_values::support::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub use self::choices::{Union, parse_enum, read_constant, read_string};
-pub use self::elements::{ElementReader, ElementWriter};
-pub use self::fields::{FieldReader, FieldWriter};
 pub use self::{call as call_text, serve as serve_text};
 use super::calls::{read_arguments, read_result, write_result};
 pub use crate::frame::Reply;
-use crate::{Client, Error};
+use crate::{Client, Error, ErrorKind};
 
 /// Only the bindings of the first release use this, `call_text` and `serve_text`.
 pub fn call<R: DeserializeOwned + 'static>(
@@ -44,4 +34,15 @@ where
 
 pub fn unknown_tool(tool: &str) -> Reply<'_> {
     Box::pin(async move { Err(Error::tool(format!("this set has no tool named {tool:?}"))) })
+}
+
+/// An enum's `FromStr`: the variant whose value is this string, or else this number or boolean.
+pub fn parse_enum<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
+    T::deserialize(Value::from(text)).or_else(|cause| {
+        let constant = text.parse::<Value>().ok();
+        constant
+            .filter(|value| value.is_number() || value.is_boolean())
+            .and_then(|value| T::deserialize(value).ok())
+            .ok_or_else(|| Error::new(ErrorKind::Arguments, format!("{cause}, not {text:?}")))
+    })
 }
