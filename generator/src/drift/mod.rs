@@ -21,7 +21,7 @@ use self::renames::{Features, renames};
 use self::signature::Signature;
 use crate::catalog::Tool;
 use crate::definition::Definition;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, quoted};
 use crate::python::PythonModule;
 
 /// One version of a list of tools.
