@@ -2,7 +2,7 @@
 
 use std::hash::Hash;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 /// The items without repeats, in the order of their first appearance.
 pub fn distinct<T: Clone + Eq + Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {
@@ -17,4 +17,13 @@ pub fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
         (Some(item), None) => Some(item),
         _ => None,
     }
+}
+
+/// How often each item appears.
+pub fn counts<T: Eq + Hash>(items: impl Iterator<Item = T>) -> HashMap<T, usize> {
+    let mut counts = HashMap::default();
+    for item in items {
+        *counts.entry(item).or_default() += 1;
+    }
+    counts
 }

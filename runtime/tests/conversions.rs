@@ -12,6 +12,10 @@ fn a_primitive_takes_only_what_it_holds_exactly() {
     assert_eq!(i64::try_from(Integer::from(i64::MIN)), Ok(i64::MIN));
     assert_eq!(u64::try_from(Integer::from(u64::MAX)), Ok(u64::MAX));
     assert_eq!(usize::try_from(Number::from(3.0)), Ok(3));
+    assert_eq!(i128::from(Integer::default()), 0);
+    assert_eq!(Integer::try_from(Number::from(2.0)), Ok(2.into()));
+    assert!(Integer::try_from(Number::from(2.5)).is_err());
+    assert_eq!(serde_json::Value::from(Integer::from(u64::MAX)), u64::MAX);
     assert_eq!(f64::from(Integer::from(3)), 3.0);
     assert_eq!(f64::from(Number::from(0.5)), 0.5);
 

@@ -22,7 +22,7 @@ pub(super) async fn check(host: &Host, paths: &[PathBuf]) -> Result<Status, Erro
             Err(error) => terminal::show_error(error),
         }
     }
-    terminal::show(host.generated_text().await?.faults(), Level::Warning);
+    terminal::show(&host.skipped_tools().await?, Level::Warning);
     let report = host.check_scripts(&scripts).await?;
     for (level, finding) in &report.findings {
         terminal::show([finding], *level);

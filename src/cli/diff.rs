@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use clap::Args;
 use protoagent_generator::internal::{
-    Catalog, Definition, Level, Loaded, NamesFile, PythonModule, ToolList, changes, read_file,
-    read_stream,
+    Catalog, Definition, Level, Loaded, NamesFile, PythonModule, Tool, ToolList, changes,
+    read_file, read_stream,
 };
 
 use super::args::Flags;
@@ -85,6 +85,10 @@ fn tool_list(
 fn print_changes(old: &ToolList, new: &ToolList, as_json: bool) -> Result<Status, Error> {
     terminal::show(old.all_faults().chain(new.all_faults()), Level::Warning);
     let changes = changes(old, new);
+    // A typo in a schema can widen a type, which would pass for a harmless change.
+    let changed = changes.chunk_by(|one, other| one.tool == other.tool);
+    let changed = changed.filter_map(|changes| new.module.catalog().get(&changes[0].tool));
+    terminal::show(changed.flat_map(Tool::ignored_faults), Level::Warning);
     if as_json {
         terminal::print(&format!("{:#}\n", serde_json::json!(changes)))?;
     } else {

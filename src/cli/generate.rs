@@ -89,9 +89,13 @@ pub(super) async fn files(
 
     // First, so that no code is written with names that aren't kept.
     if let Some(path) = names_file {
-        match generated.extended_names(languages) {
-            Some(text) => updater.update(path, &text)?,
-            None => terminal::note(&format!("{} is up to date", path.display())),
+        terminal::show(&generated.leftover_names(languages), Level::Warning);
+        let (file, lock) = generated.extended_names(languages);
+        // A file that only remembers other versions of the types holds all that CI relies on.
+        let passes = given.check && path.exists() && lock.fixes_same_as(file.lock());
+        match file.text_with(&lock) {
+            Some(text) if !passes => updater.update(path, &text)?,
+            _ => terminal::note(&format!("{} is up to date", path.display())),
         }
     }
     for (language, kind, name) in GENERATED_FILES {

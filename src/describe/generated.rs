@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use protoagent_generator::internal::{
-    Diagnostic, Language, NameFindings, pinned_definitions, write_definitions,
+    Diagnostic, Language, Lock, NameFindings, NamesFile, pinned_definitions, write_definitions,
 };
 
 use super::model_text::prompt;
@@ -109,13 +109,17 @@ impl GeneratedText {
         names.findings(&views, &one_of(&self.tools()), languages)
     }
 
-    /// The text of the names file with those tools' names in it. `None` if it lacks nothing.
-    pub(crate) fn extended_names(&self, languages: &[Language]) -> Option<String> {
-        let lock = self
-            .toolbox
-            .views()
-            .extended(&one_of(&self.tools()), languages);
-        self.toolbox.names().text_with(&lock)
+    /// The names file, and its lock with those tools' names in it.
+    pub(crate) fn extended_names(&self, languages: &[Language]) -> (&NamesFile, Lock) {
+        let selected = one_of(&self.tools());
+        let lock = self.toolbox.views().extended(&selected, languages);
+        (self.toolbox.names(), lock)
+    }
+
+    /// Where names that were fixed for what has gone cost those tools a name or a position.
+    pub(crate) fn leftover_names(&self, languages: &[Language]) -> Vec<Diagnostic> {
+        let (names, views) = (self.toolbox.names(), self.toolbox.views());
+        names.leftovers(&views, &one_of(&self.tools()), languages)
     }
 
     fn tools(&self) -> Vec<&ToolEntry> {

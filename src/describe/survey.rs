@@ -93,9 +93,13 @@ impl Survey {
         let mut found = names.findings(&views, &generated, &Language::ALL);
         found.warnings.extend(self.0.renamings());
         found.warnings.extend(views.rivalries());
+        let languages = names.languages();
         found
             .warnings
-            .extend(names.staleness(&views, &generated, &names.languages()));
+            .extend(names.leftovers(&views, &generated, &languages));
+        found
+            .warnings
+            .extend(names.staleness(&views, &generated, &languages));
         found
     }
 

@@ -40,6 +40,12 @@ impl Host {
         Ok(GeneratedText::new(toolbox, self.0.settings.clone()))
     }
 
+    /// Why tools are missing from those that [`Host::check_scripts`] checks against.
+    pub(crate) async fn skipped_tools(&self) -> Result<Vec<Diagnostic>, Error> {
+        let toolbox = self.0.registry.toolbox(LoadPurpose::Compare).await?;
+        Ok(Survey(toolbox).skipped())
+    }
+
     /// Checks scripts against the tools of [`Host::generated_text`], and runs nothing.
     pub(crate) async fn check_scripts(
         &self,

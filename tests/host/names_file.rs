@@ -116,6 +116,17 @@ fn only_generate_writes_it_and_others_say_when_it_is_missing_or_behind() {
 }
 
 #[test]
+fn reordering_required_inside_a_type_leaves_the_file_up_to_date() {
+    let tools = |required: &[&str]| {
+        let inner = &tool("", required)["inputSchema"];
+        json!([{"name": "a", "inputSchema": {"properties": {"paths": inner}}}])
+    };
+    let project = changed(tools(&["source", "target"]), tools(&["target", "source"]));
+    with_source(&project, &["generate", "--check"]).expect(0, &[]);
+    assert_eq!(with_source(&project, &["check"]).expect(0, &[]).stderr, "");
+}
+
+#[test]
 fn a_file_with_a_fault_is_left_as_it_is_and_nothing_is_generated() {
     let tools = json!([tool("a", &[])]);
     let project = changed(tools.clone(), tools);

@@ -112,6 +112,22 @@ impl TryFrom<i128> for Integer {
     }
 }
 
+impl From<Integer> for i128 {
+    fn from(integer: Integer) -> Self {
+        integer.get()
+    }
+}
+
+impl TryFrom<Number> for Integer {
+    type Error = NumberError;
+
+    fn try_from(number: Number) -> Result<Self, NumberError> {
+        number
+            .as_integer()
+            .ok_or_else(|| misfit(number, "an integer"))
+    }
+}
+
 fn misfit(number: impl fmt::Display, target: &str) -> NumberError {
     NumberError(format!("{number} doesn't fit {target}"))
 }
@@ -215,6 +231,19 @@ macro_rules! like_primitive {
         impl From<$ours> for f64 {
             fn from(number: $ours) -> Self {
                 Number::from(number).get()
+            }
+        }
+
+        /// A float that isn't finite is null, as in serde_json.
+        impl From<$ours> for serde_json::Value {
+            fn from(number: $ours) -> Self {
+                serde_json::to_value(number).unwrap_or_default()
+            }
+        }
+
+        impl Default for $ours {
+            fn default() -> Self {
+                0.into()
             }
         }
 

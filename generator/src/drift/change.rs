@@ -39,6 +39,8 @@ pub enum ChangeKind {
     PythonName,
     /// A positional Python parameter has moved.
     PythonPosition,
+    /// Python's `None` for an optional argument is now sent.
+    PythonNone,
     /// A result has become, or has stopped being, text or a FastMCP box.
     ResultKind,
     /// An argument or a field is new.

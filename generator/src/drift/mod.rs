@@ -63,7 +63,7 @@ pub fn changes(old: &ToolList, new: &ToolList) -> Vec<Change> {
             ));
             continue;
         };
-        let message = format!("was renamed to {}", quoted(now.name()));
+        let message = format!("is gone, and seems to be renamed to {}", quoted(now.name()));
         changes.push(Change::new(name, ChangeKind::ToolRenamed, true, message));
         changes.extend(tool_changes((old, tool), (new, now)));
     }

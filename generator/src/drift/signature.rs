@@ -1,6 +1,8 @@
 //! Compares the Python functions of two versions of a tool.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
 
 use super::change::{Change, ChangeKind};
 use super::literal::listed;
@@ -18,11 +20,25 @@ pub struct Signature<'a> {
     parameters: &'a [(String, String)],
     /// How many of those may be given by position.
     positional: usize,
+    /// The optional arguments that `None` leaves out.
+    omitted_by_none: BTreeSet<&'a str>,
+    /// Those for which it sends a null that isn't their default.
+    cleared_by_none: BTreeSet<&'a str>,
 }
 
 impl<'a> Signature<'a> {
     pub fn new(module: &'a PythonModule, tool: &'a Tool) -> Self {
+        let (mut omitted_by_none, mut cleared_by_none) = (BTreeSet::new(), BTreeSet::new());
+        for field in tool.arguments().fields.iter().filter(|one| !one.required) {
+            if !module.catalog().model().admits_null(field.ty) {
+                omitted_by_none.insert(field.name.as_str());
+            } else if field.notes.default != Some(Value::Null) {
+                cleared_by_none.insert(field.name.as_str());
+            }
+        }
         Self {
+            omitted_by_none,
+            cleared_by_none,
             tool: tool.name(),
             function: module.function_name(tool),
             parameters: module.parameters(tool),
@@ -65,7 +81,19 @@ impl<'a> Signature<'a> {
                 message,
             ));
         }
+        let now_sent = self.omitted_by_none.intersection(&new.cleared_by_none);
+        changes.extend(now_sent.map(|key| self.none_is_sent(key)));
         changes
+    }
+
+    fn none_is_sent(&self, key: &str) -> Change {
+        let message = "Python's `None` left it out, and is now sent as null \
+            (can't decide: the tool may treat the two alike)";
+        Change {
+            place: Some(place::written(Part::Input, &[Step::Field(key)])),
+            undecided: true,
+            ..Change::new(self.tool, ChangeKind::PythonNone, true, message)
+        }
     }
 
     fn renaming(&self, what: &str, old: &str, new: &str) -> Change {

@@ -82,7 +82,7 @@ impl<'a> Judge<'a> {
             Edit::Renamed(name) => {
                 self.cover(&path);
                 self.cover(&[&path[..path.len() - 1], &[Step::Field(name)]].concat());
-                let message = format!("was renamed to {}", quoted(name));
+                let message = format!("is gone, and seems to be renamed to {}", quoted(name));
                 (ChangeKind::FieldRenamed, true, message)
             }
             Edit::Description => {

@@ -43,6 +43,20 @@ pub struct Lock {
 }
 
 impl Lock {
+    /// Whether both fix the same, though they may have seen other versions of the types.
+    pub fn fixes_same_as(&self, other: &Self) -> bool {
+        let without_shapes = |lock: &Self| {
+            let mut lock = lock.clone();
+            let tools = lock.python.values_mut().chain(lock.rust.values_mut());
+            for names in tools.flat_map(ToolNames::values_mut) {
+                names.shape = None;
+                names.keys.clear();
+            }
+            lock
+        };
+        without_shapes(self) == without_shapes(other)
+    }
+
     pub(crate) fn section(&self, language: Language) -> &Section {
         match language {
             Language::Python => &self.python,

@@ -94,7 +94,10 @@ impl NamesFile {
         selected: &dyn Fn(&Tool) -> bool,
         languages: &[Language],
     ) -> Option<Diagnostic> {
-        if views.extended(selected, languages) == self.lock {
+        if views
+            .extended(selected, languages)
+            .fixes_same_as(&self.lock)
+        {
             return None;
         }
         let message = format!(

@@ -1,6 +1,7 @@
 //! The names file, and what both back ends have to say about names.
 
 mod findings;
+mod leftovers;
 mod pinning;
 mod views;
 

@@ -32,6 +32,7 @@ pub fn client(types: &RustTypes, bindings: &[&Binding]) -> TokenStream {
         let result = types.result(binding);
         quote! {
             #docs
+            #[must_use]
             pub fn #method(&self, arguments: &#arguments) -> H::Reply<#result> {
                 self.0.call_tool(arguments)
             }

@@ -9,7 +9,7 @@ use super::graph::{Holder, NamedGraph, Site};
 use super::neutral::NeutralNames;
 use super::places::Visit;
 use super::uses::{Use, find_uses};
-use crate::lists::distinct;
+use crate::lists::{counts, distinct};
 use crate::model::TypeId;
 use crate::model::phrases::{join, phrase};
 use crate::names::Scope;
@@ -46,7 +46,7 @@ impl TypeNames {
         fallback: &str,
     ) -> Self {
         let uses = find_uses(graph);
-        let (claims, contests) = settle(graph.model, visits);
+        let (claims, contests) = settle(graph, visits);
         let mut allocator = Allocator {
             graph,
             use_counts: counts(uses.iter().map(|one| one.ty)),
@@ -233,14 +233,6 @@ impl Allocator<'_> {
             }
         }
     }
-}
-
-fn counts<T: Eq + std::hash::Hash>(items: impl Iterator<Item = T>) -> HashMap<T, usize> {
-    let mut counts = HashMap::default();
-    for item in items {
-        *counts.entry(item).or_default() += 1;
-    }
-    counts
 }
 
 fn locked_uses<'v>(claims: &[Claim<'v>]) -> HashMap<(Site<'v>, TypeId), &'v str> {

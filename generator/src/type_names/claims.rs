@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
+use super::graph::NamedGraph;
 use super::places::Visit;
 use super::shape::Shapes;
+use crate::lists::counts;
 use crate::lock::PlaceNames;
-use crate::model::{Model, TypeId};
 
 /// How a place has a name, from the weakest hold to the strongest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,22 +41,18 @@ pub struct Contest {
 }
 
 /// The claims that stand, in the order of the visits, and a contest for each type that lost a name.
-pub fn settle<'v>(model: &Model, visits: &'v [Visit<'v>]) -> (Vec<Claim<'v>>, Vec<Contest>) {
+pub fn settle<'v>(graph: &NamedGraph, visits: &'v [Visit<'v>]) -> (Vec<Claim<'v>>, Vec<Contest>) {
     let mut claims: Vec<Claim> = visits.iter().flat_map(claims_at).collect();
     let mut by_name: BTreeMap<&str, Vec<Claim>> = BTreeMap::new();
     for claim in &claims {
         by_name.entry(claim.name).or_default().push(*claim);
     }
     by_name.retain(|_, rivals| rivals.iter().any(|one| one.visit.ty != rivals[0].visit.ty));
-    if by_name.is_empty() {
-        return (claims, Vec::new());
-    }
 
-    let shapes = Shapes::new(model);
     let mut owners = HashMap::default();
     let mut contests = Vec::new();
     for (name, rivals) in by_name {
-        let ranked = strongest_of_each_type(&rivals, &shapes);
+        let ranked = strongest_of_each_type(&rivals, graph.shapes());
         let winner = ranked[0].visit;
         owners.insert(name, winner.ty);
         for loser in ranked[1..].iter().filter(|one| one.hold != Hold::Former) {
@@ -100,10 +97,7 @@ fn recorded_shape<'v>(visit: &Visit<'v>) -> Option<&'v str> {
 /// One claim for each type, the winner's first: it has the strongest hold, then hasn't changed,
 /// then has the most places.
 fn strongest_of_each_type<'v>(rivals: &[Claim<'v>], shapes: &Shapes) -> Vec<Claim<'v>> {
-    let mut counts: HashMap<TypeId, usize> = HashMap::default();
-    for claim in rivals {
-        *counts.entry(claim.visit.ty).or_default() += 1;
-    }
+    let mut counts = counts(rivals.iter().map(|claim| claim.visit.ty));
     let mut ranked = rivals.to_vec();
     ranked.sort_by_cached_key(|Claim { hold, visit, .. }| {
         let is_unchanged = recorded_shape(visit) == Some(&shapes.of(visit.ty));

@@ -1,5 +1,8 @@
 //! A model as one back end writes it.
 
+use std::cell::OnceCell;
+
+use super::shape::Shapes;
 use crate::model::{Field, Model, Object, Type, TypeId};
 
 /// A model with the tools that lead into it, and the types that need a name.
@@ -12,6 +15,7 @@ pub struct NamedGraph<'a> {
     /// By id.
     is_named: Vec<bool>,
     mentions: Mentions,
+    shapes: OnceCell<Shapes>,
 }
 
 /// Whether an object's definition mentions the type of this field or, for `None`, of other keys.
@@ -87,7 +91,12 @@ impl<'a> NamedGraph<'a> {
             named,
             is_named,
             mentions,
+            shapes: OnceCell::new(),
         }
+    }
+
+    pub(super) fn shapes(&self) -> &Shapes {
+        self.shapes.get_or_init(|| Shapes::new(self.model))
     }
 
     pub fn is_named(&self, id: TypeId) -> bool {

@@ -2,17 +2,19 @@
 
 use std::cmp::Reverse;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use serde_json::Value;
 
+use super::shape::Shapes;
 use crate::json::unquoted;
+use crate::lists::counts;
 use crate::lock::PlaceNames;
 use crate::model::{Model, Type, TypeId, branch_labels};
 use crate::names::Scope;
 
 /// The most pairs of a step and a member that are compared. Past it, spelling alone decides.
 const COMPARISON_LIMIT: usize = 20_000;
-/// Likeness is counted in parts of this.
+/// A share of keys is counted in parts of this.
 const ALIKE: usize = 1000;
 
 /// A step that the lock has at some position.
@@ -22,31 +24,113 @@ pub struct KnownStep<'a> {
     pub names: Option<&'a PlaceNames>,
 }
 
-/// The step to each member: a known one where it fits, or else a new one.
-pub fn member_steps(model: &Model, members: &[TypeId], known: &[KnownStep]) -> Vec<String> {
-    let spellings = spellings(model, members);
-    let mut steps = match known.len() * members.len() {
-        0..=COMPARISON_LIMIT => best_matches(model, members, &spellings, known),
-        _ => return spellings,
-    };
-    let mut scope = Scope::reserving(known.iter().map(|one| one.step));
-    for (step, spelling) in steps.iter_mut().zip(&spellings) {
-        step.get_or_insert_with(|| scope.numbered(spelling, "#"));
-    }
-    steps.into_iter().flatten().collect()
+/// Finds the members of unions among the steps that a lock has.
+#[derive(Clone, Copy)]
+pub struct MemberFinder<'a> {
+    pub model: &'a Model,
+    pub shapes: &'a Shapes,
 }
 
-/// The known step of a type that stands alone where there once was a union, if it was a member.
-pub fn former_member_step(model: &Model, id: TypeId, known: &[KnownStep]) -> Option<String> {
-    best_matches(model, &[id], &spellings(model, &[id]), known).pop()?
+impl MemberFinder<'_> {
+    /// The step to each member: a known one where it fits, or else a new one.
+    pub fn steps(self, members: &[TypeId], known: &[KnownStep]) -> Vec<String> {
+        let spellings = spellings(self.model, members);
+        if known.len() * members.len() > COMPARISON_LIMIT {
+            return spellings;
+        }
+        let mut steps = self.best_matches(members, &spellings, known);
+        let mut scope = Scope::reserving(known.iter().map(|one| one.step));
+        for (step, spelling) in steps.iter_mut().zip(&spellings) {
+            step.get_or_insert_with(|| scope.numbered(spelling, "#"));
+        }
+        steps.into_iter().flatten().collect()
+    }
+
+    /// The known step of a type that stands alone where there once was a union, if it was in it.
+    pub fn former_step(self, id: TypeId, known: &[KnownStep]) -> Option<String> {
+        let spellings = spellings(self.model, &[id]);
+        self.best_matches(&[id], &spellings, known).pop()?
+    }
+
+    /// Pairs members with known steps, the most alike first.
+    fn best_matches(
+        self,
+        members: &[TypeId],
+        spellings: &[String],
+        known: &[KnownStep],
+    ) -> Vec<Option<String>> {
+        let all_keys: Vec<_> = members.iter().map(|id| keys(self.model, *id)).collect();
+        let uses = counts(all_keys.iter().flatten());
+        let compounds = members.iter().filter(|id| !id.is_primitive()).count();
+        let mut pairs = Vec::new();
+        for KnownStep { step, names } in known {
+            let recorded = recorded_keys(*names);
+            let shape = names.and_then(|names| names.shape.as_deref());
+            let mut fitting = Vec::new();
+            for (member, &id) in members.iter().enumerate() {
+                let keys = &all_keys[member];
+                let Some(share) = share_of_keys(&recorded, keys) else {
+                    continue;
+                };
+                let is_own_tag = |key: &&String| key.contains('=') && uses[key] == 1;
+                let mut own_tags = keys.iter().filter(is_own_tag);
+                let likeness = Likeness {
+                    is_unchanged: shape == Some(&self.shapes.of(id)),
+                    has_its_tag: own_tags.any(|tag| recorded.contains(tag.as_str())),
+                    share,
+                    is_spelt_alike: *step == spellings[member],
+                };
+                let is_only_choice = recorded.is_empty() && compounds == 1 && !id.is_primitive();
+                let fits = match step.strip_prefix('(') {
+                    None => likeness.is_unchanged || share > 0 || is_only_choice,
+                    Some(inside) => {
+                        let known_kind = inside.split([' ', ')']).next();
+                        known_kind == Some(kind(&self.model[id])) && likeness.is_enough()
+                    }
+                };
+                if fits {
+                    fitting.push((Reverse(likeness), member, *step));
+                }
+            }
+            fitting.sort_unstable();
+            // A guess between two could have old code build the wrong one.
+            let is_tie = matches!(&fitting[..], [first, second, ..] if first.0 == second.0);
+            if !(is_tie && step.is_empty()) {
+                pairs.extend(fitting);
+            }
+        }
+        pairs.sort_unstable();
+
+        let mut steps = vec![None; members.len()];
+        let mut taken = HashSet::default();
+        for (_, member, step) in pairs {
+            if steps[member].is_none() && taken.insert(step) {
+                steps[member] = Some(step.to_owned());
+            }
+        }
+        steps
+    }
+}
+
+/// How like a known step a member is. The fields are in the order of their weight.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Likeness {
+    is_unchanged: bool,
+    has_its_tag: bool,
+    /// The share of their keys that both have.
+    share: usize,
+    is_spelt_alike: bool,
+}
+
+impl Likeness {
+    fn is_enough(&self) -> bool {
+        self.is_unchanged || self.has_its_tag || self.share >= ALIKE / 2 || self.is_spelt_alike
+    }
 }
 
 /// `(KIND)`, with a label too where several members are of that kind.
 fn spellings(model: &Model, members: &[TypeId]) -> Vec<String> {
-    let mut counts: HashMap<&str, usize> = HashMap::default();
-    for member in members {
-        *counts.entry(kind(&model[*member])).or_default() += 1;
-    }
+    let counts = counts(members.iter().map(|member| kind(&model[*member])));
     let mut scope = Scope::default();
     let mut spellings = Vec::new();
     for (member, label) in members.iter().zip(branch_labels(model, members)) {
@@ -69,46 +153,6 @@ fn kind(ty: &Type) -> &'static str {
     }
 }
 
-/// Pairs members with known steps, the most alike first.
-fn best_matches(
-    model: &Model,
-    members: &[TypeId],
-    spellings: &[String],
-    known: &[KnownStep],
-) -> Vec<Option<String>> {
-    let compound = members.iter().filter(|id| !id.is_primitive()).count();
-    let mut pairs = Vec::new();
-    for (member, &id) in members.iter().enumerate() {
-        let keys = keys(model, id);
-        let kind = kind(&model[id]);
-        for KnownStep { step, names } in known {
-            let is_spelt_alike = *step == spellings[member];
-            let Some(likeness) = likeness(*names, &keys) else {
-                continue;
-            };
-            let fits = if step.is_empty() {
-                likeness > 0 || (compound == 1 && !id.is_primitive() && has_no_keys(*names))
-            } else {
-                let is_same_kind = step[1..].split([' ', ')']).next() == Some(kind);
-                is_spelt_alike || (is_same_kind && likeness >= ALIKE / 2)
-            };
-            if fits {
-                pairs.push((Reverse((likeness, is_spelt_alike)), member, *step));
-            }
-        }
-    }
-    pairs.sort_unstable();
-
-    let mut steps = vec![None; members.len()];
-    let mut taken = HashSet::default();
-    for (_, member, step) in pairs {
-        if steps[member].is_none() && taken.insert(step) {
-            steps[member] = Some(step.to_owned());
-        }
-    }
-    steps
-}
-
 /// What a type is known by: an object's keys, each with its value if that is fixed, or an enum's
 /// values.
 pub fn keys(model: &Model, id: TypeId) -> Vec<String> {
@@ -117,8 +161,8 @@ pub fn keys(model: &Model, id: TypeId) -> Vec<String> {
         Type::Object(object) => {
             for field in &object.fields {
                 keys.push(match model.constant(field.ty) {
-                    Some(tag) if field.required => format!("{}={}", field.name, unquoted(tag)),
-                    _ => field.name.clone(),
+                    Some(tag) => format!("{}={}", field.name, unquoted(tag)),
+                    None => field.name.clone(),
                 });
             }
         }
@@ -147,13 +191,8 @@ fn recorded_keys(names: Option<&PlaceNames>) -> HashSet<&str> {
     keys.into_iter().map(String::as_str).collect()
 }
 
-fn has_no_keys(names: Option<&PlaceNames>) -> bool {
-    recorded_keys(names).is_empty()
-}
-
 /// The share of their keys that both have. `None` if a tag says that they are different things.
-fn likeness(names: Option<&PlaceNames>, keys: &[String]) -> Option<usize> {
-    let recorded = recorded_keys(names);
+fn share_of_keys(recorded: &HashSet<&str>, keys: &[String]) -> Option<usize> {
     let tags = recorded.iter().filter_map(|key| key.split_once('='));
     let tagged: HashSet<&str> = tags.map(|(field, _)| field).collect();
     let mut shared = 0;

@@ -14,6 +14,9 @@ use crate::names::singular;
 const OWN_WORDS: &str = "by choice fields input item items literal map null or output type value \
     with";
 
+/// The most values or members that a name lists.
+const LISTED_CHOICES: usize = 3;
+
 /// What all the uses of a type have in common. Each phrase may be empty.
 #[derive(Clone, Default)]
 struct Common {
@@ -156,7 +159,7 @@ impl<'a> NeutralNames<'a> {
         let Common {
             tools, owner, key, ..
         } = &self.common[&id];
-        let by_contents = join(&self.contents(id, key.is_empty()), key);
+        let by_contents = self.by_contents(id, key);
         let mut phrases = Vec::new();
         if !key.is_empty() {
             if !owner.is_empty() {
@@ -172,29 +175,29 @@ impl<'a> NeutralNames<'a> {
         distinct(phrases)
     }
 
-    /// A few words for what a type is made of. `stands_alone` asks for a whole name.
-    fn contents(&self, id: TypeId, stands_alone: bool) -> String {
+    /// A key, which may be empty, with a few words for what its type is made of.
+    fn by_contents(&self, id: TypeId, key: &str) -> String {
         let model = self.model;
-        let (parts, joint): (Vec<String>, _) = match &model[id] {
+        let key_or = |word| if key.is_empty() { word } else { key };
+        let choices: Vec<String> = match &model[id] {
             Type::Object(object) => {
                 let fields = object.fields.iter().take(2);
-                (fields.map(|field| phrase(&field.name)).collect(), " ")
+                let fields: Vec<_> = fields.map(|field| phrase(&field.name)).collect();
+                return join(&last_words(&fields.join(" ")), key_or("object"));
             }
             Type::Enum(variants) => {
-                let values = variants.iter().take(2).map(|one| unquoted(&one.value));
-                (values.map(|value| phrase(&value)).collect(), " or ")
+                let values = variants.iter().take(LISTED_CHOICES + 1);
+                values.map(|one| phrase(&unquoted(&one.value))).collect()
             }
-            Type::Union(union) => {
-                let labels = branch_labels(model, &union.members).into_iter();
-                (distinct(labels.take(3)), " or ")
-            }
-            other => return kind(other).to_owned(),
+            Type::Union(union) => distinct(branch_labels(model, &union.members)),
+            other => return join(kind(other), key),
         };
-        let words = last_words(&parts.join(joint));
-        match model[id] {
-            Type::Object(_) if stands_alone => join(&words, "object"),
-            _ => words,
+        let listed = choices.join(" or ");
+        if choices.len() <= LISTED_CHOICES && last_words(&listed) == listed {
+            return join(&listed, key);
         }
+        // A few of them would read as if they were all.
+        format!("{} with {}", key_or("choice"), last_words(&choices[0]))
     }
 }
 

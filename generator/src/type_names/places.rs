@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, VecDeque};
 use foldhash::HashMap;
 
 use super::graph::{Holder, Link, NamedGraph, Site};
-use super::member_steps::{KnownStep, former_member_step, member_steps};
+use super::member_steps::{KnownStep, MemberFinder};
 use crate::lock::{ARGUMENTS, PlaceNames, RESULT, ToolNames};
 use crate::model::{Type, TypeId};
 use crate::pointer::with_step;
@@ -154,7 +154,7 @@ impl<'a> Walker<'_, 'a> {
             visit.former_names = self.locked.get(&member_place(&visit.place, UNION));
             let known = self.known_members(&visit.place);
             if known.iter().any(|one| !one.step.is_empty())
-                && let Some(step) = former_member_step(self.graph.model, visit.ty, &known)
+                && let Some(step) = self.finder().former_step(visit.ty, &known)
             {
                 visit.place = member_place(&visit.place, &step);
             }
@@ -176,7 +176,7 @@ impl<'a> Walker<'_, 'a> {
         visit.names = self.locked.get(&visit.place);
         if self.is_listed_inside(visit.ty, &position) {
             let known = self.known_members(&position);
-            let steps = member_steps(self.graph.model, members, &known);
+            let steps = self.finder().steps(members, &known);
             if !steps.iter().any(String::is_empty) {
                 visit.former_names = self.locked.get(&position);
             }
@@ -189,6 +189,13 @@ impl<'a> Walker<'_, 'a> {
             }
         }
         self.visits.push(visit);
+    }
+
+    fn finder(&self) -> MemberFinder<'_> {
+        MemberFinder {
+            model: self.graph.model,
+            shapes: self.graph.shapes(),
+        }
     }
 
     /// The members that the lock has at a position, and the type that stood there alone.

@@ -3,11 +3,10 @@
 use foldhash::HashSet;
 
 use super::allocate::TypeNames;
-use super::graph::{Link, NamedGraph};
+use super::graph::NamedGraph;
 use super::locked::LockedTools;
 use super::member_steps::keys;
 use super::places::{Visit, walk};
-use super::shape::Shapes;
 use crate::lock::{PlaceNames, ToolNames};
 use crate::model::TypeId;
 
@@ -28,7 +27,6 @@ pub fn record(
         aliased: names.aliased(),
         owned: owned_names(graph, names),
     };
-    let shapes = Shapes::new(graph.model);
     let mut recorded = Vec::new();
     for &tool in tools {
         let mut places = locked.tools[tool].clone();
@@ -38,11 +36,14 @@ pub fn record(
             recorder.name(visit, &mut entry);
             add_members(visit, visit.parent.map(|at| visits[at].ty), &mut entry);
             if entry.all_names().next().is_some() {
-                entry.shape = Some(shapes.of(visit.ty));
+                entry.shape = Some(graph.shapes().of(visit.ty));
             }
-            let needs_keys = entry.fields.is_empty() || matches!(visit.link, Link::Member);
-            if graph.model.object(visit.ty).is_some() && (needs_keys || !entry.keys.is_empty()) {
-                entry.keys = keys(graph.model, visit.ty);
+            if graph.model.object(visit.ty).is_some() {
+                let mut keys = keys(graph.model, visit.ty);
+                if entry.fields.keys().eq(&keys) {
+                    keys.clear();
+                }
+                entry.keys = keys;
             }
             if entry != PlaceNames::default() {
                 places.insert(visit.place.clone(), entry);

@@ -1,12 +1,14 @@
-//! A digest of each type's structure, which is the same in every build.
+//! A digest of each type, which is the same in every build.
 
 use std::hash::Hasher;
 
 use fnv::FnvHasher;
+use serde_json::{Value, json};
 
-use crate::model::{Model, Type, TypeId, components, kind};
+use crate::json::with_sorted_keys;
+use crate::model::{Extras, Field, Model, Node, Type, TypeId, components, kind};
 
-/// The digests of a model's types. Descriptions, names and the order of parts don't count.
+/// The digests of a model's types. All that keeps two types apart counts, descriptions too.
 pub struct Shapes(Vec<u64>);
 
 impl Shapes {
@@ -16,7 +18,7 @@ impl Shapes {
             // Within a cycle, links count as nothing, so that no type of it comes first.
             let digests: Vec<_> = component
                 .iter()
-                .map(|id| shapes.digest(&model[*id]))
+                .map(|id| shapes.digest(model.node(*id)))
                 .collect();
             for (id, digest) in component.iter().zip(digests) {
                 shapes.0[id.0] = digest;
@@ -30,24 +32,40 @@ impl Shapes {
         format!("{:08x}", self.0[id.0] >> 32)
     }
 
-    fn digest(&self, ty: &Type) -> u64 {
-        let mut parts: Vec<String> = match ty {
-            Type::Enum(variants) => variants.iter().map(|one| one.value.to_string()).collect(),
+    fn digest(&self, node: &Node) -> u64 {
+        let children = node.ty.children().into_iter();
+        let children: Vec<_> = children.map(|id| self.0[id.0]).collect();
+        let mut parts = vec![json!([kind(&node.ty), children])];
+        // Any other type's description depends on who shares it.
+        parts.extend(node.name.iter().map(|name| json!([name, node.description])));
+        match &node.ty {
+            Type::Enum(variants) => {
+                parts.extend(
+                    variants
+                        .iter()
+                        .map(|one| json!([one.value, one.description])),
+                );
+            }
             Type::Object(object) => {
-                let fields = object.fields.iter();
-                fields
-                    .map(|one| format!("{} {} {}", self.0[one.ty.0], one.required, one.name))
-                    .collect()
+                parts.push(json!(object.extras == Extras::Forbidden));
+                parts.extend(object.fields.iter().map(field_parts));
             }
-            other => {
-                let children = other.children().into_iter();
-                children.map(|id| self.0[id.0].to_string()).collect()
-            }
-        };
-        parts.sort();
-        parts.push(kind(ty).to_owned());
+            _ => {}
+        }
         let mut hasher = FnvHasher::default();
-        hasher.write(parts.join("\n").as_bytes());
+        hasher.write(Value::from(parts).to_string().as_bytes());
         hasher.finish()
     }
+}
+
+fn field_parts(field: &Field) -> Value {
+    let notes = &field.notes;
+    let default = notes.default.as_ref().map(with_sorted_keys);
+    let said = json!([
+        notes.description,
+        default,
+        notes.constraints,
+        notes.deprecated
+    ]);
+    json!([field.name, field.required, said])
 }

@@ -26,7 +26,7 @@ fn fields_come_and_go() {
             [object(two.clone()), object(one.clone()), "breaking result.b: was removed"],
             [closed(two), closed(one.clone()), "breaking result.b: was removed"],
             [object(one.clone()), {"type": "object"}, "breaking result.a: was removed"],
-            [object(json!({"userId": s})), object(json!({"user_id": s})), "breaking result.userId: was renamed to `user_id`"],
+            [object(json!({"userId": s})), object(json!({"user_id": s})), "breaking result.userId: is gone, and seems to be renamed to `user_id`"],
             [required, object(one.clone()), "breaking result.a: is now optional"],
             [object(one.clone()), required, "harmless result.a: is now required"],
             [closed(one.clone()), object(one), "breaking result.*: keys that aren't listed are now allowed"],

@@ -30,13 +30,13 @@ fn tools_come_go_and_are_renamed() {
             [
                 [get],
                 [tool("read_ticket", "Gets one.", "id")],
-                "breaking get_issue: was renamed to `read_ticket`"
+                "breaking get_issue: is gone, and seems to be renamed to `read_ticket`"
             ],
             [
                 [get],
                 [tool("issue_get", "Gets one.", "key")],
-                "breaking get_issue: was renamed to `issue_get`",
-                "breaking arguments.id: was renamed to `key`"
+                "breaking get_issue: is gone, and seems to be renamed to `issue_get`",
+                "breaking arguments.id: is gone, and seems to be renamed to `key`"
             ],
             [
                 [get],
@@ -126,4 +126,19 @@ fn a_positional_parameter_must_keep_its_place() {
             [["a"], ["a", "b"], "breaking arguments.b: is now required"],
         ]),
     );
+}
+
+#[test]
+fn none_that_is_now_sent_is_undecided_unless_null_is_the_default() {
+    let of = |x: Value| taking(&json!({"properties": {"x": x}}));
+    let breaks = |new| {
+        let found = lines(&of(json!({"type": "string"})), &of(new));
+        found
+            .iter()
+            .any(|line| line.starts_with("undecided arguments.x: Python's `None`"))
+    };
+    assert!(breaks(json!({"type": ["string", "null"]})));
+    assert!(!breaks(
+        json!({"type": ["string", "null"], "default": null})
+    ));
 }

@@ -128,3 +128,20 @@ fn tools_that_want_one_name_are_warned_of_until_a_person_decides() {
     names.edit("\"grosse_2\"", "\"size\"");
     assert_eq!(names.generate(&tools).warnings, "");
 }
+
+#[test]
+fn a_name_lists_all_of_an_enums_values_or_does_not_pretend_to() {
+    let shared = |values: serde_json::Value| {
+        let schema = json!({"enum": values});
+        unlocked(&[
+            taking("a", "order", &schema),
+            taking("b", "direction", &schema),
+        ])
+        .rust
+    };
+    assert_has(&shared(json!(["asc", "desc"])), &["pub enum AscOrDesc"]);
+    assert_has(
+        &shared(json!(["n", "e", "s", "w"])),
+        &["pub enum ChoiceWithN"],
+    );
+}

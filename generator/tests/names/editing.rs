@@ -140,3 +140,34 @@ fn each_fault_of_a_file_has_its_place() {
     let faults = files.map(|text| NamesFile::parse("names.toml", text.into()).unwrap_err());
     snapshot("faults", &lines(faults.concat()));
 }
+
+#[test]
+fn an_entry_for_what_has_gone_is_warned_of_where_it_costs_a_name_or_a_position() {
+    let mut names = Names::default();
+    names.generate(&[
+        tool("getUser", strings(&[])),
+        tool("find", strings(&["perPage", "q"])),
+    ]);
+    let renamed = [
+        tool("get_user", strings(&[])),
+        tool("find", strings(&["per_page", "q"])),
+    ];
+    assert_has(
+        &names.clone().generate(&renamed).leftovers,
+        &[
+            "`get_user` is called `get_user_2`, since `get_user` is kept for `getUser`",
+            "tool `find`: it has no parameter `perPage`, so those after it are keyword-only",
+            "so the constructor takes `()` there",
+            "tool `find`: `per_page` is called `per_page_2`",
+        ],
+    );
+    names.edit(".getUser.", ".get_user.");
+    names.edit(".perPage =", ".per_page =");
+    names.edit("[\"perPage\"", "[\"per_page\"");
+    let followed = names.generate(&renamed);
+    assert_eq!(followed.leftovers, "");
+    assert_has(
+        &followed.python,
+        &["def get_user()", "def find(perPage: str, q: str)"],
+    );
+}

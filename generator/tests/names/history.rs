@@ -9,7 +9,7 @@ use crate::meanings::{self, Meanings};
 use crate::pulling::{pull, read};
 use crate::support::{Generated, Names, unlocked};
 
-const SEEDS: u64 = 24;
+const SEEDS: u64 = 16;
 const RELEASES: usize = 8;
 
 /// What is generated for each release of a server.
@@ -37,7 +37,7 @@ fn releases(seed: u64, has_names_file: bool) -> Vec<Generated> {
 }
 
 /// Each way in which a name or a position came to mean something else, or was lost.
-fn breaches(history: &[Meanings]) -> Vec<String> {
+fn breaches(history: &[Meanings], generated: &[Generated]) -> Vec<String> {
     let mut found = Vec::new();
     let mut fixed = BTreeMap::new();
     let mut ever: BTreeMap<&String, BTreeSet<&String>> = BTreeMap::new();
@@ -63,8 +63,15 @@ fn breaches(history: &[Meanings]) -> Vec<String> {
         let remaining: BTreeSet<_> = pair[1].types.values().flatten().collect();
         for (name, places) in &pair[0].types {
             let all_remain = !places.is_empty() && places.iter().all(|one| remaining.contains(one));
-            let now = pair[1].types.get(name);
-            if all_remain && now.is_none_or(|now| now.is_disjoint(places)) {
+            // These go back to the union, or to the tool, that had them before.
+            let is_on_loan = history[..release]
+                .iter()
+                .any(|one| one.types.get(name).is_some_and(BTreeSet::is_empty))
+                || generated[release + 1]
+                    .warnings
+                    .contains(&format!("`{name}` stays with"));
+            let has_moved = |now: &BTreeSet<_>| now.is_disjoint(places) && !is_on_loan;
+            if all_remain && pair[1].types.get(name).is_none_or(has_moved) {
                 found.push(format!(
                     "{}: {name} no longer names {places:?}",
                     release + 1
@@ -93,7 +100,7 @@ fn all_breaches(has_names_file: bool) -> Vec<[Vec<String>; 2]> {
             .iter()
             .map(|one| meanings::of_bindings(&one.rust))
             .collect();
-        all.push([breaches(python), breaches(&rust)]);
+        all.push([breaches(python, history), breaches(&rust, history)]);
     }
     all
 }

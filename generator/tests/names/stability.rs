@@ -262,3 +262,63 @@ fn long_chains_and_shared_layers_give_a_file_of_bounded_size() {
     names.generate(&[tool("grow", schema)]);
     assert!(names.0.len() < 20_000_000, "{}", names.0.len());
 }
+
+#[test]
+fn a_type_that_joins_a_union_is_not_taken_for_a_member_with_the_same_keys() {
+    let tagged = |tag: &str| object(&["kind", "id"], json!({"kind": {"const": tag}, "id": {}}));
+    let typed = |kind: &str| object(&["id"], json!({"id": {"type": kind}}));
+    for (old, members, kept) in [
+        (
+            tagged("archive"),
+            [tagged("delete"), tagged("archive")],
+            "\"kind\", &\"archive\"",
+        ),
+        (
+            typed("string"),
+            [typed("boolean"), typed("string")],
+            "pub id: String",
+        ),
+    ] {
+        let new = json!({"anyOf": members});
+        let rust = after(
+            &[taking("apply", "action", &old)],
+            &[taking("apply", "action", &new)],
+        )
+        .rust;
+        let definition = rust
+            .split("pub struct ")
+            .find(|one| one.starts_with("Action {"));
+        assert_has(definition.unwrap(), &[kept]);
+    }
+}
+
+#[test]
+fn where_two_members_could_be_the_old_type_neither_gets_its_name() {
+    let with = |other: &str| strings(&["id", other]);
+    let new = json!({"anyOf": [with("force"), with("dry")]});
+    let old = [taking("apply", "action", &strings(&["id"]))];
+    let rust = after(&old, &[taking("apply", "action", &new)]).rust;
+    assert!(!rust.contains("pub struct Action "), "{rust}");
+}
+
+#[test]
+fn a_shared_name_stays_where_not_even_a_description_changed() {
+    let book = |description: &str| {
+        let mut book = object(
+            &[],
+            json!({"isbn": {"type": "string", "description": description}}),
+        );
+        book["title"] = json!("Book");
+        book
+    };
+    let tools = |first| {
+        [
+            taking("a", "item", &book(first)),
+            taking("b", "item", &book("")),
+        ]
+    };
+    assert_has(
+        &after(&tools(""), &tools("Its number.")).python,
+        &["def b(item: Book)"],
+    );
+}

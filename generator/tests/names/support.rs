@@ -36,6 +36,7 @@ pub struct Generated {
     pub signatures: String,
     pub warnings: String,
     pub faults: String,
+    pub leftovers: String,
 }
 
 /// The text of a names file.
@@ -64,6 +65,7 @@ impl Names {
 
         let found = file.findings(&views, selected, &Language::ALL);
         let warnings = [found.warnings, views.rivalries()].concat();
+        let leftovers = file.leftovers(&views, selected, &Language::ALL);
         let signatures = catalog.tools().iter().map(|one| python.signature(one));
         Generated {
             python: python.stub(selected),
@@ -71,6 +73,7 @@ impl Names {
             signatures: lines(signatures),
             warnings: lines(warnings),
             faults: lines(found.faults),
+            leftovers: lines(leftovers),
         }
     }
 

@@ -65,7 +65,7 @@ fn a_result_that_is_a_string_is_typed_as_text() {
     ] {
         assert!(stub.contains(signature), "{signature}");
     }
-    assert!(!stub.contains("Reply"));
+    assert!(!stub.contains("-> Reply"));
     Project::with_stub(&stub).assert_mypy("");
 }
 

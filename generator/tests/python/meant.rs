@@ -235,10 +235,13 @@ fn types_that_a_lenient_reading_adds_take_no_others_names() {
         ),
     ]);
     let source = RustBindings::new(module.catalog()).source(&all);
-    for name in ["RoomSize", "ARoomSize", "ASeatKind", "CSeatKind"] {
+    for name in ["ARoomSize", "ASeatKind", "CSeatKind"] {
         assert!(source.contains(&format!("pub enum {name} ")), "no {name}");
     }
-    assert!(source.contains("pub bed_size: RoomSize"), "{source}");
+    for alias in ["RoomSize", "BBedSize", "CRoomSize"] {
+        let line = format!("pub use self::SOrLSize as {alias};");
+        assert!(source.contains(&line), "{source}");
+    }
 }
 
 #[test]

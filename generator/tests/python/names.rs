@@ -206,6 +206,8 @@ fn types_are_named_from_definitions_titles_and_paths() {
         "TargetById",
         "TargetBySlug",
         "TaxRate",
+        "OneResult",
+        "TwoResult",
     ];
     assert_eq!(type_names(&module, &all), expected);
 }

@@ -63,7 +63,7 @@ impl<'a> ToolCall<'a> {
         let mut bound: Vec<_> = positional.zip(&self.given.positional).collect();
         if self.given.positional.len() > bound.len() {
             problems.push(format!(
-                "{} arguments are given by position, and it takes {} so",
+                "{} arguments are given by position, and only {} may be",
                 self.given.positional.len(),
                 bound.len()
             ));

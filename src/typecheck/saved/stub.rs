@@ -116,9 +116,16 @@ impl<'a> StubTools<'a> {
         }
         let wanted = name.to_snake_case();
         let mut tools = self.tools.iter();
-        let unprefixed = tools.find(|tool| tool.definition().source_name.to_snake_case() == wanted);
+        let unprefixed = tools.find(|tool| {
+            let own_names = [tool.name(), &tool.definition().source_name];
+            own_names.iter().any(|own| own.to_snake_case() == wanted)
+        });
         let near = unprefixed.map(|tool| tool.function_name());
-        let near = near.or_else(|| closest(name, self.exports.iter().map(String::as_str)));
+        // A type's name is no help for a function's, nor the other way round.
+        let is_type = |name: &str| name.starts_with(char::is_uppercase);
+        let exports = self.exports.iter().map(String::as_str);
+        let near =
+            near.or_else(|| closest(name, exports.filter(|one| is_type(one) == is_type(name))));
         if let Some(near) = near {
             return Some(format!("did you mean `{near}`?"));
         }

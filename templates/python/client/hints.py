@@ -93,7 +93,7 @@ class _RealTypes:
         if name not in self.made:
             # This is what an alias is inside itself, or a type whose source can't be read.
             self.made[name] = self.typing.Any
-            node = self.definitions.get(name)
+            node: Any = self.definitions.get(name, False)
             if isinstance(node, self.ast.AnnAssign):
                 self.made[name] = self.of(node.value)
             elif isinstance(node, self.ast.ClassDef):

@@ -32,7 +32,7 @@ assert q_repeat(result=box) == '[1]' and q_repeat(result=box).json() == [1]
 assert q_boxed(result=of(structuredContent={'result': {'result': 1}})) == {'result': 1}
 assert q_boxed(result=of(structuredContent={'result': None})) is None
 assert q_boxed_text(result=of(text('12'), structuredContent={'result': '12'})).json() == 12
-assert q_boxed_text.__annotations__['return'] == 'Text'
+assert q_boxed_text.__annotations__['return'] is Text
 "#,
     );
 }

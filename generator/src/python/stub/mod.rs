@@ -52,6 +52,10 @@ impl<'a> Stub<'a> {
     pub fn new(types: &'a PythonTypes, functions: &[Function<'a>]) -> Self {
         let mut references = StubReferences::default();
         let tools: Vec<_> = functions.iter().map(|function| function.index).collect();
+        let observing = functions
+            .iter()
+            .filter(|function| function.observed.is_some());
+        let observing: Vec<_> = observing.map(|function| function.index).collect();
         let functions: Vec<_> = functions
             .iter()
             .map(|function| FunctionSource::new(types, function, &mut references))
@@ -63,7 +67,7 @@ impl<'a> Stub<'a> {
         let (mut definitions, mut aliases) = define_all(&types.declared, &tools, &mut declared, "");
         let remark = "Observed in earlier results.";
         let (observed_definitions, observed_aliases) =
-            define_all(&types.observed, &tools, &mut observed, remark);
+            define_all(&types.observed, &observing, &mut observed, remark);
         definitions.extend(observed_definitions);
         aliases.extend(observed_aliases);
 
