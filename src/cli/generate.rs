@@ -92,7 +92,7 @@ pub(super) async fn files(
         terminal::show(&generated.leftover_names(languages), Level::Warning);
         let (file, lock) = generated.extended_names(languages);
         // A file that only remembers other versions of the types holds all that CI relies on.
-        let passes = given.check && path.exists() && lock.fixes_same_as(file.lock());
+        let passes = given.check && lock.fixes_same_as(file.lock());
         match file.text_with(&lock) {
             Some(text) if !passes => updater.update(path, &text)?,
             _ => terminal::note(&format!("{} is up to date", path.display())),

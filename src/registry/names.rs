@@ -1,6 +1,6 @@
 //! The names file of a host's settings.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use protoagent_generator::internal::NamesFile;
@@ -27,8 +27,9 @@ impl LazyNames {
         if let Some(file) = self.read.get() {
             return Ok(Arc::clone(file));
         }
+        let has_text = |path: &Path| path.metadata().is_ok_and(|file| file.len() > 0);
         let file = match &self.path {
-            Some(path) if path.exists() || !self.may_be_missing => {
+            Some(path) if has_text(path) || !self.may_be_missing => {
                 NamesFile::read(path).map_err(Error::from_faults)?
             }
             _ => NamesFile::default(),

@@ -100,6 +100,8 @@ fn only_generate_writes_it_and_others_say_when_it_is_missing_or_behind() {
     with_source(&project, &["preview"]).expect(2, &["cannot read names.toml", "generate --names"]);
     with_source(&project, &["generate", "--check"]).expect(1, &["names.toml is stale"]);
     assert!(!project.path("names.toml").exists());
+    project.write("names.toml", "");
+    with_source(&project, &["preview"]).expect(2, &["names.toml is empty"]);
     with_source(&project, &["generate", "--lang", "python"]).expect(0, &[]);
     let written = project.read("names.toml");
     assert!(!written.contains("[rust"), "{written}");

@@ -26,12 +26,16 @@ pub struct NamesFile {
 impl NamesFile {
     /// Reads the file, or reports each of its faults.
     pub fn read(path: &Path) -> Result<Self, Vec<Diagnostic>> {
-        let text = read_text(path).map_err(|fault| {
-            if path.exists() {
-                return vec![fault];
+        const HELP: &str = "`protoagent-tools generate --names FILE` writes a names file";
+        let text = match read_text(path) {
+            Ok(text) if text.is_empty() => {
+                let fault = Diagnostic::new(format!("{} is empty", path.display()));
+                return Err(vec![fault.with_help(HELP)]);
             }
-            vec![fault.with_help("`protoagent-tools generate --names FILE` writes a names file")]
-        })?;
+            Ok(text) => text,
+            Err(fault) if path.exists() => return Err(vec![fault]),
+            Err(fault) => return Err(vec![fault.with_help(HELP)]),
+        };
         Self::parse(&path.display().to_string(), text)
     }
 

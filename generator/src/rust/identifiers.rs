@@ -3,6 +3,9 @@
 //! Identifiers are ASCII, since the lints against confusable ones can only be allowed for a whole
 //! crate.
 
+use std::sync::LazyLock;
+
+use foldhash::HashSet;
 use proc_macro2::{Ident, Span};
 
 use crate::lock::{Language, Role, Rules};
@@ -119,7 +122,8 @@ pub fn variants<'a>(spellings: impl Iterator<Item = &'a str>) -> Vec<String> {
 
 /// A name as a token, which is raw if it is a keyword.
 pub fn identifier(name: &str) -> Ident {
-    if KEYWORDS.split(' ').any(|keyword| keyword == name) {
+    static KEYWORD_SET: LazyLock<HashSet<&str>> = LazyLock::new(|| KEYWORDS.split(' ').collect());
+    if KEYWORD_SET.contains(name) {
         Ident::new_raw(name, Span::call_site())
     } else {
         Ident::new(name, Span::call_site())
