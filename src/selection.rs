@@ -3,7 +3,7 @@
 use std::fmt;
 
 use heck::ToSnakeCase;
-use protoagent_generator::internal::{Definition, SourceId};
+use protoagent_generator::internal::{DEFAULT_SET, Definition, SourceId};
 
 use crate::Settings;
 
@@ -179,6 +179,13 @@ impl Selection {
             );
             selector.may_concern(server) && !is_read_only
         })
+    }
+
+    /// Whether it has the tool without naming it, as one of the default set.
+    pub(crate) fn has_by_default(&self, tool: &Definition) -> bool {
+        self.uses_default_set
+            && matches!(tool.source, SourceId::Builtin | SourceId::Host)
+            && DEFAULT_SET.contains(&tool.name.as_str())
     }
 
     /// Whether it would let a script inside `fence` call a tool of this name, had it one.

@@ -40,7 +40,8 @@ pub(super) async fn preview(host: &Host, given: &PreviewArguments) -> Result<Sta
         PreviewKind::Python | PreviewKind::Prompt => internal::Language::Python,
         PreviewKind::Rust => internal::Language::Rust,
     };
-    let findings = generated.name_findings(&[language]);
+    let views = generated.views();
+    let findings = generated.name_findings(&views, &[language]);
     terminal::show(
         findings.faults.iter().chain(&findings.warnings),
         Level::Warning,
@@ -54,7 +55,7 @@ pub(super) async fn preview(host: &Host, given: &PreviewArguments) -> Result<Sta
         (PreviewKind::Rust, true) => (TextKind::RustExcerpt, Some("rs")),
         (PreviewKind::Prompt, _) => (TextKind::Prompt, None),
     };
-    let mut text = generated.render(kind);
+    let mut text = generated.render(&views, kind);
     if let Some(extension) = extension
         && terminal::has_colour(&io::stdout())
     {
@@ -83,14 +84,15 @@ pub(super) async fn files(
         Some(Language::Rust) => &[internal::Language::Rust],
         None => &internal::Language::ALL,
     };
-    let findings = generated.name_findings(languages);
+    let views = generated.views();
+    let findings = generated.name_findings(&views, languages);
     terminal::show(&findings.warnings, Level::Warning);
     Error::if_any(findings.faults)?;
 
     // First, so that no code is written with names that aren't kept.
     if let Some(path) = names_file {
-        terminal::show(&generated.leftover_names(languages), Level::Warning);
-        let (file, lock) = generated.extended_names(languages);
+        terminal::show(&generated.leftover_names(&views, languages), Level::Warning);
+        let (file, lock) = generated.extended_names(&views, languages);
         // A file that only remembers other versions of the types holds all that CI relies on.
         let passes = given.check && lock.fixes_same_as(file.lock());
         match file.text_with(&lock) {
@@ -102,7 +104,7 @@ pub(super) async fn files(
         if let Some(folder) = &given.out
             && given.lang.is_none_or(|only| only == language)
         {
-            updater.update(&folder.join(name), &generated.render(kind))?;
+            updater.update(&folder.join(name), &generated.render(&views, kind))?;
         }
     }
     Ok(updater.status())
@@ -121,7 +123,7 @@ pub(super) async fn pull(host: &Host, path: &Path, is_strict: bool) -> Result<St
         }
     }
     let generated = load(host, &[]).await?;
-    let text = generated.render(TextKind::Definitions);
+    let text = generated.render(&generated.views(), TextKind::Definitions);
     if path == Path::new("-") {
         terminal::print(&text)?;
         return Ok(Status::Success);

@@ -4,7 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use protoagent_generator::internal::{
-    Diagnostic, Language, Lock, NameFindings, NamesFile, pinned_definitions, write_definitions,
+    Diagnostic, Language, Lock, NameFindings, NamesFile, Views, pinned_definitions,
+    write_definitions,
 };
 
 use super::model_text::prompt;
@@ -44,7 +45,7 @@ impl GeneratedText {
 
     /// Why tools were left out.
     pub(crate) fn faults(&self) -> impl Iterator<Item = &Diagnostic> {
-        self.toolbox.skipped().iter().map(|skipped| &skipped.fault)
+        self.toolbox.faults()
     }
 
     /// What `check` would fail for, among the tools that are or may be selected.
@@ -88,43 +89,52 @@ impl GeneratedText {
         self.tools().len()
     }
 
-    pub(crate) fn render(&self, kind: TextKind) -> String {
+    /// The tools' names. Making the Rust view is slow, so a command passes one of these around.
+    pub(crate) fn views(&self) -> Views<'_> {
+        self.toolbox.views()
+    }
+
+    pub(crate) fn render(&self, views: &Views, kind: TextKind) -> String {
         let tools = self.tools();
         match kind {
             TextKind::PythonStub => self.toolbox.python().stub(&one_of(&tools)),
-            TextKind::RustBindings => self.toolbox.views().rust().source(&one_of(&tools)),
+            TextKind::RustBindings => views.rust().source(&one_of(&tools)),
             TextKind::PythonExcerpt => self.toolbox.python().excerpt(&one_of(&tools)),
-            TextKind::RustExcerpt => self.toolbox.views().rust().excerpt(&one_of(&tools)),
+            TextKind::RustExcerpt => views.rust().excerpt(&one_of(&tools)),
             TextKind::Prompt => prompt(&self.toolbox, &tools, &self.settings),
             TextKind::Definitions => {
-                let definitions = pinned_definitions(&self.toolbox.views(), &one_of(&tools));
+                let definitions = pinned_definitions(views, &one_of(&tools));
                 write_definitions(&Vec::from_iter(&definitions))
             }
         }
     }
 
     /// Where the fixed names don't fit the tools in the text.
-    pub(crate) fn name_findings(&self, languages: &[Language]) -> NameFindings {
-        let (names, views) = (self.toolbox.names(), self.toolbox.views());
-        names.findings(&views, &one_of(&self.tools()), languages)
+    pub(crate) fn name_findings(&self, views: &Views, languages: &[Language]) -> NameFindings {
+        self.toolbox
+            .names()
+            .findings(views, &one_of(&self.tools()), languages)
     }
 
     /// The names file, and its lock with those tools' names in it.
-    pub(crate) fn extended_names(&self, languages: &[Language]) -> (&NamesFile, Lock) {
-        let selected = one_of(&self.tools());
-        let lock = self.toolbox.views().extended(&selected, languages);
+    pub(crate) fn extended_names(
+        &self,
+        views: &Views,
+        languages: &[Language],
+    ) -> (&NamesFile, Lock) {
+        let lock = views.extended(&one_of(&self.tools()), languages);
         (self.toolbox.names(), lock)
     }
 
     /// Where names that were fixed for what has gone cost those tools a name or a position.
-    pub(crate) fn leftover_names(&self, languages: &[Language]) -> Vec<Diagnostic> {
-        let (names, views) = (self.toolbox.names(), self.toolbox.views());
-        names.leftovers(&views, &one_of(&self.tools()), languages)
+    pub(crate) fn leftover_names(&self, views: &Views, languages: &[Language]) -> Vec<Diagnostic> {
+        self.toolbox
+            .names()
+            .leftovers(views, &one_of(&self.tools()), languages)
     }
 
     fn tools(&self) -> Vec<&ToolEntry> {
-        let mut tools: Vec<_> = self.toolbox.entries().iter().collect();
-        tools.retain(|entry| entry.is_generated());
+        let mut tools = self.toolbox.generated();
         if !self.names.is_empty() {
             tools.retain(|entry| self.names.iter().any(|name| entry.is_called(name)));
         }

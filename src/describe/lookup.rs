@@ -47,13 +47,8 @@ impl Lookup {
 
     /// Why some of those servers, or of their tools, were left out. A run's own are among its warnings.
     pub(crate) fn server_faults(&self) -> impl Iterator<Item = &Diagnostic> {
-        let own = self.toolbox.skipped().iter();
-        let own: HashSet<_> = own.map(|skipped| skipped.fault.message()).collect();
-        let faults = self
-            .every_tool
-            .skipped()
-            .iter()
-            .map(|skipped| &skipped.fault);
+        let own: HashSet<_> = self.toolbox.faults().map(Diagnostic::message).collect();
+        let faults = self.every_tool.faults();
         faults.filter(move |fault| !own.contains(fault.message()))
     }
 

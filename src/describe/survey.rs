@@ -67,11 +67,7 @@ impl Survey {
 
     /// Why tools and servers were left out.
     pub(crate) fn skipped(&self) -> Vec<Diagnostic> {
-        self.0
-            .skipped()
-            .iter()
-            .map(|skipped| skipped.fault.clone())
-            .collect()
+        self.0.faults().cloned().collect()
     }
 
     /// What was widened or reread in the schemas of the tools that are usable.
@@ -87,9 +83,7 @@ impl Survey {
     /// Tools that compete for a name, and where the names file doesn't fit the tools.
     pub(crate) fn name_findings(&self) -> NameFindings {
         let (names, views) = (self.0.names(), self.0.views());
-        let mut generated: Vec<_> = self.0.entries().iter().collect();
-        generated.retain(|entry| entry.is_generated());
-        let generated = one_of(&generated);
+        let generated = one_of(&self.0.generated());
         let mut found = names.findings(&views, &generated, &Language::ALL);
         found.warnings.extend(self.0.renamings());
         found.warnings.extend(views.rivalries());

@@ -13,10 +13,9 @@ impl Host {
         let toolbox = self.0.registry.toolbox(LoadPurpose::Compare).await?;
         let entries = toolbox.entries().iter();
         let (selected, others): (Vec<_>, Vec<_>) = entries.partition(|it| it.is_generated());
-        let faults = toolbox.skipped().iter().map(|it| it.fault.clone());
         let pulled = Loaded {
             definitions: pinned_definitions(&toolbox.views(), &one_of(&selected)),
-            faults: faults.collect(),
+            faults: toolbox.faults().cloned().collect(),
         };
         let unselected = others.iter().map(|entry| entry.definition().clone());
         Ok((pulled, unselected.collect()))

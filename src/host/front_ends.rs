@@ -43,10 +43,10 @@ impl Host {
     /// Why tools are missing from those that [`Host::check_scripts`] checks against.
     pub(crate) async fn skipped_tools(&self) -> Result<Vec<Diagnostic>, Error> {
         let toolbox = self.0.registry.toolbox(LoadPurpose::Compare).await?;
-        Ok(Survey(toolbox).skipped())
+        Ok(toolbox.faults().cloned().collect())
     }
 
-    /// Checks scripts against the tools of [`Host::generated_text`], and runs nothing.
+    /// Checks scripts against the tools that generated text covers, and runs nothing.
     pub(crate) async fn check_scripts(
         &self,
         scripts: &[SavedScript],

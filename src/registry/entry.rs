@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use protoagent_generator::internal::{
-    DEFAULT_SET, Definition, PythonModule, ResultKind, SourceId, Tool,
-};
+use protoagent_generator::internal::{Definition, PythonModule, ResultKind, SourceId, Tool};
 use serde_json::{Value, json};
 
 use crate::selection::{Fence, Selection, Selector};
@@ -72,12 +70,9 @@ impl ToolEntry {
         let is_in = |list: &[Selector]| list.iter().any(|selector| selector.matches(tool));
         let is_named = is_in(&selection.allow);
         let has_server = python.catalog().tools()[position].is_imported();
-        let is_default = selection.uses_default_set
-            && matches!(tool.source, SourceId::Builtin | SourceId::Host)
-            && DEFAULT_SET.contains(&tool.name.as_str());
         Self {
             is_allowed: is_named
-                || is_default
+                || selection.has_by_default(tool)
                 || backend.as_deref().is_some_and(Backend::is_adopted),
             is_selected_for_text: is_named || !selection.is_explicit,
             is_denied: is_in(&selection.deny) || is_named_otherwise_in(&selection.deny),

@@ -1,7 +1,5 @@
 //! What the selection says of a saved definition, for a person who reads or checks with one.
 
-use protoagent_generator::internal::{DEFAULT_SET, SourceId};
-
 use super::entry::{Refusal, ToolEntry};
 use crate::Via;
 use crate::selection::{Fence, Selection};
@@ -16,12 +14,9 @@ impl ToolEntry {
             return Some(refusal);
         }
         let tool = self.definition();
-        let is_default = selection.uses_default_set
-            && matches!(tool.source, SourceId::Builtin | SourceId::Host)
-            && DEFAULT_SET.contains(&self.name());
         if !selection.fence.admits(tool) {
             Some(Refusal::Fenced)
-        } else if self.is_generated() || is_default {
+        } else if self.is_generated() || selection.has_by_default(tool) {
             None
         } else {
             Some(Refusal::NotAllowed)

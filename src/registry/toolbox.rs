@@ -171,6 +171,17 @@ impl Toolbox {
         &self.skipped
     }
 
+    /// Why tools and servers were left out.
+    pub(crate) fn faults(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.skipped.iter().map(|skipped| &skipped.fault)
+    }
+
+    /// The tools that generated text covers.
+    pub(crate) fn generated(&self) -> Vec<&ToolEntry> {
+        let entries = self.entries.iter();
+        entries.filter(|entry| entry.is_generated()).collect()
+    }
+
     pub(crate) fn servers(&self) -> &[ServerState] {
         &self.servers
     }
