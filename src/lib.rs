@@ -106,7 +106,9 @@ pub use options::RunOptions;
 pub use protoagent_runtime::{Error as ToolError, ErrorKind, Output};
 pub use run::Outcome;
 pub use sandbox::Confinement;
-pub use settings::{Confidential, Detail, Grants, RateLimit, Sandbox, Settings, Transport};
+pub use settings::{
+    Confidential, Detail, Grants, Launcher, RateLimit, Sandbox, Settings, Transport,
+};
 pub use tool::Tool;
 
 #[cfg(doctest)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import timedelta
 from typing import Literal, TypedDict, Union
 
@@ -47,6 +47,8 @@ class Settings(TypedDict, total=False):
     approval_timeout: Seconds | None
     fence: Collection[str] | None
     skip_validation: Collection[str] | None
+    launcher: str | Sequence[Path] | None
+    launcher_timeout: Seconds | None
     python: Path | None
     timeout: Seconds | None
     max_timeout: Seconds | None

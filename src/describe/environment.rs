@@ -76,8 +76,8 @@ fn images(context: &ScriptContext) -> String {
 
 fn packages(context: &ScriptContext) -> Option<String> {
     let python = context.python.as_ref()?;
-    let version = format!("Python is 3.{}", python.minor_version());
-    Some(match python.notable_packages() {
+    let version = format!("Python is 3.{}", python.minor_version);
+    Some(match &python.notable_packages[..] {
         [] => format!("{version}; count on its standard library alone."),
         packages => format!("{version}, with {}.", packages.join(", ")),
     })

@@ -9,9 +9,9 @@ use super::environment::{self, seconds};
 use super::model_text::prompt_within;
 use super::servers;
 use crate::guest::Helper;
-use crate::interpreter::Interpreter;
+use crate::interpreter::PythonSummary;
 use crate::registry::{ToolEntry, Toolbox};
-use crate::{Confinement, RunOptions, Settings};
+use crate::{RunOptions, Settings};
 
 /// Some clients cut a description, or a server's instructions, at this many characters.
 pub(super) const CUT_AT: usize = 2_048;
@@ -51,7 +51,9 @@ pub(crate) struct ScriptContext<'a> {
     pub(crate) settings: &'a Settings,
     pub(crate) options: &'a RunOptions,
     /// `None` if there is no usable one, which the first run will report.
-    pub(crate) python: Option<Arc<Interpreter>>,
+    pub(crate) python: Option<PythonSummary>,
+    /// Whether every protection holds for scripts.
+    pub(crate) is_fully_confined: bool,
 }
 
 impl ScriptContext<'_> {
@@ -150,13 +152,12 @@ pub(super) fn is_read_only(context: &ScriptContext) -> bool {
     let mut servers = toolbox.servers().iter();
     let awaits_writers = servers.any(|server| server.is_missing() && server.may_write);
     let grants = &settings.script_grants;
-    let confinement = Confinement::under(settings.sandbox());
     tools.iter().all(|tool| tool.is_read_only())
         && !awaits_writers
         && grants.write.is_empty()
         && !grants.network
         && settings.output_dir.is_none()
-        && confinement.is_ok_and(|confinement| confinement.not_enforced.is_empty())
+        && context.is_fully_confined
 }
 
 /// As the clients that cut count it, in JavaScript.

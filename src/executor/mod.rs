@@ -6,6 +6,7 @@
 //! or shares a folder with the host.
 
 mod local;
+mod prestart;
 
 use std::ffi::OsString;
 use std::io;
@@ -19,13 +20,17 @@ pub(crate) use self::local::LocalExecutor;
 use crate::clock::RunClock;
 use crate::files::{InputFile, WrittenFiles};
 use crate::guest::{EarlierNames, Script};
+use crate::interpreter::PythonSummary;
 use crate::registry::Stub;
 use crate::selection::Fence;
 use crate::{Confinement, Error, Stream};
 
 pub(crate) trait Executor: Send + Sync {
     /// The protections that its jobs get, or why it can't start any under the settings.
-    fn confinement(&self) -> Result<Confinement, Error>;
+    fn confinement(&self) -> BoxFuture<'_, Result<Confinement, Error>>;
+
+    /// The Python that its guests run in, or why there is none.
+    fn python(&self) -> BoxFuture<'_, Result<PythonSummary, Error>>;
 
     /// A guest that has run no script, and has seen no stub but those of `fence`.
     ///

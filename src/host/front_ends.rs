@@ -109,7 +109,10 @@ impl Host {
     ) -> Result<Option<(ModelTools, Version)>, Error> {
         let options = RunOptions::default();
         let ScriptContext {
-            toolbox, python, ..
+            toolbox,
+            python,
+            is_fully_confined,
+            ..
         } = self.script_context(&options).await?;
         let version = Version::of(&toolbox);
         if version.is_same_as(known) {
@@ -122,6 +125,7 @@ impl Host {
                 settings: &settings,
                 options: &options,
                 python,
+                is_fully_confined,
             };
             Some((
                 ModelTools::new(&context, Surface::Whole, &warnings),

@@ -126,11 +126,14 @@ impl Host {
         &'a self,
         options: &'a RunOptions,
     ) -> Result<ScriptContext<'a>, Error> {
+        let toolbox = self.callable_tools().await?;
+        let confinement = self.0.executor.confinement().await;
         Ok(ScriptContext {
-            toolbox: self.callable_tools().await?,
+            toolbox,
             settings: &self.0.settings,
             options,
-            python: self.0.interpreters.for_scripts().await.ok(),
+            python: self.0.executor.python().await.ok(),
+            is_fully_confined: confinement.is_ok_and(|held| held.not_enforced.is_empty()),
         })
     }
 

@@ -55,9 +55,15 @@ impl Interpreters {
         }
     }
 
+    /// The one that runs scripts on this machine. With a launcher, it only reads them.
     pub(crate) async fn for_scripts(&self) -> Result<Arc<Interpreter>, Error> {
-        self.get(self.settings.script_grants.python.as_deref())
+        self.get(self.if_local(self.settings.scripts_python()))
             .await
+    }
+
+    /// With a launcher, the settings' interpreter is on its far side.
+    fn if_local<'a>(&self, python: Option<&'a Path>) -> Option<&'a Path> {
+        python.filter(|_| self.settings.launcher.is_none())
     }
 
     /// The interpreter that a user tool's grants name, if they do.
@@ -68,7 +74,7 @@ impl Interpreters {
     /// The interpreter named, or else the host's. It is the same `Arc` until its files change.
     pub(crate) async fn get(&self, named: Option<&Path>) -> Result<Arc<Interpreter>, Error> {
         let named = named
-            .or(self.settings.python.as_deref())
+            .or(self.if_local(self.settings.python.as_deref()))
             .map(Path::to_owned);
         if let Some(known) = self.found.current(&named) {
             return Ok(known);
@@ -102,6 +108,15 @@ impl Interpreters {
     }
 }
 
+/// What a model is told of the Python that runs its scripts.
+#[derive(Clone)]
+pub(crate) struct PythonSummary {
+    /// The 11 of Python 3.11.
+    pub(crate) minor_version: u32,
+    /// The import names of the well-known packages that it has, in a fixed order.
+    pub(crate) notable_packages: Vec<String>,
+}
+
 pub(crate) struct Interpreter {
     facts: Facts,
     settings: Arc<Settings>,
@@ -120,9 +135,11 @@ impl Interpreter {
         self.facts.version.1
     }
 
-    /// The import names of the well-known packages that it has, in a fixed order.
-    pub(crate) fn notable_packages(&self) -> &[String] {
-        &self.facts.notable_packages
+    pub(crate) fn summary(&self) -> PythonSummary {
+        PythonSummary {
+            minor_version: self.minor_version(),
+            notable_packages: self.facts.notable_packages.clone(),
+        }
     }
 
     /// Where it looks for the bytecode of a top-level module, from the folder of the source.

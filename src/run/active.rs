@@ -53,7 +53,7 @@ impl<'a> ActiveRun<'a> {
         let max_chars = calls.limits.output_truncate;
         let kept = runner.resources.for_outcome();
         let output = || RunOutput::new(max_chars, may_be_read_later.then(|| kept.reservation()));
-        let confinement = runner.executor.confinement()?;
+        let confinement = runner.executor.confinement().await?;
         calls.clock.start();
         Ok(Self {
             runner,
@@ -131,8 +131,12 @@ impl<'a> ActiveRun<'a> {
 
         self.calls.save_shapes().await;
         let mut record = self.calls.journal.take_record();
-        let mode = self.runner.settings.sandbox();
-        record.warnings.extend(self.confinement.warning(mode));
+        let settings = &self.runner.settings;
+        // An operator who names a launcher has chosen its protections over ours.
+        if settings.launcher.is_none() {
+            let warning = self.confinement.warning(settings.sandbox());
+            record.warnings.extend(warning);
+        }
         Outcome {
             ok: exit_code == Some(0),
             stdout: stdout.text,

@@ -55,7 +55,7 @@ impl Runner {
         options: &RunOptions,
     ) -> Result<Outcome, Error> {
         let Some(_turn) = self.wait_for_turn(source, options).await? else {
-            return self.cancelled_early();
+            return self.cancelled_early().await;
         };
         self.run_on(&mut GuestSlot::default(), source, options)
             .await
@@ -82,11 +82,11 @@ impl Runner {
         options: &RunOptions,
     ) -> Result<Outcome, Error> {
         let source = source.strip_prefix('\u{feff}').unwrap_or(source);
-        self.executor.confinement()?;
+        self.executor.confinement().await?;
         let getting_ready = self.ready_guest(slot, source, options);
         let Some((toolbox, stub)) = options.unless_cancelled(getting_ready).await.transpose()?
         else {
-            return self.cancelled_early();
+            return self.cancelled_early().await;
         };
 
         let is_first = slot.scripts_run == 0;
@@ -107,18 +107,18 @@ impl Runner {
         command: &[OsString],
         options: &RunOptions,
     ) -> Result<Outcome, Error> {
-        self.executor.confinement()?;
+        self.executor.confinement().await?;
         if !options.files.is_empty() {
             let error = Error::new("files go only into a script's run");
             return Err(error.with_help("a program may read the files that its arguments name"))
                 .of_kind(HostErrorKind::Input);
         }
         let Some(_turn) = self.wait_for_turn("", options).await? else {
-            return self.cancelled_early();
+            return self.cancelled_early().await;
         };
         let loading = self.registry.toolbox(LoadPurpose::Call);
         let Some(toolbox) = options.unless_cancelled(loading).await.transpose()? else {
-            return self.cancelled_early();
+            return self.cancelled_early().await;
         };
         self.dispatcher.recover_rows().await;
         let mut run = ActiveRun::begin(self, &toolbox, None, options).await?;
@@ -128,7 +128,7 @@ impl Runner {
 
     /// Does ahead of time all that the first run would, and fails where it would.
     pub(crate) async fn prepare(&self) -> Result<(), Error> {
-        self.executor.confinement()?;
+        self.executor.confinement().await?;
         self.output_dir()?;
         let options = RunOptions::default();
         let toolbox = self.registry.toolbox(LoadPurpose::Call).await?;
@@ -142,8 +142,8 @@ impl Runner {
         Ok(())
     }
 
-    fn cancelled_early(&self) -> Result<Outcome, Error> {
-        Ok(Outcome::cancelled_early(self.executor.confinement()?))
+    async fn cancelled_early(&self) -> Result<Outcome, Error> {
+        Ok(Outcome::cancelled_early(self.executor.confinement().await?))
     }
 
     /// Gives the slot a guest that has the run's files, and the stub of the tools as they are now.

@@ -103,13 +103,13 @@ impl Sessions {
         options: &RunOptions,
     ) -> Result<Outcome, Error> {
         let Some(mut slot) = options.unless_cancelled(session.slot.lock()).await else {
-            return runner.cancelled_early();
+            return runner.cancelled_early().await;
         };
         let _in_use = InUse(session);
         session.check_not_ended()?;
         let options = options.also_cancelled_by(session.ended.clone().cancelled_owned());
         let Some(_turn) = runner.wait_for_turn(script, &options).await? else {
-            return runner.cancelled_early();
+            return runner.cancelled_early().await;
         };
         self.admit(session)?;
         let mut outcome = runner.run_on(&mut slot, script, &options).await?;

@@ -53,6 +53,22 @@ impl Confinement {
         Ok(confinement)
     }
 
+    /// The same for a process that a launcher starts, of which we enforce nothing.
+    pub(crate) fn with_launcher(mode: Sandbox) -> Result<Self, Error> {
+        let reason = "scripts run through the launcher, whose protections aren't ours to enforce";
+        if mode == Sandbox::Required {
+            let help = "to rely on the launcher, \
+                        pass `--sandbox isolated` or set `sandbox` to \"isolated\"";
+            let error = Error::new(format!("the sandbox is required, but {reason}"));
+            return Err(error.with_help(help).with_kind(HostErrorKind::Sandbox));
+        }
+        Ok(Self {
+            enforced: Vec::new(),
+            not_enforced: PROTECTIONS.to_vec(),
+            reason: Some(reason.to_owned()),
+        })
+    }
+
     /// What an operator who left the sandbox on should be told.
     pub(crate) fn warning(&self, mode: Sandbox) -> Option<String> {
         if mode == Sandbox::Off {

@@ -9,6 +9,7 @@ mod declare;
 pub(crate) mod commands;
 mod confidential;
 mod faults;
+mod launcher;
 #[cfg(test)]
 mod python_keywords;
 mod run_limits;
@@ -25,6 +26,7 @@ use serde_json::Value;
 pub use self::confidential::Confidential;
 use self::declare::{extend, replace};
 pub(crate) use self::faults::{keyword_fault, toml_fault, without_source_line};
+pub use self::launcher::Launcher;
 pub(crate) use self::run_limits::RunLimits;
 pub(crate) use self::values::duration;
 pub use self::values::{Detail, Grants, RateLimit, Sandbox, Transport};
@@ -147,7 +149,24 @@ declare_settings! {
         commands: CALLING_AND_CHECK,
     }
 
-    /// The interpreter. By default, `python3` or `python` on `PATH`.
+    /// The command that starts scripts' Python somewhere else. By default they run on this machine.
+    launcher: Option<Launcher> {
+        merge: replace,
+        resolve: Launcher::resolve,
+        flag: (RUNS, "Run scripts wherever this command starts Python, as in 'ssh worker {shell}'",
+            value_name = "WORDS", value_parser = Launcher::from_line),
+        commands: RUNNING,
+    }
+    /// How long the launcher may take to start Python. By default, 60 seconds.
+    #[serde(deserialize_with = "optional_seconds")]
+    launcher_timeout: Option<Duration> {
+        merge: replace,
+        flag: (RUNS, "Seconds for the launcher to start Python [default: 60]",
+            value_name = "S", value_parser = values::parse_seconds),
+        commands: RUNNING,
+    }
+    /// The interpreter. By default, `python3` or `python` on `PATH`. With a launcher, it is the one
+    /// where scripts run.
     python: Option<PathBuf> {
         merge: replace,
         resolve: resolve_program,
@@ -348,7 +367,15 @@ impl Settings {
             fault => fault,
         });
         let mut settings: Self = parsed.of_kind(HostErrorKind::Settings)?;
+        let as_written = (
+            settings.python.clone(),
+            settings.script_grants.python.clone(),
+        );
         settings.resolve_against(path.parent().unwrap_or(path));
+        if settings.launcher.is_some() {
+            // These are paths on another machine.
+            (settings.python, settings.script_grants.python) = as_written;
+        }
         settings.file = Some(path.to_owned());
         Ok(settings)
     }
@@ -389,6 +416,16 @@ impl Settings {
     pub(crate) fn timeout(&self) -> Duration {
         let default = Duration::from_secs(30).min(self.max_timeout.unwrap_or(Duration::MAX));
         self.timeout.unwrap_or(default)
+    }
+
+    pub(crate) fn launcher_timeout(&self) -> Duration {
+        self.launcher_timeout.unwrap_or(Duration::from_secs(60))
+    }
+
+    /// The interpreter that is named for scripts, wherever they run.
+    pub(crate) fn scripts_python(&self) -> Option<&Path> {
+        let granted = self.script_grants.python.as_deref();
+        granted.or(self.python.as_deref())
     }
 
     pub(crate) fn approval_timeout(&self) -> Duration {

@@ -16,6 +16,7 @@ fn annotation(rust_type: &str) -> &'static str {
         "Vec<PathBuf>" => "Paths",
         "Vec<String>" | "Option<Vec<String>>" => "Collection[str]",
         "Option<Sandbox>" => r#"Literal["auto", "required", "off"]"#,
+        "Option<Launcher>" => "str | Sequence[Path]",
         "Option<Transport>" => r#"Literal["fd", "tcp"]"#,
         "Option<Detail>" => r#"Literal["names", "signatures", "full"]"#,
         "BTreeMap<String,RateLimit>" => "Mapping[str, RateLimit]",

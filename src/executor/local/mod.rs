@@ -3,7 +3,6 @@
 mod allowance;
 mod channel;
 mod guest;
-mod prestart;
 mod process;
 mod program;
 mod scratch;
@@ -17,10 +16,10 @@ use futures_util::future::BoxFuture;
 use tokio_util::task::TaskTracker;
 
 use self::guest::LocalGuest;
-use self::prestart::PrestartPool;
 use self::spawner::Spawner;
+use super::prestart::PrestartPool;
 use super::{Executor, Guest, Job};
-use crate::interpreter::Interpreters;
+use crate::interpreter::{Interpreters, PythonSummary};
 use crate::registry::Stub;
 use crate::selection::Fence;
 use crate::{Confinement, Error, Settings};
@@ -28,7 +27,7 @@ use crate::{Confinement, Error, Settings};
 pub(crate) struct LocalExecutor {
     spawner: Spawner,
     interpreters: Arc<Interpreters>,
-    pool: PrestartPool,
+    pool: PrestartPool<LocalGuest>,
     caching: TaskTracker,
 }
 
@@ -44,8 +43,12 @@ impl LocalExecutor {
 }
 
 impl Executor for LocalExecutor {
-    fn confinement(&self) -> Result<Confinement, Error> {
-        self.spawner.confinement()
+    fn confinement(&self) -> BoxFuture<'_, Result<Confinement, Error>> {
+        Box::pin(async { self.spawner.confinement() })
+    }
+
+    fn python(&self) -> BoxFuture<'_, Result<PythonSummary, Error>> {
+        Box::pin(async { Ok(self.interpreters.for_scripts().await?.summary()) })
     }
 
     fn start_guest<'a>(&'a self, fence: &'a Fence) -> BoxFuture<'a, Result<Box<dyn Guest>, Error>> {

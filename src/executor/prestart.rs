@@ -3,14 +3,13 @@
 use std::collections::VecDeque;
 use std::sync::Mutex;
 
-use super::guest::LocalGuest;
 use crate::selection::Fence;
 use crate::{Error, lock};
 
 /// A guest that has seen one fence's tools is never given to another, so each fence has its own.
 const MAX_FENCES: usize = 4;
 
-pub(super) struct PrestartPool<G = LocalGuest> {
+pub(super) struct PrestartPool<G> {
     /// The fence that was refilled longest ago is first.
     waiting: Mutex<VecDeque<(Fence, VecDeque<G>)>>,
     /// How many to keep for each fence. It is held while refilling.
