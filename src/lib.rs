@@ -65,6 +65,7 @@ mod validate;
 
 mod guest;
 mod interpreter;
+mod probe;
 mod process;
 mod sandbox;
 

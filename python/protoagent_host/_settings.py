@@ -60,7 +60,7 @@ class Settings(TypedDict, total=False):
     session_idle: Seconds | None
     audit: Path | None
     audit_required: bool | None
-    sandbox: Literal["auto", "required", "off"] | None
+    sandbox: Literal["auto", "isolated", "required", "off"] | None
     transport: Literal["fd", "tcp"] | None
     typecheck: bool | None
     shapes: Path | None

@@ -36,6 +36,7 @@ pub(crate) const TOOL_SUPPORT: &[SourceFile] = package_files![
     "compat.py",
     "imports.py",
     "semaphores.py",
+    "unsupervised.py",
 ];
 
 /// A function that the guest gives every script.
@@ -103,6 +104,7 @@ pub(crate) const MAIN: Program = Program {
         "session.py",
         "shutdown.py",
         "source.py",
+        "unsupervised.py",
         "value.py",
     ],
 };

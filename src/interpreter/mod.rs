@@ -4,6 +4,7 @@ mod cache;
 mod facts;
 mod helper;
 mod in_flight;
+mod kept;
 mod module_cache;
 
 use std::collections::HashMap;

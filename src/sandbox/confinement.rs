@@ -2,16 +2,17 @@
 
 use serde::Serialize;
 
-use super::platform;
-use super::protection::{MissingFeature, PROTECTIONS};
-use crate::{Error, HostErrorKind, Sandbox};
+use super::findings::Findings;
+use super::protection::PROTECTIONS;
+use super::refusal::{self, Confined};
+use crate::{Error, Sandbox};
 
 /// Which protections held for a process: `files`, `sockets`, `host_process`, `descendants`,
 /// `process_count` and `memory_and_file_size`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Confinement {
-    /// The protections that held.
+    /// The protections that held. A probe has shown each to hold on this machine.
     pub enforced: Vec<&'static str>,
     /// The rest.
     pub not_enforced: Vec<&'static str>,
@@ -20,53 +21,42 @@ pub struct Confinement {
 }
 
 impl Confinement {
-    /// What `mode` gives on this machine, or the refusal that `required` calls for.
-    pub(crate) fn under(mode: Sandbox) -> Result<Self, Error> {
-        let missing = match mode {
-            Sandbox::Off => vec![MissingFeature {
-                reason: "the sandbox is off",
-                loses: &PROTECTIONS,
-            }],
-            Sandbox::Auto | Sandbox::Required => platform::missing_features(),
-        };
-        let (not_enforced, enforced) = PROTECTIONS
-            .iter()
-            .partition(|name| missing.iter().any(|feature| feature.loses.contains(name)));
-        let mut confinement = Self {
+    /// What a process gets on this machine, or the refusal that `mode` calls for.
+    pub(crate) fn under(
+        mode: Sandbox,
+        confined: Confined,
+        findings: &Findings,
+    ) -> Result<Self, Error> {
+        if mode == Sandbox::Off {
+            return Ok(Self::none("the sandbox is off"));
+        }
+        refusal::check(mode, confined, findings)?;
+        let not_enforced = findings.lacking(&PROTECTIONS);
+        let mut enforced = PROTECTIONS.to_vec();
+        enforced.retain(|protection| !not_enforced.contains(protection));
+        let reason = (!not_enforced.is_empty()).then(|| findings.reasons(&PROTECTIONS));
+        Ok(Self {
             enforced,
             not_enforced,
-            reason: None,
-        };
-        if missing.is_empty() {
-            return Ok(confinement);
-        }
-
-        let reasons: Vec<_> = missing.iter().map(|feature| feature.reason).collect();
-        let reason = reasons.join("; ");
-        if mode == Sandbox::Required {
-            let help = "to run with what this machine can enforce, \
-                        pass `--sandbox auto` or set `sandbox` to \"auto\"";
-            let error = Error::new(format!("the sandbox is required, but {reason}"));
-            return Err(error.with_help(help).with_kind(HostErrorKind::Sandbox));
-        }
-        confinement.reason = Some(reason);
-        Ok(confinement)
+            reason,
+        })
     }
 
     /// The same for a process that a launcher starts, of which we enforce nothing.
     pub(crate) fn with_launcher(mode: Sandbox) -> Result<Self, Error> {
         let reason = "scripts run through the launcher, whose protections aren't ours to enforce";
         if mode == Sandbox::Required {
-            let help = "to rely on the launcher, \
-                        pass `--sandbox isolated` or set `sandbox` to \"isolated\"";
-            let error = Error::new(format!("the sandbox is required, but {reason}"));
-            return Err(error.with_help(help).with_kind(HostErrorKind::Sandbox));
+            return Err(refusal::of_launcher(reason));
         }
-        Ok(Self {
+        Ok(Self::none(reason))
+    }
+
+    fn none(reason: &str) -> Self {
+        Self {
             enforced: Vec::new(),
             not_enforced: PROTECTIONS.to_vec(),
             reason: Some(reason.to_owned()),
-        })
+        }
     }
 
     /// What an operator who left the sandbox on should be told.

@@ -3,17 +3,43 @@
 mod command;
 mod confinement;
 mod excess;
+mod findings;
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+mod limits;
 #[cfg(target_os = "linux")]
 #[path = "linux/mod.rs"]
 mod platform;
-#[cfg(not(target_os = "linux"))]
+#[cfg(target_os = "macos")]
+#[path = "macos/mod.rs"]
+mod platform;
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
 #[path = "elsewhere.rs"]
 mod platform;
 mod policy;
 mod protection;
+mod refusal;
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+mod shortage;
+
+/// The parts for macOS that need no Mac, so that Linux tests them too.
+#[cfg(all(test, target_os = "linux"))]
+mod macos {
+    mod profile;
+    mod watchdog;
+}
 
 pub(crate) use command::bare_command;
 pub use confinement::Confinement;
 pub(crate) use excess::Excess;
+pub(crate) use findings::Findings;
 pub(crate) use platform::{GroupGuard, space_taken, spawn};
 pub(crate) use policy::{Inherited, Phase, SandboxPolicy, check_grants};
+pub(crate) use refusal::Confined;
+
+/// What the probe needs, on the platforms that confine.
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+pub(crate) mod probing {
+    pub(crate) use super::findings::Verdict;
+    pub(crate) use super::platform::{machine_state, process_state, spawn_with};
+    pub(crate) use super::shortage::is_shortage;
+}

@@ -11,6 +11,11 @@ pub(crate) type Inherited = std::os::fd::OwnedFd;
 #[cfg(not(unix))]
 pub(crate) type Inherited = std::convert::Infallible;
 
+/// What a forked child does, once it is confined, instead of starting a program. It must make only
+/// system calls, close the descriptors that starting a program would, and end the process.
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+pub(crate) type InPlaceOfProgram = Box<dyn Fn() + Send + Sync>;
+
 /// What a confined process may reach, besides the system's programs and libraries.
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub(crate) struct SandboxPolicy {
@@ -38,6 +43,8 @@ pub(crate) enum Phase {
         scratch_bytes: u64,
     },
     Paused,
+    /// The probe has put it over its limits, and waits to see it killed.
+    Probed,
 }
 
 /// Fails for a granted path that doesn't exist.

@@ -9,6 +9,9 @@ pub(super) const PROTECTIONS: [&str; 6] = [
     "memory_and_file_size",
 ];
 
+/// Those that keep a process from all that it wasn't given. The rest bound what it uses.
+pub(super) const ISOLATION: [&str; 3] = ["files", "sockets", "host_process"];
+
 /// Something that the platform lacks.
 pub(super) struct MissingFeature {
     pub(super) reason: &'static str,

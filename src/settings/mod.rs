@@ -248,12 +248,13 @@ declare_settings! {
             action = clap::ArgAction::SetTrue),
         commands: CALLING,
     }
-    /// Whether scripts and user tools are confined. By default, [`Sandbox::Required`].
+    /// Whether scripts and user tools are confined. By default, [`Sandbox::Isolated`].
     sandbox: Option<Sandbox> {
         merge: replace,
         flag: (RUNS,
-            "auto confines as far as it can; required refuses to run with less; off \
-             [default: auto; required for serve]",
+            "auto confines as far as it can; isolated needs files, sockets and other processes \
+             closed off, or a launcher; required needs every protection; off \
+             [default: auto; isolated for serve]",
             value_name = "MODE", hide_possible_values = true),
         commands: CALLING,
     }
@@ -456,7 +457,7 @@ impl Settings {
     }
 
     pub(crate) fn sandbox(&self) -> Sandbox {
-        self.sandbox.unwrap_or(Sandbox::Required)
+        self.sandbox.unwrap_or(Sandbox::Isolated)
     }
 
     pub(crate) fn prestart(&self) -> usize {

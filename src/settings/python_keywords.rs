@@ -15,7 +15,7 @@ fn annotation(rust_type: &str) -> &'static str {
         "Option<PathBuf>" => "Path",
         "Vec<PathBuf>" => "Paths",
         "Vec<String>" | "Option<Vec<String>>" => "Collection[str]",
-        "Option<Sandbox>" => r#"Literal["auto", "required", "off"]"#,
+        "Option<Sandbox>" => r#"Literal["auto", "isolated", "required", "off"]"#,
         "Option<Launcher>" => "str | Sequence[Path]",
         "Option<Transport>" => r#"Literal["fd", "tcp"]"#,
         "Option<Detail>" => r#"Literal["names", "signatures", "full"]"#,

@@ -22,6 +22,9 @@ pub enum Sandbox {
     Required,
     /// Don't confine.
     Off,
+    /// Refuse to run unless `files`, `sockets` and `host_process` hold, or scripts go through a
+    /// launcher. Say which of the other protections weren't enforced.
+    Isolated,
 }
 
 /// How a script reaches the host.

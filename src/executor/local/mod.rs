@@ -20,12 +20,14 @@ use self::spawner::Spawner;
 use super::prestart::PrestartPool;
 use super::{Executor, Guest, Job};
 use crate::interpreter::{Interpreters, PythonSummary};
+use crate::probe::Prober;
 use crate::registry::Stub;
 use crate::selection::Fence;
 use crate::{Confinement, Error, Settings};
 
 pub(crate) struct LocalExecutor {
     spawner: Spawner,
+    prober: Prober,
     interpreters: Arc<Interpreters>,
     pool: PrestartPool<LocalGuest>,
     caching: TaskTracker,
@@ -36,6 +38,7 @@ impl LocalExecutor {
         Self {
             pool: PrestartPool::new(settings.prestart()),
             spawner: Spawner::new(settings),
+            prober: Prober::new(Arc::clone(&interpreters)),
             interpreters,
             caching: TaskTracker::new(),
         }
@@ -44,7 +47,7 @@ impl LocalExecutor {
 
 impl Executor for LocalExecutor {
     fn confinement(&self) -> BoxFuture<'_, Result<Confinement, Error>> {
-        Box::pin(async { self.spawner.confinement() })
+        Box::pin(self.spawner.confinement(&self.prober))
     }
 
     fn python(&self) -> BoxFuture<'_, Result<PythonSummary, Error>> {

@@ -13,8 +13,9 @@ use tokio_util::task::TaskTracker;
 
 use super::process::{BridgedProcess, ChildProcess};
 use crate::blocking::off_thread;
+use crate::probe::Prober;
 use crate::process::{ProcessGroup, TempFolder, TempFolders};
-use crate::sandbox::{Inherited, SandboxPolicy};
+use crate::sandbox::{Confined, Inherited, SandboxPolicy};
 use crate::{Confinement, Error, Grants, Sandbox, Settings, Transport};
 
 /// Clones share their clean-up.
@@ -44,10 +45,10 @@ impl Spawner {
         SandboxPolicy::new(scratch, self.grants(), self.settings.run_limits())
     }
 
-    pub(super) fn confinement(&self) -> Result<Confinement, Error> {
+    pub(super) async fn confinement(&self, prober: &Prober) -> Result<Confinement, Error> {
         self.settings.check_run_limits()?;
         let mode = self.settings.sandbox();
-        let confinement = Confinement::under(mode)?;
+        let confinement = prober.confinement(mode, Confined::Scripts).await?;
         let has_network = mode == Sandbox::Off || self.grants().network;
         if self.settings.transport == Some(Transport::Tcp) && !has_network {
             return Err(Error::new("the sandbox would block a bridge over TCP")

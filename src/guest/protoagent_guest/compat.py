@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 
+from . import unsupervised
 from .imports import after_import
 
 TYPE_CHECKING = False
@@ -28,6 +29,7 @@ def install() -> None:
     after_import("threadpoolctl", find_libraries_without_proc)
     # The module that builds the cache imports this one first.
     after_import("matplotlib.ft2font", build_font_cache_quietly)
+    unsupervised.install()
 
 
 def is_refused(path: str) -> bool:

@@ -5,7 +5,9 @@ use seccompiler::SeccompCmpOp::{Eq, MaskedEq, Ne};
 use seccompiler::{BackendError, BpfProgram, SeccompRule};
 
 use super::bpf::{ProgramBuilder, Rules, always, rule};
+use super::judged::{SETS_ATTRIBUTES, STARTS_A_TASK, TARGETS_A_PROCESS};
 use super::kernel::Kernel;
+use super::unsupervised;
 
 /// The highest call number that these rules were written for. Later calls, and x86's x32
 /// numbering, are made to look absent, so that libraries fall back to older ones.
@@ -85,38 +87,6 @@ const ABSENT: &[c_long] = &[
 /// group that ends with the run.
 const IGNORED: &[c_long] = &[libc::SYS_setsid, libc::SYS_setpgid];
 
-/// Calls that start a process or a thread.
-pub(super) const STARTS_A_TASK: &[c_long] = &[
-    libc::SYS_clone,
-    #[cfg(target_arch = "x86_64")]
-    libc::SYS_fork,
-    #[cfg(target_arch = "x86_64")]
-    libc::SYS_vfork,
-];
-
-/// Calls whose first argument is the process that they act on, or 0 for the caller.
-pub(super) const TARGETS_A_PROCESS: &[c_long] = &[
-    libc::SYS_kill,
-    libc::SYS_tkill,
-    libc::SYS_tgkill,
-    libc::SYS_rt_sigqueueinfo,
-    libc::SYS_rt_tgsigqueueinfo,
-    libc::SYS_prlimit64,
-    libc::SYS_sched_setaffinity,
-    libc::SYS_sched_setparam,
-    libc::SYS_sched_setscheduler,
-    libc::SYS_sched_setattr,
-];
-
-/// Calls that set a file's mode or times.
-const SETS_ATTRIBUTES: &[c_long] = &[
-    libc::SYS_fchmod,
-    libc::SYS_fchmodat,
-    libc::SYS_utimensat,
-    #[cfg(target_arch = "x86_64")]
-    libc::SYS_chmod,
-];
-
 /// `fcntl` commands that aim a signal, or hold up whoever else opens a file.
 const REFUSED_FCNTLS: &[i32] = &[
     libc::F_SETOWN,
@@ -150,6 +120,9 @@ pub(super) fn program(network: bool, kernel: &Kernel) -> Result<BpfProgram, Back
     program.on_match(ignored()?, errno(0))?;
     if kernel.has_notification {
         program.on_match(supervised()?, libc::SECCOMP_RET_USER_NOTIF)?;
+    } else if kernel.landlock_version > 0 {
+        // Without Landlock, these refusals would complete no protection.
+        program.on_match(unsupervised::refused(kernel)?, errno(libc::EPERM))?;
     }
     Ok(program.otherwise(libc::SECCOMP_RET_ALLOW))
 }
@@ -313,13 +286,14 @@ mod tests {
     }
 
     #[test]
-    fn without_notification_supervised_calls_pass_and_the_rest_holds() {
+    fn without_notification_tasks_start_and_other_supervised_calls_are_refused() {
         let file = NamedTempFile::new().unwrap();
         let chmod = || rustix::fs::fchmod(&file, Mode::RUSR);
         // A call that is put to a supervisor fails while there is none.
         assert_eq!(under_filter(6, true, chmod), Err(Errno::NOSYS));
+        assert_eq!(under_filter(0, false, chmod), Ok(()));
         under_filter(6, false, || {
-            assert_eq!(chmod(), Ok(()));
+            assert_eq!(chmod(), Err(Errno::PERM));
             std::thread::spawn(|| ()).join().unwrap();
             assert_eq!(errno(UnixStream::pair()), None);
             assert_eq!(errno(UnixDatagram::pair()), Some(libc::EPERM));

@@ -1,12 +1,12 @@
-//! What the running kernel can enforce.
+//! What the running kernel says that it can enforce.
 
-use std::sync::LazyLock;
+use std::io;
+use std::sync::OnceLock;
 
 use super::{files, seccomp};
 use crate::sandbox::protection::MissingFeature;
 
-pub(super) static KERNEL: LazyLock<Kernel> = LazyLock::new(Kernel::probe);
-
+#[derive(Debug)]
 pub(super) struct Kernel {
     /// Landlock's ABI version, or 0 without Landlock.
     pub(super) landlock_version: i64,
@@ -16,13 +16,19 @@ pub(super) struct Kernel {
 }
 
 impl Kernel {
-    fn probe() -> Self {
-        let has_notification = seccomp::can_notify();
-        Self {
-            landlock_version: files::landlock_version(),
-            has_seccomp: has_notification || seccomp::can_filter(),
-            has_notification,
+    /// It fails while the process is short of threads or descriptors, and that isn't remembered.
+    pub(super) fn get() -> io::Result<&'static Self> {
+        static KERNEL: OnceLock<Kernel> = OnceLock::new();
+        if let Some(known) = KERNEL.get() {
+            return Ok(known);
         }
+        let has_notification = seccomp::can_notify()?;
+        let kernel = Self {
+            landlock_version: files::landlock_version(),
+            has_seccomp: has_notification || seccomp::can_filter()?,
+            has_notification,
+        };
+        Ok(KERNEL.get_or_init(|| kernel))
     }
 
     pub(super) fn missing_features(&self) -> Vec<MissingFeature> {
@@ -49,7 +55,7 @@ impl Kernel {
             missing.push(MissingFeature {
                 reason: "seccomp's user notification is unavailable, \
                          or another supervisor holds it",
-                loses: &["files", "host_process", "process_count"],
+                loses: &["process_count"],
             });
         }
         missing

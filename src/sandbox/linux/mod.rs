@@ -4,14 +4,17 @@ mod attributes;
 mod bpf;
 mod files;
 mod filter;
+mod judged;
 mod kernel;
 mod lifeline;
 mod members;
 mod own_process;
 mod prepared;
 mod seccomp;
+mod state;
 mod supervisor;
 mod syscall;
+mod unsupervised;
 mod usage;
 
 use std::io;
@@ -23,12 +26,13 @@ use rustix::io::{FdFlags, fcntl_setfd};
 use tokio::process::{Child, Command};
 
 use super::excess::Excess;
-use super::policy::{Inherited, Phase, SandboxPolicy};
-use super::protection::MissingFeature;
+use super::policy::{InPlaceOfProgram, Inherited, Phase, SandboxPolicy};
+use super::protection::{MissingFeature, PROTECTIONS};
 use crate::threads::Threads;
-use kernel::KERNEL;
+use kernel::Kernel;
 use lifeline::Lifeline;
 use prepared::PreparedSandbox;
+pub(crate) use state::{machine_state, process_state};
 use supervisor::Supervisor;
 use usage::UsageWatch;
 pub(crate) use usage::space_taken;
@@ -58,25 +62,44 @@ impl GroupGuard {
 }
 
 pub(super) fn missing_features() -> Vec<MissingFeature> {
-    KERNEL.missing_features()
+    match Kernel::get() {
+        Ok(kernel) => kernel.missing_features(),
+        Err(_) => vec![MissingFeature {
+            reason: "the kernel couldn't be asked what it has",
+            loses: &PROTECTIONS,
+        }],
+    }
 }
 
 /// Starts `command` as a process group that dies with this process, confined if it has a policy.
 pub(crate) fn spawn(
-    mut command: Command,
+    command: Command,
     policy: Option<SandboxPolicy>,
     inherit: Option<&Inherited>,
 ) -> io::Result<(Child, GroupGuard)> {
+    spawn_with(command, policy, inherit, None)
+}
+
+/// The same, for a child that may do `in_place` instead of starting the command's program.
+pub(crate) fn spawn_with(
+    mut command: Command,
+    policy: Option<SandboxPolicy>,
+    inherit: Option<&Inherited>,
+    in_place: Option<InPlaceOfProgram>,
+) -> io::Result<(Child, GroupGuard)> {
+    // Such a child is a copy of the host, whose memory would count against it.
+    let starts_watched = in_place.is_none();
     let mut sandbox = None;
     let mut listener_socket = None;
     if let Some(policy) = &policy {
+        let kernel = Kernel::get()?;
         let mut childs_socket = None;
-        if KERNEL.has_notification {
+        if kernel.has_notification {
             let (ours, theirs) = UnixStream::pair()?;
             listener_socket = Some(ours);
             childs_socket = Some(theirs);
         }
-        sandbox = Some(PreparedSandbox::new(policy, &KERNEL, childs_socket)?);
+        sandbox = Some(PreparedSandbox::new(policy, kernel, childs_socket)?);
     }
     let lifeline = Arc::new(Lifeline::new()?);
     let attach_lifeline = lifeline.attacher();
@@ -84,13 +107,16 @@ pub(crate) fn spawn(
     let set_up_child = move || {
         rustix::process::setsid()?;
         attach_lifeline()?;
-        if let Some(sandbox) = &sandbox {
+        if let Some(sandbox) = &mut sandbox {
             sandbox.enter()?;
         }
         if let Some(number) = inherit {
             // SAFETY: the caller keeps the descriptor open until `spawn` returns.
             let descriptor = unsafe { BorrowedFd::borrow_raw(number) };
             fcntl_setfd(descriptor, FdFlags::empty())?;
+        }
+        if let Some(in_place) = &in_place {
+            in_place();
         }
         Ok(())
     };
@@ -113,7 +139,8 @@ pub(crate) fn spawn(
         }
         let forks = supervisor.as_ref().map(Supervisor::forks);
         let lifeline = Arc::downgrade(&lifeline);
-        usage_watch = Some(UsageWatch::start(group, policy, forks, lifeline)?);
+        let watch = UsageWatch::start(group, policy, forks, lifeline, starts_watched)?;
+        usage_watch = Some(watch);
     }
     let guard = GroupGuard {
         _lifeline: lifeline,

@@ -4,17 +4,17 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::Resource;
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs};
 use seccompiler::BpfProgram;
 
 use super::kernel::Kernel;
-use super::{files, filter, own_process, seccomp};
+use super::{files, filter, own_process, seccomp, unsupervised};
+use crate::sandbox::limits::{file_limits, lower_limit};
 use crate::sandbox::policy::SandboxPolicy;
 
 /// Libraries reserve far more addresses than they use, so a low limit on memory doesn't lower this.
 const LEAST_ADDRESS_SPACE: u64 = 4 << 30;
-const FILE_SIZE_LIMIT: u64 = 256 << 20;
 
 /// All that confines a process, built before the fork, since the child must not allocate.
 pub(super) struct PreparedSandbox {
@@ -48,7 +48,7 @@ impl PreparedSandbox {
     }
 
     /// Confines the calling process. It doesn't allocate.
-    pub(super) fn enter(&self) -> io::Result<()> {
+    pub(super) fn enter(&mut self) -> io::Result<()> {
         for (resource, most) in &self.limits {
             lower_limit(*resource, *most)?;
         }
@@ -59,9 +59,12 @@ impl PreparedSandbox {
             own_process::allow_proc_files(ruleset);
             files::restrict_self(ruleset)?;
         }
-        match (&self.seccomp_filter, &self.listener_socket) {
+        match (&mut self.seccomp_filter, &self.listener_socket) {
             (Some(filter), Some(socket)) => seccomp::install_with_listener(filter)?.send_to(socket),
-            (Some(filter), None) => seccomp::install(filter),
+            (Some(filter), None) => {
+                unsupervised::name_leader(filter);
+                seccomp::install(filter)
+            }
             (None, _) => Ok(()),
         }
     }
@@ -70,27 +73,12 @@ impl PreparedSandbox {
 /// What binds each process by itself, so that one large request fails and the script can go on.
 fn resource_limits(policy: &SandboxPolicy) -> Vec<(Resource, u64)> {
     let memory = policy.limits.memory_bytes;
-    let file_size = policy.limits.scratch_bytes.min(FILE_SIZE_LIMIT);
-    let mut limits = vec![
-        (Resource::Data, memory),
-        (Resource::Fsize, file_size),
-        (Resource::Core, 0),
-    ];
+    let mut limits = vec![(Resource::Data, memory)];
+    limits.extend(file_limits(policy));
     if !policy.reserves_addresses {
         limits.push((Resource::As, memory.max(LEAST_ADDRESS_SPACE)));
     }
     limits
-}
-
-/// Lowers a limit to `most`, unless it is lower already, so that it can't be raised again.
-fn lower_limit(resource: Resource, most: u64) -> io::Result<()> {
-    let current = getrlimit(resource).current.unwrap_or(u64::MAX);
-    let lowered = Some(current.min(most));
-    let limit = Rlimit {
-        current: lowered,
-        maximum: lowered,
-    };
-    Ok(setrlimit(resource, limit)?)
 }
 
 /// Keeps a root host's powers from its script. With no new privileges, exec doesn't restore them.

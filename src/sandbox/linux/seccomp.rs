@@ -13,6 +13,7 @@ use rustix::net::{
 use seccompiler::{TargetArch, sock_filter};
 
 use super::syscall::check;
+use crate::sandbox::shortage::is_shortage;
 
 const ALLOW_ALL: [sock_filter; 1] = [sock_filter {
     code: (libc::BPF_RET | libc::BPF_K) as u16,
@@ -22,25 +23,29 @@ const ALLOW_ALL: [sock_filter; 1] = [sock_filter {
 }];
 
 /// Whether this process can install a filter.
-pub(super) fn can_filter() -> bool {
+pub(super) fn can_filter() -> io::Result<bool> {
     succeeds_on_a_thread(|| install(&ALLOW_ALL))
 }
 
 /// Whether this process can install a filter that has a listener.
-pub(super) fn can_notify() -> bool {
+pub(super) fn can_notify() -> io::Result<bool> {
     succeeds_on_a_thread(|| install_with_listener(&ALLOW_ALL).map(drop))
 }
 
-/// Tries on a thread that then ends, since a filter can't be removed.
-fn succeeds_on_a_thread(attempt: fn() -> io::Result<()>) -> bool {
+/// Tries on a thread that then ends, since a filter can't be removed. It fails if a shortage hid
+/// the answer.
+fn succeeds_on_a_thread(attempt: fn() -> io::Result<()>) -> io::Result<bool> {
     if TargetArch::try_from(std::env::consts::ARCH).is_err() {
-        return false;
+        return Ok(false);
     }
-    let spawned = std::thread::Builder::new().spawn(move || {
+    let thread = std::thread::Builder::new().spawn(move || {
         rustix::thread::set_no_new_privs(true)?;
         attempt()
-    });
-    spawned.is_ok_and(|thread| matches!(thread.join(), Ok(Ok(()))))
+    })?;
+    match thread.join() {
+        Ok(Err(error)) if is_shortage(&error) => Err(error),
+        result => Ok(matches!(result, Ok(Ok(())))),
+    }
 }
 
 /// Filters the calling thread. It doesn't allocate.

@@ -13,7 +13,7 @@ use rustix::io::Errno;
 
 use super::THREADS;
 use super::attributes;
-use super::filter::{STARTS_A_TASK, TARGETS_A_PROCESS};
+use super::judged::{STARTS_A_TASK, TARGETS_A_PROCESS};
 use super::members::{group_of, members_of, threads_of};
 use super::seccomp::{Notification, NotificationListener, SyscallAnswer};
 use super::syscall::check;

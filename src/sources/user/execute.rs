@@ -15,13 +15,14 @@ use super::output::{Printed, Reply, ToolOutput};
 use super::tool::{FrozenFolder, FrozenTool};
 use crate::guest::{RUN_TOOL, TOOL_SUPPORT};
 use crate::interpreter::{Interpreter, Interpreters};
+use crate::probe::Prober;
 use crate::process::{Capture, ProcessGroup, TempFolder, TempFolders, check_space, describe_exit};
 use crate::resources::{Held, max_user_tool_calls, text_length};
-use crate::sandbox::SandboxPolicy;
+use crate::sandbox::{Confined, SandboxPolicy};
 use crate::secrets::Secrets;
 use crate::sources::Backend;
 use crate::warnings::Warnings;
-use crate::{Call, Confinement, Error, Grants, Output, Sandbox, Settings, ToolError, stderr};
+use crate::{Call, Error, Grants, Output, Sandbox, Settings, ToolError, stderr};
 
 const ARGUMENTS_LIMIT: usize = 64 << 10;
 const SCRATCH: &str = "scratch";
@@ -75,6 +76,7 @@ impl Backend for UserToolBackend {
 pub(super) struct UserToolRunner {
     settings: Arc<Settings>,
     interpreters: Arc<Interpreters>,
+    prober: Prober,
     warnings: Warnings,
     permits: Semaphore,
     folders: TempFolders,
@@ -103,6 +105,7 @@ impl UserToolRunner {
     ) -> Self {
         Self {
             settings,
+            prober: Prober::new(Arc::clone(&interpreters)),
             interpreters,
             warnings,
             permits: Semaphore::new(max_user_tool_calls()),
@@ -174,7 +177,8 @@ impl UserToolRunner {
         let name = &tool.definition.name;
         self.settings.check_run_limits()?;
         let mode = self.settings.sandbox();
-        if let Some(warning) = Confinement::under(mode)?.warning(mode) {
+        let confinement = self.prober.confinement(mode, Confined::UserTools).await?;
+        if let Some(warning) = confinement.warning(mode) {
             self.warnings.add_once(warning);
         }
         let python = self

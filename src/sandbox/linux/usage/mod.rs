@@ -36,12 +36,14 @@ pub(super) struct UsageWatch {
 }
 
 impl UsageWatch {
-    /// `forks` counts the processes that the group has started, if anything sees them.
+    /// `forks` counts the processes that the group has started, if anything sees them. Unless it
+    /// `starts_watched`, the first look waits for a phase.
     pub(super) fn start(
         group: u32,
         policy: &SandboxPolicy,
         forks: Option<Arc<AtomicU64>>,
         lifeline: Weak<Lifeline>,
+        starts_watched: bool,
     ) -> io::Result<Self> {
         let (phases, received) = mpsc::channel();
         let excess = Arc::new(OnceLock::new());
@@ -51,7 +53,7 @@ impl UsageWatch {
         THREADS.spawn(move || {
             let activity = Activity::new(group.cast_signed(), forks);
             let meter = Meter::new(activity, folders, limits, Weak::clone(&lifeline));
-            if let Some(excess) = wait_for_excess(meter, &received)
+            if let Some(excess) = wait_for_excess(meter, &received, starts_watched)
                 && let Some(lifeline) = lifeline.upgrade()
             {
                 // The reason comes first, so that whoever sees the death finds it.
@@ -72,9 +74,13 @@ impl UsageWatch {
 }
 
 /// Returns `None` once the watch has been dropped.
-fn wait_for_excess(mut meter: Meter, phases: &Receiver<Phase>) -> Option<Excess> {
+fn wait_for_excess(
+    mut meter: Meter,
+    phases: &Receiver<Phase>,
+    starts_watched: bool,
+) -> Option<Excess> {
     let mut interval = INTERVAL;
-    let mut next_look = Some(Instant::now() + INTERVAL);
+    let mut next_look = starts_watched.then(|| Instant::now() + INTERVAL);
     loop {
         let wait = match next_look {
             Some(time) => time.saturating_duration_since(Instant::now()),
@@ -90,6 +96,7 @@ fn wait_for_excess(mut meter: Meter, phases: &Receiver<Phase>) -> Option<Excess>
                 next_look = Some(next_look.map_or(soon, |time| time.min(soon)));
             }
             Ok(Phase::Paused) => interval = LONGEST_INTERVAL,
+            Ok(Phase::Probed) => next_look = Some(Instant::now()),
             Err(RecvTimeoutError::Timeout) => {
                 if let Some(excess) = meter.look() {
                     return Some(excess);
