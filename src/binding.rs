@@ -39,6 +39,12 @@ pub fn settings(config: Option<&Path>, keywords: &Map<String, Value>) -> Result<
     Ok(settings)
 }
 
+/// Makes the interpreter that embeds the host the one that is used on this machine, unless the
+/// settings name another.
+pub fn set_own_python(settings: &mut Settings, python: Option<PathBuf>) {
+    settings.own_python = python;
+}
+
 /// A file for a run's scratch folder.
 #[derive(Deserialize)]
 pub struct File {

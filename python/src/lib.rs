@@ -67,7 +67,7 @@ impl Core {
     ) -> PyResult<Self> {
         let mut settings =
             binding::settings(config.as_deref(), &parse(keywords)?).map_err(library_error)?;
-        settings.python = settings.python.or(default_python);
+        binding::set_own_python(&mut settings, default_python);
         let host = Host::new(settings).map_err(library_error)?;
         if has_policy {
             host.set_asking_policy(callbacks::ask_policy);

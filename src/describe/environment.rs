@@ -122,7 +122,10 @@ fn exceptions(context: &ScriptContext) -> Vec<String> {
     let grants = &context.settings.script_grants;
     for (access, paths) in [("read", &grants.read), ("read and write", &grants.write)] {
         if !paths.is_empty() {
-            let paths = absolute_paths(paths);
+            let paths = match context.settings.launcher {
+                Some(_) => listed(paths.iter().cloned()),
+                None => absolute_paths(paths),
+            };
             lines.push(format!("As an exception, a script may {access}: {paths}."));
         }
     }
@@ -136,6 +139,10 @@ fn absolute_paths(paths: &[PathBuf]) -> String {
     let absolute = paths
         .iter()
         .filter_map(|path| std::path::absolute(path).ok());
-    let shown: Vec<_> = absolute.map(|path| path.display().to_string()).collect();
+    listed(absolute)
+}
+
+fn listed(paths: impl Iterator<Item = PathBuf>) -> String {
+    let shown: Vec<_> = paths.map(|path| path.display().to_string()).collect();
     shown.join(", ")
 }

@@ -113,10 +113,15 @@ pub(crate) async fn setting_faults(
     interpreters: &Interpreters,
 ) -> Vec<Diagnostic> {
     let mut errors: Vec<Error> = Vec::new();
-    for grants in settings.all_grants() {
+    // With a launcher, scripts' paths are on its far side, which `doctor` tries.
+    let local_scripts = settings
+        .launcher
+        .is_none()
+        .then_some(&settings.script_grants);
+    for grants in settings.grants.values().chain(local_scripts) {
         errors.extend(check_grants(grants).err());
     }
-    if settings.python.is_some() || settings.script_grants.python.is_some() {
+    if local_scripts.is_some() && settings.scripts_python().is_some() {
         errors.extend(interpreters.for_scripts().await.err());
     }
     errors.into_iter().flat_map(Error::into_faults).collect()

@@ -5,8 +5,11 @@
 //! [`JobHandler`] until it has an [`Ending`]. Nothing here says that the guest is on this machine,
 //! or shares a folder with the host.
 
+mod launched;
 mod local;
 mod prestart;
+mod serving;
+mod written;
 
 use std::ffi::OsString;
 use std::io;
@@ -16,14 +19,23 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use protoagent_runtime::server::Bridge;
 
-pub(crate) use self::local::LocalExecutor;
+use self::launched::LauncherExecutor;
+use self::local::LocalExecutor;
 use crate::clock::RunClock;
 use crate::files::{InputFile, WrittenFiles};
 use crate::guest::{EarlierNames, Script};
-use crate::interpreter::PythonSummary;
+use crate::interpreter::{Interpreters, PythonSummary};
 use crate::registry::Stub;
 use crate::selection::Fence;
-use crate::{Confinement, Error, Stream};
+use crate::{Confinement, Error, Settings, Stream};
+
+/// The executor that the settings call for.
+pub(crate) fn open(settings: Arc<Settings>, interpreters: Arc<Interpreters>) -> Arc<dyn Executor> {
+    match settings.launcher.clone() {
+        Some(launcher) => Arc::new(LauncherExecutor::new(launcher, settings)),
+        None => Arc::new(LocalExecutor::new(settings, interpreters)),
+    }
+}
 
 pub(crate) trait Executor: Send + Sync {
     /// The protections that its jobs get, or why it can't start any under the settings.
@@ -119,7 +131,7 @@ pub(crate) enum StopReason {
 }
 
 /// How a job ended.
-#[derive(PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) enum Ending {
     /// By itself, with this exit status.
     Finished(i32),

@@ -19,6 +19,30 @@ macro_rules! package_files {
 /// Receives a [`Program`] over the control channel and starts it. It is run with `-c`.
 pub(crate) const BOOT: &str = include_str!("protoagent_guest/boot.py");
 
+/// What a launcher's Python is given with `-c`. It runs the first line of its input, or gives up if
+/// none comes. It is short, and has no quotes, since it may pass through shells and manifests.
+pub(crate) const RELAY_COMMAND: &str =
+    "import select,sys;select.select([0],[],[],300)[0] and exec(sys.stdin.buffer.readline())";
+/// Receives [`RELAY`], and calls the `main` of its last module.
+pub(crate) const RELAY_START: &str = include_str!("protoagent_guest/relay/start.py");
+/// Stands in for the host on a launcher's far side. Each module follows those that it imports.
+pub(crate) const RELAY: &[SourceFile] = package_files![
+    "programs/probe.py",
+    "relay/link.py",
+    "relay/family.py",
+    "relay/child.py",
+    "relay/scratch.py",
+    "relay/server.py",
+    "relay/keeper.py",
+];
+
+/// Isolates Python from the user's settings, and leaves it unbuffered so that a kill loses no output.
+pub(crate) const PYTHON_OPTIONS: [&str; 5] = ["-I", "-B", "-u", "-X", "utf8"];
+
+pub(crate) const STUB_MODULE: &str = "protoagent_tools";
+pub(crate) const STUB_FILE: &str = "protoagent_tools.py";
+pub(crate) const SIGNATURES_FILE: &str = "protoagent_tools.json";
+
 /// Reports what an interpreter is and which files it needs.
 pub(crate) const PROBE: &str = include_str!("protoagent_guest/programs/probe.py");
 /// Turns source into bytecode.
@@ -154,13 +178,21 @@ mod tests {
                 .unwrap()
                 .to_str()
                 .unwrap();
-            let runs_alone = path.ends_with("/boot.py") || path.contains("/programs/");
+            let runs_alone = [
+                "/boot.py",
+                "/programs/",
+                "/relay/start.py",
+                "/relay/__init__.py",
+            ]
+            .iter()
+            .any(|part| path.contains(part));
             if path.ends_with(".py") && !runs_alone {
                 found.insert(path.to_owned());
             }
         }
         let programs = [MAIN, RESTATE, SCRIPT_CHECK];
         let shipped = programs.iter().flat_map(|program| program.files);
+        let shipped = shipped.chain(RELAY.iter().filter(|(path, _)| path.contains("/relay/")));
         assert_eq!(found, shipped.map(|(path, _)| (*path).to_owned()).collect());
     }
 }

@@ -12,11 +12,12 @@ pub(crate) const VERSION: u32 = 1;
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(crate) enum HostMessage<'a> {
-    /// The first message. It brings the guest's own modules.
-    Boot { version: u32 },
+    /// The first message. It brings the guest's own modules, in the zip or the folder `package`.
+    Boot { version: u32, package: &'a str },
     /// Brings a stub, in place of any earlier one.
     Load,
-    /// Brings a script, and the token and address for its calls.
+    /// Brings a script, and the token and address for its calls. With an empty address, the guest
+    /// keeps the one that it has, unless a descriptor comes with the message.
     Run {
         token: &'a str,
         bridge: &'a str,

@@ -20,7 +20,7 @@ use crate::approval::Approver;
 use crate::audit::AuditLog;
 use crate::dispatch::Dispatcher;
 use crate::error::OfKind;
-use crate::executor::{Executor, LocalExecutor};
+use crate::executor::{self, Executor};
 use crate::interpreter::Interpreters;
 use crate::registry::{LoadPurpose, Registry};
 use crate::resources::HostResources;
@@ -83,7 +83,7 @@ impl Parts {
             warnings.clone(),
         );
         let dispatcher = Arc::new(dispatcher);
-        let executor = Arc::new(LocalExecutor::new(settings.clone(), interpreters.clone()));
+        let executor = executor::open(settings.clone(), interpreters.clone());
         let runner = Runner {
             settings: settings.clone(),
             registry: registry.clone(),

@@ -21,7 +21,9 @@ use self::in_flight::InFlight;
 use self::module_cache::{FOLDER_OPTION, ModuleCache};
 use crate::blocking::off_thread;
 use crate::digest::digest;
-use crate::guest::{Attachment, COMPILE, HostMessage, Program, SourceFile, VERSION};
+use crate::guest::{
+    Attachment, COMPILE, HostMessage, PYTHON_OPTIONS, Program, SourceFile, VERSION,
+};
 use crate::sandbox::{SandboxPolicy, bare_command};
 use crate::warnings::Warnings;
 use crate::{Error, Grants, Settings, lock};
@@ -75,6 +77,7 @@ impl Interpreters {
     pub(crate) async fn get(&self, named: Option<&Path>) -> Result<Arc<Interpreter>, Error> {
         let named = named
             .or(self.if_local(self.settings.python.as_deref()))
+            .or(self.settings.own_python.as_deref())
             .map(Path::to_owned);
         if let Some(known) = self.found.current(&named) {
             return Ok(known);
@@ -147,10 +150,10 @@ impl Interpreter {
         format!("__pycache__/{module}.{}.pyc", self.facts.cache_tag)
     }
 
-    /// This interpreter, isolated from the user's settings, and unbuffered so that a kill loses no output.
+    /// This interpreter, with the environment and options of a script's.
     pub(crate) fn command(&self, scratch: &Path, grants: &Grants) -> Command {
         let mut command = bare_command(self.executable(), scratch, grants);
-        command.args(["-I", "-B", "-u", "-X", "utf8"]);
+        command.args(PYTHON_OPTIONS);
         if let Some(folder) = self.bytecode_folder() {
             let mut option = OsString::from(format!("{FOLDER_OPTION}="));
             option.push(folder);
@@ -194,8 +197,12 @@ impl Interpreter {
     /// The first message of a control channel, with `program` compiled for this interpreter.
     pub(crate) async fn boot_message(&self, program: &Program) -> Result<Vec<u8>, Error> {
         let archive = self.archive(program.files).await?;
-        let archive = Attachment::new("guest.zip", &archive);
-        Ok(HostMessage::Boot { version: VERSION }.encode(&[archive]))
+        let package = "guest.zip";
+        let message = HostMessage::Boot {
+            version: VERSION,
+            package,
+        };
+        Ok(message.encode(&[Attachment::new(package, &archive)]))
     }
 
     /// What `compile.py` makes of the files. No process that runs a script has a hand in it.

@@ -24,6 +24,9 @@ macro_rules! declare_settings {
             /// The file that these were loaded from, which the built-in tools refuse to read.
             #[serde(skip)]
             pub(crate) file: Option<PathBuf>,
+            /// The Python that embeds the host, which is the default on this machine.
+            #[serde(skip)]
+            pub(crate) own_python: Option<PathBuf>,
             /// Whether the names file may be missing, since it is about to be written.
             #[serde(skip)]
             pub(crate) writes_names: bool,

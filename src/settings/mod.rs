@@ -367,14 +367,11 @@ impl Settings {
             fault => fault,
         });
         let mut settings: Self = parsed.of_kind(HostErrorKind::Settings)?;
-        let as_written = (
-            settings.python.clone(),
-            settings.script_grants.python.clone(),
-        );
+        let as_written = (settings.python.clone(), settings.script_grants.clone());
         settings.resolve_against(path.parent().unwrap_or(path));
         if settings.launcher.is_some() {
-            // These are paths on another machine.
-            (settings.python, settings.script_grants.python) = as_written;
+            // These are paths on its far side.
+            (settings.python, settings.script_grants) = as_written;
         }
         settings.file = Some(path.to_owned());
         Ok(settings)

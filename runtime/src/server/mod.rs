@@ -11,7 +11,7 @@ use std::net::Ipv4Addr;
 use futures_util::{FutureExt, StreamExt, stream::FuturesUnordered};
 use serde::Serialize;
 use serde_json::Value;
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader, DuplexStream};
 use tokio::net::TcpListener;
 
 pub use crate::frame::FRAME_LIMIT;
@@ -37,6 +37,7 @@ enum Endpoint {
     #[cfg(unix)]
     Pair(tokio::net::UnixStream),
     Port(TcpListener),
+    Memory(DuplexStream),
 }
 
 impl Bridge {
@@ -65,6 +66,18 @@ impl Bridge {
             address,
             endpoint: Endpoint::Port(TcpListener::from_std(listener)?),
         })
+    }
+
+    /// A bridge with no address, and its other end, for a host that carries the bytes itself.
+    #[doc(hidden)]
+    pub fn in_memory(buffer_bytes: usize) -> io::Result<(Self, DuplexStream)> {
+        let (ours, theirs) = tokio::io::duplex(buffer_bytes);
+        let bridge = Self {
+            token: Token::mint()?,
+            address: String::new(),
+            endpoint: Endpoint::Memory(ours),
+        };
+        Ok((bridge, theirs))
     }
 
     /// The value for [`TOKEN_VARIABLE`](crate::TOKEN_VARIABLE).
@@ -106,6 +119,9 @@ impl Bridge {
         match self.endpoint {
             #[cfg(unix)]
             Endpoint::Pair(stream) => {
+                exchange(self.token.admit(stream).await?, new_line, answer).await
+            }
+            Endpoint::Memory(stream) => {
                 exchange(self.token.admit(stream).await?, new_line, answer).await
             }
             Endpoint::Port(port) => {

@@ -15,15 +15,16 @@ use super::scratch::Scratch;
 use super::spawner::Spawner;
 use crate::executor::{Ending, Guest, Job, JobHandler};
 use crate::files::{InputFile, WrittenFiles};
-use crate::guest::{Attachment, BOOT, EarlierNames, GuestMessage, HostMessage, MAIN, Script};
+use crate::guest::{
+    Attachment, BOOT, EarlierNames, GuestMessage, HostMessage, MAIN, SIGNATURES_FILE, STUB_FILE,
+    STUB_MODULE, Script,
+};
 use crate::interpreter::Interpreter;
 use crate::process::{TempFolder, check_space, space_left_in};
 use crate::registry::Stub;
 use crate::sandbox::Excess;
 use crate::{Error, Grants};
 
-const STUB_MODULE: &str = "protoagent_tools";
-const STUB_FILE: &str = "protoagent_tools.py";
 /// Longer than any guest takes to write its files, and shorter than any cleaner leaves them alone.
 const TIME_TO_WRITE_FILES: Duration = Duration::from_secs(60);
 
@@ -169,7 +170,7 @@ impl Guest for LocalGuest {
             let files = [
                 Attachment::new(STUB_FILE, stub.source.as_bytes()),
                 Attachment::new(self.python.bytecode_path(STUB_MODULE), &bytecode),
-                Attachment::new(format!("{STUB_MODULE}.json"), stub.signatures.as_bytes()),
+                Attachment::new(SIGNATURES_FILE, stub.signatures.as_bytes()),
             ];
             idle.channel.send(HostMessage::Load.encode(&files), None);
             self.stub = Some(stub);

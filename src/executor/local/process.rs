@@ -1,10 +1,8 @@
 //! Serves the calls and output of a confined child process, whether it is a guest or any program.
 
-use std::convert::Infallible;
 use std::io;
 use std::pin::pin;
 use std::process::ExitStatus;
-use std::time::Duration;
 
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
@@ -15,12 +13,10 @@ use tokio::task::JoinHandle;
 use tokio_util::task::TaskTracker;
 
 use crate::Stream;
+use crate::executor::serving::{INTERRUPTS, TIME_FOR_AN_INTERRUPT, beside, serve_calls};
 use crate::executor::{Ending, JobHandler};
 use crate::process::{PIPE_LIMIT, ProcessGroup, describe_exit};
 
-/// A script may catch an interrupt, or wait for its threads on the way out, so it gets several.
-const INTERRUPTS: usize = 5;
-const TIME_FOR_AN_INTERRUPT: Duration = Duration::from_millis(400);
 const CHUNK_BYTES: usize = 16 << 10;
 
 pub(super) struct ChildProcess {
@@ -214,22 +210,6 @@ impl BridgedProcess {
         }
         process.kill(&ending, handler).await;
         (ending, None)
-    }
-}
-
-/// A bridge that closes doesn't end its job, so this never completes.
-async fn serve_calls(bridge: Bridge, handler: &dyn JobHandler) -> Infallible {
-    if let Err(error) = handler.serve(bridge).await {
-        tracing::debug!(%error, "the bridge closed");
-    }
-    std::future::pending().await
-}
-
-/// Polls `endless` for as long as `work` takes.
-async fn beside<T>(endless: impl Future<Output = Infallible>, work: impl Future<Output = T>) -> T {
-    tokio::select! {
-        result = work => result,
-        never = endless => match never {},
     }
 }
 

@@ -13,19 +13,13 @@ use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 
 use crate::blocking::off_thread;
 use crate::error::OfKind;
-use crate::files::{
-    InputContent, InputFile, MAX_FILES, MAX_TOTAL_BYTES, OutputFile, WrittenFiles, check_inputs,
-};
+use crate::executor::written::{FileList, MAX_DEPTH, MAX_ENTRIES, Omission, unlisted};
+use crate::files::{InputContent, InputFile, MAX_TOTAL_BYTES, WrittenFiles, check_inputs};
 use crate::process::is_empty;
-use crate::text::{list_some, shorten};
 use crate::{Error, HostErrorKind};
 
-/// The most entries that are looked at after a run, and how deep.
-const MAX_ENTRIES: usize = 10_000;
-const MAX_DEPTH: usize = 16;
 /// Longer than the step in which a file system's clock moves.
 const CLOCK_STEP: Duration = Duration::from_millis(20);
-const MAX_NAMES_SHOWN: usize = 5;
 
 pub(super) struct Scratch {
     path: PathBuf,
@@ -69,22 +63,18 @@ impl Scratch {
         }
         let mut survey = Survey {
             before: Arc::clone(&self.seen),
-            keep_in,
-            ..Survey::default()
+            now: HashMap::new(),
+            list: FileList::new(keep_in),
         };
         let path = self.path.clone();
         let walking = off_thread(move || survey.walk(&path).map(|()| survey));
-        let cause = match walking.await {
-            Ok(Ok(mut survey)) => {
-                self.seen = Arc::new(std::mem::take(&mut survey.now));
-                return survey.finish();
+        match walking.await {
+            Ok(Ok(survey)) => {
+                self.seen = Arc::new(survey.now);
+                survey.list.finish()
             }
-            Ok(Err(cause)) => cause.to_string(),
-            Err(cause) => cause.to_string(),
-        };
-        WrittenFiles {
-            files: Vec::new(),
-            losses: vec![format!("The script's files couldn't be listed: {cause}")],
+            Ok(Err(cause)) => unlisted(cause),
+            Err(cause) => unlisted(cause),
         }
     }
 }
@@ -133,15 +123,10 @@ fn lasting_stamp(file: File) -> io::Result<Stamp> {
 }
 
 /// One look through the folder, after a run.
-#[derive(Default)]
 struct Survey {
     before: Arc<HashMap<PathBuf, Stamp>>,
     now: HashMap<PathBuf, Stamp>,
-    keep_in: Option<PathBuf>,
-    files: Vec<OutputFile>,
-    kept_bytes: u64,
-    /// The names that were passed over, by the reason.
-    passed_over: Vec<(String, Vec<String>)>,
+    list: FileList,
 }
 
 impl Survey {
@@ -154,13 +139,13 @@ impl Survey {
             let mut entries = match list(&root, &folder, room + 1) {
                 Ok(entries) => entries,
                 Err(cause) => {
-                    self.pass_over(&folder, format!("it can't be read ({})", cause.kind()));
+                    self.list.pass_over(&folder, &unreadable(&cause));
                     continue;
                 }
             };
             if entries.len() > room {
-                let reason = format!("only {MAX_ENTRIES} entries are looked at");
-                self.pass_over(&folder.join("..."), reason);
+                self.list
+                    .pass_over(&folder.join("..."), &Omission::TooManyEntries);
                 entries.truncate(room);
             }
             room -= entries.len();
@@ -168,7 +153,7 @@ impl Survey {
                 if !metadata.is_dir() {
                     self.consider(&root, name, &metadata);
                 } else if name.components().count() == MAX_DEPTH {
-                    self.pass_over(&name, format!("it is {MAX_DEPTH} folders deep"));
+                    self.list.pass_over(&name, &Omission::TooDeep);
                 } else if !holds_caches(&name) {
                     folders.push_back(name);
                 }
@@ -181,13 +166,9 @@ impl Survey {
         let mut now = stamp(metadata);
         if self.before.get(&name) != Some(&now) {
             if !metadata.is_file() {
-                // Without `output_dir` nothing is kept, so this is no news.
-                if self.keep_in.is_some() {
-                    self.pass_over(&name, "only regular files are kept".to_owned());
-                }
-            } else if self.files.len() == MAX_FILES {
-                let reason = format!("a run's first {MAX_FILES} files are listed");
-                self.pass_over(&name, reason);
+                self.list.pass_over(&name, &Omission::NotRegular);
+            } else if self.list.is_full() {
+                self.list.pass_over(&name, &Omission::TooManyFiles);
             } else {
                 now = self.add(root, &name, metadata.len()).unwrap_or(now);
             }
@@ -198,55 +179,20 @@ impl Survey {
     /// Lists a file, and keeps it if that is wanted.
     fn add(&mut self, root: &Dir, name: &Path, size: u64) -> io::Result<Stamp> {
         let mut file = open_regular(root, name);
-        let shown = name.to_string_lossy().into_owned();
-        let mut path = None;
-        if let Some(folder) = &self.keep_in {
-            let target = folder.join(&shown);
-            let kept = match &mut file {
-                _ if self.kept_bytes.saturating_add(size) > MAX_TOTAL_BYTES => {
-                    Err(format!("{} MiB are kept of a run", MAX_TOTAL_BYTES >> 20))
-                }
-                Ok(file) => copy(file.take(size), &target)
-                    .map_err(|cause| format!("it can't be written to `output_dir` ({cause})")),
-                Err(cause) => Err(format!("it can't be read ({})", cause.kind())),
-            };
-            match kept {
-                Ok(()) => {
-                    self.kept_bytes += size;
-                    path = Some(target);
-                }
-                Err(reason) => self.pass_over(name, reason),
-            }
-        }
-        let mime_type = mime_guess::from_path(name).first_or_octet_stream();
-        self.files.push(OutputFile {
-            name: shown,
-            size,
-            mime_type: mime_type.to_string(),
-            path,
+        let kept = self.list.folder_for(name, size).map(|folder| {
+            let content = file.as_mut().map_err(|cause| unreadable(cause))?;
+            let target = folder.join(&*name.to_string_lossy());
+            let copied = copy(content.take(size), &target);
+            copied.map_err(|cause| Omission::Unwritable(cause.to_string()))?;
+            Ok(target)
         });
+        self.list.add(name, size, kept);
         lasting_stamp(file?)
     }
+}
 
-    fn pass_over(&mut self, name: &Path, reason: String) {
-        let name = format!("{:?}", shorten(&name.to_string_lossy(), 100));
-        let mut groups = self.passed_over.iter_mut();
-        match groups.find(|(known, _)| *known == reason) {
-            Some((_, names)) => names.push(name),
-            None => self.passed_over.push((reason, vec![name])),
-        }
-    }
-
-    fn finish(self) -> WrittenFiles {
-        let sentence = |(reason, names): (String, Vec<String>)| {
-            let names = list_some(&names, MAX_NAMES_SHOWN, "more");
-            format!("Not kept, since {reason}: {names}.")
-        };
-        WrittenFiles {
-            files: self.files,
-            losses: self.passed_over.into_iter().map(sentence).collect(),
-        }
-    }
+fn unreadable(cause: &io::Error) -> Omission {
+    Omission::Unreadable(cause.kind().to_string())
 }
 
 /// The scratch folder is also a script's home, where libraries keep their settings and caches.

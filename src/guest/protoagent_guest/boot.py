@@ -22,11 +22,12 @@ def main() -> None:
     message = json.loads(stream.readline())
     if message["version"] != VERSION:
         sys.exit(f"the host speaks version {message['version']}, and this guest version {VERSION}")
-    [(name, size)] = message["files"]
-    archive = os.path.join(folder, name)
-    with open(archive, "wb") as file:
-        file.write(stream.read(size))
-    sys.path.insert(0, archive)
+    for name, size in message["files"]:
+        path = os.path.join(folder, name)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(stream.read(size))
+    sys.path.insert(0, os.path.join(folder, message["package"]))
     __import__(module)
     sys.modules[module].main(stream, folder)
 

@@ -45,7 +45,8 @@ class Session:
         script = self.namespace.enter(message)
         # A descriptor that came with the message has a number of its own here.
         address = f"fd:{self.descriptors.pop()}" if self.descriptors else message["bridge"]
-        os.environ["PROTOAGENT_BRIDGE"] = address
+        if address:
+            os.environ["PROTOAGENT_BRIDGE"] = address
         self.authority.begin_run()
         self.namespace.fill_scope()  # An earlier script may have deleted a tool's name.
         importlib.invalidate_caches()  # An earlier script may have written a module.

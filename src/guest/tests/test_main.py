@@ -47,7 +47,7 @@ class Guest:
                 text=True,
             )
         files = {"guest.zip": ARCHIVE} if version == boot.VERSION else {}
-        self.send({"type": "boot", "version": version}, files)
+        self.send({"type": "boot", "version": version, "package": "guest.zip"}, files)
 
     def send(self, message, files):
         sizes = [[name, len(content)] for name, content in files.items()]

@@ -43,6 +43,10 @@ def is_installed(package: str) -> bool:
     return spec is not None and spec.origin is not None
 
 
+def notable_packages() -> list[str]:
+    return [name for name in NOTABLE_PACKAGES if is_installed(name)]
+
+
 def importable(folder: str) -> list[str]:
     """The modules and packages in a folder that an editable install put on the path."""
     paths = [os.path.join(folder, name) for name in os.listdir(folder)]
@@ -107,7 +111,7 @@ def main() -> None:
         "cache_tag": sys.implementation.cache_tag,
         "read": sorted(path for path in read if os.path.exists(path)),
         "list": listed,
-        "notable_packages": [name for name in NOTABLE_PACKAGES if is_installed(name)],
+        "notable_packages": notable_packages(),
         "depends_on": [sys.executable, os.path.join(sys.prefix, "pyvenv.cfg"), *sys.path],
     }
     print("\n" + json.dumps(facts))
