@@ -31,6 +31,7 @@ pub(crate) const RELAY: &[SourceFile] = package_files![
     "relay/link.py",
     "relay/family.py",
     "relay/child.py",
+    "relay/removal.py",
     "relay/scratch.py",
     "relay/server.py",
     "relay/keeper.py",

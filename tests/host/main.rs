@@ -15,6 +15,7 @@ mod diff;
 mod embedding;
 mod endings;
 mod events;
+mod launcher;
 mod load;
 mod manual;
 mod mcp;

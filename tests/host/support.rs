@@ -34,10 +34,16 @@ pub fn every_python() -> [PathBuf; 3] {
     ["venv", "python-oldest", "python-newest"].map(|name| installed(&format!("{name}/bin/python")))
 }
 
+/// The launcher for every run, with which `scripts/test` repeats what must work the same through one.
+fn launcher_for_all() -> Option<String> {
+    std::env::var("PROTOAGENT_TEST_LAUNCHER").ok()
+}
+
 /// Library settings that use the tests' Python.
 pub fn settings(allow: &[&str]) -> Settings {
     let mut settings = Settings::default();
     settings.python = Some(python());
+    settings.launcher = launcher_for_all().map(|words| words.parse().unwrap());
     settings.allow = allow.iter().map(|name| name.to_string()).collect();
     settings
 }
@@ -142,7 +148,9 @@ impl Project {
     /// The outcome of `run --json`.
     #[track_caller]
     pub fn run(&self, script: &str, flags: &[&str]) -> Value {
-        let done = finish(self.command(&["run", "-", "--json"]).args(flags), script);
+        let mut command = self.command(&["run", "-", "--json"]);
+        command.args(launcher_for_all().map(|words| format!("--launcher={words}")));
+        let done = finish(command.args(flags), script);
         done.stdout
             .parse()
             .unwrap_or_else(|_| panic!("no outcome: {done:?}"))

@@ -27,7 +27,7 @@ pub(super) fn encode(kind: Kind, payload: &[u8]) -> Vec<u8> {
     [&[kind as u8][..], &size.to_be_bytes(), payload].concat()
 }
 
-/// What the host asks of the relay. Each has an `id`, and gets an [`Report::Answer`].
+/// What the host asks of the relay. Each has an `id`, and gets a [`Report::Answer`].
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(super) enum Request<'a> {
@@ -41,6 +41,7 @@ pub(super) enum Request<'a> {
         command: &'a [String],
         given: &'a Given,
     },
+    Ping,
     /// Lets the process be heard, on a bridge that no job has used.
     BeginJob,
     /// This and `Kill` are answered after all that the process had written.

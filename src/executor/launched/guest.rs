@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use tokio::time::Instant;
 
 use super::files;
 use super::frames::{Given, Kind, Request};
 use super::job::{self, RelayedBridge};
-use super::link::Link;
+use super::link::{LONGEST_SILENCE, Link};
 use super::starter::Starter;
 use crate::error::OfKind;
 use crate::executor::{Ending, Guest, Job, JobHandler};
@@ -63,6 +64,13 @@ impl LaunchedGuest {
     /// Whether, after waiting, it is still as good as one that is started now.
     pub(super) fn is_usable(&mut self) -> bool {
         self.is_alive() && self.starter.given().is_ok_and(|now| now == self.given)
+    }
+
+    /// The same, by the relay's word. A connection that was cut while it was idle looks alive.
+    pub(super) async fn proves_usable(&mut self) -> bool {
+        let id = self.link.request(&Request::Ping);
+        let deadline = Instant::now() + LONGEST_SILENCE;
+        self.link.answer_by(id, deadline).await.is_ok() && self.is_usable()
     }
 
     fn send(&self, message: &[u8]) -> Result<(), Error> {

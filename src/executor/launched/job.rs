@@ -10,16 +10,14 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream, ReadHalf, WriteHalf};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::frames::{CHUNK_BYTES, Frame, Kind, Report, Request};
-use super::link::{Link, Lost};
+use super::link::{LONGEST_SILENCE, Link, Lost};
 use super::outbox::Outbox;
 use crate::Error;
 use crate::executor::serving::{INTERRUPTS, TIME_FOR_AN_INTERRUPT, beside, serve_calls};
 use crate::executor::{Ending, JobHandler};
 use crate::guest::{EarlierNames, GuestMessage};
 
-/// How long the relay may be silent when it owes the answer to a pause or a kill, and how long
-/// that answer may take behind output.
-const LONGEST_SILENCE: Duration = Duration::from_secs(5);
+/// How long the answer to a pause or a kill may take behind output.
 const LONGEST_CATCHING_UP: Duration = Duration::from_secs(30);
 /// How much output is then handed over without waiting for its reader. It is more than pipes and a
 /// connection hold.
@@ -289,7 +287,7 @@ async fn pass_on(bytes: &mut Vec<u8>, requests: &mut WriteHalf<DuplexStream>) {
 fn ending_of_exit(code: i32) -> Ending {
     match code {
         0.. => Ending::Finished(code),
-        KILLED => Ending::Died("was killed (SIGKILL), as when its memory runs out".to_owned()),
+        KILLED => Ending::Died("was ended by SIGKILL, as when its memory runs out".to_owned()),
         _ => Ending::Died(format!("was ended by signal {}", code.unsigned_abs())),
     }
 }

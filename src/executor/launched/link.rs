@@ -25,6 +25,8 @@ const TIME_TO_CLEAN_UP: Duration = Duration::from_secs(10);
 const TIME_TO_STOP_STARTING: Duration = Duration::from_secs(3);
 /// The least silence after which the relay takes the host for gone.
 const LEAST_PATIENCE: Duration = Duration::from_secs(120);
+/// How long the relay may be silent when it owes an answer that takes no work.
+pub(super) const LONGEST_SILENCE: Duration = Duration::from_secs(5);
 /// How many frames are read ahead of their use.
 const MAX_FRAMES_AHEAD: usize = 4;
 const MAX_PACKAGES: usize = 32;

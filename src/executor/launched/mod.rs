@@ -88,11 +88,12 @@ impl Executor for LauncherExecutor {
 
     fn start_guest<'a>(&'a self, fence: &'a Fence) -> BoxFuture<'a, Result<Box<dyn Guest>, Error>> {
         Box::pin(async move {
-            let guest = match self.pool.take(fence, LaunchedGuest::is_usable) {
-                Some(guest) => guest,
-                None => LaunchedGuest::start(&self.starter).await?,
-            };
-            Ok(Box::new(guest) as Box<dyn Guest>)
+            if let Some(mut spare) = self.pool.take(fence, LaunchedGuest::is_usable)
+                && spare.proves_usable().await
+            {
+                return Ok(Box::new(spare) as Box<dyn Guest>);
+            }
+            Ok(Box::new(LaunchedGuest::start(&self.starter).await?))
         })
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use protoagent_tools::{Outcome, RunOptions, Session};
 
 use super::{printed, process_and_folder};
-use crate::support::{eventually, every_python, is_running};
+use crate::support::{eventually, eventually_async, every_python, is_running};
 use crate::tools::Rig;
 
 /// Cancels the script once a thread of its own is in the tool `hang`.
@@ -57,7 +57,7 @@ async fn an_interrupt_keeps_the_variables_whatever_the_script_was_doing() {
 
 async fn eventually_abandoned(rig: &Rig, calls: usize) {
     let all_are = || rig.seen.abandoned.load(Ordering::SeqCst) == calls;
-    crate::support::eventually_async("each call is cut off", all_are).await;
+    eventually_async("each call is cut off", all_are).await;
 }
 
 #[tokio::test]
@@ -160,7 +160,7 @@ async fn dropping_a_runs_future_kills_the_interpreter_and_the_next_run_says_so()
         _ = session.run("hang()") => panic!("it returned"),
         () = rig.seen.hanging.notified() => {}
     }
-    eventually("it has gone", || !is_running(&process));
+    eventually_async("it has gone", || !is_running(&process)).await;
     let next = session.run("pass").await.unwrap();
     assert!(next.ok && next.state_lost);
 }

@@ -7,14 +7,13 @@ first is process 1, which no script can signal to death.
 
 from __future__ import annotations
 
-import contextlib
 import os
-import shutil
 import signal
 import sys
 import tempfile
 
 from .family import adopt_orphans, keep_private, kill_all
+from .removal import remove
 from .server import Server
 
 ENDING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
@@ -50,13 +49,3 @@ def wait_for(server: int) -> None:
     if os.WIFSTOPPED(status):
         os.kill(server, signal.SIGKILL)
     sys.exit("the process that relays to the host was stopped or killed")
-
-
-def remove(folder: str) -> None:
-    # A script may have closed a folder to its owner.
-    for parent, names, _files in os.walk(folder):
-        for path in (os.path.join(parent, name) for name in names):
-            if not os.path.islink(path):
-                with contextlib.suppress(OSError):
-                    os.chmod(path, 0o700)
-    shutil.rmtree(folder, ignore_errors=True)

@@ -43,7 +43,10 @@ class Scratch:
         if self.fault:
             raise self.fault
         target = os.path.join(self.path, name)
-        os.makedirs(os.path.dirname(target), exist_ok=True)
+        parent = os.path.dirname(target)
+        if os.path.commonpath([self.path, os.path.realpath(parent)]) != self.path:
+            raise ValueError("a link leads out of the scratch folder")
+        os.makedirs(parent, exist_ok=True)
         os.replace(self.incoming, target)
         self.seen[name] = self.lasting_stamp(name, os.lstat(target))
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import select
-import shutil
 import signal
 import sys
 import time
@@ -16,6 +15,7 @@ from ..programs.probe import notable_packages
 from .child import Child, Stream
 from .family import reap
 from .link import FILE, MESSAGE, Link, as_text
+from .removal import remove
 from .scratch import Scratch
 
 LONGEST_WAIT_SECONDS = 3600
@@ -125,6 +125,8 @@ class Server:
             self.start(python, message, is_guest=True)
         elif kind == "start_program":
             self.start(message["command"], message, is_guest=False)
+        elif kind == "ping":
+            self.notice_exit()
         elif kind == "begin_file":
             self.scratch.begin_file()
         elif kind == "end_file":
@@ -158,7 +160,7 @@ class Server:
             self.child.close()
             self.child = None
         # It is as earlier scripts left it.
-        shutil.rmtree(self.code_folder, ignore_errors=True)
+        remove(self.code_folder)
         for folder in self.code_folder, self.scratch.path:
             os.makedirs(folder, exist_ok=True)
         os.chdir(self.scratch.path)
