@@ -112,6 +112,11 @@ fn what_comes_back() {
 }
 
 #[test]
+fn running_scripts_elsewhere() {
+    follow("docs/launcher.md");
+}
+
+#[test]
 fn the_reference() {
     follow("docs/reference.md");
 }

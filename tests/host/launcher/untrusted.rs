@@ -82,7 +82,7 @@ async fn what_makes_no_sense_or_has_no_end_costs_only_the_run() {
             "def begin_job(_): send(MESSAGE, b'[' * 60000)",
             "sent something",
         ),
-        ("def begin_job(_): write(b'\\1\\0')", "Timed out"),
+        ("def begin_job(_): write(b'\\1\\0'); read()", "Timed out"),
         (
             "def begin_job(_): import time; time.sleep(600)",
             "Timed out",
