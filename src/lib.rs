@@ -47,6 +47,7 @@ mod host;
 
 mod handle;
 
+mod console;
 mod describe;
 mod run;
 

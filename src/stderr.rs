@@ -4,12 +4,13 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use crate::console::for_any_bytes;
 use crate::spool::Spool;
 
 /// How long a reader that takes nothing holds up the end of a host.
 pub(crate) const PATIENCE: Duration = Duration::from_millis(500);
 
-static SPOOL: LazyLock<Spool> = LazyLock::new(|| Spool::new(std::io::stderr()));
+static SPOOL: LazyLock<Spool> = LazyLock::new(|| Spool::new(for_any_bytes(std::io::stderr())));
 static DROPPED_BYTES: AtomicUsize = AtomicUsize::new(0);
 
 /// Writes the text without waiting. If too much is unread it is dropped, and the log says so later.

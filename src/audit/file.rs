@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 /// Options for a file that only its owner may read.
 pub(super) fn private_options() -> OpenOptions {
+    #[cfg_attr(windows, expect(unused_mut))]
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
@@ -90,6 +91,7 @@ pub(super) struct Pipe {
 
 impl Pipe {
     /// `None` if `path` is no pipe.
+    #[cfg_attr(windows, expect(unused_variables))]
     pub(super) fn at(path: &Path) -> Option<Self> {
         #[cfg(unix)]
         if std::os::unix::fs::FileTypeExt::is_fifo(&path.metadata().ok()?.file_type()) {
@@ -101,6 +103,7 @@ impl Pipe {
 }
 
 /// Fails as opening the pipe would, without giving its reader an end of file.
+#[cfg_attr(windows, expect(unused_variables))]
 pub(super) fn check_pipe(path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     rustix::fs::access(path, rustix::fs::Access::WRITE_OK)?;

@@ -45,9 +45,17 @@ fn is_ignored(number: libc::c_int) -> bool {
     }
 }
 
-#[cfg(not(unix))]
+#[cfg(windows)]
 async fn signalled() {
-    if tokio::signal::ctrl_c().await.is_err() {
-        std::future::pending().await
+    use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
+
+    let (Ok(mut on_c), Ok(mut on_break), Ok(mut on_close)) = (ctrl_c(), ctrl_break(), ctrl_close())
+    else {
+        return std::future::pending().await;
+    };
+    tokio::select! {
+        _ = on_c.recv() => {}
+        _ = on_break.recv() => {}
+        _ = on_close.recv() => {}
     }
 }

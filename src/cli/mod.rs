@@ -21,6 +21,8 @@ mod spools;
 mod status;
 mod terminal;
 mod watch;
+#[cfg(windows)]
+mod windows;
 
 use std::ffi::OsString;
 use std::time::Duration;
@@ -45,6 +47,8 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, before_serving: fn())
             if matches!(cli.command, Command::Serve) {
                 before_serving();
             }
+            #[cfg(windows)]
+            let execute_on_runtime = |cli| windows::prepared(|| execute_on_runtime(cli));
             execute_on_runtime(&cli).unwrap_or_else(report)
         }
         // `--help` and `--version` come this way too.

@@ -4,6 +4,8 @@ use std::io::IsTerminal;
 
 use super::spools::Spools;
 use super::terminal;
+#[cfg(windows)]
+use super::windows::keyboard;
 use crate::approval::Approver;
 use crate::{Decision, Question, Via};
 
@@ -98,26 +100,6 @@ mod keyboard {
             let mut line = [0; 4096];
             let length = (&self.0).read(&mut line)?;
             Ok(String::from_utf8_lossy(&line[..length]).into_owned())
-        }
-    }
-}
-
-/// Elsewhere, nobody is asked.
-#[cfg(not(unix))]
-mod keyboard {
-    use std::io;
-
-    pub(super) enum Keyboard {}
-
-    pub(super) fn open() -> io::Result<Keyboard> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-
-    impl Keyboard {
-        pub(super) fn discard_input(&self) {}
-
-        pub(super) async fn read_line(&self) -> io::Result<String> {
-            match *self {}
         }
     }
 }

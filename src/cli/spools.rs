@@ -3,8 +3,9 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use same_file::Handle;
-
+#[cfg(windows)]
+use super::windows::has_one_output;
+use crate::console::for_any_bytes;
 use crate::spool::Spool;
 use crate::stderr;
 
@@ -21,9 +22,10 @@ impl Spools {
         SPOOLS.get_or_init(|| {
             let stderr = stderr::spool().clone();
             // One queue keeps the order in which the two were written.
-            let stdout = match (Handle::stdout(), Handle::stderr()) {
-                (Ok(one), Ok(other)) if one == other => stderr.clone(),
-                _ => Spool::new(std::io::stdout()),
+            let stdout = if has_one_output() {
+                stderr.clone()
+            } else {
+                Spool::new(for_any_bytes(std::io::stdout()))
             };
             Self { stdout, stderr }
         })
@@ -45,4 +47,12 @@ impl Spools {
     async fn flush_within(&self, patience: Duration) {
         tokio::join!(self.stdout.flush(patience), self.stderr.flush(patience));
     }
+}
+
+/// Whether stdout and stderr lead to one place.
+#[cfg(unix)]
+fn has_one_output() -> bool {
+    use same_file::Handle;
+
+    matches!((Handle::stdout(), Handle::stderr()), (Ok(one), Ok(other)) if one == other)
 }

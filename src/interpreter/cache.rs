@@ -74,10 +74,17 @@ impl Cache {
 
 /// Gives its real path. A file of that name is left, since it may never have been ours.
 fn create_users_folder() -> Result<PathBuf, String> {
-    let base = etcetera::base_strategy::Xdg::new().map_err(|cause| cause.to_string())?;
-    let folder = base.cache_dir().join("protoagent-tools");
+    let folder = users_caches().map_err(|cause| cause.to_string())?;
+    let folder = folder.join("protoagent-tools");
     let real = create_private(&folder).and_then(|()| folder.canonicalize());
     real.map_err(|cause| unusable(&folder, cause))
+}
+
+fn users_caches() -> Result<PathBuf, etcetera::HomeDirError> {
+    if cfg!(windows) && std::env::var_os("XDG_CACHE_HOME").is_none() {
+        return Ok(etcetera::base_strategy::Windows::new()?.cache_dir());
+    }
+    Ok(etcetera::base_strategy::Xdg::new()?.cache_dir())
 }
 
 fn unless_granted(folder: PathBuf, settings: &Settings) -> Result<PathBuf, String> {
@@ -93,7 +100,7 @@ fn unless_granted(folder: PathBuf, settings: &Settings) -> Result<PathBuf, Strin
 }
 
 fn unusable(folder: &Path, cause: impl std::fmt::Display) -> String {
-    format!("can't use {}: {cause}", folder.display())
+    format!("can't use {}: {cause}", dunce::simplified(folder).display())
 }
 
 /// Makes sure of a folder of ours, in place of any file that has taken its name.
@@ -121,7 +128,8 @@ fn create_private(folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
-#[cfg(not(unix))]
+/// It inherits the permissions of the user's profile, which keep other users out.
+#[cfg(windows)]
 fn create_private(folder: &Path) -> io::Result<()> {
     std::fs::create_dir_all(folder)
 }

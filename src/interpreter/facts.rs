@@ -10,10 +10,17 @@ use super::cache::Cache;
 use super::helper::{communicate, last_line};
 use crate::digest::digest;
 use crate::guest::PROBE;
-use crate::process::locate;
+use crate::process::locate_all;
 use crate::{Error, HostErrorKind};
 
 const HELP: &str = "install Python 3.9 or later, or name an interpreter with `--python PATH` (the `python` setting)";
+
+/// In the order that they are looked for. A virtual environment on Windows has no `python3`.
+const USUAL_NAMES: &[&str] = if cfg!(windows) {
+    &["python", "python3", "py"]
+} else {
+    &["python3", "python"]
+};
 
 /// What `probe.py` reports.
 #[derive(Serialize, Deserialize)]
@@ -37,11 +44,30 @@ pub(super) struct Facts {
 impl Facts {
     /// Those of the interpreter named, or else of the one on `PATH`.
     pub(super) async fn find(named: Option<&Path>, cache: &Cache) -> Result<Self, Error> {
-        let path = locate_python(named).map_err(|cause| {
-            Error::new(cause)
-                .with_help(HELP)
-                .with_kind(HostErrorKind::Interpreter)
-        })?;
+        let mut failure = None;
+        for path in candidates(named) {
+            match Self::of(&path, cache).await {
+                Ok(facts) => return Ok(facts),
+                Err(cause) => {
+                    failure = Some(format!(
+                        "`{}` is not a usable Python: {cause}",
+                        path.display()
+                    ));
+                }
+            }
+            if named.is_some() || !may_be_store_stub(&path) {
+                break;
+            }
+        }
+        let cause = failure.unwrap_or_else(|| match named {
+            Some(named) => format!("there is no Python at `{}`", named.display()),
+            None => format!("there is no `{}` on PATH", USUAL_NAMES[0]),
+        });
+        let error = Error::new(cause).with_help(HELP);
+        Err(error.with_kind(HostErrorKind::Interpreter))
+    }
+
+    async fn of(path: &Path, cache: &Cache) -> Result<Self, String> {
         let key = digest([PROBE.as_bytes(), path.as_os_str().as_encoded_bytes()]);
         if let Some(stored) = cache.get(&key)
             && let Ok(facts) = serde_json::from_slice::<Self>(&stored)
@@ -50,14 +76,7 @@ impl Facts {
             return Ok(facts);
         }
 
-        let facts = Self::probe(&path).await.map_err(|cause| {
-            Error::new(format!(
-                "`{}` is not a usable Python: {cause}",
-                path.display()
-            ))
-            .with_help(HELP)
-            .with_kind(HostErrorKind::Interpreter)
-        })?;
+        let facts = Self::probe(path).await?;
         // A shim's answer can change at any time.
         if facts.executable == path {
             cache.put(&key, &serde_json::to_vec(&facts).unwrap_or_default());
@@ -68,8 +87,16 @@ impl Facts {
     async fn probe(path: &Path) -> Result<Self, String> {
         // This alone keeps the host's environment, from which a shim such as pyenv's chooses.
         let mut command = Command::new(path);
-        command.args(["-I", "-B", "-c", PROBE]);
-        let mut facts: Self = last_line(&communicate(command, &[]).await?)?;
+        command.args(["-I", "-B"]);
+        let mut input = "";
+        // A shim on Windows is a batch file, whose arguments can't hold a line break.
+        if cfg!(windows) {
+            command.arg("-");
+            input = PROBE;
+        } else {
+            command.args(["-c", PROBE]);
+        }
+        let mut facts: Self = last_line(&communicate(command, input.as_bytes()).await?)?;
         let (major, minor, _) = facts.version;
         if (major, minor) < (3, 9) {
             return Err(format!("it is version {major}.{minor}"));
@@ -88,13 +115,17 @@ impl Facts {
     }
 }
 
-fn locate_python(named: Option<&Path>) -> Result<PathBuf, String> {
-    match named {
-        Some(named) => {
-            locate(named).ok_or_else(|| format!("there is no Python at `{}`", named.display()))
-        }
-        None => locate(Path::new("python3"))
-            .or_else(|| locate(Path::new("python")))
-            .ok_or_else(|| "there is no `python3` on PATH".to_owned()),
-    }
+fn candidates(named: Option<&Path>) -> impl Iterator<Item = PathBuf> + Send {
+    let names = match named {
+        Some(named) => vec![named],
+        None => USUAL_NAMES.iter().map(Path::new).collect(),
+    };
+    names.into_iter().flat_map(locate_all)
+}
+
+/// Windows comes with a `python.exe` that only points to the Microsoft Store. The Store's real one
+/// takes its place, so only running it tells them apart.
+fn may_be_store_stub(program: &Path) -> bool {
+    let folder = program.parent().and_then(Path::file_name);
+    cfg!(windows) && folder.is_some_and(|name| name.eq_ignore_ascii_case("WindowsApps"))
 }

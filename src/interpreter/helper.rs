@@ -17,6 +17,9 @@ pub(super) async fn communicate(mut command: Command, input: &[u8]) -> Result<Ve
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());
+    // Under a host that has no console, it would open a window.
+    #[cfg(windows)]
+    command.creation_flags(windows_sys::Win32::System::Threading::CREATE_NO_WINDOW);
     let mut child = command
         .kill_on_drop(true)
         .spawn()

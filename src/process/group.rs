@@ -9,6 +9,7 @@ use rustix::process;
 use tokio::process::{Child, Command};
 use tokio_util::task::AbortOnDropHandle;
 
+#[cfg(unix)]
 use super::pause;
 use crate::sandbox::{self, Excess, GroupGuard, Inherited, Phase, SandboxPolicy};
 
@@ -68,12 +69,13 @@ impl ProcessGroup {
     /// Ends every process in the group at once.
     pub(crate) fn kill(&mut self) {
         self.pause_watch = None;
-        signal_group(self.id.take(), Signal::Kill);
+        self.signal(Signal::Kill);
+        self.id = None;
     }
 
-    /// Asks the group to stop.
+    /// Asks the group to stop. Windows has no way to ask, so there it is killed.
     pub(crate) fn terminate(&self) {
-        signal_group(self.id, Signal::Terminate);
+        self.signal(Signal::Terminate);
     }
 
     /// Interrupts the leader alone.
@@ -85,11 +87,13 @@ impl ProcessGroup {
         {
             _ = process::kill_process(id, process::Signal::INT);
         }
+        #[cfg(windows)]
+        self.guard.interrupt();
     }
 
     /// Does what Ctrl-C would.
     pub(crate) fn interrupt(&self) {
-        signal_group(self.id, Signal::Interrupt);
+        self.signal(Signal::Interrupt);
     }
 
     /// The limit for which the group was killed, if it was.
@@ -108,15 +112,17 @@ impl ProcessGroup {
         self.guard.enter(Phase::Paused);
     }
 
-    /// Keeps the group off the processor until it is thawed.
+    /// Keeps the group off the processor until it is thawed. On Windows it runs on.
     pub(crate) fn freeze(&mut self) {
-        let Some(id) = self.id else { return };
-        signal_group(self.id, Signal::Pause);
-        let watch = tokio::spawn(async move {
-            pause::becomes_busy(id).await;
-            signal_group(Some(id), Signal::Kill);
-        });
-        self.pause_watch = Some(AbortOnDropHandle::new(watch));
+        self.signal(Signal::Pause);
+        #[cfg(unix)]
+        if let Some(id) = self.id {
+            let watch = tokio::spawn(async move {
+                pause::becomes_busy(id).await;
+                signal_group(Some(id), Signal::Kill);
+            });
+            self.pause_watch = Some(AbortOnDropHandle::new(watch));
+        }
     }
 
     /// Lets a script run, whose files may take `scratch_bytes`.
@@ -127,7 +133,20 @@ impl ProcessGroup {
 
     pub(crate) fn thaw(&mut self) {
         if self.pause_watch.take().is_some() {
-            signal_group(self.id, Signal::Resume);
+            self.signal(Signal::Resume);
+        }
+    }
+
+    fn signal(&self, signal: Signal) {
+        #[cfg(unix)]
+        signal_group(self.id, signal);
+        #[cfg(windows)]
+        match signal {
+            _ if self.id.is_none() => {}
+            Signal::Interrupt => self.guard.interrupt(),
+            Signal::Terminate | Signal::Kill => self.guard.kill(),
+            // A job object can't be paused.
+            Signal::Pause | Signal::Resume => {}
         }
     }
 }
@@ -161,23 +180,11 @@ fn signal_group(id: Option<u32>, signal: Signal) {
     }
 }
 
-/// Here a group can only be ended.
-#[cfg(not(unix))]
-fn signal_group(id: Option<u32>, signal: Signal) {
-    let (Some(id), Signal::Terminate | Signal::Kill) = (id, &signal) else {
-        return;
-    };
-    let mut taskkill = std::process::Command::new("taskkill");
-    taskkill.args(["/T", "/PID", &id.to_string()]);
-    if let Signal::Kill = signal {
-        taskkill.arg("/F");
-    }
-    _ = taskkill.output();
-}
-
 /// How a process ended, in words that follow its name.
 pub(crate) fn describe_exit(status: ExitStatus) -> String {
     match status.code() {
+        // A crash on Windows, whose code is looked up in this form.
+        Some(code @ ..0) => format!("exited with status {code:#X}"),
         Some(code) => format!("exited with status {code}"),
         None => format!("was ended by {status}"),
     }

@@ -81,13 +81,10 @@ fn remove_tree(path: &Path) -> io::Result<()> {
         }
         root.remove_dir(&name)?;
     }
-    // Windows doesn't remove a folder that is open.
-    drop(root);
     std::fs::remove_dir(path)
 }
 
 /// Gives back the access that a process took away from a folder of its own.
-#[cfg(unix)]
 fn restore_access(parent: &Dir, name: &Path) {
     use std::os::fd::AsRawFd;
     use std::os::unix::ffi::OsStrExt;
@@ -110,6 +107,3 @@ fn restore_access(parent: &Dir, name: &Path) {
         _ = parent.set_permissions(name, PermissionsExt::from_mode(0o700));
     }
 }
-
-#[cfg(not(unix))]
-fn restore_access(_parent: &Dir, _name: &Path) {}

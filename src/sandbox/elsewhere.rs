@@ -1,17 +1,23 @@
 //! Platforms with no confinement.
 
+#[cfg(unix)]
 use std::io;
 use std::path::PathBuf;
 
+#[cfg(unix)]
 use tokio::process::{Child, Command};
 
+#[cfg(unix)]
 use super::excess::Excess;
+#[cfg(unix)]
 use super::policy::{Inherited, Phase, SandboxPolicy};
 use super::protection::{MissingFeature, PROTECTIONS};
 
 /// What the host keeps for as long as a process group lives: here, nothing.
+#[cfg(unix)]
 pub(crate) struct GroupGuard;
 
+#[cfg(unix)]
 impl GroupGuard {
     pub(crate) fn enter(&self, _phase: Phase) {}
 
@@ -54,15 +60,5 @@ pub(crate) fn spawn(
         }
     }
     command.process_group(0);
-    Ok((command.spawn()?, GroupGuard))
-}
-
-/// Starts `command`.
-#[cfg(not(unix))]
-pub(crate) fn spawn(
-    mut command: Command,
-    _policy: Option<SandboxPolicy>,
-    _inherit: Option<&Inherited>,
-) -> io::Result<(Child, GroupGuard)> {
     Ok((command.spawn()?, GroupGuard))
 }

@@ -45,7 +45,12 @@ impl TyFinder {
             python.display()
         );
         let beside = python.with_file_name(format!("ty{}", std::env::consts::EXE_SUFFIX));
-        let Some(path) = locate(&beside).or_else(|| locate(Path::new("ty"))) else {
+        // Where pip puts it on Windows, outside a virtual environment.
+        let in_scripts = || locate(&python.with_file_name("Scripts").join("ty.exe"));
+        let Some(path) = locate(&beside)
+            .or_else(in_scripts)
+            .or_else(|| locate(Path::new("ty")))
+        else {
             let python = python.display();
             let message =
                 format!("type checking needs ty, which is neither beside {python} nor on PATH");

@@ -10,7 +10,7 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use protoagent_runtime::server::Bridge;
 use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::process::{ChildStderr, ChildStdout};
+use tokio::process::Child;
 use tokio::task::JoinHandle;
 use tokio_util::task::TaskTracker;
 
@@ -38,10 +38,7 @@ enum ProcessEvent {
 
 impl ChildProcess {
     pub(super) fn new(mut group: ProcessGroup, cleanup_tasks: TaskTracker) -> Self {
-        let pipes = Pipes {
-            stdout: group.leader.stdout.take(),
-            stderr: group.leader.stderr.take(),
-        };
+        let pipes = Pipes::take_from(&mut group.leader);
         Self {
             group,
             pipes,
@@ -243,12 +240,32 @@ fn ending_of(status: io::Result<ExitStatus>) -> Ending {
     }
 }
 
+#[cfg(unix)]
 struct Pipes {
-    stdout: Option<ChildStdout>,
-    stderr: Option<ChildStderr>,
+    stdout: Option<tokio::process::ChildStdout>,
+    stderr: Option<tokio::process::ChildStderr>,
+}
+
+#[cfg(windows)]
+struct Pipes {
+    stdout: Option<crate::process::PolledPipe>,
+    stderr: Option<crate::process::PolledPipe>,
 }
 
 impl Pipes {
+    fn take_from(child: &mut Child) -> Self {
+        let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
+        #[cfg(windows)]
+        let (stdout, stderr) = {
+            let polled = |pipe: io::Result<_>| pipe.ok().map(crate::process::PolledPipe::new);
+            (
+                stdout.and_then(|pipe| polled(pipe.into_owned_handle())),
+                stderr.and_then(|pipe| polled(pipe.into_owned_handle())),
+            )
+        };
+        Self { stdout, stderr }
+    }
+
     /// Hands over what comes through them, to their end. Safe to cancel and to call again.
     async fn forward(&mut self, handler: &dyn JobHandler) {
         tokio::join!(
@@ -276,9 +293,19 @@ impl Pipes {
         }
     }
 
-    #[cfg(not(unix))]
+    #[cfg(windows)]
     async fn forward_what_is_there(&mut self, handler: &dyn JobHandler) {
-        _ = tokio::time::timeout(PIPE_LIMIT, self.forward(handler)).await;
+        let pipes = [
+            (self.stdout.as_mut(), Stream::Stdout),
+            (self.stderr.as_mut(), Stream::Stderr),
+        ];
+        for (pipe, stream) in pipes {
+            let Some(pipe) = pipe else { continue };
+            let bytes = pipe.take_what_is_there();
+            if !bytes.is_empty() {
+                handler.output(stream, &bytes);
+            }
+        }
     }
 }
 

@@ -71,9 +71,12 @@ pub(super) async fn start(
     })
 }
 
-/// Whether the file is named like `python` or `python3.12`.
+/// Whether the file is named like `python`, `python3.12` or `python.exe`.
 fn is_python(program: &Path) -> bool {
     let name = program.file_name().unwrap_or_default().to_string_lossy();
+    let name = name
+        .strip_suffix(std::env::consts::EXE_SUFFIX)
+        .unwrap_or(&name);
     name.strip_prefix("python")
         .is_some_and(|version| version.chars().all(|c| c.is_ascii_digit() || c == '.'))
 }

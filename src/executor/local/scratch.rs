@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, MAIN_SEPARATOR_STR, Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -198,10 +198,10 @@ impl Survey {
     /// Lists a file, and keeps it if that is wanted.
     fn add(&mut self, root: &Dir, name: &Path, size: u64) -> io::Result<Stamp> {
         let mut file = open_regular(root, name);
-        let shown = name.to_string_lossy().into_owned();
+        let shown = name.to_string_lossy().replace(MAIN_SEPARATOR, "/");
         let mut path = None;
         if let Some(folder) = &self.keep_in {
-            let target = folder.join(&shown);
+            let target = folder.join(shown.replace('/', MAIN_SEPARATOR_STR));
             let kept = match &mut file {
                 _ if self.kept_bytes.saturating_add(size) > MAX_TOTAL_BYTES => {
                     Err(format!("{} MiB are kept of a run", MAX_TOTAL_BYTES >> 20))
@@ -270,6 +270,13 @@ fn open_regular(root: &Dir, name: &Path) -> io::Result<File> {
     // It may have become a FIFO since it was listed, which would wait for a writer.
     #[cfg(unix)]
     cap_std::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
+    // Its time may have to be set.
+    #[cfg(windows)]
+    {
+        use windows_sys::Win32::Storage::FileSystem::{FILE_GENERIC_READ, FILE_WRITE_ATTRIBUTES};
+        let access = FILE_GENERIC_READ | FILE_WRITE_ATTRIBUTES;
+        cap_std::fs::OpenOptionsExt::access_mode(&mut options, access);
+    }
     let file = root.open_with(name, options.read(true))?;
     if !file.metadata()?.is_file() {
         return Err(io::ErrorKind::InvalidInput.into());

@@ -9,7 +9,7 @@ from __future__ import annotations
 import marshal
 import sys
 from importlib.machinery import SourceFileLoader
-from os import stat
+from os import sep, stat
 from types import CodeType
 
 TYPE_CHECKING = False
@@ -67,7 +67,7 @@ def checksum(content: bytes) -> bytes:
 
 
 def load(folder: str, source: bytes, source_path: str) -> CodeType | None:
-    entry = f"{folder}/{checksum(source).hex()}-{len(source)}"
+    entry = f"{folder}{sep}{checksum(source).hex()}-{len(source)}"
     try:
         # A pipe or a device, which could be read for ever, has no size.
         if not CHECKSUM_SIZE < stat(entry).st_size <= MAX_ENTRY_SIZE:

@@ -6,6 +6,7 @@ Each adjustment waits for its module's import, and changes only what would other
 from __future__ import annotations
 
 import os
+import sys
 
 from .imports import after_import
 
@@ -39,7 +40,7 @@ def is_refused(path: str) -> bool:
 
 
 def make_up_users(pwd: Any) -> None:
-    if not is_refused("/etc/passwd"):
+    if sys.platform == "win32" or not is_refused("/etc/passwd"):
         return
     own_id = os.getuid()
     home = os.environ.get("HOME", "/")
@@ -55,7 +56,7 @@ def make_up_users(pwd: Any) -> None:
 
 
 def make_up_groups(grp: Any) -> None:
-    if not is_refused("/etc/group"):
+    if sys.platform == "win32" or not is_refused("/etc/group"):
         return
     own_id = os.getgid()
 

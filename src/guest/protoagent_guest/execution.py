@@ -168,8 +168,8 @@ def report(error: BaseException, stub: ModuleType, heading: str = "") -> None:
 
 def write_error(text: str) -> None:
     # Not `sys.stderr`, which the script may have redirected.
-    with open(2, "w", encoding="utf-8", errors="backslashreplace", closefd=False) as stderr:
-        stderr.write(text)
+    with open(2, "wb", closefd=False) as stderr:
+        stderr.write(text.encode(errors="backslashreplace"))
 
 
 def report_errors_of_threads(source: str, stub: ModuleType) -> None:

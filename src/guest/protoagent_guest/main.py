@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 def main(stream: BinaryIO, folder: str) -> None:
     channel = Channel(stream, folder)
     empty_standard_input()
+    if sys.platform == "win32":
+        end_lines_as_elsewhere()
     bytecode.install()
     compat.install()
     figures.install()
@@ -46,6 +48,13 @@ def empty_standard_input() -> None:
     """Keeps the channel from the script and its children, which find no input."""
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)
+
+
+def end_lines_as_elsewhere() -> None:
+    """A script's output is the same on every system, with no carriage returns added."""
+    streams: tuple[Any, Any] = sys.stdout, sys.stderr
+    for stream in streams:
+        stream.reconfigure(newline="\n")
 
 
 def run_and_exit(channel: Channel, namespace: Namespace, message: dict[str, Any]) -> NoReturn:

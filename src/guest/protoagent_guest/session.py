@@ -1,4 +1,4 @@
-"""Runs one script after another in the same interpreter. The host pauses it in between."""
+"""Runs one script after another in the same interpreter. On Unix it is paused in between."""
 
 from __future__ import annotations
 
@@ -22,8 +22,9 @@ from .namespace import Namespace
 from .source import Script
 
 STREAMS = {"stdout": 1, "stderr": 2}
+BETWEEN_SCRIPTS = "run on" if sys.platform == "win32" else "are paused"
 THREADS_LEFT = (
-    "Note: this script left threads running ({}). They are paused between scripts, "
+    f"Note: this script left threads running ({{}}). They {BETWEEN_SCRIPTS} between scripts, "
     "and can't call tools.\n"
 )
 
@@ -39,6 +40,9 @@ class Session:
         self.descriptors: list[int] = []
         if os.environ["PROTOAGENT_BRIDGE"].startswith("fd:"):
             channel.stream = reader_of_descriptors(channel.stream, self.descriptors)
+        if sys.platform == "win32":
+            signal.signal(signal.SIGINT, self.interrupt)
+            relay_interrupts(os.environ.pop("PROTOAGENT_INTERRUPT"))
         gc.enable()
 
     def run(self, message: dict[str, Any]) -> None:
@@ -96,7 +100,9 @@ class Session:
                 # A new one, since a wrapper that the script put around ours closes it on going.
                 raw = io.FileIO(self.pipes[name], "w", closefd=False)
                 errors = "backslashreplace" if name == "stderr" else "surrogateescape"
-                self.streams[name] = io.TextIOWrapper(raw, "utf-8", errors, write_through=True)
+                self.streams[name] = io.TextIOWrapper(
+                    raw, "utf-8", errors, newline="\n", write_through=True
+                )
                 setattr(sys, name, self.streams[name])
             os.dup2(self.pipes[name], number)
 
@@ -104,6 +110,24 @@ class Session:
         for name in STREAMS:
             with contextlib.suppress(Exception):  # It may be closed, or any object at all.
                 getattr(sys, name).flush()
+
+
+if sys.platform == "win32":
+
+    def relay_interrupts(event_name: str) -> None:
+        """Windows has no signal for one process, so the host sets an event instead."""
+        import _overlapped
+        import _thread
+        import _winapi
+
+        event = _overlapped.CreateEvent(None, False, False, event_name)
+
+        def relay() -> None:
+            while _winapi.WaitForSingleObject(event, _winapi.INFINITE) == _winapi.WAIT_OBJECT_0:
+                signal.raise_signal(signal.SIGINT)
+
+        # Scripts that list or join their threads don't see this one.
+        _thread.start_new_thread(relay, ())
 
 
 def is_open(stream: io.TextIOWrapper) -> bool:
@@ -135,6 +159,8 @@ def reader_of_descriptors(stream: BinaryIO, descriptors: list[int]) -> BinaryIO:
             return link.fileno()
 
         def readinto(self, buffer: Any) -> int:
+            if sys.platform == "win32":
+                raise OSError("Windows passes no descriptors")
             data, received, _flags, _address = socket.recv_fds(link, len(buffer), 1)
             descriptors.extend(received)
             buffer[: len(data)] = data

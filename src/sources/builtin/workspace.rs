@@ -89,8 +89,9 @@ impl Workspace {
         let joined = self.roots.first().ok_or_else(outside)?.real.join(path);
         // The spelling is checked first, so that the answer says nothing of what exists outside.
         let spelt = without_dots(&joined);
-        let is_spelt_inside =
-            |root: &WorkspaceRoot| spelt.starts_with(&root.real) || spelt.starts_with(&root.given);
+        let is_spelt_inside = |root: &WorkspaceRoot| {
+            is_spelt_under(&spelt, &root.real) || is_spelt_under(&spelt, &root.given)
+        };
         if !self.roots.iter().any(is_spelt_inside) {
             return Err(outside());
         }
@@ -166,7 +167,8 @@ impl Workspace {
         if let Some(root) = self.roots.first() {
             path = real.strip_prefix(&root.real).unwrap_or(real);
         }
-        path.to_string_lossy()
+        dunce::simplified(path)
+            .to_string_lossy()
             .replace(std::path::MAIN_SEPARATOR, "/")
     }
 }
@@ -190,6 +192,21 @@ impl ResolvedPath<'_> {
     pub(super) fn entries(&self) -> io::Result<cap_std::fs::ReadDir> {
         self.root.handle.read_dir(self.relative_to_root())
     }
+}
+
+fn is_spelt_under(path: &Path, folder: &Path) -> bool {
+    if !cfg!(windows) {
+        return path.starts_with(folder);
+    }
+    // There case doesn't count, and a real path starts with `\\?\`, which nobody writes.
+    let plain = |path: &Path| {
+        let text = path
+            .to_string_lossy()
+            .to_lowercase()
+            .replace(r"\\?\unc\", r"\\");
+        PathBuf::from(text.trim_start_matches(r"\\?\"))
+    };
+    plain(path).starts_with(plain(folder))
 }
 
 /// `path` with each `..` taken by its spelling, whatever links it has.

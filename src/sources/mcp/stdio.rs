@@ -1,6 +1,7 @@
 //! The process behind an MCP server on stdio.
 
 use std::io::ErrorKind;
+use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -15,7 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::config::StdioCommand;
 use super::stderr_log::{LoggedLines, StderrLog};
 use crate::lock;
-use crate::process::{ProcessGroup, describe_exit};
+use crate::process::{ProcessGroup, describe_exit, locate_in};
 
 /// A variable that every server gets, so that a `serve` among them doesn't start servers in turn.
 pub(crate) const NESTING_MARK: &str = "PROTOAGENT_TOOLS_UPSTREAM";
@@ -143,7 +144,7 @@ impl ServerProcess {
 
 fn spawn(server: &StdioCommand) -> Result<ProcessGroup, String> {
     let program = &server.program;
-    let mut command = Command::new(program);
+    let mut command = Command::new(executable(server));
     command
         .args(&server.args)
         .env_clear()
@@ -161,6 +162,19 @@ fn spawn(server: &StdioCommand) -> Result<ProcessGroup, String> {
     ProcessGroup::spawn(command, None, None).map_err(|cause| {
         format!("can't run `{program}`: {cause}. Install it, or give its full path as `command`")
     })
+}
+
+/// Windows itself looks only for `NAME.exe`, where `npx` is `npx.cmd`. For such a file the standard
+/// library quotes the arguments so that cmd.exe runs none of them, and refuses a line break.
+fn executable(server: &StdioCommand) -> PathBuf {
+    let program = PathBuf::from(&server.program);
+    if !cfg!(windows) {
+        return program;
+    }
+    let mut variables = server.env.iter();
+    let path = variables.find(|(name, _)| name.eq_ignore_ascii_case("PATH"));
+    let folder = server.cwd.as_deref().unwrap_or(".".as_ref());
+    locate_in(&program, path.map(|(_, path)| path.as_ref()), folder).unwrap_or(program)
 }
 
 /// Reads `stderr` to its end, keeping its last bytes in `tail`.

@@ -12,6 +12,11 @@ const SYSTEM: &str = "PATH HOME USER LOGNAME SHELL TERM LANG LANGUAGE LC_* TZ TM
     APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATHEXT PROGRAMDATA PROGRAMFILES \
     SYSTEMDRIVE SYSTEMROOT TEMP TMP USERNAME USERPROFILE WINDIR";
 
+/// More of the same, under names that could mean anything on another system.
+const WINDOWS: &str = "ALLUSERSPROFILE COMMONPROGRAMFILES* COMMONPROGRAMW6432 COMPUTERNAME \
+    NUMBER_OF_PROCESSORS OS PROCESSOR_ARCHITECTURE PROGRAMFILES(X86) PROGRAMW6432 PSMODULEPATH \
+    PUBLIC USERDOMAIN";
+
 /// For servers that open a browser, use the keyring or run git.
 const DESKTOP: &str = "DISPLAY WAYLAND_DISPLAY XAUTHORITY DBUS_SESSION_BUS_ADDRESS XDG_* \
     DESKTOP_SESSION BROWSER PULSE_SERVER SSH_AUTH_SOCK WSL_DISTRO_NAME WSL_INTEROP";
@@ -67,7 +72,8 @@ pub(super) fn variables(
     of_client: &BTreeMap<String, String>,
     notes: &mut Notes,
 ) -> BTreeMap<String, String> {
-    let mut offered = host_variables();
+    let mut offered = with_system_names(host_variables());
+    let of_client = with_system_names(of_client.clone());
     offered.extend(of_client.clone());
     let mut inherited = BTreeMap::new();
     for (name, value) in offered {
@@ -87,7 +93,7 @@ pub(super) fn variables(
             }
         } else if is_secret_name(&name) {
             continue;
-        } else if ![SYSTEM, DESKTOP, TARGETS].into_iter().any(is_in) {
+        } else if !is_usual(&name) {
             if !of_client.contains_key(&name) || is_in(CLAUDES_OWN) || holds_secret(&value) {
                 continue;
             }
@@ -103,20 +109,37 @@ pub(super) fn variables(
 fn host_variables() -> BTreeMap<String, String> {
     let mut variables = BTreeMap::new();
     for (name, value) in std::env::vars_os() {
-        if let (Ok(mut name), Ok(value)) = (name.into_string(), value.into_string()) {
-            if cfg!(windows) {
-                name.make_ascii_uppercase();
-            }
+        if let (Ok(name), Ok(value)) = (name.into_string(), value.into_string()) {
             variables.insert(name, value);
         }
     }
     variables
 }
 
+/// On Windows, `Path` and `PATH` are one variable.
+pub(super) fn is_same_name(one: &str, other: &str) -> bool {
+    one == other || (cfg!(windows) && one.eq_ignore_ascii_case(other))
+}
+
+/// On Windows the names are put in capitals, as the lists have them.
+fn with_system_names(variables: BTreeMap<String, String>) -> BTreeMap<String, String> {
+    if !cfg!(windows) {
+        return variables;
+    }
+    let in_capitals = |(name, value): (String, String)| (name.to_ascii_uppercase(), value);
+    variables.into_iter().map(in_capitals).collect()
+}
+
+fn is_usual(name: &str) -> bool {
+    let is_in = |list| is_listed(name, list);
+    [SYSTEM, DESKTOP, TARGETS].into_iter().any(is_in) || (cfg!(windows) && is_in(WINDOWS))
+}
+
 fn would_overrule(inherited: &str, own: &str) -> bool {
     // Programs differ in which case of a proxy's variable they prefer.
-    let is_own =
-        |name: &str| name == own || (is_listed(own, PROXIES) && name.eq_ignore_ascii_case(own));
+    let is_own = |name: &str| {
+        is_same_name(name, own) || (is_listed(own, PROXIES) && name.eq_ignore_ascii_case(own))
+    };
     let overrules = |(ours, theirs): &(&str, &str)| is_own(ours) && is_listed(inherited, theirs);
     is_own(inherited) || OVERRULED.iter().any(overrules)
 }

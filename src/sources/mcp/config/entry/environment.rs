@@ -32,7 +32,10 @@ impl EntryReader<'_> {
             let as_written = value.clone().map(|value| (name.clone(), value));
             self.variables.given.extend(as_written);
         }
-        env.extend(self.expand_table(&written, |name| Place::Variable(name))?);
+        for (name, value) in self.expand_table(&written, |name| Place::Variable(name))? {
+            env.retain(|other, _| !inherited::is_same_name(other, &name));
+            env.insert(name, value);
+        }
         let of_client = &self.variables.client_env.values;
         env.extend(inherited::variables(
             &env,
@@ -40,7 +43,9 @@ impl EntryReader<'_> {
             &mut self.variables.notes,
         ));
         // In VS Code, null takes a variable away.
-        env.retain(|name, _| written.get(name) != Some(&None));
+        for (name, _) in written.iter().filter(|(_, value)| value.is_none()) {
+            env.retain(|other, _| !inherited::is_same_name(other, name));
+        }
         Ok(env)
     }
 
