@@ -37,7 +37,8 @@ class Project:
         self.temporary.mkdir()
         self.env = {**os.environ, "XDG_CACHE_HOME": str(cache)}
         self.env.update(dict.fromkeys(["TMPDIR", "TEMP", "TMP"], str(self.temporary)))
-        self.env.pop("PYTHONPATH", None)
+        for name in "PYTHONPATH", "PYTHONIOENCODING":
+            self.env.pop(name, None)
         self.put_on_path(Path(sys.executable).parent)
 
     def put_on_path(self, folder):

@@ -12,14 +12,14 @@ from portable_support import WINDOWS
 def test_sixteen_lookups_are_one_run_and_sixteen_audit_rows(project):
     script = """
 from concurrent.futures import ThreadPoolExecutor
-from protoagent_tools import get_issue
-issues = ThreadPoolExecutor(4).map(get_issue, range(1, 17))
+from protoagent_tools import issues_get_issue
+issues = ThreadPoolExecutor(4).map(issues_get_issue, range(1, 17))
 print([issue["title"] for issue in issues if issue["state"] == "open"][:2])
 """
     outcome = project.run(script, *project.add_server(), "--audit", "audit.jsonl")
     assert outcome["stdout"] == "['Issue № 4', 'Issue № 8']\n"
     rows = (project.folder / "audit.jsonl").read_bytes().splitlines()
-    assert [json.loads(row)["tool"] for row in rows] == ["get_issue"] * 16
+    assert [json.loads(row)["tool"] for row in rows] == ["issues_get_issue"] * 16
     assert project.left_over() == []
 
 
@@ -63,7 +63,7 @@ def test_exec_runs_python_with_generated_stubs(project):
     flags = project.add_server()
     project.command("generate", "--lang", "python", "--out", ".", *flags)
     project.command("generate", "--lang", "python", "--out", ".", "--check", *flags)
-    project.write("main.py", "import protoagent_tools as t\nprint(t.get_issue(1)['title'])")
+    project.write("main.py", "import protoagent_tools as t\nprint(t.issues_get_issue(1)['title'])")
     project.write("config.toml", '[script_grants]\nread = ["."]')
     words = ["exec", "--config", "config.toml", *flags, "--", sys.executable, "main.py"]
     assert project.command(*words)[0].splitlines() == ["Issue № 1"]
@@ -89,7 +89,7 @@ def test_a_wrong_call_is_found_before_the_script_runs(project):
 
 
 def test_shapes_are_saved_and_replaced(project):
-    for tool in "get_issue(1)", "describe_process()":
+    for tool in "issues_get_issue(1)", "issues_describe_process()":
         project.run(tool, "--shapes", "shapes.json", *project.add_server())
     assert len(json.loads((project.folder / "shapes.json").read_bytes())["tools"]) == 2
 

@@ -23,7 +23,7 @@ def session(project):
 
 def test_each_script_gets_its_own_output_and_the_earlier_variables(project, session):
     for number in range(20):
-        text = session.run(f"print('.' * 70000, get_issue({number})['title'], kept)")
+        text = session.run(f"print('.' * 70000, issues_get_issue({number})['title'], kept)")
         assert re.findall(r"Issue № (\d+) 42\n", text + "\n") == [str(number)]
     ids = ids_in(session.run("import os; print(os.getpid())").splitlines()[0], 1)
     session.client.close()
@@ -31,7 +31,7 @@ def test_each_script_gets_its_own_output_and_the_earlier_variables(project, sess
     assert project.left_over() == []
 
 
-@pytest.mark.parametrize("code", ["while True: pass", "import time; time.sleep(600)", "hang('x')"])
+@pytest.mark.parametrize("code", ["while True: pass", "import time; time.sleep(600)", "issues_hang('x')"])
 def test_a_time_out_keeps_the_variables(session, code):
     assert "timed out" in session.run(code, timeout=1)
     assert session.run("print(kept)").startswith("42")

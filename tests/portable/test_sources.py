@@ -10,7 +10,7 @@ from portable_support import PROGRAMS, wait_for_end_of
 def test_a_server_gets_the_systems_variables_and_its_own_and_ends_with_the_host(project):
     project.env["HOSTS_OWN"] = "private"
     flags = project.add_server(env={"GIVEN": "yes"})
-    process = json.loads(project.command("call", "describe_process", *flags)[0])
+    process = json.loads(project.command("call", "issues_describe_process", *flags)[0])
     assert process["env"]["GIVEN"] == "yes"
     assert process["env"]["TMPDIR"] == str(project.temporary)
     assert "HOSTS_OWN" not in process["env"]
@@ -25,7 +25,7 @@ def test_npx_starts_a_server(project):
     npm = {"npm_config_cache": str(project.temporary), "npm_config_update_notifier": "false"}
     words = ["--offline", "--yes", "--package=./server.tgz", "local-server", "two words"]
     flags = project.add_server(command="npx", args=words, env=npm)
-    process = json.loads(project.command("call", "describe_process", *flags)[0])
+    process = json.loads(project.command("call", "issues_describe_process", *flags)[0])
     assert process["arguments"] == ["two words"]
     wait_for_end_of(process["ids"])
 

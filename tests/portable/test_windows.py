@@ -36,7 +36,7 @@ def test_a_batch_file_on_the_servers_own_path_gets_its_arguments_as_text(project
     env = {"Path": f"{project.folder / 'earlier'};{project.folder / 'shims'}"}
     arguments = ["a b", "x&echo>ran.txt", "https://example.com/?a=1&b=2", "C:\\folder name\\", ""]
     flags = project.add_server(command="issues", args=arguments, env=env)
-    process = json.loads(project.command("call", "describe_process", *flags)[0])
+    process = json.loads(project.command("call", "issues_describe_process", *flags)[0])
     assert process["arguments"] == arguments
     assert process["env"]["PATH"] == env["Path"]
     assert not (project.folder / "ran.txt").exists()
@@ -81,7 +81,7 @@ def at_console(project, script, steps, *flags):
 
 
 def test_the_person_at_the_console_is_asked(project):
-    script = "print(get_issue(1)['state'])\ntry: hang('x')\nexcept ToolBlockedError: print('no')"
+    script = "print(issues_get_issue(1)['state'])\ntry: issues_hang('x')\nexcept ToolBlockedError: print('no')"
     steps = [["n: no [n]", "x\by\r"], ["marker", ""]]
     flags = [*project.add_server(), "--ask", "mcp:issues", "--approval-timeout", "5"]
     status, stdout, _ = at_console(project, script, steps, *flags)

@@ -71,6 +71,7 @@ def main(programs, site, command, *arguments):
             *(f"--basetemp=C:\\{Path(temporary).name}\\t", in_wine(HERE.parent), *arguments),
             WINEPATH=";".join(map(in_wine, folders)),
             PYTHONPATH=in_wine(site),
+            PYTHONIOENCODING="utf-8",
             PROTOAGENT_TOOLS=in_wine(command),
             PROTOAGENT_TEST_LAUNCHER=json.dumps(launcher),
         )
