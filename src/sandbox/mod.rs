@@ -20,6 +20,8 @@ mod protection;
 mod refusal;
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 mod shortage;
+#[cfg(windows)]
+mod windows;
 
 /// The parts for macOS that need no Mac, so that Linux tests them too.
 #[cfg(all(test, target_os = "linux"))]
@@ -32,9 +34,15 @@ pub(crate) use command::bare_command;
 pub use confinement::Confinement;
 pub(crate) use excess::Excess;
 pub(crate) use findings::Findings;
-pub(crate) use platform::{GroupGuard, space_taken, spawn};
+pub(crate) use platform::space_taken;
+#[cfg(unix)]
+pub(crate) use platform::{GroupGuard, spawn};
 pub(crate) use policy::{Inherited, Phase, SandboxPolicy, check_grants};
 pub(crate) use refusal::Confined;
+#[cfg(all(windows, feature = "cli"))]
+pub(crate) use windows::end_descendants_with_this_process;
+#[cfg(windows)]
+pub(crate) use windows::{GroupGuard, named_event, spawn};
 
 /// What the probe needs, on the platforms that confine.
 #[cfg(any(target_os = "linux", target_os = "macos"))]
