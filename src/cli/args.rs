@@ -16,6 +16,7 @@ Examples:
   protoagent-tools run script.py --mcp-config mcp.json --allow mcp:git
   protoagent-tools preview --schemas tools.json      read the stub of saved definitions
   protoagent-tools check job.py --schemas tools.json find the calls that these tools would refuse
+  protoagent-tools doctor                            see what works on this machine
 
 `protoagent-tools COMMAND --help` shows the options that apply to one command.
 Exit status: 0; 1 if the script, call or check failed; 2 for wrong usage or unusable input.";
@@ -96,6 +97,12 @@ pub(super) enum Command {
         /// The tools
         #[arg(required = true, value_name = "NAME")]
         tools: Vec<String>,
+    },
+    /// Try the interpreter, each protection, the launcher and each source, and say what to do
+    Doctor {
+        /// Print the report as one JSON object
+        #[arg(long)]
+        json: bool,
     },
     /// Print a shell's completion script
     Completions {
@@ -218,13 +225,17 @@ impl Flags {
 
     /// The config file's settings under the flags.
     pub(super) fn settings(&self) -> Result<Settings, Error> {
-        let mut settings = Settings::load_or_default(self.config_file().as_deref())?;
-        self.settings.clone().apply_to(&mut settings);
-        settings.logs_servers = self.verbose;
-        Ok(settings)
+        let from_file = Settings::load_or_default(self.config_file().as_deref())?;
+        Ok(self.laid_over(from_file))
     }
 
-    /// The same, with the defaults that suit a person running one command.
+    pub(super) fn laid_over(&self, mut settings: Settings) -> Settings {
+        self.settings.clone().apply_to(&mut settings);
+        settings.logs_servers = self.verbose;
+        settings
+    }
+
+    /// [`Self::settings`], with the defaults that suit a person running one command.
     pub(super) fn one_off_settings(&self) -> Result<Settings, Error> {
         let mut settings = self.settings()?;
         settings.sandbox.get_or_insert(Sandbox::Auto);

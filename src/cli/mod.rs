@@ -4,6 +4,7 @@ mod args;
 mod call;
 mod check_scripts;
 mod diff;
+mod doctor;
 mod files;
 mod generate;
 mod help;
@@ -115,6 +116,7 @@ async fn execute(command: &Command, flags: &Flags, interrupt: Interrupt) -> Resu
         Command::Preview(given) if given.watch => return watch::preview(flags, given).await,
         Command::Generate(given) if given.watch => return watch::generate(flags, given).await,
         Command::Diff(arguments) => return diff::report(arguments, flags).await,
+        Command::Doctor { json } => return doctor::examine(flags, *json, interrupt).await,
         Command::Serve => flags.settings()?,
         Command::Call(given) => {
             let mut settings = flags.one_off_settings()?;
@@ -155,7 +157,10 @@ async fn execute_on_host(
             crate::serve::serve(host, interrupt).await?;
             Ok(Status::Success)
         }
-        Command::Completions { .. } | Command::Diff(_) | Command::New { .. } => {
+        Command::Completions { .. }
+        | Command::Diff(_)
+        | Command::Doctor { .. }
+        | Command::New { .. } => {
             unreachable!("these need no host, and have returned")
         }
     }

@@ -2,6 +2,8 @@
 
 mod clients;
 #[cfg(feature = "cli")]
+mod doctor;
+#[cfg(feature = "cli")]
 mod drift;
 #[cfg(feature = "cli")]
 mod front_ends;

@@ -33,7 +33,7 @@ pub(crate) fn space_taken(_folders: &[PathBuf]) -> u64 {
 
 pub(super) fn missing_features() -> Vec<MissingFeature> {
     vec![MissingFeature {
-        reason: "confinement needs Linux",
+        reason: "confinement needs Linux or macOS",
         loses: &PROTECTIONS,
     }]
 }

@@ -1,7 +1,7 @@
 //! What is said when a mode needs a protection that doesn't hold. Each refusal names a way forward.
 
 use super::findings::Findings;
-use super::protection::{ISOLATION, PROTECTIONS};
+use super::protection::ISOLATION;
 use crate::{Error, HostErrorKind, Sandbox};
 
 /// What would be confined. Only scripts and programs can go through a launcher.
@@ -22,11 +22,7 @@ const ELSEWHERE: &str = if cfg!(windows) {
 
 /// Fails unless every protection that `mode` needs holds.
 pub(super) fn check(mode: Sandbox, confined: Confined, findings: &Findings) -> Result<(), Error> {
-    let needed: &[&str] = match mode {
-        Sandbox::Required => &PROTECTIONS,
-        Sandbox::Isolated => &ISOLATION,
-        Sandbox::Auto | Sandbox::Off => &[],
-    };
+    let needed = mode.needs();
     let lacking = findings.lacking(needed);
     if lacking.is_empty() {
         return Ok(());
@@ -82,6 +78,7 @@ fn refusal(message: String, ways: Vec<String>) -> Error {
 #[cfg(test)]
 mod tests {
     use super::super::findings::Verdict;
+    use super::super::protection::PROTECTIONS;
     use super::*;
 
     fn refusal_without(lost: &str, verdict: Verdict, mode: Sandbox, confined: Confined) -> String {

@@ -155,7 +155,7 @@ declare_settings! {
         resolve: Launcher::resolve,
         flag: (RUNS, "Run scripts wherever this command starts Python, as in 'ssh worker {shell}'",
             value_name = "WORDS", value_parser = Launcher::from_line),
-        commands: RUNNING,
+        commands: RUNNING_AND_DOCTOR,
     }
     /// How long the launcher may take to start Python. By default, 60 seconds.
     #[serde(deserialize_with = "optional_seconds")]
@@ -163,7 +163,7 @@ declare_settings! {
         merge: replace,
         flag: (RUNS, "Seconds for the launcher to start Python [default: 60]",
             value_name = "S", value_parser = values::parse_seconds),
-        commands: RUNNING,
+        commands: RUNNING_AND_DOCTOR,
     }
     /// The interpreter. By default, `python3` or `python` on `PATH`. With a launcher, it is the one
     /// where scripts run.
@@ -179,7 +179,7 @@ declare_settings! {
         merge: replace,
         flag: (RUNS, "Seconds for a run [default: 30]",
             value_name = "S", value_parser = values::parse_seconds),
-        commands: RUNNING,
+        commands: RUNNING_AND_DOCTOR,
     }
     /// The longest that a model may ask for. By default, `timeout` if that is set, or else 600 seconds.
     #[serde(deserialize_with = "optional_seconds")]
@@ -239,7 +239,7 @@ declare_settings! {
         merge: replace,
         resolve: resolve_paths,
         flag: (RUNS, "Append a JSON line for every call", value_name = "FILE"),
-        commands: CALLING,
+        commands: CALLING_AND_DOCTOR,
     }
     /// Whether a call is refused unless it can be recorded in `audit`.
     audit_required: bool {
@@ -256,14 +256,14 @@ declare_settings! {
              closed off, or a launcher; required needs every protection; off \
              [default: auto; isolated for serve]",
             value_name = "MODE", hide_possible_values = true),
-        commands: CALLING,
+        commands: CALLING_AND_DOCTOR,
     }
     /// How a script reaches the host. By default, [`Transport::Fd`] on Unix.
     transport: Option<Transport> {
         merge: replace,
         flag: (RUNS, "How the script reaches the host: fd, or tcp with --sandbox off [default: fd]",
             value_name = "KIND", hide_possible_values = true),
-        commands: RUNNING,
+        commands: RUNNING_AND_DOCTOR,
     }
     /// Whether a type checker looks at a script's tool calls before it runs.
     typecheck: bool {
@@ -300,19 +300,19 @@ declare_settings! {
     max_memory: Option<usize> {
         merge: replace,
         flag: (LOAD, "Memory for all of a run's processes [default: 4096]", value_name = "MIB"),
-        commands: CALLING,
+        commands: CALLING_AND_DOCTOR,
     }
     /// How many processes a run may have. By default, 64.
     max_processes: Option<usize> {
         merge: replace,
         flag: (LOAD, "Processes that a run may have [default: 64]", value_name = "N"),
-        commands: CALLING,
+        commands: CALLING_AND_DOCTOR,
     }
     /// The MiB that all of a run's own files may take. By default, 1024.
     max_scratch: Option<usize> {
         merge: replace,
         flag: (LOAD, "Space for all of a run's own files [default: 1024]", value_name = "MIB"),
-        commands: CALLING,
+        commands: CALLING_AND_DOCTOR,
     }
     /// The MiB of the host's memory that the large calls of all runs share. By default, 512.
     max_call_memory: Option<usize> {

@@ -33,6 +33,11 @@ fn help_shows_what_applies_and_nothing_else() {
         ("run", "timeout typecheck sandbox", "prestart max-sessions"),
         ("exec", "timeout", "typecheck output-dir"),
         ("serve", "prestart budget max-sessions", "schemas"),
+        (
+            "doctor",
+            "json launcher python sandbox mcp-config typecheck",
+            "max-calls prestart budget",
+        ),
         ("new", "tools-dir config", "allow workspace verbose"),
         ("completions", "help", "config tools-dir"),
     ] {

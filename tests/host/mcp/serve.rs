@@ -233,7 +233,7 @@ fn no_workspace_is_assumed_and_scripts_are_confined() {
 }
 
 #[test]
-fn the_sandbox_is_required_unless_waived() {
+fn isolation_is_needed_unless_waived() {
     let project = Project::new();
     let serve = |flags: &[&str]| {
         finish(
@@ -244,7 +244,7 @@ fn the_sandbox_is_required_unless_waived() {
             "",
         )
     };
-    serve(&[]).expect(2, &["Landlock", "--sandbox auto"]);
+    serve(&[]).expect(2, &["Landlock", "--launcher", "--sandbox auto", "doctor"]);
     serve(&["--sandbox", "auto"]).expect(0, &[]);
 }
 
