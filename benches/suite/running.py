@@ -48,18 +48,20 @@ def script(calls: int, function: str = "current_time", arguments: str = "") -> s
 def cold_run(rig: Rig) -> Iterator[Row]:
     file = rig.folder() / "one.py"
     file.write_text(script(1))
-    flags = [f"--python={rig.python}", f"--workspace={file.parent}", "--sandbox=required"]
-    run = [rig.binary, "run", file, *flags]
-    ours, floor, first = rig.in_turn(
+    anywhere = [rig.binary, "run", file, f"--python={rig.python}", f"--workspace={file.parent}"]
+    run = [*anywhere, "--sandbox=required"]
+    ours, floor, first, launched = rig.in_turn(
         {
             OURS: lambda: timed(*run, prints="1"),
             PYTHON_START: rig.python_start,
             "first": lambda: timed("env", f"XDG_CACHE_HOME={rig.folder()}", *run, prints="1"),
+            "launched": lambda: timed(*anywhere, "--launcher=env", prints="1"),
         },
         31,
     )
     yield Row("`run` with one call, whole process", ours, floor, 2.3)
     yield Row("`run` with one call, on an empty cache", first, floor)
+    yield Row("`run` with one call, launched by `env`", launched, floor)
 
 
 def echoed_line(lines: int) -> float:

@@ -22,7 +22,7 @@ use crate::{Error, HostErrorKind, Launcher, Settings};
 /// How long a launcher gets to clean up once its input has closed, as by deleting a pod.
 const TIME_TO_CLEAN_UP: Duration = Duration::from_secs(10);
 /// The same for one that hasn't started Python, and may be stuck.
-const TIME_TO_STOP_STARTING: Duration = Duration::from_secs(3);
+const TIME_TO_FINISH_STARTING: Duration = Duration::from_secs(1);
 /// The least silence after which the relay takes the host for gone.
 const LEAST_PATIENCE: Duration = Duration::from_secs(120);
 /// How long the relay may be silent when it owes an answer that takes no work.
@@ -56,6 +56,8 @@ struct Open {
     process: LauncherProcess,
     /// The task that reads frames, once the relay has greeted.
     reader: Option<AbortOnDropHandle<()>>,
+    /// Its output until then. Closing that could end a launcher which is cleaning up.
+    output: Option<BufReader<ChildStdout>>,
     /// The tasks that write to the launcher's input, which closes with them.
     writers: Vec<AbortOnDropHandle<()>>,
 }
@@ -79,6 +81,7 @@ impl Link {
             state: Ok(Open {
                 process,
                 reader: None,
+                output: None,
                 writers: vec![writer],
             }),
             cleanup_tasks: cleanup_tasks.clone(),
@@ -109,7 +112,9 @@ impl Link {
         patience: Duration,
     ) -> Result<PythonSummary, Lost> {
         let open = self.state.as_mut().map_err(|lost| lost.clone())?;
-        let mut output = BufReader::with_capacity(CHUNK_BYTES, output);
+        let output = open
+            .output
+            .insert(BufReader::with_capacity(CHUNK_BYTES, output));
         self.outbox.send_unframed(first_line());
         // Something that the launcher left behind may hold its output open.
         let exit = async {
@@ -117,7 +122,7 @@ impl Link {
             tokio::time::sleep(PIPE_LIMIT).await;
         };
         let has_greeted = tokio::select! {
-            has_greeted = skip_to_greeting(&mut output, banner) => has_greeted,
+            has_greeted = skip_to_greeting(output, banner) => has_greeted,
             () = exit => false,
         };
         if !has_greeted {
@@ -127,8 +132,8 @@ impl Link {
 
         self.outbox.send_unframed(modules());
         open.writers.push(self.outbox.keep_alive(patience));
-        let reading = tokio::spawn(read_frames(output, sender));
-        open.reader = Some(AbortOnDropHandle::new(reading));
+        let reading = open.output.take().map(|output| read_frames(output, sender));
+        open.reader = reading.map(tokio::spawn).map(AbortOnDropHandle::new);
         match self.receive().await? {
             Frame::Report(Report::Hello {
                 minor_version,
@@ -210,37 +215,43 @@ impl Link {
     }
 
     pub(super) fn garbled(&mut self) -> Lost {
-        self.give_up("sent something that the relay doesn't")
+        self.give_up("sent something that can't be understood")
     }
 
-    /// Kills the launcher for what it `did`. The first reason stands.
+    /// Stops the launcher for what it `did`. The first reason stands.
     fn give_up(&mut self, did: &str) -> Lost {
         let lost = match &self.state {
             Ok(open) => Lost(open.process.report(did)),
             Err(lost) => lost.clone(),
         };
-        self.state = Err(lost.clone());
+        drop(self.end(lost.clone(), Duration::ZERO));
         lost
     }
 
     /// Closes the launcher's input now. The future completes when it has exited or been killed.
     pub(super) fn close(&mut self) -> BoxFuture<'static, ()> {
-        let closed = Err(Lost("the launcher has been closed".to_owned()));
-        let open = std::mem::replace(&mut self.state, closed);
+        let has_greeted = self.state.as_ref().is_ok_and(|open| open.reader.is_some());
+        let grace = if has_greeted {
+            TIME_TO_CLEAN_UP
+        } else {
+            TIME_TO_FINISH_STARTING
+        };
+        self.end(Lost("the launcher has been closed".to_owned()), grace)
+    }
+
+    /// Outside a runtime, the launcher is killed at once.
+    fn end(&mut self, why: Lost, grace: Duration) -> BoxFuture<'static, ()> {
+        let open = std::mem::replace(&mut self.state, Err(why));
         let (Ok(mut open), Ok(runtime)) = (open, tokio::runtime::Handle::try_current()) else {
             return Box::pin(std::future::ready(()));
         };
         open.writers.clear();
         self.frames.close();
-        let waiting = async move {
-            let limit = match open.reader {
-                Some(_) => TIME_TO_CLEAN_UP,
-                None => TIME_TO_STOP_STARTING,
-            };
-            _ = timeout(limit, open.process.exit()).await;
+        let stopping = async move {
+            open.process.stop_after(grace).await;
             drop(open);
         };
-        let cleaning = self.cleanup_tasks.spawn_on(waiting, &runtime);
+        let cleaning = self.cleanup_tasks.spawn_on(stopping, &runtime);
         Box::pin(async { drop(cleaning.await) })
     }
 }

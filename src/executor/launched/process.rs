@@ -19,6 +19,7 @@ use crate::{Error, Launcher, lock};
 pub(super) const QUOTED_CHARS: usize = 2000;
 /// How long a launcher whose output has ended gets to exit and to say why.
 const TIME_TO_EXIT: Duration = Duration::from_secs(2);
+const TIME_TO_TERMINATE: Duration = Duration::from_secs(3);
 
 /// Dropping it kills the launcher, with what that started on this machine.
 pub(super) struct LauncherProcess {
@@ -69,6 +70,14 @@ impl LauncherProcess {
 
     pub(super) async fn exit(&mut self) {
         _ = self.group.wait().await;
+    }
+
+    /// Waits for it to exit. After `grace` it is asked to, and gets a little longer.
+    pub(super) async fn stop_after(&mut self, grace: Duration) {
+        if timeout(grace, self.exit()).await.is_err() {
+            self.group.terminate();
+            _ = timeout(TIME_TO_TERMINATE, self.exit()).await;
+        }
     }
 
     /// How it exited, in words that follow its name, once its output has ended.

@@ -107,6 +107,22 @@ fn the_launcher_gets_to_clean_up_before_the_command_exits() {
     assert_eq!(project.read("cleaned"), "done\n");
 }
 
+#[test]
+fn one_that_is_given_up_gets_to_clean_up_too() {
+    let project = Project::new();
+    let launcher = r#"sh -c 'trap "echo deleting; echo done >cleaned" TERM; sleep 600 & wait'"#;
+    let done = project.cli(&[
+        "run",
+        "-",
+        "--launcher",
+        launcher,
+        "--launcher-timeout",
+        "2",
+    ]);
+    done.expect(2, &["didn't start Python"]);
+    assert_eq!(project.read("cleaned"), "done\n");
+}
+
 #[tokio::test]
 async fn a_session_keeps_its_files_past_its_interpreter_but_not_past_its_launcher() {
     let session = launched(|_| {}).host.session();
