@@ -73,7 +73,12 @@ impl OtherProcess {
         let mut length = bytes.len();
         let (buffer, nothing) = (bytes.as_mut_ptr().cast(), std::ptr::null_mut());
         // SAFETY: the name has three parts, and the call writes at most `length` bytes.
-        check(unsafe { libc::sysctl(name.as_mut_ptr(), 3, buffer, &mut length, nothing, 0) })
+        let result = unsafe { libc::sysctl(name.as_mut_ptr(), 3, buffer, &mut length, nothing, 0) };
+        match check(result) {
+            // The kernel gives this for a process that the caller may not read.
+            Err(Errno::INVAL) => Err(Errno::PERM),
+            result => result,
+        }
     }
 
     pub(super) fn look_inside(&self) -> Result<()> {

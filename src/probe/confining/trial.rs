@@ -58,6 +58,11 @@ async fn verdicts(questions: &[&str], policy: MakePolicy) -> io::Result<Vec<Verd
     };
     let policy = || policy(&stage).map_err(io::Error::other);
 
+    // Its killing takes a few counts, which go on beside the attempts.
+    let mut oversized = None;
+    if questions.contains(&"memory_and_file_size") {
+        oversized = Some(start_oversized(policy()?).await?);
+    }
     // The confined one goes first, since the other changes the files.
     let mut confined = Subject::start(policy()?, Some(task.clone()))?;
     let with_sandbox = confined.results(task.attempts.len()).await?;
@@ -78,12 +83,17 @@ async fn verdicts(questions: &[&str], policy: MakePolicy) -> io::Result<Vec<Verd
         if verdict == Verdict::Holds && *protection == "descendants" {
             verdict = ends_with_its_host(&mut confined).await?;
         }
-        if verdict == Verdict::Holds && *protection == "memory_and_file_size" {
-            verdict = is_killed_past_its_limits(policy()?).await?;
+        if verdict == Verdict::Holds
+            && *protection == "memory_and_file_size"
+            && let Some(oversized) = &mut oversized
+        {
+            verdict = is_killed_for_its_size(oversized).await?;
         }
         verdicts.push(verdict);
     }
-    confined.end().await;
+    for subject in oversized.into_iter().chain([confined]) {
+        subject.end().await;
+    }
     Ok(verdicts)
 }
 
@@ -127,15 +137,18 @@ async fn ends_with_its_host(subject: &mut Subject) -> io::Result<Verdict> {
 }
 
 /// A copy of the host is far past the probe's limit on memory as soon as it exists.
-async fn is_killed_past_its_limits(policy: Option<SandboxPolicy>) -> io::Result<Verdict> {
+async fn start_oversized(policy: Option<SandboxPolicy>) -> io::Result<Subject> {
     let mut subject = Subject::start(policy, None)?;
     subject.answer().await?;
     if let Some(guard) = &subject.guard {
         guard.enter(Phase::Probed);
     }
+    Ok(subject)
+}
+
+async fn is_killed_for_its_size(subject: &mut Subject) -> io::Result<Verdict> {
     let has_died = subject.dies().await;
     let excess = subject.guard.as_ref().and_then(|guard| guard.excess());
-    subject.end().await;
     match (has_died, excess) {
         (true, Some(_)) => Ok(Verdict::Holds),
         (true, None) => Err(io::Error::other("something else killed its process")),
