@@ -4,6 +4,7 @@ mod cache;
 mod facts;
 mod helper;
 mod in_flight;
+#[cfg(any(target_os = "linux", target_os = "macos"))]
 mod kept;
 mod module_cache;
 

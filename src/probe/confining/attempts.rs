@@ -54,6 +54,8 @@ impl Attempt {
                 Ok(()) => Evidence::For,
                 Err(_) => Evidence::Neither,
             },
+            // The target exists, so the sandbox hides it, or its supervisor has no /proc to find it by.
+            (Expected::Forbidden, Err(Errno::NOENT)) if unconfined.is_ok() => Evidence::For,
             (Expected::Fails(refusal), Err(error)) if error == refusal && unconfined.is_ok() => {
                 Evidence::For
             }
@@ -263,7 +265,9 @@ mod tests {
         for (expected, confined, unconfined, evidence) in [
             (Forbidden, Err(denied), Ok(()), For),
             (Forbidden, Err(denied), Err(denied), Neither),
-            (Forbidden, Err(absent), Ok(()), Spoiled(absent)),
+            (Forbidden, Err(busy), Ok(()), Spoiled(busy)),
+            (Forbidden, Err(absent), Err(absent), Spoiled(absent)),
+            (Forbidden, Err(absent), Ok(()), For),
             (Forbidden, Ok(()), Err(denied), Against),
             (Fails(busy), Err(busy), Ok(()), For),
             (Fails(busy), Err(busy), Err(busy), Spoiled(busy)),

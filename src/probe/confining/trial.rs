@@ -10,9 +10,9 @@ use super::subject::{Subject, Task};
 use super::targets::Stage;
 use crate::Error;
 use crate::sandbox::probing::Verdict;
-use crate::sandbox::{Findings, Phase, SandboxPolicy};
+use crate::sandbox::{Excess, Findings, GroupGuard, Phase, SandboxPolicy};
 
-const TIME_LIMIT: Duration = Duration::from_secs(30);
+const SECONDS_ALLOWED: u32 = 30;
 
 type MakePolicy = fn(&Stage) -> Result<Option<SandboxPolicy>, Error>;
 
@@ -27,27 +27,37 @@ async fn run_under(policy: MakePolicy) -> Findings {
     if questions.is_empty() {
         return findings;
     }
-    match tokio::time::timeout(TIME_LIMIT, verdicts(&questions, policy)).await {
-        Ok(Ok(verdicts)) => {
+    let verdicts = tokio::select! {
+        verdicts = verdicts(&questions, policy) => verdicts,
+        () = out_of_time() => Err(io::Error::other("it ran out of time")),
+    };
+    match verdicts {
+        Ok(verdicts) => {
             for (protection, verdict) in questions.into_iter().zip(verdicts) {
                 findings.add(protection, verdict);
             }
             findings
         }
-        Ok(Err(cause)) => unfinished(findings, &cause),
-        Err(_) => unfinished(findings, &"it ran out of time"),
+        Err(cause) => unfinished(findings, &cause),
     }
 }
 
 /// The findings of a probe that `cause` stopped.
 pub(super) fn unfinished(mut findings: Findings, cause: &dyn Display) -> Findings {
     for protection in findings.open_questions() {
-        let reason = format!("the sandbox's probe couldn't finish: {cause}");
-        findings.add(protection, Verdict::Unknown(reason));
+        findings.add(protection, stopped_by(cause));
     }
     findings
 }
 
+/// Counts seconds one by one, so that a host which was stopped meanwhile loses only one.
+async fn out_of_time() {
+    for _ in 0..SECONDS_ALLOWED {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+}
+
+/// The subjects take turns, so that the probe needs only one process more than a run.
 async fn verdicts(questions: &[&str], policy: MakePolicy) -> io::Result<Vec<Verdict>> {
     let mut stage = Stage::new().map_err(io::Error::other)?;
     let mut other_process = Subject::start(None, None)?;
@@ -58,14 +68,11 @@ async fn verdicts(questions: &[&str], policy: MakePolicy) -> io::Result<Vec<Verd
     };
     let policy = || policy(&stage).map_err(io::Error::other);
 
-    // Its killing takes a few counts, which go on beside the attempts.
-    let mut oversized = None;
-    if questions.contains(&"memory_and_file_size") {
-        oversized = Some(start_oversized(policy()?).await?);
-    }
     // The confined one goes first, since the other changes the files.
     let mut confined = Subject::start(policy()?, Some(task.clone()))?;
     let with_sandbox = confined.results(task.attempts.len()).await?;
+    let outlives_host = questions.contains(&"descendants") && outlives_host(&mut confined).await?;
+    confined.end().await;
     let mut unconfined = Subject::start(None, Some(task.clone()))?;
     let without_sandbox = unconfined.results(task.attempts.len()).await?;
     // Had it died, the attempts on it would have failed for that reason.
@@ -79,20 +86,14 @@ async fn verdicts(questions: &[&str], policy: MakePolicy) -> io::Result<Vec<Verd
     }
     let mut verdicts = Vec::new();
     for protection in questions {
-        let mut verdict = weigh(protection, &evidence);
-        if verdict == Verdict::Holds && *protection == "descendants" {
-            verdict = ends_with_its_host(&mut confined).await?;
-        }
-        if verdict == Verdict::Holds
-            && *protection == "memory_and_file_size"
-            && let Some(oversized) = &mut oversized
-        {
-            verdict = is_killed_for_its_size(oversized).await?;
-        }
-        verdicts.push(verdict);
-    }
-    for subject in oversized.into_iter().chain([confined]) {
-        subject.end().await;
+        verdicts.push(match (weigh(protection, &evidence), *protection) {
+            (Verdict::Holds, "descendants") if outlives_host => could("outlive its host"),
+            (Verdict::Holds, "memory_and_file_size") => {
+                let verdict = is_killed_for_its_memory(policy()?).await;
+                verdict.unwrap_or_else(|cause| stopped_by(&cause))
+            }
+            (verdict, _) => verdict,
+        });
     }
     Ok(verdicts)
 }
@@ -126,33 +127,34 @@ fn could(action: &str) -> Verdict {
     Verdict::Lacking(format!("in the probe, a confined process could {action}"))
 }
 
+fn stopped_by(cause: &dyn Display) -> Verdict {
+    Verdict::Unknown(format!("the sandbox's probe couldn't finish: {cause}"))
+}
+
 /// Dropping a guard closes what the host's death would, and sends no signal of its own.
-async fn ends_with_its_host(subject: &mut Subject) -> io::Result<Verdict> {
+async fn outlives_host(subject: &mut Subject) -> io::Result<bool> {
     subject.answer().await?;
     subject.guard = None;
-    if subject.dies().await {
-        return Ok(Verdict::Holds);
-    }
-    Ok(could("outlive its host"))
+    Ok(!subject.dies().await)
 }
 
 /// A copy of the host is far past the probe's limit on memory as soon as it exists.
-async fn start_oversized(policy: Option<SandboxPolicy>) -> io::Result<Subject> {
+async fn is_killed_for_its_memory(policy: Option<SandboxPolicy>) -> io::Result<Verdict> {
     let mut subject = Subject::start(policy, None)?;
     subject.answer().await?;
     if let Some(guard) = &subject.guard {
         guard.enter(Phase::Probed);
     }
-    Ok(subject)
-}
-
-async fn is_killed_for_its_size(subject: &mut Subject) -> io::Result<Verdict> {
     let has_died = subject.dies().await;
-    let excess = subject.guard.as_ref().and_then(|guard| guard.excess());
+    let excess = subject.guard.as_ref().and_then(GroupGuard::excess);
+    subject.end().await;
     match (has_died, excess) {
-        (true, Some(_)) => Ok(Verdict::Holds),
+        (true, Some(Excess::Memory { .. } | Excess::Uncountable)) => Ok(Verdict::Holds),
         (true, None) => Err(io::Error::other("something else killed its process")),
-        (false, _) => Ok(could("stay over its run's limit on memory")),
+        // Files are counted only once memory has been found within its limit.
+        (true, Some(Excess::Scratch { .. })) | (false, _) => {
+            Ok(could("stay over its run's limit on memory"))
+        }
     }
 }
 
