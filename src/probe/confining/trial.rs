@@ -71,7 +71,7 @@ async fn verdicts(questions: &[&str], policy: MakePolicy) -> io::Result<Vec<Verd
     // The confined one goes first, since the other changes the files.
     let mut confined = Subject::start(policy()?, Some(task.clone()))?;
     let with_sandbox = confined.results(task.attempts.len()).await?;
-    let outlives_host = questions.contains(&"descendants") && outlives_host(&mut confined).await?;
+    let has_outlived = questions.contains(&"descendants") && outlives_host(&mut confined).await?;
     confined.end().await;
     let mut unconfined = Subject::start(None, Some(task.clone()))?;
     let without_sandbox = unconfined.results(task.attempts.len()).await?;
@@ -87,7 +87,14 @@ async fn verdicts(questions: &[&str], policy: MakePolicy) -> io::Result<Vec<Verd
     let mut verdicts = Vec::new();
     for protection in questions {
         verdicts.push(match (weigh(protection, &evidence), *protection) {
-            (Verdict::Holds, "descendants") if outlives_host => could("outlive its host"),
+            (Verdict::Holds, "descendants") if has_outlived => {
+                // The embedding program may have forked just then, and its child kept that one alive.
+                if outlives_host(&mut Subject::start(policy()?, None)?).await? {
+                    could("outlive its host")
+                } else {
+                    Verdict::Holds
+                }
+            }
             (Verdict::Holds, "memory_and_file_size") => {
                 let verdict = is_killed_for_its_memory(policy()?).await;
                 verdict.unwrap_or_else(|cause| stopped_by(&cause))
@@ -148,13 +155,12 @@ async fn is_killed_for_its_memory(policy: Option<SandboxPolicy>) -> io::Result<V
     let has_died = subject.dies().await;
     let excess = subject.guard.as_ref().and_then(GroupGuard::excess);
     subject.end().await;
-    match (has_died, excess) {
-        (true, Some(Excess::Memory { .. } | Excess::Uncountable)) => Ok(Verdict::Holds),
-        (true, None) => Err(io::Error::other("something else killed its process")),
+    match excess {
+        Some(Excess::Memory { .. } | Excess::Uncountable) if has_died => Ok(Verdict::Holds),
         // Files are counted only once memory has been found within its limit.
-        (true, Some(Excess::Scratch { .. })) | (false, _) => {
-            Ok(could("stay over its run's limit on memory"))
-        }
+        Some(_) => Ok(could("stay over its run's limit on memory")),
+        // A count fails while the host is short of descriptors.
+        None => Err(io::Error::other("its process's memory wasn't counted")),
     }
 }
 
