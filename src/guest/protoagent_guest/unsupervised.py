@@ -15,9 +15,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-# Above any id that Linux gives out.
-NO_PROCESS = 2**31 - 1
-NO_DESCRIPTOR = -1
+# Above any number that Linux gives out.
+NO_PROCESS = NO_DESCRIPTOR = 2**31 - 1
 
 
 def install() -> None:
@@ -37,7 +36,7 @@ def is_refused_outright(call_on_nothing: Callable[[], object]) -> bool:
 
 def copy_without_chmod(shutil: Any) -> None:
     """A copied file gets its source's mode, as far as the umask allows, but not its times."""
-    if not is_refused_outright(lambda: os.fchmod(NO_DESCRIPTOR, 0)):
+    if not is_refused_outright(lambda: os.chmod(NO_DESCRIPTOR, 0)):
         return
 
     def copymode(src: Any, dst: Any, *, follow_symlinks: bool = True) -> None:
