@@ -52,8 +52,8 @@ pub(crate) struct ScriptContext<'a> {
     pub(crate) options: &'a RunOptions,
     /// `None` if there is no usable one, which the first run will report.
     pub(crate) python: Option<PythonSummary>,
-    /// Whether every protection holds for scripts.
-    pub(crate) is_fully_confined: bool,
+    /// Whether we keep scripts from all that they weren't given.
+    pub(crate) is_isolated: bool,
 }
 
 impl ScriptContext<'_> {
@@ -157,7 +157,7 @@ pub(super) fn is_read_only(context: &ScriptContext) -> bool {
         && grants.write.is_empty()
         && !grants.network
         && settings.output_dir.is_none()
-        && context.is_fully_confined
+        && context.is_isolated
 }
 
 /// As the clients that cut count it, in JavaScript.

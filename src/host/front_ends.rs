@@ -111,7 +111,7 @@ impl Host {
         let ScriptContext {
             toolbox,
             python,
-            is_fully_confined,
+            is_isolated,
             ..
         } = self.script_context(&options).await?;
         let version = Version::of(&toolbox);
@@ -125,7 +125,7 @@ impl Host {
                 settings: &settings,
                 options: &options,
                 python,
-                is_fully_confined,
+                is_isolated,
             };
             Some((
                 ModelTools::new(&context, Surface::Whole, &warnings),

@@ -133,7 +133,7 @@ impl Host {
             settings: &self.0.settings,
             options,
             python: self.0.executor.python().await.ok(),
-            is_fully_confined: confinement.is_ok_and(|held| held.not_enforced.is_empty()),
+            is_isolated: confinement.is_ok_and(|held| held.isolates()),
         })
     }
 

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::findings::Findings;
-use super::protection::PROTECTIONS;
+use super::protection::{ISOLATION, PROTECTIONS};
 use super::refusal::{self, Confined};
 use crate::{Error, Sandbox};
 
@@ -57,6 +57,11 @@ impl Confinement {
             not_enforced: PROTECTIONS.to_vec(),
             reason: Some(reason.to_owned()),
         }
+    }
+
+    /// Whether the process can reach only what it was given.
+    pub(crate) fn isolates(&self) -> bool {
+        ISOLATION.iter().all(|name| self.enforced.contains(name))
     }
 
     /// What an operator who left the sandbox on should be told.

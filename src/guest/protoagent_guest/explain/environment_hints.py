@@ -104,7 +104,9 @@ def use_a_tool(example: str, tools: list[str]) -> str:
 
 def files_are_confined() -> bool:
     try:
+        # On macOS a confined process may list the first.
         os.listdir("/")
+        os.listdir("/var")
     except OSError as error:
         return isinstance(error, PermissionError)
     return False
