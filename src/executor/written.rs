@@ -1,7 +1,7 @@
 //! The list of the files that a run wrote, under the limits on it, wherever the run was.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use serde::Deserialize;
 
@@ -84,7 +84,7 @@ impl FileList {
         }
         let mime_type = mime_guess::from_path(name).first_or_octet_stream();
         self.files.push(OutputFile {
-            name: name.to_string_lossy().into_owned(),
+            name: name.to_string_lossy().replace(MAIN_SEPARATOR, "/"),
             size,
             mime_type: mime_type.to_string(),
             path,

@@ -15,14 +15,18 @@ const DIGITS: usize = 16;
 
 /// The right to a folder, for as long as this is kept.
 pub(super) struct Claim {
-    _event: OwnedHandle,
+    _event: Option<OwnedHandle>,
 }
 
 /// Creates a folder in `parent`, whose permissions it inherits.
 pub(super) fn create_claimed(parent: &Path) -> io::Result<(PathBuf, Claim)> {
     let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
-    let name = format!("{PREFIX}{:0DIGITS$x}", high ^ low);
-    let claim = claim(&name)?;
+    let mut name = format!("{PREFIX}{:0DIGITS$x}", high ^ low);
+    let claim = claim(&name).unwrap_or_else(|_| {
+        // A host that is itself confined may be refused the event. Under this name, none is looked for.
+        name += "-unclaimed";
+        Claim { _event: None }
+    });
     let path = parent.join(name);
     std::fs::create_dir(&path)?;
     Ok((path, claim))
@@ -44,7 +48,9 @@ fn claim(name: &str) -> io::Result<Claim> {
     if !is_new {
         return Err(io::ErrorKind::AlreadyExists.into());
     }
-    Ok(Claim { _event: event })
+    Ok(Claim {
+        _event: Some(event),
+    })
 }
 
 fn is_marked(name: &str) -> bool {

@@ -3,6 +3,7 @@
 import json
 import os
 import queue
+import re
 import subprocess
 import sys
 import threading
@@ -115,6 +116,16 @@ class Client:
     def close(self):
         self.process.communicate(timeout=PATIENCE)
         assert self.process.returncode == 0
+
+
+class Session:
+    def __init__(self, client):
+        self.client = client
+        text = client.execute("kept = 42", session="new")
+        self.id = re.search(r"Session: (\S+)", text)[1]
+
+    def run(self, code, **arguments):
+        return self.client.execute(code, session=self.id, **arguments)
 
 
 def read_line(process):

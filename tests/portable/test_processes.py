@@ -48,7 +48,7 @@ def test_a_killed_host_leaves_no_process_and_the_next_clears_its_folder(project)
 
 def test_a_call_in_flight_gets_its_audit_row_once_its_host_is_dead(project):
     flags = [*project.add_server(), "--audit", "audit.jsonl"]
-    project.write("hang.py", "print(*issues_describe_process()['ids'])\nhang('began')")
+    project.write("hang.py", "print(*issues_describe_process()['ids'])\nissues_hang('began')")
     host = project.start("run", "hang.py", *flags)
     server_ids = ids_in(read_line(host), 2)
     wait_until((project.folder / "began").exists)
@@ -56,7 +56,7 @@ def test_a_call_in_flight_gets_its_audit_row_once_its_host_is_dead(project):
     def outcomes_after_another_run():
         project.run("issues_get_issue(1)", *flags)
         rows = map(json.loads, (project.folder / "audit.jsonl").read_bytes().splitlines())
-        return [row["outcome"] for row in rows if row["tool"] == "issues_hang"]
+        return [row["outcome"] for row in rows if row["tool"] == "ptc:issues_hang"]
 
     assert outcomes_after_another_run() == []
     host.kill()

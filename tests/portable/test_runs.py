@@ -19,7 +19,7 @@ print([issue["title"] for issue in issues if issue["state"] == "open"][:2])
     outcome = project.run(script, *project.add_server(), "--audit", "audit.jsonl")
     assert outcome["stdout"] == "['Issue № 4', 'Issue № 8']\n"
     rows = (project.folder / "audit.jsonl").read_bytes().splitlines()
-    assert [json.loads(row)["tool"] for row in rows] == ["issues_get_issue"] * 16
+    assert [json.loads(row)["tool"] for row in rows] == ["ptc:issues_get_issue"] * 16
     assert project.left_over() == []
 
 
@@ -82,7 +82,7 @@ def test_a_virtual_environment_on_path_is_used_and_its_bytecode_cached(project):
 
 
 def test_a_wrong_call_is_found_before_the_script_runs(project):
-    script = "print('ran')\nget_issue('one')"
+    script = "print('ran')\nissues_get_issue('one')"
     outcome = project.run(script, "--typecheck", *project.add_server(), status=1)
     assert (outcome["stdout"], outcome["calls"]) == ("", [])
     assert "number" in outcome["stderr"]

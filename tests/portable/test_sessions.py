@@ -3,17 +3,7 @@
 import re
 
 import pytest
-from portable_support import ids_in, wait_for_end_of
-
-
-class Session:
-    def __init__(self, client):
-        self.client = client
-        text = client.execute("kept = 42", session="new")
-        self.id = re.search(r'session[^"]*"([^"]+)"', text)[1]
-
-    def run(self, code, **arguments):
-        return self.client.execute(code, session=self.id, **arguments)
+from portable_support import Session, ids_in, wait_for_end_of
 
 
 @pytest.fixture
@@ -31,9 +21,11 @@ def test_each_script_gets_its_own_output_and_the_earlier_variables(project, sess
     assert project.left_over() == []
 
 
-@pytest.mark.parametrize("code", ["while True: pass", "import time; time.sleep(600)", "issues_hang('x')"])
+@pytest.mark.parametrize(
+    "code", ["while True: pass", "import time; time.sleep(600)", "issues_hang('x')"]
+)
 def test_a_time_out_keeps_the_variables(session, code):
-    assert "timed out" in session.run(code, timeout=1)
+    assert "keeps its variables" in session.run(code, timeout=1)
     assert session.run("print(kept)").startswith("42")
 
 

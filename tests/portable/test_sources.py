@@ -1,6 +1,8 @@
 """MCP servers, user tools and the built-in tools."""
 
 import json
+import os
+import shutil
 import tarfile
 
 import pytest
@@ -17,13 +19,22 @@ def test_a_server_gets_the_systems_variables_and_its_own_and_ends_with_the_host(
     wait_for_end_of(process["ids"])
 
 
-def test_npx_starts_a_server(project):
+needs_real_cmd = pytest.mark.skipif(
+    "WINEPREFIX" in os.environ, reason="wine's cmd.exe can't run the batch files that npm writes"
+)
+
+
+@pytest.mark.parametrize(
+    "program", [pytest.param(["local-server"], marks=needs_real_cmd), ["node", "server.js"]]
+)
+def test_npx_starts_a_server(project, program):
+    shutil.copy(PROGRAMS / "node_server.js", project.folder / "server.js")
     manifest = {"name": "local-server", "version": "1.0.0", "bin": "server.js"}
     with tarfile.open(project.folder / "server.tgz", "w:gz") as package:
         package.add(project.write("manifest.json", manifest), "package/package.json")
         package.add(PROGRAMS / "node_server.js", "package/server.js")
     npm = {"npm_config_cache": str(project.temporary), "npm_config_update_notifier": "false"}
-    words = ["--offline", "--yes", "--package=./server.tgz", "local-server", "two words"]
+    words = ["--offline", "--yes", "--package=./server.tgz", "--", *program, "two words"]
     flags = project.add_server(command="npx", args=words, env=npm)
     process = json.loads(project.command("call", "issues_describe_process", *flags)[0])
     assert process["arguments"] == ["two words"]
@@ -52,8 +63,8 @@ def test_the_built_in_tools_take_paths_as_they_give_them(project):
     other = project.write("two/other.txt", "needle\n")
     script = f"""
 assert read_file("docs/notes.txt") == read_file({str(notes.resolve())!r}) == "first\\r\\nneedle\\r\\n"
-print(list_dir("docs"), find_files("**/*.txt"), search_files("needle$"))
-[match] = search_files("needle", path={str(other.parent.resolve())!r})["matches"]
+print(list_dir(path="docs"), find_files("**/*.txt"), search_files("needle$"))
+[match] = search_files("needle", path={str(other.parent.resolve())!r})
 assert "?" not in match["path"] and read_file(match["path"]) == "needle\\n"
 """
     stdout = project.run(script, "--workspace", "one", "--workspace", "two")["stdout"]

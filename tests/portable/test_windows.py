@@ -92,5 +92,5 @@ def test_ctrl_c_cancels_the_run_in_order_after_output_that_is_not_utf_8(project)
     script = "import os, time\nos.write(2, b'\\x82 waiting\\n')\ntime.sleep(600)"
     status, _, screen = at_console(project, script, [["waiting", "^C"]])
     assert status == 1
-    assert "cancelled" in screen
+    assert "\ufffd waiting Cancelled." in screen
     assert project.left_over() == []

@@ -117,11 +117,11 @@ if sys.platform == "win32":
 
     def relay_interrupts(event_name: str) -> None:
         """Windows has no signal for one process, so the host sets an event instead."""
-        import _overlapped
         import _thread
         import _winapi
 
-        event = _overlapped.CreateEvent(None, False, False, event_name)
+        # Where `asyncio` gets its events. `_winapi` has none before Python 3.13.
+        event = __import__("_overlapped").CreateEvent(None, False, False, event_name)
 
         def relay() -> None:
             while _winapi.WaitForSingleObject(event, _winapi.INFINITE) == _winapi.WAIT_OBJECT_0:

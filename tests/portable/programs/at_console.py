@@ -7,6 +7,7 @@ and the key "^C" stands for Ctrl-C. Prints the command's status, its stdout and 
 import ctypes
 import json
 import msvcrt
+import os
 import signal
 import struct
 import subprocess
@@ -19,8 +20,8 @@ KEY_EVENT = 1
 SCREEN_CHARACTERS = 8000
 
 
-def handle(file):
-    return wintypes.HANDLE(msvcrt.get_osfhandle(file.fileno()))
+def handle(descriptor):
+    return wintypes.HANDLE(msvcrt.get_osfhandle(descriptor))
 
 
 def read_screen(screen):
@@ -45,7 +46,7 @@ def main(steps, *command):
     # A test runner may have turned Ctrl-C off, which its descendants inherit.
     KERNEL.SetConsoleCtrlHandler(None, False)
     signal.signal(signal.SIGINT, lambda *_: None)
-    screen, keyboard = (open(rf"\\.\{name}$", "r+b", 0) for name in ("CONOUT", "CONIN"))  # noqa: SIM115
+    screen, keyboard = os.open("CONOUT$", os.O_RDWR), os.open("CONIN$", os.O_RDWR)
     process = subprocess.Popen(command, stdin=keyboard, stdout=subprocess.PIPE, stderr=screen)
     try:
         deadline = time.monotonic() + 45
