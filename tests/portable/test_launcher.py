@@ -11,9 +11,9 @@ from portable_support import PROCESS_TREE, WINDOWS, Session, ids_in, read_line, 
 @pytest.fixture
 def launched(project):
     """The flags for a launcher."""
-    words = os.environ.get("PROTOAGENT_TEST_LAUNCHER", "" if WINDOWS else '["env"]')
+    words = os.environ.get("PORTABLE_TESTS_LAUNCHER", "" if WINDOWS else '["env"]')
     if not words:
-        pytest.skip("PROTOAGENT_TEST_LAUNCHER, a JSON list of words, must lead to a Unix")
+        pytest.skip("PORTABLE_TESTS_LAUNCHER, a JSON list of words, must lead to a Unix")
     project.write("launcher.toml", f"launcher = {words}")
     return ["--config", "launcher.toml"]
 

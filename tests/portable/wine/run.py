@@ -73,7 +73,7 @@ def main(programs, site, command, *arguments):
             PYTHONPATH=in_wine(site),
             PYTHONIOENCODING="utf-8",
             PROTOAGENT_TOOLS=in_wine(command),
-            PROTOAGENT_TEST_LAUNCHER=json.dumps(launcher),
+            PORTABLE_TESTS_LAUNCHER=json.dumps(launcher),
         )
 
 
