@@ -82,7 +82,7 @@ jobs:
       - name: Build for Linux
         if: runner.os == 'Linux'
         run: |
-          python -m pip install cargo-zigbuild ziglang
+          python -m pip install cargo-zigbuild==0.24.1 ziglang==0.15.2
           cargo zigbuild --release --locked --target "$TARGET.2.28"
           maturin build --release --target "$TARGET" --zig --compatibility manylinux_2_28 --out dist
       # PowerShell, since under Git's bash its own `link` can hide Microsoft's linker.

@@ -34,8 +34,14 @@ pub(super) fn tool(name: &str, settings: &Settings) -> Result<Status, Error> {
         "wrote tool.json and main.py in {}. Try it:",
         folder.display()
     ));
+    // The shells of Windows agree on no way to quote JSON.
+    let arguments = if cfg!(windows) {
+        "name=world"
+    } else {
+        r#"'{"name": "world"}'"#
+    };
     terminal::note(&format!(
-        r#"  protoagent-tools call {name} '{{"name": "world"}}' --tools-dir {}"#,
+        "  protoagent-tools call {name} {arguments} --tools-dir {}",
         parent.display()
     ));
     Ok(Status::Success)

@@ -180,11 +180,15 @@ fn signal_group(id: Option<u32>, signal: Signal) {
     }
 }
 
+/// Whether Windows gave this status to a process that faulted, where Unix would send a signal.
+pub(crate) fn is_crash(code: i32) -> bool {
+    code.cast_unsigned() >> 28 == 0xC
+}
+
 /// How a process ended, in words that follow its name.
 pub(crate) fn describe_exit(status: ExitStatus) -> String {
     match status.code() {
-        // A crash on Windows, whose code is looked up in this form.
-        Some(code @ ..0) => format!("exited with status {code:#X}"),
+        Some(code) if is_crash(code) => format!("crashed with status {code:#X}"),
         Some(code) => format!("exited with status {code}"),
         None => format!("was ended by {status}"),
     }

@@ -18,7 +18,7 @@ mod space;
 pub(crate) use capture::{Capture, Captured, Cut};
 pub(crate) use folder::TempFolder;
 pub(crate) use folders::TempFolders;
-pub(crate) use group::{PIPE_LIMIT, ProcessGroup, describe_exit};
+pub(crate) use group::{PIPE_LIMIT, ProcessGroup, describe_exit, is_crash};
 #[cfg(windows)]
 pub(crate) use polled_pipe::PolledPipe;
 pub(crate) use programs::{locate, locate_all, locate_in};

@@ -19,7 +19,12 @@ use crate::{Error, Grants, lock};
 /// Only ty's messages say which function and type are meant. With other words the checks would
 /// silently stop firing, so another version is refused.
 const KNOWN_VERSION: &str = "ty 1.";
-const REQUIREMENT: &str = "'ty>=1,<2'";
+/// Quoted for a shell. cmd.exe knows no single quotes.
+const REQUIREMENT: &str = if cfg!(windows) {
+    r#""ty>=1,<2""#
+} else {
+    "'ty>=1,<2'"
+};
 
 const STUB_FILE: &str = "protoagent_tools.py";
 /// A script's file is this and its number.

@@ -64,6 +64,12 @@ def test_a_path_in_the_workspace_may_be_in_any_case(project):
     assert project.run(f"read_file({path!r})")["value"] == "text"
 
 
+def test_a_crash_is_reported_as_one(project):
+    outcome = project.run("import os\nos._exit(0xC0000005 - 2**32)", status=1)
+    assert outcome["exit_code"] is None
+    assert "crashed with status 0xC0000005" in outcome["stderr"]
+
+
 def at_console(project, script, steps, *flags):
     project.write("script.py", script)
     person = [sys.executable, PROGRAMS / "at_console.py", json.dumps(steps)]

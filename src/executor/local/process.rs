@@ -15,7 +15,7 @@ use tokio_util::task::TaskTracker;
 use crate::Stream;
 use crate::executor::serving::{INTERRUPTS, TIME_FOR_AN_INTERRUPT, beside, serve_calls};
 use crate::executor::{Ending, JobHandler};
-use crate::process::{PIPE_LIMIT, ProcessGroup, describe_exit};
+use crate::process::{PIPE_LIMIT, ProcessGroup, describe_exit, is_crash};
 
 const CHUNK_BYTES: usize = 16 << 10;
 
@@ -213,8 +213,8 @@ impl BridgedProcess {
 fn ending_of(status: io::Result<ExitStatus>) -> Ending {
     match status {
         Ok(status) => match status.code() {
-            Some(code) => Ending::Finished(code),
-            None => Ending::Died(describe_exit(status)),
+            Some(code) if !is_crash(code) => Ending::Finished(code),
+            _ => Ending::Died(describe_exit(status)),
         },
         Err(cause) => Ending::Died(format!("couldn't be waited for: {cause}")),
     }
