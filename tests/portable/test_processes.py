@@ -1,9 +1,7 @@
 """Nothing is left running, however a run ends."""
 
 import json
-import sys
 
-import pytest
 from portable_support import (
     PROCESS_TREE,
     ids_in,
@@ -62,6 +60,4 @@ def test_a_call_in_flight_gets_its_audit_row_once_its_host_is_dead(project):
     host.kill()
     host.wait()
     assert outcomes_after_another_run() == ["unknown"]
-    if sys.platform == "darwin":
-        pytest.xfail("nothing on macOS ends a server that ignores the end of its input")
     wait_for_end_of(server_ids)

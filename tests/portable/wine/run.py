@@ -5,6 +5,7 @@ scripts/test-windows starts it as the first process of new namespaces.
 
 import json
 import os
+import select
 import shutil
 import subprocess
 import sys
@@ -31,9 +32,15 @@ def run(*words, **variables):
         stderr=subprocess.STDOUT,
     )
     process.stdin.close()
-    # Wine's services inherit the pipe, so its end isn't waited for.
-    subprocess.Popen(["cat"], stdin=process.stdout)
-    return process.wait()
+    # Wine's services inherit the pipe, so its end can't be waited for.
+    while True:
+        status = process.poll()
+        is_readable = select.select([process.stdout], [], [], 0.1)[0]
+        if is_readable and (output := os.read(process.stdout.fileno(), 65536)):
+            sys.stdout.buffer.write(output)
+            sys.stdout.buffer.flush()
+        elif status is not None:
+            return status
 
 
 def make_prefix(prefix):
