@@ -64,6 +64,12 @@ def test_a_path_in_the_workspace_may_be_in_any_case(project):
     assert project.run(f"read_file({path!r})")["value"] == "text"
 
 
+def test_a_crash_is_reported_as_one(project):
+    outcome = project.run("import os\nos._exit(0xC0000005 - 2**32)", status=1)
+    assert outcome["exit_code"] is None
+    assert "crashed with status 0xC0000005" in outcome["stderr"]
+
+
 def at_console(project, script, steps, *flags):
     project.write("script.py", script)
     person = [sys.executable, PROGRAMS / "at_console.py", json.dumps(steps)]
@@ -92,5 +98,5 @@ def test_ctrl_c_cancels_the_run_in_order_after_output_that_is_not_utf_8(project)
     script = "import os, time\nos.write(2, b'\\x82 waiting\\n')\ntime.sleep(600)"
     status, _, screen = at_console(project, script, [["waiting", "^C"]])
     assert status == 1
-    assert "cancelled" in screen
+    assert "\ufffd waiting Cancelled." in screen
     assert project.left_over() == []
