@@ -54,6 +54,10 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list]
+  # To say why a pod didn't start.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]
   # A WebSocket starts with a GET.
   - apiGroups: [""]
     resources: [pods/exec]

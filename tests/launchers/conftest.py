@@ -1,9 +1,10 @@
 """Gives each test a host on every recipe, or on those that its `only` mark names."""
 
 import pytest
+from machine import Machine
+
 import recipes
 from host import Host
-from machine import Machine
 
 RECIPES = {
     "ssh": recipes.Ssh,
@@ -22,7 +23,9 @@ def pytest_configure(config):
 
 def pytest_generate_tests(metafunc):
     mark = metafunc.definition.get_closest_marker("only")
-    metafunc.parametrize("host", mark.args if mark else list(RECIPES), indirect=True, scope="session")
+    metafunc.parametrize(
+        "host", mark.args if mark else list(RECIPES), indirect=True, scope="session"
+    )
 
 
 @pytest.hookimpl(trylast=True)

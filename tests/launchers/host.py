@@ -60,8 +60,17 @@ class Host:
         return json.loads(result.stdout)["stdout"]
 
     @contextlib.contextmanager
-    def started(self, *words):
-        words = [*COMMAND, *words, "--config=config.toml"]
+    def serving(self):
+        # A launcher that is still starting when its host ends may be killed before it can clean up.
+        self.write("on-demand.toml", "prestart = 0\n" + self.config)
+        with self.started("serve", *TOOLS, config="on-demand.toml") as process:
+            yield Client(process)
+            process.stdin.close()
+            assert process.wait(60) == 0
+
+    @contextlib.contextmanager
+    def started(self, *words, config="config.toml"):
+        words = [*COMMAND, *words, f"--config={config}"]
         process = self.machine.start(*words, user="agent", stdin=PIPE, stdout=PIPE, text=True)
         # A host that hangs must fail its test, not leave it reading for ever.
         watchdog = threading.Timer(180, kill, [process])
@@ -124,10 +133,6 @@ class Client:
     def execute_at_once(self, scripts, **arguments):
         calls = [{"name": "execute_code", "arguments": {"code": s, **arguments}} for s in scripts]
         return [result["content"][0]["text"] for result in self.ask("tools/call", calls)]
-
-    def leave(self):
-        self.process.stdin.close()
-        assert self.process.wait(60) == 0
 
     def ask(self, method, each_params):
         ids = range(self.sent, self.sent + len(each_params))

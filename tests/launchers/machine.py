@@ -20,7 +20,9 @@ PATH = "/usr/local/bin:/usr/bin:/usr/sbin"
 USERS = {"root": 0, "agent": 1000, "scripts": 1001}
 HOMES = {name: f"/home/{name}" for name in USERS} | {"root": "/root"}
 FILES = {
-    "/etc/passwd": "".join(f"{name}:*:{n}:{n}::{HOMES[name]}:/bin/sh\n" for name, n in USERS.items()),
+    "/etc/passwd": "".join(
+        f"{name}:*:{n}:{n}::{HOMES[name]}:/bin/sh\n" for name, n in USERS.items()
+    ),
     "/etc/group": "".join(f"{name}:*:{n}:\n" for name, n in USERS.items()),
     "/etc/hosts": "127.0.0.1 localhost machine\n",
     "/etc/resolv.conf": "",

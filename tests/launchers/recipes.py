@@ -3,8 +3,6 @@
 A recipe departs from the page only because the machine has no cgroups, and a comment says where.
 """
 
-import re
-
 import cluster
 from machine import REPOSITORY, wait_until
 from manual import IMAGE, block, gvisor_words, replaced
@@ -44,6 +42,7 @@ class Recipe:
 class Podman(Recipe):
     """Without root. It accepts the limits that need cgroups, and doesn't apply them."""
 
+    engine = "podman"
     user = "agent"
     cgroups = "disabled"
 
@@ -70,6 +69,8 @@ class PodmanWithGvisor(Podman):
 
 
 class Docker(Recipe):
+    engine = "docker"
+
     def set_up(self):
         self.machine.write("/etc/docker/daemon.json", "{}")
         self.machine.run("runsc", "install", "--", "--network=none", "--ignore-cgroups")
@@ -118,8 +119,8 @@ class PodmanOverSsh(Podman):
         Ssh(self.machine).set_up()
         # Podman keeps its images in the account's home.
         self.machine.run("chown", "scripts", "/home/scripts")
-        words = re.search(r"--interactive\s(.*)\spython:", super().set_up(), re.DOTALL)[1]
-        return replaced(block("toml file=ssh-podman.toml"), "…", " ".join(words.split()))
+        super().set_up()
+        return block("toml file=ssh-podman.toml")
 
 
 class Kubernetes(Recipe):

@@ -1,10 +1,11 @@
 """What a script finds in a container or a pod."""
 
 import json
+import secrets
 from subprocess import PIPE
 
 import pytest
-from manual import IMAGE, replaced
+from manual import IMAGE, block, replaced
 
 ENGINES = ["podman", "podman-gvisor", "podman-over-ssh", "docker", "docker-gvisor"]
 
@@ -69,3 +70,23 @@ def test_a_missing_image_is_named(host):
     result = host.run("pass", config="missing.toml")
     assert result.returncode != 0
     assert "localhost/missing:1" in result.stdout + result.stderr
+
+
+@pytest.mark.only("podman", "docker")
+def test_the_engine_keeps_no_copy_of_the_stream(host):
+    word = secrets.token_hex(8)
+    with host.serving() as client:
+        assert word in client.execute(f"print('{word}')", session="new")
+        search = host.machine.attempt("grep", "-rl", word, "/home", "/run", "/tmp", "/var")
+    assert search.stdout == ""
+
+
+@pytest.mark.only("podman", "docker")
+def test_a_container_that_never_started_can_be_pruned(host):
+    engine = host.recipe.engine
+    create = f"{engine} create --rm --label=protoagent-tools --network=none {IMAGE} true"
+    host.machine.shell(create, user="agent")
+    assert host.held()
+    prune = replaced(block("sh file=prune.sh"), "podman", engine)
+    host.machine.shell(replaced(prune, "until=10m", "until=0s"), user="agent")
+    host.assert_nothing_is_left()

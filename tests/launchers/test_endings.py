@@ -1,6 +1,6 @@
 """However a run ends, none of its processes, containers, pods or folders stay."""
 
-from host import kill
+from host import TOOLS, Client, kill
 
 # It never ends, and has a child that a signal to its process group would miss.
 ENDLESS = """
@@ -24,6 +24,15 @@ def test_after_a_killed_host(host):
     host.write("endless.py", ENDLESS)
     with host.started("run", "endless.py", "--timeout=100") as process:
         assert process.stdout.readline() == "running\n"
+        assert host.held()
+        kill(process)
+    host.assert_nothing_is_left()
+
+
+def test_after_a_killed_host_with_an_interpreter_started_ahead(host):
+    with host.started("serve", *TOOLS) as process:
+        # It answers once that interpreter is ready.
+        Client(process)
         assert host.held()
         kill(process)
     host.assert_nothing_is_left()

@@ -5,7 +5,6 @@ import json
 import re
 
 import pytest
-from host import TOOLS, Client
 from machine import wait_until
 from manual import replaced
 
@@ -30,25 +29,24 @@ def failure(host):
 
 
 def test_a_pod_has_no_token_and_its_log_stays_empty(host):
-    script = "print('token:', 'serviceaccount' in open('/proc/mounts').read())"
-    with host.started("serve", *TOOLS) as process:
-        client = Client(process)
-        assert "token: False" in client.execute(script, session="new")
-        logs = list(host.machine.path("/var/log/pods").glob("*/python/0.log"))
-        assert logs
-        assert not host.machine.shell("cat /var/log/pods/*/python/0.log || true")
-        client.leave()
+    script = (
+        "import os; print('token:', 'serviceaccount' in open('/proc/mounts').read(), os.uname()[1])"
+    )
+    with host.serving() as client:
+        reply = client.execute(script, session="new")
+        assert "token: False" in reply
+        pod = re.search(r"script-[\w-]+", reply)[0]
+        [log] = host.machine.path("/var/log/pods").glob(f"*_{pod}_*/python/0.log")
+        assert log.read_text() == ""
     host.assert_nothing_is_left()
 
 
 def test_sessions_have_a_pod_each(host):
-    with host.started("serve", *TOOLS) as process:
-        client = Client(process)
+    with host.serving() as client:
         replies = client.execute_at_once(["import os; print(os.uname()[1])"] * 3, session="new")
         names = {re.search(r"script-[\w-]+", reply)[0] for reply in replies}
         pods = json.loads(host.recipe.kubectl("get", "pods", *names, "--output=json"))["items"]
         assert [pod["status"]["phase"] for pod in pods] == ["Running"] * 3
-        client.leave()
     host.assert_nothing_is_left()
 
 
@@ -70,7 +68,9 @@ def test_a_pod_that_nobody_enters_is_removed(host):
 
 
 def test_a_pod_that_cannot_start_is_explained_and_removed(host):
-    unplaced = edited(host, "job.yaml", "restartPolicy:", "nodeSelector: {a: b}\n      restartPolicy:")
+    unplaced = edited(
+        host, "job.yaml", "restartPolicy:", "nodeSelector: {a: b}\n      restartPolicy:"
+    )
     with unplaced, edited(host, "launch", "--timeout 50s", "--timeout 5s"):
         assert "didn't match Pod's node affinity/selector" in failure(host)
     host.assert_nothing_is_left()
@@ -78,7 +78,7 @@ def test_a_pod_that_cannot_start_is_explained_and_removed(host):
 
 def test_a_pod_that_is_not_restricted_is_refused(host):
     lax = edited(host, "job.yaml", "runAsNonRoot: true", "runAsNonRoot: false")
-    with lax, edited(host, "launch", "--timeout 50s", "--timeout 3s"):
+    with lax, edited(host, "launch", "--timeout 50s", "--timeout 1s"):
         assert 'would violate PodSecurity "restricted' in failure(host)
     host.assert_nothing_is_left()
 

@@ -1,8 +1,9 @@
 """What is particular to the SSH recipe."""
 
 import pytest
-from host import kill
 from machine import wait_until
+
+from host import kill
 
 pytestmark = pytest.mark.only("ssh")
 

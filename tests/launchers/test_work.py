@@ -4,8 +4,9 @@ import json
 import random
 import re
 
-from host import TOOLS, Client
 from manual import block
+
+from host import TOOLS
 
 
 def test_the_readmes_script(host):
@@ -16,14 +17,14 @@ def test_the_readmes_script(host):
 
 
 def test_a_session_keeps_its_variables_and_files(host):
-    with host.started("serve", *TOOLS) as process:
-        client = Client(process)
+    with host.serving() as client:
         first = "title = get_issue(3)['title']\n_ = open('note', 'w').write('kept')"
         session = re.search(r"ses_\w+", client.execute(first, session="new"))[0]
-        assert "timed out" in client.execute("while True: pass", session=session, timeout=1)
+        assert "keeps its variables" in client.execute(
+            "while True: pass", session=session, timeout=1
+        )
         last = "print(title, open('note').read(), get_issue(4)['state'])"
         assert "Issue 3 kept closed" in client.execute(last, session=session)
-        client.leave()
     host.assert_nothing_is_left()
 
 
@@ -38,10 +39,8 @@ def test_files_go_in_and_come_out_unchanged(host):
 
 def test_runs_at_once_each_have_their_own_folder(host):
     script = "import os\n_ = open('{0}', 'w')\nprint(get_issue({0})['title'], os.listdir())"
-    with host.started("serve", *TOOLS) as process:
-        client = Client(process)
+    with host.serving() as client:
         replies = client.execute_at_once([script.format(number) for number in range(4)])
-        client.leave()
     for number, reply in enumerate(replies):
         assert f"Issue {number} ['{number}']" in reply
     host.assert_nothing_is_left()
