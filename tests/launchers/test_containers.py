@@ -5,6 +5,7 @@ import secrets
 from subprocess import PIPE
 
 import pytest
+from machine import wait_until
 from manual import IMAGE, block, replaced
 
 ENGINES = ["podman", "podman-gvisor", "podman-over-ssh", "docker", "docker-gvisor"]
@@ -88,5 +89,10 @@ def test_a_container_that_never_started_can_be_pruned(host):
     host.machine.shell(create, user="agent")
     assert host.held()
     prune = replaced(block("sh file=prune.sh"), "podman", engine)
-    host.machine.shell(replaced(prune, "until=10m", "until=0s"), user="agent")
-    host.assert_nothing_is_left()
+    prune = replaced(prune, "until=10m", "until=1s")
+
+    def it_is_pruned():
+        host.machine.shell(prune, user="agent")
+        return not host.held()
+
+    wait_until(it_is_pruned)

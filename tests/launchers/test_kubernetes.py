@@ -22,8 +22,12 @@ def edited(host, name, old, new):
         host.machine.write(path, original, mode="755")
 
 
-def failure(host):
-    result = host.run("pass")
+def no_node_fits(host):
+    return edited(host, "job.yaml", "restartPolicy:", "nodeSelector: {a: b}\n      restartPolicy:")
+
+
+def failure(host, config="config.toml"):
+    result = host.run("pass", config=config)
     assert result.returncode != 0
     return result.stdout + result.stderr
 
@@ -68,11 +72,15 @@ def test_a_pod_that_nobody_enters_is_removed(host):
 
 
 def test_a_pod_that_cannot_start_is_explained_and_removed(host):
-    unplaced = edited(
-        host, "job.yaml", "restartPolicy:", "nodeSelector: {a: b}\n      restartPolicy:"
-    )
-    with unplaced, edited(host, "launch", "--timeout 50s", "--timeout 5s"):
+    with no_node_fits(host), edited(host, "launch", "--timeout 50s", "--timeout 5s"):
         assert "didn't match Pod's node affinity/selector" in failure(host)
+    host.assert_nothing_is_left()
+
+
+def test_a_pod_is_removed_when_the_host_stops_waiting_for_it(host):
+    host.write("impatient.toml", "launcher_timeout = 5\n" + host.config)
+    with no_node_fits(host):
+        assert "didn't start Python" in failure(host, "impatient.toml")
     host.assert_nothing_is_left()
 
 
