@@ -47,6 +47,7 @@ mod host;
 
 mod handle;
 
+mod console;
 mod describe;
 mod run;
 
@@ -65,6 +66,7 @@ mod validate;
 
 mod guest;
 mod interpreter;
+mod probe;
 mod process;
 mod sandbox;
 

@@ -4,6 +4,7 @@ mod args;
 mod call;
 mod check_scripts;
 mod diff;
+mod doctor;
 mod files;
 mod generate;
 mod help;
@@ -21,6 +22,8 @@ mod spools;
 mod status;
 mod terminal;
 mod watch;
+#[cfg(windows)]
+mod windows;
 
 use std::ffi::OsString;
 use std::time::Duration;
@@ -45,6 +48,8 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, before_serving: fn())
             if matches!(cli.command, Command::Serve) {
                 before_serving();
             }
+            #[cfg(windows)]
+            let execute_on_runtime = |cli| windows::prepared(|| execute_on_runtime(cli));
             execute_on_runtime(&cli).unwrap_or_else(report)
         }
         // `--help` and `--version` come this way too.
@@ -111,6 +116,7 @@ async fn execute(command: &Command, flags: &Flags, interrupt: Interrupt) -> Resu
         Command::Preview(given) if given.watch => return watch::preview(flags, given).await,
         Command::Generate(given) if given.watch => return watch::generate(flags, given).await,
         Command::Diff(arguments) => return diff::report(arguments, flags).await,
+        Command::Doctor { json } => return doctor::examine(flags, *json, interrupt).await,
         Command::Serve => flags.settings()?,
         Command::Call(given) => {
             let mut settings = flags.one_off_settings()?;
@@ -151,7 +157,10 @@ async fn execute_on_host(
             crate::serve::serve(host, interrupt).await?;
             Ok(Status::Success)
         }
-        Command::Completions { .. } | Command::Diff(_) | Command::New { .. } => {
+        Command::Completions { .. }
+        | Command::Diff(_)
+        | Command::Doctor { .. }
+        | Command::New { .. } => {
             unreachable!("these need no host, and have returned")
         }
     }

@@ -216,6 +216,13 @@ fn open_regular(root: &Dir, name: &Path) -> io::Result<File> {
     // It may have become a FIFO since it was listed, which would wait for a writer.
     #[cfg(unix)]
     cap_std::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
+    // Its time may have to be set.
+    #[cfg(windows)]
+    {
+        use windows_sys::Win32::Storage::FileSystem::{FILE_GENERIC_READ, FILE_WRITE_ATTRIBUTES};
+        let access = FILE_GENERIC_READ | FILE_WRITE_ATTRIBUTES;
+        cap_std::fs::OpenOptionsExt::access_mode(&mut options, access);
+    }
     let file = root.open_with(name, options.read(true))?;
     if !file.metadata()?.is_file() {
         return Err(io::ErrorKind::InvalidInput.into());

@@ -6,7 +6,9 @@ Each adjustment waits for its module's import, and changes only what would other
 from __future__ import annotations
 
 import os
+import sys
 
+from . import unsupervised
 from .imports import after_import
 
 TYPE_CHECKING = False
@@ -28,6 +30,7 @@ def install() -> None:
     after_import("threadpoolctl", find_libraries_without_proc)
     # The module that builds the cache imports this one first.
     after_import("matplotlib.ft2font", build_font_cache_quietly)
+    unsupervised.install()
 
 
 def is_refused(path: str) -> bool:
@@ -39,7 +42,7 @@ def is_refused(path: str) -> bool:
 
 
 def make_up_users(pwd: Any) -> None:
-    if not is_refused("/etc/passwd"):
+    if sys.platform == "win32" or not is_refused("/etc/passwd"):
         return
     own_id = os.getuid()
     home = os.environ.get("HOME", "/")
@@ -55,7 +58,7 @@ def make_up_users(pwd: Any) -> None:
 
 
 def make_up_groups(grp: Any) -> None:
-    if not is_refused("/etc/group"):
+    if sys.platform == "win32" or not is_refused("/etc/group"):
         return
     own_id = os.getgid()
 
