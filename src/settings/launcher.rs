@@ -50,7 +50,9 @@ impl Launcher {
     }
 
     pub(super) fn from_line(line: &str) -> Result<Self, &'static str> {
-        let words = shlex::split(line).ok_or("the launcher has a quote that isn't closed")?;
+        // A config that was saved on Windows has these in a string of several lines.
+        let line = line.replace("\r\n", "\n");
+        let words = shlex::split(&line).ok_or("the launcher has a quote that isn't closed")?;
         Self::from_words(words)
     }
 
@@ -129,6 +131,11 @@ mod tests {
             arguments("ssh 'nice {shell}'"),
             ["nice 'my python' -c 'f()'"]
         );
+    }
+
+    #[test]
+    fn line_ends_of_either_kind_part_words() {
+        assert_eq!(arguments("run a\r\n b \\\r\n c\n"), arguments("run a b c"));
     }
 
     #[test]
