@@ -26,7 +26,7 @@ cni.conf_dir = "/root/cni"
 NETWORK = {
     "cniVersion": "1.0.0",
     "name": "pods",
-    "plugins": [{"type": "ptp", "ipam": {"type": "host-local", "subnet": "192.0.2.0/24"}}],
+    "plugins": [{"type": "ptp", "ipam": {"type": "host-local", "subnet": "10.244.0.0/24"}}],
 }
 KUBELET = {
     "apiVersion": "kubelet.config.k8s.io/v1beta1",

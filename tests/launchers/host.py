@@ -16,7 +16,7 @@ def run(input):
     number = input["number"]
     return {"title": f"Issue {number}", "state": "closed" if number % 3 else "open"}
 """
-TOOLS = ["--tools-dir=tools", "--allow=python_tools:get_issue", "--sandbox=auto"]
+TOOLS = ["--tools-dir=tools", "--allow=python_tools:get_issue"]
 # What a host leaves in its own temporary folder isn't the far side's.
 COMMAND = ["env", "TMPDIR=/home/agent/tmp", "protoagent-tools"]
 

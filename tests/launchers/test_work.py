@@ -6,7 +6,7 @@ import re
 
 from manual import block
 
-from host import TOOLS
+from host import COMMAND, TOOLS
 
 
 def test_the_readmes_script(host):
@@ -44,3 +44,8 @@ def test_runs_at_once_each_have_their_own_folder(host):
     for number, reply in enumerate(replies):
         assert f"Issue {number} ['{number}']" in reply
     host.assert_nothing_is_left()
+
+
+def test_doctor_finds_nothing_wrong(host):
+    report = host.machine.run(*COMMAND, "doctor", "--config=config.toml", user="agent")
+    assert "3.13" in report
