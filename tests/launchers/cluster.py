@@ -3,7 +3,7 @@
 import json
 
 from machine import PARTS, wait_until
-from manual import IMAGE
+from manual import LOCAL_IMAGE
 
 PROGRAMS = ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kubectl"]
 ADMIN = "/root/.kube/config"
@@ -115,7 +115,7 @@ def start_containerd(machine):
 
     # containerd takes whole images, not root folders, so Podman makes one.
     podman = "podman --cgroup-manager=cgroupfs --events-backend=none"
-    name = f"docker.io/library/{IMAGE}"
+    name = LOCAL_IMAGE
     machine.shell(f"""
         {podman} import -c 'ENV PATH=/usr/bin' -c 'CMD ["sleep", "infinity"]' /image.tar {name}
         {podman} save {name} | ctr --namespace k8s.io images import -

@@ -5,6 +5,8 @@ import re
 from machine import REPOSITORY
 
 IMAGE = "python:3.13-slim"
+# Podman and containerd keep an image under a name with a host, and Podman finds this by the short one.
+LOCAL_IMAGE = f"localhost/{IMAGE}"
 
 
 def block(info, page="docs/recipes.md"):

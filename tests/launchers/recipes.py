@@ -5,7 +5,7 @@ A recipe departs from the page only because the machine has no cgroups, and a co
 
 import cluster
 from machine import REPOSITORY, wait_until
-from manual import IMAGE, block, gvisor_words, replaced
+from manual import IMAGE, LOCAL_IMAGE, block, gvisor_words, replaced
 
 PODMAN_SETTINGS = """
 containers.cgroups = "{cgroups}"
@@ -51,8 +51,7 @@ class Podman(Recipe):
         self.machine.write("/etc/containers/containers.conf", settings)
         for path in ["/etc/subuid", "/etc/subgid"]:
             self.machine.write(path, f"{self.user}:100000:65536\n")
-        name = f"docker.io/library/{IMAGE}"
-        self.machine.run("podman", "import", "/image.tar", name, user=self.user)
+        self.machine.run("podman", "import", "/image.tar", LOCAL_IMAGE, user=self.user)
         return block("toml file=podman.toml")
 
     def holdings(self):
@@ -131,7 +130,8 @@ class Kubernetes(Recipe):
         cluster.start(machine)
         for path in (REPOSITORY / "recipes/kubernetes").iterdir():
             mode = f"{path.stat().st_mode & 0o777:o}"
-            machine.write(f"kubernetes/{path.name}", path.read_bytes(), mode, user="agent")
+            content = path.read_text().replace(IMAGE, LOCAL_IMAGE)
+            machine.write(f"kubernetes/{path.name}", content, mode, user="agent")
         machine.shell("cd /home/agent\n" + block("sh file=administrator.sh"))
         token = machine.shell("kubectl create token host --namespace protoagent").strip()
         machine.write(".kube/config", cluster.kubeconfig(token), user="agent")
