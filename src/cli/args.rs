@@ -205,7 +205,7 @@ pub(super) struct Flags {
         display_order = 90
     )]
     config: Option<OsString>,
-    /// Show all that MCP servers write to their stderr
+    /// Show all that MCP servers and a launcher write to their stderr
     #[arg(short, long, global = true, display_order = 91)]
     verbose: bool,
     #[command(flatten)]

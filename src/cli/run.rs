@@ -39,7 +39,7 @@ pub(super) async fn script(
         let advice = "no MCP or user tool was allowed: add --allow NAME or --allow mcp:SERVER";
         outcome.warnings.push(advice.to_owned());
     }
-    print_outcome(&outcome, live)
+    print_outcome(host, &outcome, live)
 }
 
 pub(super) async fn program(
@@ -49,7 +49,7 @@ pub(super) async fn program(
     interrupt: Interrupt,
 ) -> Result<Status, Error> {
     let (options, live) = interactive_options(host, CommandLine::default(), flags, interrupt);
-    print_outcome(&host.exec(words, &options).await?, live)
+    print_outcome(host, &host.exec(words, &options).await?, live)
 }
 
 /// Shows a person the output and the calls as they happen.
@@ -91,7 +91,11 @@ pub(super) fn attended_options(interrupt: Interrupt) -> RunOptions {
     options
 }
 
-fn print_outcome(outcome: &Outcome, live: Option<LiveOutput>) -> Result<Status, Error> {
+fn print_outcome(
+    host: &Host,
+    outcome: &Outcome,
+    live: Option<LiveOutput>,
+) -> Result<Status, Error> {
     let mut was_cut = outcome.truncated;
     if let Some(live) = live {
         let shown = live.finish(&outcome.stderr);
@@ -99,7 +103,7 @@ fn print_outcome(outcome: &Outcome, live: Option<LiveOutput>) -> Result<Status, 
         if !outcome.ok && !outcome.calls.is_empty() {
             terminal::note(&outcome.calls_already_run());
         }
-        mention_files_and_blocks(outcome);
+        mention_files_and_blocks(host, outcome);
         if std::io::stderr().is_terminal() {
             terminal::aside(&summary(outcome, shown.bytes as u64));
         }
@@ -113,16 +117,19 @@ fn print_outcome(outcome: &Outcome, live: Option<LiveOutput>) -> Result<Status, 
     Ok(Status::success_if(outcome.ok))
 }
 
-fn mention_files_and_blocks(outcome: &Outcome) {
+fn mention_files_and_blocks(host: &Host, outcome: &Outcome) {
     let kept = outcome.list_files(true);
     if !kept.is_empty() {
         terminal::note(&format!("note: kept {kept}"));
     }
     let lost = outcome.list_files(false);
     if !lost.is_empty() {
-        terminal::note(&format!(
-            "warning: not kept: {lost}. --output-dir DIR keeps a script's files"
-        ));
+        let advice = if host.settings().output_dir.is_some() {
+            ""
+        } else {
+            ". --output-dir DIR keeps a script's files"
+        };
+        terminal::note(&format!("warning: not kept: {lost}{advice}"));
     }
     if !outcome.blocks.is_empty() {
         let blocks = count(outcome.blocks.len(), "block");

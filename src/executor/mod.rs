@@ -44,6 +44,11 @@ pub(crate) trait Executor: Send + Sync {
     /// The Python that its guests run in, or why there is none.
     fn python(&self) -> BoxFuture<'_, Result<PythonSummary, Error>>;
 
+    /// The same, unless that would take a wait for another machine.
+    fn python_at_once(&self) -> BoxFuture<'_, Option<PythonSummary>> {
+        Box::pin(async { self.python().await.ok() })
+    }
+
     /// A guest that has run no script, and has seen no stub but those of `fence`.
     ///
     /// It needs no stub yet, so the tools can be gathered while it starts.
@@ -77,7 +82,13 @@ pub(crate) trait Guest: Send {
     fn run(&mut self, script: &Script) -> Result<Box<dyn Job + '_>, Error>;
 
     /// The files that the last script wrote, copied to `keep_in` if that is given.
-    fn take_files(&mut self, keep_in: Option<PathBuf>) -> BoxFuture<'_, WrittenFiles>;
+    ///
+    /// Where that can be slow, it is cut short soon after `cancelled` completes.
+    fn take_files<'a>(
+        &'a mut self,
+        keep_in: Option<PathBuf>,
+        cancelled: BoxFuture<'a, ()>,
+    ) -> BoxFuture<'a, WrittenFiles>;
 
     /// What the interpreter's scripts have defined.
     fn names(&self) -> &EarlierNames;

@@ -21,6 +21,7 @@ const MAX_REASONS: usize = 16;
 pub(super) enum Omission {
     Unreadable(String),
     Unwritable(String),
+    Cancelled,
     NotRegular,
     TooDeep,
     TooLarge,
@@ -35,6 +36,7 @@ impl fmt::Display for Omission {
         formatter.write_str(&match self {
             Self::Unreadable(cause) => format!("it can't be read ({})", shorten(cause, 1000)),
             Self::Unwritable(cause) => format!("it can't be written to `output_dir` ({cause})"),
+            Self::Cancelled => "the run was cancelled".to_owned(),
             Self::NotRegular => "only regular files are kept".to_owned(),
             Self::TooDeep => format!("it is {MAX_DEPTH} folders deep"),
             Self::TooLarge => format!("{} MiB are kept of a run", MAX_TOTAL_BYTES >> 20),

@@ -108,16 +108,13 @@ impl Host {
         known: &Version,
     ) -> Result<Option<(ModelTools, Version)>, Error> {
         let options = RunOptions::default();
-        let ScriptContext {
-            toolbox,
-            python,
-            is_isolated,
-            ..
-        } = self.script_context(&options).await?;
+        let toolbox = self.callable_tools().await?;
         let version = Version::of(&toolbox);
         if version.is_same_as(known) {
             return Ok(None);
         }
+        let python = self.0.executor.python_at_once().await;
+        let is_isolated = self.isolates_scripts().await;
         let (settings, warnings) = (self.0.settings.clone(), self.0.warnings.clone());
         off_thread(move || {
             let context = ScriptContext {

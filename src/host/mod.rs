@@ -91,7 +91,7 @@ impl Parts {
             registry: registry.clone(),
             dispatcher: dispatcher.clone(),
             executor: executor.clone(),
-            type_checker: TypeChecker::new(interpreters.clone()),
+            type_checker: TypeChecker::new(interpreters.clone(), warnings.clone()),
             kept_outputs: Arc::new(KeptOutputs::new(settings.session_idle())),
             resources,
             admission: Admission::new(&settings)?,

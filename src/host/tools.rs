@@ -122,19 +122,23 @@ impl Host {
         ))
     }
 
-    pub(super) async fn script_context<'a>(
+    async fn script_context<'a>(
         &'a self,
         options: &'a RunOptions,
     ) -> Result<ScriptContext<'a>, Error> {
         let toolbox = self.callable_tools().await?;
-        let confinement = self.0.executor.confinement().await;
         Ok(ScriptContext {
             toolbox,
             settings: &self.0.settings,
             options,
             python: self.0.executor.python().await.ok(),
-            is_isolated: confinement.is_ok_and(|held| held.isolates()),
+            is_isolated: self.isolates_scripts().await,
         })
+    }
+
+    pub(super) async fn isolates_scripts(&self) -> bool {
+        let confinement = self.0.executor.confinement().await;
+        confinement.is_ok_and(|held| held.isolates())
     }
 
     pub(super) async fn callable_tools(&self) -> Result<Arc<Toolbox>, Error> {

@@ -190,6 +190,9 @@ impl Runner {
         };
         let mut run = ActiveRun::begin(self, toolbox, Some(source), options).await?;
         if self.settings.typecheck {
+            if let Some(python) = self.executor.python_at_once().await {
+                self.type_checker.warn_if_older_than(&python).await;
+            }
             let earlier = slot.guest()?.names();
             let fence = &options.fence;
             let checking = self.type_checker.check(&script, earlier, toolbox, fence);
@@ -206,7 +209,8 @@ impl Runner {
         let ending = run.serve(guest.run(&script)?).await;
         let mut outcome = run.end(ending).await;
         let keep_in = output_dir.map(|folder| folder.join(&outcome.run_id));
-        outcome.add_files(guest.take_files(keep_in).await);
+        let taking = guest.take_files(keep_in, Box::pin(options.cancelled()));
+        outcome.add_files(taking.await);
         Ok(outcome)
     }
 

@@ -8,6 +8,7 @@ mod nesting;
 mod offer;
 mod outline;
 mod parse;
+mod preparing;
 mod progress;
 mod running;
 mod server;

@@ -16,10 +16,11 @@ use tokio_util::sync::CancellationToken;
 use super::calls::Calls;
 use super::log::log;
 use super::offer;
+use super::preparing::Preparing;
 use crate::watch::{Fingerprint, Version};
 use crate::{Error, Host, lock};
 
-/// How long the greeting, and then the first list, each wait for servers to start. Codex may give
+/// How long the greeting, and then the first list, each wait for servers and a launcher. Codex may give
 /// up on either after 3 s, yet clients keep the first description that they get.
 const START_PATIENCE: Duration = Duration::from_millis(2500);
 
@@ -38,6 +39,7 @@ pub(super) struct McpServer {
     older_client: OnceLock<Peer<RoleServer>>,
     /// So that an error that lasts is logged once.
     last_error: Mutex<String>,
+    preparing: Preparing,
     input_ended: CancellationToken,
 }
 
@@ -69,8 +71,7 @@ impl McpServer {
     pub(super) async fn start(host: &Host, input_ended: CancellationToken) -> Result<Self, Error> {
         let walk = Walk::of(host).await;
         host.start_servers_in_background();
-        host.await_starting_servers(START_PATIENCE).await;
-        host.prepare().await?;
+        let preparing = Preparing::start(host, START_PATIENCE).await?;
         let server = Self {
             host: host.clone(),
             calls: Calls::new(host.clone()),
@@ -82,6 +83,7 @@ impl McpServer {
             may_have_changed: Notify::new(),
             older_client: OnceLock::new(),
             last_error: Mutex::default(),
+            preparing,
             input_ended,
         };
         server.update_offer().await?;
@@ -91,6 +93,18 @@ impl McpServer {
 
     /// Follows servers' announcements and edits to files, for as long as it is polled.
     pub(super) async fn keep_current(&self) {
+        tokio::join!(self.follow_changes(), self.await_launcher());
+    }
+
+    /// The description says which Python a launcher starts, so it is made again once that is known.
+    async fn await_launcher(&self) {
+        if self.preparing.succeeds_late().await {
+            *self.offered_version.lock().await = Version::default();
+            self.may_have_changed.notify_one();
+        }
+    }
+
+    async fn follow_changes(&self) {
         let watches_files = !self.host.settings().tools_dir.is_empty();
         loop {
             tokio::select! {
@@ -199,7 +213,10 @@ impl ServerHandler for McpServer {
         self.pick_up_edits().await;
         let refreshing = async {
             if !self.has_listed.swap(true, Ordering::SeqCst) {
-                self.host.await_starting_servers(START_PATIENCE).await;
+                _ = tokio::join!(
+                    self.host.await_starting_servers(START_PATIENCE),
+                    tokio::time::timeout(START_PATIENCE, self.await_launcher()),
+                );
             }
             self.refresh_offer().await;
         };

@@ -30,7 +30,7 @@ macro_rules! declare_settings {
             /// Whether the names file may be missing, since it is about to be written.
             #[serde(skip)]
             pub(crate) writes_names: bool,
-            /// Whether servers' stderr is copied to ours, as the command's `--verbose` asks.
+            /// Whether servers' and launchers' stderr is copied to ours, as the command's `--verbose` asks.
             #[serde(skip)]
             pub(crate) logs_servers: bool,
         }

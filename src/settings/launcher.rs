@@ -52,7 +52,8 @@ impl Launcher {
     pub(super) fn from_line(line: &str) -> Result<Self, &'static str> {
         // A config that was saved on Windows has these in a string of several lines.
         let line = line.replace("\r\n", "\n");
-        let words = shlex::split(&line).ok_or("the launcher has a quote that isn't closed")?;
+        let words =
+            shell_words::split(&line).or(Err("the launcher has a quote that isn't closed"))?;
         Self::from_words(words)
     }
 
@@ -65,15 +66,14 @@ impl Launcher {
     }
 
     /// The arguments with which its program starts `command`.
-    pub(crate) fn arguments_for(&self, command: &[&str]) -> Result<Vec<String>, Error> {
+    pub(crate) fn arguments_for(&self, command: &[&str]) -> Vec<String> {
         let own = self.arguments.iter().map(String::as_str);
-        if !self.takes_a_shell_line() {
-            let words = own.chain(command.iter().copied());
-            return Ok(words.map(str::to_owned).collect());
+        if self.takes_a_shell_line() {
+            let line = shell_words::join(command);
+            return own.map(|word| word.replace(SHELL, &line)).collect();
         }
-        let line = shlex::try_join(command.iter().copied())
-            .map_err(|cause| settings_error(&format!("`python` can't be quoted: {cause}")))?;
-        Ok(own.map(|word| word.replace(SHELL, &line)).collect())
+        let words = own.chain(command.iter().copied());
+        words.map(str::to_owned).collect()
     }
 
     pub(super) fn resolve(launcher: &mut Option<Self>, folder: &Path) {
@@ -120,7 +120,7 @@ mod tests {
 
     fn arguments(line: &str) -> Vec<String> {
         let launcher: Launcher = line.parse().unwrap();
-        launcher.arguments_for(&["my python", "-c", "f()"]).unwrap()
+        launcher.arguments_for(&["my python", "-c", "f()"])
     }
 
     #[test]

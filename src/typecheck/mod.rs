@@ -17,22 +17,42 @@ pub(crate) use self::saved::{SavedScript, ScriptsReport};
 use self::ty::TyFinder;
 use crate::Error;
 use crate::guest::{EarlierNames, Helper, Script};
-use crate::interpreter::Interpreters;
+use crate::interpreter::{Interpreters, PythonSummary};
 use crate::registry::{Toolbox, one_of};
 use crate::selection::Fence;
 use crate::text::shorten;
+use crate::warnings::Warnings;
 
 const MAX_FAULTS: usize = 10;
 
 pub(crate) struct TypeChecker {
     interpreters: Arc<Interpreters>,
     ty: TyFinder,
+    warnings: Warnings,
 }
 
 impl TypeChecker {
-    pub(crate) fn new(interpreters: Arc<Interpreters>) -> Self {
+    pub(crate) fn new(interpreters: Arc<Interpreters>, warnings: Warnings) -> Self {
         let ty = TyFinder::default();
-        Self { interpreters, ty }
+        Self {
+            interpreters,
+            ty,
+            warnings,
+        }
+    }
+
+    /// With a launcher, the Python that reads a script isn't the one that `runs` it.
+    pub(crate) async fn warn_if_older_than(&self, runs: &PythonSummary) {
+        let Ok(reads) = self.interpreters.for_scripts().await else {
+            return;
+        };
+        let (here, there) = (reads.minor_version(), runs.minor_version);
+        if here < there {
+            self.warnings.add_once(format!(
+                "`typecheck` reads scripts with this machine's Python 3.{here}, so one with syntax \
+                 that only the launcher's 3.{there} knows runs unchecked"
+            ));
+        }
     }
 
     /// What to tell the model, if the script must not run. Dropping the future ends the check.

@@ -11,6 +11,9 @@ pub(super) fn each(settings: &Settings, findings: &Findings) -> Vec<Check> {
     for (protection, reason) in findings.each() {
         let is_needed = runs_code_here && settings.sandbox().needs().contains(&protection);
         checks.push(match reason {
+            None if settings.launcher.is_some() => {
+                Check::new(protection, "holds for user tools, but not for scripts")
+            }
             None => Check::new(protection, "holds on this machine"),
             Some(reason) if is_needed => Check::new(protection, reason).into_failure(),
             Some(reason) => Check::new(protection, reason).into_warning(),
@@ -26,7 +29,7 @@ pub(super) fn for_scripts(settings: &Settings, findings: &Findings) -> Check {
     match of_scripts(settings, mode, findings) {
         Err(refusal) => check("refuses to run scripts").failed(refusal),
         Ok(_) if settings.launcher.is_some() => {
-            check("leaves scripts' protections to the launcher")
+            check("leaves scripts' protections and limits to the launcher")
         }
         Ok(_) if mode == Sandbox::Off => check("confines nothing").into_warning(),
         Ok(held) if held.not_enforced.is_empty() => check("runs scripts with every protection"),

@@ -5,6 +5,8 @@ use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use cap_std::fs::{Dir, OpenOptions};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use tokio::time::{Instant, timeout_at};
 
 use super::frames::{CHUNK_BYTES, Frame, Kind, Report, Request};
@@ -23,6 +25,8 @@ use crate::{Error, HostErrorKind};
 const LEAST_TIME: Duration = Duration::from_secs(20);
 const TIME_FOR_A_FILE: Duration = Duration::from_millis(500);
 const SLOWEST_BYTES_A_SECOND: u64 = 256 << 10;
+/// A cancelled run keeps the files that come in this time.
+const TIME_ONCE_CANCELLED: Duration = Duration::from_secs(3);
 /// How much is read or written on a thread at once.
 const BATCH_BYTES: usize = 1 << 20;
 
@@ -54,7 +58,7 @@ async fn send(link: &mut Link, bytes: &[u8], deadline: &mut Instant) -> Result<(
     for chunk in bytes.chunks(CHUNK_BYTES) {
         let sending = link.outbox.send_in_turn(Kind::File, chunk);
         if timeout_at(*deadline, sending).await.is_err() {
-            return Err(link.unanswered());
+            return Err(link.too_slow());
         }
     }
     Ok(())
@@ -82,13 +86,23 @@ async fn send_copy(link: &mut Link, path: &Path, deadline: &mut Instant) -> Resu
 }
 
 /// The files that the last script wrote, copied to `keep_in` if that is given.
-pub(super) async fn take_written(link: &mut Link, keep_in: Option<PathBuf>) -> WrittenFiles {
+pub(super) async fn take_written(
+    link: &mut Link,
+    keep_in: Option<PathBuf>,
+    cancelled: BoxFuture<'_, ()>,
+) -> WrittenFiles {
     if link.is_lost() {
         return unlisted("they were lost with the launcher.");
     }
+    let patience = cancelled.then(|()| tokio::time::sleep(TIME_ONCE_CANCELLED));
+    let patience = patience.shared();
     let mut deadline = Instant::now() + LEAST_TIME;
     let mut list = FileList::new(keep_in);
-    let files = match survey(link, &mut list, deadline).await {
+    let surveyed = tokio::select! {
+        surveyed = survey(link, &mut list, deadline) => surveyed,
+        () = patience.clone() => return unlisted("the run was cancelled."),
+    };
+    let files = match surveyed {
         Ok(files) => files,
         Err(Lost(why)) => return unlisted(why),
     };
@@ -96,7 +110,11 @@ pub(super) async fn take_written(link: &mut Link, keep_in: Option<PathBuf>) -> W
         let mut copy = None;
         if let Some(folder) = list.folder_for(&file.name, file.size) {
             deadline += TIME_FOR_A_FILE + time_for(file.size);
-            copy = Some(fetch(link, &file, &folder, deadline).await);
+            copy = Some(tokio::select! {
+                biased;
+                () = patience.clone() => Err(Omission::Cancelled),
+                fetched = fetch(link, &file, &folder, deadline) => fetched,
+            });
         }
         list.add(&file.name, file.size, copy);
     }

@@ -123,8 +123,12 @@ impl Guest for LaunchedGuest {
         }))
     }
 
-    fn take_files(&mut self, keep_in: Option<PathBuf>) -> BoxFuture<'_, WrittenFiles> {
-        Box::pin(files::take_written(&mut self.link, keep_in))
+    fn take_files<'a>(
+        &'a mut self,
+        keep_in: Option<PathBuf>,
+        cancelled: BoxFuture<'a, ()>,
+    ) -> BoxFuture<'a, WrittenFiles> {
+        Box::pin(files::take_written(&mut self.link, keep_in, cancelled))
     }
 
     fn names(&self) -> &EarlierNames {

@@ -86,7 +86,7 @@ pub(super) async fn serve(
             let survivor = job.done.filter(|_| lives_on && job.exit.is_none());
             return (ending, survivor.map(|(_, names)| names));
         }
-        Ok(false) => job.link.unanswered(),
+        Ok(false) => job.link.too_slow(),
         Err(lost) => lost,
     };
     match ending {

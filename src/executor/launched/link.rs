@@ -31,6 +31,10 @@ pub(super) const LONGEST_SILENCE: Duration = Duration::from_secs(5);
 const MAX_FRAMES_AHEAD: usize = 4;
 const MAX_PACKAGES: usize = 32;
 
+const HELP_AFTER_EXIT: &str = "it must start Python 3.9 or later, which the `python` setting names, \
+                               and pass on standard input and output, as `docker run -i` does";
+const HELP_AFTER_TIME_OUT: &str = "see that it needs no answer at a prompt, and pull any image ahead, or raise `launcher_timeout`";
+
 /// The link is gone. The words say why, and quote the launcher's stderr.
 #[derive(Clone)]
 pub(super) struct Lost(pub(super) String);
@@ -69,7 +73,7 @@ impl Link {
         settings: &Settings,
         cleanup_tasks: &TaskTracker,
     ) -> Result<(Self, PythonSummary), Error> {
-        let (process, input, output) = LauncherProcess::start(launcher, settings.scripts_python())
+        let (process, input, output) = LauncherProcess::start(launcher, settings)
             .map_err(|error| error.with_kind(HostErrorKind::Interpreter))?;
         let (outbox, writer) = Outbox::open(input);
         let (sender, frames) = mpsc::channel(MAX_FRAMES_AHEAD);
@@ -91,15 +95,17 @@ impl Link {
         let patience = settings.session_idle().max(LEAST_PATIENCE);
         let limit = settings.launcher_timeout();
         let starting = link.start_relay(output, &mut banner, sender, patience);
-        let (Lost(why), help) = match timeout(limit, starting).await {
+        let (Lost(why), mut help) = match timeout(limit, starting).await {
             Ok(Ok(python)) => return Ok((link, python)),
-            Ok(Err(lost)) => (lost, how_to_launch(launcher)),
+            Ok(Err(lost)) => (lost, HELP_AFTER_EXIT.to_owned()),
             Err(_) => (
                 link.give_up(&format!("didn't start Python in {limit:?}")),
-                "see that it needs no answer at a prompt, and pull any image ahead, \
-                 or raise `launcher_timeout`",
+                HELP_AFTER_TIME_OUT.to_owned(),
             ),
         };
+        if !launcher.takes_a_shell_line() {
+            help += ". If it hands its words to a shell, as ssh does, end it with `{shell}`";
+        }
         let output = quoted("Its output", &mut banner);
         Err(Error::from(Lost(why + &output)).with_help(help))
     }
@@ -174,7 +180,7 @@ impl Link {
         match timeout_at(deadline, self.receive()).await {
             // A time-out can't strike while there is always a frame to take.
             Ok(received) if Instant::now() < deadline => received,
-            _ => Err(self.unanswered()),
+            _ => Err(self.too_slow()),
         }
     }
 
@@ -210,8 +216,8 @@ impl Link {
         self.state.is_err()
     }
 
-    pub(super) fn unanswered(&mut self) -> Lost {
-        self.give_up("stopped answering")
+    pub(super) fn too_slow(&mut self) -> Lost {
+        self.give_up("was too slow, or stopped answering")
     }
 
     pub(super) fn garbled(&mut self) -> Lost {
@@ -293,15 +299,4 @@ fn summary(minor_version: u32, mut notable_packages: Vec<String>) -> PythonSumma
 
 pub(super) fn relays_words(words: &str) -> String {
     printable(&shorten(words, 300))
-}
-
-fn how_to_launch(launcher: &Launcher) -> &'static str {
-    if launcher.takes_a_shell_line() {
-        "a launcher must pass on standard input and output, to Python 3.9 or later, \
-         which `python` names"
-    } else {
-        "a launcher must pass on standard input and output, as `docker run -i` does, to Python 3.9 \
-         or later, which `python` names. One that hands its words to a shell, as ssh does, must \
-         end with `{shell}`"
-    }
 }

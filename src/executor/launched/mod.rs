@@ -86,6 +86,10 @@ impl Executor for LauncherExecutor {
         })
     }
 
+    fn python_at_once(&self) -> BoxFuture<'_, Option<PythonSummary>> {
+        Box::pin(async { self.starter.latest_python() })
+    }
+
     fn start_guest<'a>(&'a self, fence: &'a Fence) -> BoxFuture<'a, Result<Box<dyn Guest>, Error>> {
         Box::pin(async move {
             if let Some(mut spare) = self.pool.take(fence, LaunchedGuest::is_usable)

@@ -13,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::guest::RELAY_COMMAND;
 use crate::process::{Capture, PIPE_LIMIT, ProcessGroup, describe_exit, locate};
 use crate::text::printable;
-use crate::{Error, Launcher, lock};
+use crate::{Error, Launcher, Settings, lock};
 
 /// How much is quoted of what a launcher printed.
 pub(super) const QUOTED_CHARS: usize = 2000;
@@ -33,19 +33,23 @@ impl LauncherProcess {
     /// It gets the host's environment, in which such programs find their keys and sockets.
     pub(super) fn start(
         launcher: &Launcher,
-        python: Option<&Path>,
+        settings: &Settings,
     ) -> Result<(Self, ChildStdin, ChildStdout), Error> {
         let name = launcher.program().display().to_string();
         let program = locate(launcher.program()).ok_or_else(|| {
             Error::new(format!(
                 "the launcher can't start: there is no program `{name}`"
             ))
-            .with_help("install it, or give its path as the first word of `launcher`")
+            .with_help(
+                "the first word of `launcher` must be an executable file, or one on PATH. \
+                 Nothing in it is expanded, and each item of a list is one word",
+            )
         })?;
+        let python = settings.scripts_python();
         let python = python.map_or("python3".into(), Path::to_string_lossy);
         let mut command = Command::new(&program);
         command
-            .args(launcher.arguments_for(&[&python, "-I", "-c", RELAY_COMMAND])?)
+            .args(launcher.arguments_for(&[&python, "-I", "-c", RELAY_COMMAND]))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
@@ -58,7 +62,7 @@ impl LauncherProcess {
             return Err(Error::new("the launcher's pipes are missing"));
         };
         let stderr = Arc::new(Mutex::new(Capture::new(QUOTED_CHARS)));
-        let reading = tokio::spawn(keep(pipe, Arc::clone(&stderr)));
+        let reading = tokio::spawn(keep(pipe, Arc::clone(&stderr), settings.logs_servers));
         let process = Self {
             group,
             name,
@@ -108,9 +112,14 @@ pub(super) fn quoted(what: &str, printed: &mut Capture) -> String {
     format!("\n{what}:\n  {}", lines.join("\n  "))
 }
 
-async fn keep(mut pipe: ChildStderr, kept: Arc<Mutex<Capture>>) {
+async fn keep(mut pipe: ChildStderr, kept: Arc<Mutex<Capture>>, is_logged: bool) {
     let mut chunk = [0; 4096];
     while let Ok(count @ 1..) = pipe.read(&mut chunk).await {
         lock(&kept).push(&chunk[..count]);
+        if is_logged {
+            for line in String::from_utf8_lossy(&chunk[..count]).lines() {
+                crate::stderr::log(format!("[launcher] {}\n", printable(line)));
+            }
+        }
     }
 }

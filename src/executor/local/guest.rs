@@ -203,7 +203,11 @@ impl Guest for LocalGuest {
         }))
     }
 
-    fn take_files(&mut self, keep_in: Option<PathBuf>) -> BoxFuture<'_, WrittenFiles> {
+    fn take_files<'a>(
+        &'a mut self,
+        keep_in: Option<PathBuf>,
+        _cancelled: BoxFuture<'a, ()>,
+    ) -> BoxFuture<'a, WrittenFiles> {
         Box::pin(self.scratch.take_written(keep_in))
     }
 

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::json;
 
 use super::SHELL;
-use crate::support::{Project, finish};
+use crate::support::{Project, finish, installed};
 
 #[test]
 fn a_config_gives_a_line_or_words_and_its_python_is_left_as_written() {
@@ -86,6 +86,17 @@ fn a_granted_path_must_be_on_the_far_side() {
         .expect(0, &[]);
     let done = project.cli(&["run", "-", "--config", "tools.toml"]);
     done.expect(2, &["`/no/such/mount` is granted", "far side"]);
+}
+
+#[test]
+fn a_type_check_by_an_older_python_is_warned_of() {
+    let project = Project::new();
+    for (far, warnings) in [("python-newest", 1), ("python-oldest", 0)] {
+        let python = format!("--python={}", installed(far).join("bin/python").display());
+        let outcome = project.run("pass", &["--launcher=env", "--typecheck", &python]);
+        let said = outcome["warnings"].to_string();
+        assert_eq!(said.matches("runs unchecked").count(), warnings, "{said}");
+    }
 }
 
 #[test]

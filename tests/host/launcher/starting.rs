@@ -31,6 +31,20 @@ fn a_banner_and_a_launchers_warnings_reach_no_output() {
 }
 
 #[test]
+fn a_launchers_warnings_are_shown_on_request() {
+    let launcher = "sh -c 'echo no limit on memory >&2; exec \"$@\"' sh";
+    let done = Project::new().cli(&["doctor", "-v", "--launcher", launcher]);
+    done.expect(0, &["[launcher] no limit on memory\n"]);
+    assert!(done.stdout.contains("but not for scripts"), "{done:?}");
+}
+
+#[test]
+fn a_python_that_cannot_find_itself_still_runs_scripts() {
+    let launcher = "python -c 'import sys; sys.executable = str(); exec(sys.argv[-1])'";
+    assert_eq!(Project::new().printed("1", &["--launcher", launcher]), "1");
+}
+
+#[test]
 fn a_launcher_that_fails_is_reported_with_what_it_said() {
     let old_python = "python -c 'import sys; sys.version_info = 3, 8; exec(sys.argv[-1])'";
     let terminal = "python -c 'import pty, sys; pty.spawn(sys.argv[1:])'";

@@ -5,7 +5,7 @@ use std::time::Duration;
 use protoagent_tools::{Launcher, Outcome, RunOptions};
 
 use super::launched;
-use crate::support::{Project, python};
+use crate::support::{Project, eventually_async, python};
 use crate::tools::Rig;
 
 fn against(behaviour: &str, project: &Project) -> Rig {
@@ -103,6 +103,25 @@ async fn what_makes_no_sense_or_has_no_end_costs_only_the_run() {
         let outcome = run_against(behaviour, &Project::new()).await;
         assert!(outcome.stderr.contains(said), "{behaviour}: {outcome:?}");
     }
+}
+
+#[tokio::test]
+async fn a_run_can_be_cancelled_while_its_files_come_back() {
+    let project = Project::new();
+    let mark = project.path("second file");
+    let behaviour = format!(
+        "def list_files(_): [tell('file', name=name, size=1) for name in 'abc']
+def read_file(request):
+    if request['number']: open({mark:?}, 'w'); read(); sys.exit()
+    send(FILE, b'a')"
+    );
+    let is_stuck = async move { eventually_async("it is stuck", || mark.exists()).await };
+    let options = RunOptions::default().cancel_on(is_stuck);
+    let rig = against(&behaviour, &project);
+    let outcome = rig.host.run_with("", &options).await.unwrap();
+    let said = r#"Not kept, since the run was cancelled: "b", "c""#;
+    assert!(outcome.stderr.contains(said), "{outcome:?}");
+    assert!(outcome.files[0].path.is_some());
 }
 
 #[tokio::test]

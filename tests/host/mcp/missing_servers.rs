@@ -1,4 +1,4 @@
-//! In `serve`, a server that is down, slow or hung costs only its own tools.
+//! In `serve`, a server that is down, slow or hung costs only its own tools, and a slow launcher only time.
 
 use serde_json::{Value, json};
 
@@ -30,6 +30,18 @@ fn serve(project: &Project, flags: &[&str]) -> Client {
 
 fn remove(project: &Project, name: &str) {
     std::fs::remove_file(project.path(name)).unwrap();
+}
+
+#[test]
+fn a_slow_launcher_holds_up_neither_the_greeting_nor_the_list() {
+    let project = Project::new();
+    let launcher = r#"sh -c 'until [ -e ready ]; do sleep 0.05; done; exec "$@"' sh"#;
+    let client = Client::start(Sdk::TypeScript, &project, &["--launcher", launcher]);
+    assert!(!client.description().contains("Python is 3."));
+    project.write("ready", "");
+    client.await_announcement();
+    assert!(client.description().contains("Python is 3."));
+    assert_eq!(client.printed("print(1)"), "1");
 }
 
 #[test]

@@ -72,6 +72,7 @@ fn execute_code_is_read_only_exactly_when_a_script_can_change_nothing() {
         (&["--config", "write.toml"], false),
         (&["--config", "network.toml"], false),
         (&["--sandbox", "off"], false),
+        (&["--launcher", "env"], false),
     ] {
         let readers = ["--mcp-config", "mcp.json", "--allow", "mcp:q:read-only"];
         let client = Client::start(Sdk::TypeScript, &project, &[&readers, flags].concat());

@@ -12,7 +12,7 @@ import signal
 import sys
 import tempfile
 
-from .family import adopt_orphans, keep_private, kill_all
+from .family import adopt_orphans, keep_private, kill_all, signal_each
 from .removal import remove
 from .server import Server
 
@@ -43,6 +43,9 @@ def main() -> None:
 
 
 def wait_for(server: int) -> None:
+    # SIGKILL may follow such a signal, so cleaning up is left to the one that is out of its reach.
+    for ending in ENDING_SIGNALS:
+        signal.signal(ending, lambda number, _frame: signal_each([server], number))
     _, status = os.waitpid(server, os.WUNTRACED)
     if os.WIFEXITED(status):
         sys.exit(os.WEXITSTATUS(status))

@@ -203,5 +203,7 @@ class Server:
 
 def check_granted(paths: list[str]) -> None:
     for path in paths:
-        if not (os.path.isabs(path) and os.path.exists(path)):
-            raise ValueError(f"`{path}` is granted to scripts, but is no absolute path there")
+        if not os.path.isabs(path):
+            raise ValueError(f"`{path}` is granted to scripts, but isn't an absolute path")
+        if not os.path.exists(path):
+            raise ValueError(f"`{path}` is granted to scripts, but doesn't exist there")

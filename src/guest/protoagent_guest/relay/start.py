@@ -9,6 +9,7 @@ import sys
 
 # Whatever the launcher printed before this is skipped. An echo of this source can't pass for it.
 GREETING = b"\0protoagent relay\0"
+OWN_PROGRAM = "/proc/self/exe"
 
 
 def read_exactly(size: int) -> bytes:
@@ -27,6 +28,10 @@ def main() -> None:
         sys.exit("Python 3.9 or later is needed, and this is " + sys.version.split()[0])
     if os.isatty(0) or os.isatty(1):
         sys.exit("the launcher gives Python a terminal, which garbles data: leave out its -t")
+    if not sys.executable:  # It was started by name, with no `PATH`.
+        if not os.path.exists(OWN_PROGRAM):
+            sys.exit("Python can't tell where it is: give its full path as `python`")
+        sys.executable = os.path.realpath(OWN_PROGRAM)
     os.write(1, GREETING)
 
     size = int.from_bytes(read_exactly(4), "big")
