@@ -62,7 +62,7 @@ fn a_launcher_that_fails_is_reported_with_what_it_said() {
             "sh -c '\"$@\" </dev/null' sh",
             &["status 0", "docker run -i"],
         ),
-        ("sh -c 'sh -c \"$*\"' sh", &["end with `{shell}`"]),
+        ("sh -c 'sh -c \"$*\"' sh", &["end it with `{shell}`"]),
         (
             "sh -c 'sleep 600 & echo gone >&2' sh",
             &["status 0", "gone"],
