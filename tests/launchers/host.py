@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 from subprocess import PIPE
 
+from machine import wait_until
 from manual import block
 
 GET_ISSUE = """
@@ -125,6 +126,8 @@ class Client:
         hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": about}
         self.ask("initialize", [hello])
         self.send(method="notifications/initialized")
+        # The description names the far side's Python once the first launcher has started.
+        wait_until(lambda: "Python is 3." in json.dumps(self.ask("tools/list", [{}])))
 
     def execute(self, code, **arguments):
         """What the model reads."""

@@ -31,7 +31,7 @@ def test_after_a_killed_host(host):
 
 def test_after_a_killed_host_with_an_interpreter_started_ahead(host):
     with host.started("serve", *TOOLS) as process:
-        # It answers once that interpreter is ready.
+        # This waits for that interpreter.
         Client(process)
         assert host.held()
         kill(process)
