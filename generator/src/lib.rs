@@ -22,6 +22,7 @@ mod lock;
 mod model;
 mod names;
 mod names_file;
+mod openapi;
 mod pointer;
 mod python;
 mod read;
@@ -43,6 +44,10 @@ pub mod internal {
     pub use crate::drift::{Change, ChangeKind, ToolList, changes};
     pub use crate::lock::{Language, Lock};
     pub use crate::names_file::{NameFindings, NamesFile, Views, pinned_definitions};
+    pub use crate::openapi::{
+        Api, Body, BodyKind, BodyPart, Location, Operation, Parameter, ReplyKind, Spelling, Style,
+        read_api,
+    };
     pub use crate::python::{Detail, Prompt, PythonModule};
     pub use crate::read::{
         FrozenFile, Loaded, ToolFolder, UserTool, UserTools, decode_text, find_user_tools,

@@ -13,6 +13,8 @@ pub enum SourceId {
     Host,
     /// `mcp:SERVER`: an MCP server.
     Mcp(String),
+    /// `openapi:NAME`: an API that a document describes.
+    OpenApi(String),
     /// `python_tools`: a folder of user tools.
     UserTools,
     /// Any other spelling that a pulled file holds, kept as it was written.
@@ -28,6 +30,7 @@ impl From<&str> for SourceId {
             ("python_tools", _) => Self::UserTools,
             (_, Some(("file", path))) => Self::File(path.to_owned()),
             (_, Some(("mcp", server))) => Self::Mcp(server.to_owned()),
+            (_, Some(("openapi", api))) => Self::OpenApi(api.to_owned()),
             _ => Self::Other(spelling.to_owned()),
         }
     }
@@ -40,6 +43,7 @@ impl fmt::Display for SourceId {
             Self::File(path) => write!(formatter, "file:{path}"),
             Self::Host => formatter.write_str("host"),
             Self::Mcp(server) => write!(formatter, "mcp:{server}"),
+            Self::OpenApi(api) => write!(formatter, "openapi:{api}"),
             Self::UserTools => formatter.write_str("python_tools"),
             Self::Other(spelling) => formatter.write_str(spelling),
         }
@@ -58,6 +62,7 @@ mod tests {
             ("python_tools", SourceId::UserTools),
             ("mcp:a:b", SourceId::Mcp("a:b".into())),
             ("mcp:", SourceId::Mcp(String::new())),
+            ("openapi:shop", SourceId::OpenApi("shop".into())),
             ("file:C:\\t.json", SourceId::File("C:\\t.json".into())),
             ("mcp", SourceId::Other("mcp".into())),
             ("host:x", SourceId::Other("host:x".into())),
