@@ -8,7 +8,9 @@ mod in_process;
 mod mcp;
 mod mcp_source;
 mod saved;
+mod starter;
 mod user;
+mod web;
 
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -29,6 +29,7 @@ use super::{http, message, pending};
 use crate::call::ProgressReporter;
 use crate::lock;
 use crate::resources::HostResources;
+use crate::sources::web;
 
 /// How long an HTTP session is trusted after its last answer.
 const SESSION_TRUST: Duration = Duration::from_secs(1);
@@ -277,7 +278,7 @@ impl Connection {
     async fn handle_failure(&self, error: ServiceError) -> String {
         let cause = match error {
             ServiceError::McpError(error) => return message::words_of(&error),
-            ServiceError::TransportSend(error) => http::with_causes(&*error.error),
+            ServiceError::TransportSend(error) => web::with_causes(&*error.error),
             ServiceError::TransportClosed => CLOSED.to_owned(),
             error => return error.to_string(),
         };

@@ -19,6 +19,7 @@ use super::stderr_log::StderrLog;
 use super::stdio::ServerProcess;
 use super::{http, message};
 use crate::resources::HostResources;
+use crate::sources::web;
 
 pub(super) const CLOSED: &str = "it closed the connection";
 /// The most that the probe for the current protocol gets. It is below rmcp's own limit, past
@@ -134,7 +135,7 @@ fn describe(error: ClientInitializeError) -> String {
     match error {
         ClientInitializeError::LegacyFallbackFailed { fallback, .. } => describe(*fallback),
         ClientInitializeError::ConnectionClosed(_) => CLOSED.to_owned(),
-        ClientInitializeError::TransportError { error, .. } => http::with_causes(&*error.error),
+        ClientInitializeError::TransportError { error, .. } => web::with_causes(&*error.error),
         ClientInitializeError::JsonRpcError(error) => message::words_of(&error),
         error => error.to_string(),
     }

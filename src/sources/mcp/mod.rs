@@ -21,7 +21,6 @@ mod reading;
 mod results;
 mod signals;
 mod stand_in;
-mod starter;
 mod state_loss;
 mod stderr_log;
 mod stdio;
@@ -36,13 +35,13 @@ use config::ServerConfig;
 use connection::Connection;
 use connector::Connector;
 use outgoing::EncodedArguments;
-use starter::Starter;
 use state_loss::Lost;
 pub(crate) use stderr_log::StderrLog;
 pub(crate) use stdio::NESTING_MARK;
 pub(crate) use tool_cache::ToolList;
 use tool_cache::{MAX_WAIT, ToolCache};
 
+use super::starter::Starter;
 use crate::resources::{Held, HostResources};
 use crate::{Call, Output, ToolError, Via, lock};
 
@@ -91,7 +90,8 @@ impl Server {
     /// From now on the first list is got in the background, and [`Server::tools`] fails at once
     /// until it has come. It waits only briefly for later lists.
     pub(crate) fn start_in_background(&self) {
-        let starter = Starter::spawn(Arc::clone(&self.connector), Arc::clone(&self.cache));
+        let meanwhile = format!("MCP server `{}` is still starting", self.config.name);
+        let starter = Starter::spawn(Arc::clone(&self.cache), Diagnostic::new(meanwhile));
         *lock(&self.starter) = Some(Arc::new(starter));
     }
 

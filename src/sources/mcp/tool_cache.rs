@@ -7,6 +7,7 @@
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use protoagent_generator::internal::Diagnostic;
 use serde_json::Value;
 use tokio::sync::{OnceCell, watch};
@@ -16,6 +17,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::connection::Connection;
 use super::connector::Connector;
 use crate::lock;
+use crate::sources::starter::Startable;
 
 /// How long after its start a refresh is waited for, and the longest that one caller waits.
 pub(super) const MAX_WAIT: Duration = Duration::from_secs(2);
@@ -182,6 +184,20 @@ impl ToolCache {
             limit: refresh.limit,
             began_earlier,
         })
+    }
+}
+
+impl Startable for ToolCache {
+    fn try_to_start(&self) -> BoxFuture<'_, Result<(), Diagnostic>> {
+        Box::pin(async { self.get(Duration::ZERO).await.map(drop) })
+    }
+
+    fn is_misconfigured(&self) -> bool {
+        self.connector.config.launch.is_err()
+    }
+
+    fn announce(&self) {
+        self.connector.list_changed.notify_one();
     }
 }
 

@@ -22,8 +22,8 @@ use super::super::message::{self, MESSAGE_LIMIT, TOO_LONG};
 use super::super::{handshake, outgoing, reading};
 use super::refusal::Refusal;
 use super::stream::{self, SseStream};
-use super::{body, with_causes};
 use crate::lock;
+use crate::sources::web::{self, with_causes};
 
 type Headers = HashMap<HeaderName, HeaderValue>;
 type HttpError = StreamableHttpError<io::Error>;
@@ -174,10 +174,10 @@ impl StreamableHttpClient for HttpClient {
             post.header(CONTENT_TYPE, "application/json")
         };
         let post = match &parcel {
-            Some(parcel) if body.len() > body::PIECE_BYTES => {
+            Some(parcel) if body.len() > web::PIECE_BYTES => {
                 let redirected = lock(&self.last_url).clone();
                 let post = post_to(redirected.as_ref().map_or(&uri, Url::as_str));
-                body::in_pieces(post, body, parcel.abandoned.clone())
+                web::in_pieces(post, body, parcel.abandoned.clone())
             }
             _ => post_to(&uri).body(body),
         };

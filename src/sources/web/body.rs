@@ -10,10 +10,10 @@ use tokio_util::bytes::Bytes;
 use tokio_util::sync::CancellationToken;
 
 /// A socket takes this much at once, even if its reader has stalled.
-pub(super) const PIECE_BYTES: usize = 64 << 10;
+pub(crate) const PIECE_BYTES: usize = 64 << 10;
 
 /// Such a request can't follow a redirect, since its body can be sent only once.
-pub(super) fn in_pieces(
+pub(crate) fn in_pieces(
     request: RequestBuilder,
     body: Vec<u8>,
     abandoned: CancellationToken,

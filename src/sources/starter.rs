@@ -4,18 +4,27 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use protoagent_generator::internal::Diagnostic;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::connector::Connector;
-use super::tool_cache::ToolCache;
-
 /// How long after its start an attempt is waited for, by those who need this very server.
 const MAX_WAIT: Duration = Duration::from_secs(10);
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const MAX_PAUSE: Duration = Duration::from_secs(60);
+
+/// What gives the list.
+pub(super) trait Startable: Send + Sync + 'static {
+    fn try_to_start(&self) -> BoxFuture<'_, Result<(), Diagnostic>>;
+
+    /// Whether its fault lasts until the config is read again.
+    fn is_misconfigured(&self) -> bool;
+
+    /// Tells those who watch its tools that an attempt has ended.
+    fn announce(&self);
+}
 
 pub(super) struct Starter {
     progress: watch::Receiver<Progress>,
@@ -36,19 +45,17 @@ struct Progress {
 }
 
 impl Starter {
-    pub(super) fn spawn(connector: Arc<Connector>, cache: Arc<ToolCache>) -> Self {
-        let name = &connector.config.name;
+    /// `meanwhile` is its fault until the first attempt ends.
+    pub(super) fn spawn(server: Arc<impl Startable>, meanwhile: Diagnostic) -> Self {
         let (report, progress) = watch::channel(Progress {
-            fault: Some(Diagnostic::new(format!(
-                "MCP server `{name}` is still starting"
-            ))),
+            fault: Some(meanwhile),
             began: Instant::now(),
             attempts_ended: 0,
             is_trying: true,
             has_hung: false,
         });
         let try_now = Arc::new(Notify::new());
-        let task = tokio::spawn(keep_trying(connector, cache, report, Arc::clone(&try_now)));
+        let task = tokio::spawn(keep_trying(server, report, Arc::clone(&try_now)));
         Self {
             progress,
             try_now,
@@ -102,23 +109,21 @@ impl Starter {
 }
 
 async fn keep_trying(
-    connector: Arc<Connector>,
-    cache: Arc<ToolCache>,
+    server: Arc<impl Startable>,
     report: watch::Sender<Progress>,
     try_now: Arc<Notify>,
 ) {
     let mut pause = FIRST_PAUSE;
     loop {
-        let fault = cache.get(Duration::ZERO).await.err();
-        // A fault in the entry lasts until the config is read again.
-        let is_final = fault.is_none() || connector.config.launch.is_err();
+        let fault = server.try_to_start().await.err();
+        let is_final = fault.is_none() || server.is_misconfigured();
         report.send_modify(|progress| {
             progress.fault = fault;
             progress.attempts_ended += 1;
             progress.is_trying = false;
             progress.has_hung = progress.began.elapsed() > MAX_WAIT;
         });
-        connector.list_changed.notify_one();
+        server.announce();
         if is_final {
             return;
         }
