@@ -1,7 +1,11 @@
 //! A tool as its source describes it.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use serde_json::Value;
 
+use crate::components::Components;
 use crate::diagnostic::{Diagnostic, Place};
 use crate::lock::Pinned;
 use crate::reserved_names::NEVER_BRIDGED;
@@ -18,9 +22,9 @@ pub struct Definition {
     pub source_name: String,
     /// What it does; empty when its source doesn't say.
     pub description: String,
-    /// The schema of its arguments.
+    /// The schema of its arguments. An operation's may refer to components that it doesn't hold.
     pub input_schema: Value,
-    /// The schema of its result.
+    /// The schema of its result, likewise.
     pub output_schema: Option<Value>,
     /// Whether a result with no output schema is text, as MCP's are, rather than any JSON value.
     pub returns_text: bool,
@@ -31,16 +35,27 @@ pub struct Definition {
     pub destructive: bool,
     /// The generated names that its pulled file holds for it.
     pub(crate) pinned: Pinned,
+    /// What it shares with the other operations of its API, if it is one.
+    pub(crate) components: Option<Arc<Components>>,
     written_at: Option<WrittenAt>,
 }
 
 /// Where in a file a definition was written.
 #[derive(Clone, Debug)]
-pub(crate) struct WrittenAt {
-    pub entry: Place,
-    /// The paths from the entry to its schemas, which each provider spells differently.
-    pub input: &'static str,
-    pub output: &'static str,
+pub(crate) enum WrittenAt {
+    Entry {
+        entry: Place,
+        /// The paths from the entry to its schemas, which each provider spells differently.
+        input: &'static str,
+        output: &'static str,
+    },
+    /// An operation, whose schemas were put together from several parts of its document.
+    Operation {
+        document: Place,
+        pointer: String,
+        /// Pointers into each schema, with the pointer into the document that each stands for.
+        origins: Vec<(Part, Vec<(String, String)>)>,
+    },
 }
 
 /// One of a definition's two schemas.
@@ -66,6 +81,7 @@ impl Definition {
             read_only: false,
             destructive: false,
             pinned: Pinned::default(),
+            components: None,
             written_at: None,
         }
     }
@@ -85,26 +101,29 @@ impl Definition {
 
     /// A fault at `pointer` (a JSON pointer) inside one of the schemas as written.
     pub fn fault(&self, part: Part, pointer: &str, message: impl Into<String>) -> Diagnostic {
+        if let Some(place) = self.place_in_api(part, pointer) {
+            return place.fault(message).about_tool(&self.name);
+        }
         let schema = match (part, &self.written_at) {
-            (Part::Input, Some(written_at)) => written_at.input,
-            (Part::Output, Some(written_at)) => written_at.output,
-            (Part::Input, None) => "inputSchema",
-            (Part::Output, None) => "outputSchema",
+            (Part::Input, Some(WrittenAt::Entry { input, .. })) => input,
+            (Part::Output, Some(WrittenAt::Entry { output, .. })) => output,
+            (Part::Input, _) => "inputSchema",
+            (Part::Output, _) => "outputSchema",
         };
         self.fault_inside(&format!("/{schema}{pointer}"), message)
     }
 
     /// A fault of the tool as a whole, such as a name that is taken.
     pub fn name_fault(&self, message: impl Into<String>) -> Diagnostic {
-        self.fault_inside("/name", message)
+        match self.written_at {
+            Some(WrittenAt::Operation { .. }) => self.fault_inside("/operationId", message),
+            _ => self.fault_inside("/name", message),
+        }
     }
 
     /// The file or server that it was read from.
     pub(crate) fn read_from(&self) -> String {
-        match &self.written_at {
-            Some(written_at) => written_at.entry.label().to_owned(),
-            None => self.source.to_string(),
-        }
+        self.place().label().to_owned()
     }
 
     /// One of its schemas, as written.
@@ -115,12 +134,47 @@ impl Definition {
         }
     }
 
+    /// One of its schemas, with the components that it leads to.
+    pub(crate) fn with_components<'a>(&self, schema: &'a Value) -> Cow<'a, Value> {
+        match &self.components {
+            Some(components) => Cow::Owned(components.added_to(schema.clone())),
+            None => Cow::Borrowed(schema),
+        }
+    }
+
     fn fault_inside(&self, pointer: &str, message: impl Into<String>) -> Diagnostic {
-        let place = match &self.written_at {
-            Some(written_at) => written_at.entry.join(pointer),
-            None => Place::without_file(&self.source.to_string()).join(pointer),
-        };
+        let place = self.place().join(pointer);
         place.fault(message).about_tool(&self.name)
+    }
+
+    fn place(&self) -> Place {
+        match &self.written_at {
+            Some(WrittenAt::Entry { entry, .. }) => entry.clone(),
+            Some(WrittenAt::Operation {
+                document, pointer, ..
+            }) => document.join(pointer),
+            None => Place::without_file(&self.source.to_string()),
+        }
+    }
+
+    /// Where a part of a schema was written, if that is in a component or an API's document.
+    fn place_in_api(&self, part: Part, pointer: &str) -> Option<Place> {
+        if let Some(place) = self.components.as_ref()?.place_of(pointer) {
+            return Some(place);
+        }
+        let WrittenAt::Operation {
+            document, origins, ..
+        } = self.written_at.as_ref()?
+        else {
+            return None;
+        };
+        let (_, origins) = origins.iter().find(|(of, _)| *of == part)?;
+        let around = origins.iter().filter_map(|(start, written)| {
+            let rest = pointer.strip_prefix(start.as_str())?;
+            (rest.is_empty() || rest.starts_with('/')).then_some((written, rest))
+        });
+        let (written, rest) = around.min_by_key(|(_, rest)| rest.len())?;
+        Some(document.join(written).join(rest))
     }
 }
 
@@ -138,6 +192,7 @@ impl PartialEq for Definition {
             read_only,
             destructive,
             pinned,
+            components,
             written_at: _,
         } = other;
         self.name == *name
@@ -150,5 +205,6 @@ impl PartialEq for Definition {
             && self.read_only == *read_only
             && self.destructive == *destructive
             && self.pinned == *pinned
+            && self.components == *components
     }
 }

@@ -13,6 +13,7 @@
 
 mod build_script;
 mod catalog;
+mod components;
 mod definition;
 mod diagnostic;
 mod drift;
@@ -22,7 +23,6 @@ mod lock;
 mod model;
 mod names;
 mod names_file;
-mod openapi;
 mod pointer;
 mod python;
 mod read;
@@ -44,11 +44,11 @@ pub mod internal {
     pub use crate::drift::{Change, ChangeKind, ToolList, changes};
     pub use crate::lock::{Language, Lock};
     pub use crate::names_file::{NameFindings, NamesFile, Views, pinned_definitions};
-    pub use crate::openapi::{
+    pub use crate::python::{Detail, Prompt, PythonModule};
+    pub use crate::read::openapi::{
         Api, Body, BodyKind, BodyPart, Location, Operation, Parameter, ReplyKind, Spelling, Style,
         read_api,
     };
-    pub use crate::python::{Detail, Prompt, PythonModule};
     pub use crate::read::{
         FrozenFile, Loaded, ToolFolder, UserTool, UserTools, decode_text, find_user_tools,
         parse_json, qualified, read_file, read_mcp_tools, read_stream, read_text,

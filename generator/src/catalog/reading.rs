@@ -10,6 +10,7 @@ use crate::source_id::SourceId;
 /// A fault is passed over only where the user can't mend it, and a server checks the call anyway.
 pub fn tolerance(definition: &Definition) -> Tolerance {
     match definition.source {
+        _ if definition.components.is_some() => Tolerance::Faults,
         SourceId::UserTools => Tolerance::Nothing,
         SourceId::Builtin | SourceId::Host => Tolerance::Slips,
         _ => Tolerance::Faults,
@@ -68,7 +69,7 @@ pub fn read_schema(
         Part::Input => &definition.input_schema,
         Part::Output => declared_output(definition)?,
     };
-    match normalise(written, options) {
+    match normalise(&definition.with_components(written), options) {
         Ok(schema) => Some(schema),
         Err(found) => {
             for fault in found {

@@ -84,7 +84,7 @@ impl EntryReader<'_> {
             definition.destructive = !definition.read_only
                 && (hints["destructiveHint"] == true || hints["destructive_hint"] == true);
         }
-        Ok(definition.written_at(WrittenAt {
+        Ok(definition.written_at(WrittenAt::Entry {
             entry: self.place.clone(),
             input: input_path,
             output: output_path.unwrap_or(MCP_OUTPUT),

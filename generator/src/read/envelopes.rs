@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::entry_keys::{has_input_schema, has_only_tool_keys};
 use super::fields::{did_you_mean, given, must_be, take, unknown_key};
 use super::loaded::{Loaded, qualified};
-use super::{entry, pull};
+use super::{entry, openapi, pull};
 use crate::diagnostic::{Diagnostic, Place, SourceFile, closest, quoted};
 use crate::json::{JsonObject, sorted};
 use crate::source_id::SourceId;
@@ -59,6 +59,13 @@ pub fn find_definitions(
     };
     for (index, document) in documents.into_iter().enumerate() {
         let place = file.document(index);
+        if openapi::is_document(&document) {
+            let api = openapi::read(&document, place, &finder.source, &[])?;
+            finder.holds_tools = true;
+            finder.loaded.definitions.extend(api.loaded.definitions);
+            finder.loaded.faults.extend(api.loaded.faults);
+            continue;
+        }
         finder.is_pulled = pull::is_pulled(&document, &place)?;
         finder.holds_tools |= document.as_array().is_some_and(Vec::is_empty);
         finder.visit(document, &place, Surroundings::Document);

@@ -9,6 +9,7 @@ mod format;
 mod json;
 mod limits;
 mod loaded;
+pub mod openapi;
 mod pull;
 mod text;
 mod user_tools;

@@ -19,8 +19,8 @@ mod walk;
 mod widen;
 
 pub(crate) use self::contradictions::contradictions;
-pub(crate) use self::dialect::mend_yaml_keywords;
-pub(crate) use self::keywords::constraints;
+pub(crate) use self::dialect::{flag, mend_yaml_keywords};
+pub(crate) use self::keywords::{Holds, constraints, holds};
 pub(crate) use self::kinds::Kinds;
 pub(crate) use self::normal_form::target_in;
 pub(crate) use self::normal_form::{DefinitionOrigin, Schema, SchemaFault, TEXT_UNIT, address};

@@ -110,7 +110,7 @@ impl Manifest {
             let mut definition =
                 Definition::new(&name, SourceId::UserTools, &description, parameters);
             definition.output_schema = returns;
-            let written_at = WrittenAt {
+            let written_at = WrittenAt::Entry {
                 entry: fields.place,
                 input: "parameters",
                 output: "returns",

@@ -11,7 +11,7 @@ pub struct Operation {
     pub path: String,
     /// The first server that the operation or its path names in place of the document's.
     pub server: Option<String>,
-    /// In the document's order.
+    /// Those of the path in its order, then the others in the document's.
     pub parameters: Vec<Parameter>,
     /// What it takes as the argument `body`.
     pub body: Option<Body>,

@@ -1,0 +1,115 @@
+//! The schemas that the tools of one API share.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::diagnostic::Place;
+use crate::json::{JsonObject, entries, items};
+use crate::pointer::unescape;
+use crate::schema::{Holds, holds};
+
+/// Where the components stand in a schema that has them, as a pointer with its last `/`.
+pub const COMPONENTS: &str = "/components/schemas/";
+
+/// Named schemas. A tool's schema refers to one as `#/components/schemas/KEY`, and so do they.
+#[derive(Debug, Default)]
+pub struct Components(BTreeMap<String, Component>);
+
+#[derive(Debug)]
+struct Component {
+    schema: Value,
+    place: Place,
+}
+
+impl Components {
+    pub fn insert(&mut self, key: String, schema: Value, place: Place) {
+        self.0.insert(key, Component { schema, place });
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        Some(&self.0.get(key)?.schema)
+    }
+
+    /// Where the component with one of its keys was written.
+    pub fn place(&self, key: &str) -> &Place {
+        &self.0[key].place
+    }
+
+    /// Where a part of a schema that has the components was written, if it is in one of them.
+    pub fn place_of(&self, pointer: &str) -> Option<Place> {
+        let rest = pointer.strip_prefix(COMPONENTS)?;
+        let (key, inside) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        Some(self.0.get(&unescape(key))?.place.join(inside))
+    }
+
+    /// The components that some schemas lead to, by key.
+    pub fn reached_from<'a>(
+        &'a self,
+        roots: impl IntoIterator<Item = &'a Value>,
+    ) -> BTreeMap<&'a str, &'a Value> {
+        let mut pending: Vec<&str> = roots.into_iter().flat_map(references).collect();
+        let mut reached = BTreeMap::new();
+        while let Some(key) = pending.pop() {
+            if let Some(schema) = self.get(key)
+                && reached.insert(key, schema).is_none()
+            {
+                pending.extend(references(schema));
+            }
+        }
+        reached
+    }
+
+    /// A schema with a copy of each component that it leads to.
+    pub fn added_to(&self, mut schema: Value) -> Value {
+        let reached = self.reached_from([&schema]).into_iter();
+        let copies: JsonObject = reached.map(|(key, it)| (key.into(), it.clone())).collect();
+        if !copies.is_empty() && schema.is_object() {
+            schema["components"] = Value::from_iter([("schemas", copies)]);
+        }
+        schema
+    }
+}
+
+/// Two are equal wherever they were written.
+impl PartialEq for Components {
+    fn eq(&self, other: &Self) -> bool {
+        let mut pairs = self.0.values().zip(other.0.values());
+        self.keys().eq(other.keys()) && pairs.all(|(one, other)| one.schema == other.schema)
+    }
+}
+
+pub fn reference_to(key: &str) -> String {
+    format!("#{COMPONENTS}{key}")
+}
+
+/// The key of the component that a subschema's own `$ref` names.
+pub fn key_in(schema: &Value) -> Option<&str> {
+    let reference = schema.get("$ref")?.as_str()?;
+    reference.strip_prefix('#')?.strip_prefix(COMPONENTS)
+}
+
+/// The key in each of a schema's references to a component.
+pub fn references(schema: &Value) -> Vec<&str> {
+    let mut keys = Vec::new();
+    let mut pending = vec![schema];
+    while let Some(part) = pending.pop() {
+        keys.extend(key_in(part));
+        // An old draft's tuple is a list where a schema is due.
+        pending.extend(items(part));
+        for (keyword, value) in entries(part) {
+            match holds(keyword) {
+                Holds::Schema | Holds::Schemas => pending.push(value),
+                Holds::NamedSchemas | Holds::Dependencies => {
+                    pending.extend(value.as_object().into_iter().flat_map(JsonObject::values));
+                }
+                _ => {}
+            }
+        }
+    }
+    keys
+}

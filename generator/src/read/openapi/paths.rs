@@ -1,0 +1,73 @@
+//! Finds a document's operations, and reads the templates of their paths.
+
+use serde_json::Value;
+
+use super::document::{Document, Node};
+use crate::diagnostic::Diagnostic;
+use crate::read::fields::must_be;
+
+const METHODS: [&str; 9] = [
+    "get", "put", "post", "delete", "options", "head", "patch", "trace", "query",
+];
+
+/// An operation as it is written.
+pub struct Endpoint<'a> {
+    /// In lower case.
+    pub method: &'static str,
+    /// Its key in `paths`.
+    pub path: &'a str,
+    pub node: Node<'a>,
+    /// Its path item, after the one that it refers to.
+    pub path_items: Vec<Node<'a>>,
+}
+
+/// Every operation, by path and method. A path that can't be read is added to `faults`.
+pub fn endpoints<'a>(
+    document: &Document<'a>,
+    faults: &mut Vec<Diagnostic>,
+) -> Result<Vec<Endpoint<'a>>, Diagnostic> {
+    let paths = document.root.get("paths");
+    if !matches!(paths.value, Value::Object(_) | Value::Null) {
+        return Err(document.fault(&paths, must_be("`paths`", "an object", paths.value)));
+    }
+    let mut found = Vec::new();
+    for (path, written) in paths.entries() {
+        if path.starts_with("x-") || written.is_absent() {
+            continue;
+        }
+        let mut path_items = Vec::new();
+        match document.object(&written, "a path item") {
+            Ok(target) if target.pointer == written.pointer => {}
+            Ok(target) => path_items.push(target),
+            Err(fault) => faults.push(fault),
+        }
+        path_items.push(written);
+        for method in METHODS {
+            let mut nodes = path_items.iter().map(|item| item.get(method));
+            if let Some(node) = nodes.rfind(|node| !node.is_absent()) {
+                found.push(Endpoint {
+                    method,
+                    path,
+                    node,
+                    path_items: path_items.clone(),
+                });
+            }
+        }
+    }
+    Ok(found)
+}
+
+impl<'a> Endpoint<'a> {
+    /// Its path with no fragment, which some documents add to give one path several operations.
+    pub fn template(&self) -> &'a str {
+        self.path
+            .split_once('#')
+            .map_or(self.path, |(path, _)| path)
+    }
+}
+
+/// The names in braces in a template, in its order.
+pub fn placeholders(template: &str) -> impl Iterator<Item = &str> {
+    let after_braces = template.split('{').skip(1);
+    after_braces.filter_map(|rest| Some(rest.split_once('}')?.0))
+}
