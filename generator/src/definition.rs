@@ -93,6 +93,11 @@ impl Definition {
         }
     }
 
+    /// Whether it is an operation of an API, be that live, in a document or in a pulled file.
+    pub fn is_operation(&self) -> bool {
+        self.components.is_some()
+    }
+
     /// Whether either of its names is in [`NEVER_BRIDGED`].
     pub fn is_never_bridged(&self) -> bool {
         NEVER_BRIDGED.contains(&self.name.as_str())

@@ -10,7 +10,7 @@ use crate::source_id::SourceId;
 /// A fault is passed over only where the user can't mend it, and a server checks the call anyway.
 pub fn tolerance(definition: &Definition) -> Tolerance {
     match definition.source {
-        _ if definition.components.is_some() => Tolerance::Faults,
+        _ if definition.is_operation() => Tolerance::Faults,
         SourceId::UserTools => Tolerance::Nothing,
         SourceId::Builtin | SourceId::Host => Tolerance::Slips,
         _ => Tolerance::Faults,

@@ -129,7 +129,7 @@ impl Tool {
 
     /// If it has warnings, the routes to the types that it would have were it read to the letter.
     pub(super) fn literal_routes(&self) -> Option<RouteSet> {
-        if self.warnings.is_empty() || self.definition.components.is_some() {
+        if self.warnings.is_empty() || self.definition.is_operation() {
             return None;
         }
         let read = |written, arguments| {

@@ -15,6 +15,7 @@ mod replies;
 mod schemas;
 mod servers;
 mod tools;
+mod withheld;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -46,12 +47,12 @@ pub struct Api {
 
 /// Reads the document of the API `name`, calling its file `label`.
 ///
-/// The host sends the headers in `fixed_headers` itself, so they are no operation's parameters.
+/// The host sends the headers, query names and cookies in `fixed`, so they are no arguments.
 pub fn read_api(
     name: &str,
     label: &str,
     text: String,
-    fixed_headers: &[String],
+    fixed: &[(Location, String)],
 ) -> Result<Api, Diagnostic> {
     let (documents, file) = format::parse_documents(label, text)?;
     let Some(index) = documents.iter().position(is_document) else {
@@ -59,12 +60,7 @@ pub fn read_api(
         return Err(fault.with_help("expected an object with the key `openapi` or `swagger`"));
     };
     let source = SourceId::OpenApi(name.to_owned());
-    read(
-        &documents[index],
-        file.document(index),
-        &source,
-        fixed_headers,
-    )
+    read(&documents[index], file.document(index), &source, fixed)
 }
 
 /// Reads a document that stands at `place`, as tools of `source`.
@@ -72,7 +68,7 @@ pub(super) fn read(
     root: &Value,
     place: Place,
     source: &SourceId,
-    fixed_headers: &[String],
+    fixed: &[(Location, String)],
 ) -> Result<Api, Diagnostic> {
     let document = Document::new(root, place)?;
     let mut api = Api {
@@ -81,7 +77,7 @@ pub(super) fn read(
         ..Api::default()
     };
     let endpoints = paths::endpoints(&document, &mut api.loaded.faults)?;
-    let mut reader = ToolReader::new(&document, source, fixed_headers);
+    let mut reader = ToolReader::new(&document, source, fixed);
     for (endpoint, names) in endpoints.iter().zip(names::allocate(&endpoints, source)) {
         match reader.read(endpoint, &names) {
             Ok((definition, operation)) => {

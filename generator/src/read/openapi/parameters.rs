@@ -1,6 +1,6 @@
 //! An operation's parameters.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use serde_json::json;
 
 use super::document::{Document, Node};
@@ -8,34 +8,10 @@ use super::media::{self, MediaKind};
 use super::operation::{Location, Parameter, Spelling, Style};
 use super::paths::{Endpoint, placeholders};
 use super::schemas::{Placed, SchemaReader};
+use super::withheld::Withheld;
 use crate::diagnostic::{Diagnostic, quoted};
 use crate::lists::distinct;
 use crate::names::Scope;
-
-/// Headers that carry credentials, or say how a request is framed, where it goes or what it does.
-const HOST_HEADERS: [&str; 21] = [
-    "accept",
-    "accept-encoding",
-    "authorization",
-    "connection",
-    "content-length",
-    "content-type",
-    "cookie",
-    "expect",
-    "forwarded",
-    "host",
-    "keep-alive",
-    "proxy-authorization",
-    "proxy-connection",
-    "te",
-    "trailer",
-    "transfer-encoding",
-    "upgrade",
-    "x-forwarded-host",
-    "x-http-method",
-    "x-http-method-override",
-    "x-method-override",
-];
 
 /// Each location and its name in a document. Of two parameters with one name, the earlier keeps it.
 const LOCATIONS: [(Location, &str); 4] = [
@@ -58,25 +34,6 @@ pub struct Argument {
     pub parameter: Parameter,
     pub schema: Placed,
     pub is_required: bool,
-}
-
-/// The headers that no argument may set, in lower case.
-pub fn host_headers(document: &Document, fixed: &[String]) -> HashSet<String> {
-    let schemes = if document.is_swagger() {
-        document.root.get("securityDefinitions")
-    } else {
-        document.root.get("components").get("securitySchemes")
-    };
-    let mut names = Vec::from(HOST_HEADERS);
-    names.extend(fixed.iter().map(String::as_str));
-    for (_, scheme) in schemes.entries() {
-        if let Ok(scheme) = document.object(&scheme, "a security scheme")
-            && scheme.text("in") == Some("header")
-        {
-            names.extend(scheme.text("name"));
-        }
-    }
-    names.into_iter().map(str::to_ascii_lowercase).collect()
 }
 
 /// The path's parameters and then the operation's, each of which replaces its namesake.
@@ -116,7 +73,7 @@ pub fn arguments<'a>(
     schemas: &mut SchemaReader<'_, 'a>,
     endpoint: &Endpoint<'a>,
     declared: &[Declared<'a>],
-    host_headers: &HashSet<String>,
+    withheld: &Withheld,
 ) -> Result<Vec<Argument>, Diagnostic> {
     let in_path = declared.iter().filter(|one| one.place == "path");
     let in_path: HashMap<_, _> = in_path.map(|one| (one.name, one)).collect();
@@ -131,7 +88,7 @@ pub fn arguments<'a>(
         let location = LOCATIONS.iter().find(|(_, place)| *place == one.place);
         match location.map(|(location, _)| *location) {
             Some(Location::Path) => {}
-            Some(Location::Header) if host_headers.contains(&one.name.to_ascii_lowercase()) => {}
+            Some(location) if withheld.has(location, one.name) => {}
             Some(location) => arguments.push(argument(document, schemas, one, location)?),
             None if document.is_swagger() && matches!(one.place, "body" | "formData") => {}
             None => {

@@ -25,7 +25,7 @@ pub fn read<'a>(
     let responses = endpoint.node.get("responses");
     let (mut kinds, mut accept) = (Vec::new(), Vec::new());
     let mut types: Vec<Placed> = Vec::new();
-    let mut is_unsaid = false;
+    let (mut is_unsaid, mut may_have_body) = (false, false);
     for (status, written) in successes(&responses) {
         let Ok(response) = document.object(&written, "a response") else {
             // As a schema, a broken reference costs only the result's type, and gets its warning.
@@ -37,7 +37,7 @@ pub fn read<'a>(
         let has_no_body = endpoint.method == "head" || matches!(status, "204" | "205");
         let Some(media) = chosen_media(document, endpoint, &response).filter(|_| !has_no_body)
         else {
-            is_unsaid |= status == "default" && !has_no_body;
+            may_have_body |= !has_no_body;
             types.push(Placed::new(json!({"type": "null"}), &response));
             continue;
         };
@@ -54,6 +54,9 @@ pub fn read<'a>(
         });
         kinds.push(kind);
     }
+
+    // Many documents describe no body for a reply that has one, and `None` would drop it.
+    is_unsaid |= may_have_body && kinds.is_empty();
 
     let by_preference = [ReplyKind::Json, ReplyKind::Text, ReplyKind::Binary];
     let kind = by_preference.into_iter().find(|kind| kinds.contains(kind));

@@ -1,13 +1,12 @@
 //! One operation as a tool.
 
-use foldhash::HashSet;
-
 use super::bodies::{BodyReader, Fields};
 use super::document::Document;
 use super::names::OperationNames;
-use super::operation::Operation;
+use super::operation::{Location, Operation};
 use super::paths::Endpoint;
 use super::schemas::SchemaReader;
+use super::withheld::Withheld;
 use super::{paragraphs, parameters, replies, servers};
 use crate::components::Components;
 use crate::definition::{Definition, Part, WrittenAt};
@@ -22,16 +21,20 @@ pub struct ToolReader<'d, 'a> {
     document: &'d Document<'a>,
     source: &'d SourceId,
     schemas: SchemaReader<'d, 'a>,
-    host_headers: HashSet<String>,
+    withheld: Withheld<'d>,
 }
 
 impl<'d, 'a> ToolReader<'d, 'a> {
-    pub fn new(document: &'d Document<'a>, source: &'d SourceId, fixed_headers: &[String]) -> Self {
+    pub fn new(
+        document: &'d Document<'a>,
+        source: &'d SourceId,
+        fixed: &'d [(Location, String)],
+    ) -> Self {
         Self {
             document,
             source,
             schemas: SchemaReader::new(document),
-            host_headers: parameters::host_headers(document, fixed_headers),
+            withheld: Withheld::new(document, fixed),
         }
     }
 
@@ -48,7 +51,7 @@ impl<'d, 'a> ToolReader<'d, 'a> {
         let (document, schemas) = (self.document, &mut self.schemas);
         let declared = parameters::declared(document, endpoint)?;
         let mut arguments =
-            parameters::arguments(document, schemas, endpoint, &declared, &self.host_headers)?;
+            parameters::arguments(document, schemas, endpoint, &declared, &self.withheld)?;
         let body = BodyReader { document, schemas }.read(endpoint, &declared)?;
         parameters::tell_apart(&mut arguments, body.as_ref().map(|_| BODY));
         let replies = replies::read(document, schemas, endpoint);
