@@ -88,6 +88,7 @@ mod selection;
 mod settings;
 mod spool;
 mod stderr;
+mod stderr_log;
 mod text;
 mod threads;
 mod warnings;

@@ -26,13 +26,18 @@ use crate::files::{InputFile, WrittenFiles};
 use crate::guest::{EarlierNames, Script};
 use crate::interpreter::{Interpreters, PythonSummary};
 use crate::registry::Stub;
+use crate::secrets::Secrets;
 use crate::selection::Fence;
 use crate::{Confinement, Error, Settings, Stream};
 
 /// The executor that the settings call for.
-pub(crate) fn open(settings: Arc<Settings>, interpreters: Arc<Interpreters>) -> Arc<dyn Executor> {
+pub(crate) fn open(
+    settings: Arc<Settings>,
+    interpreters: Arc<Interpreters>,
+    secrets: Secrets,
+) -> Arc<dyn Executor> {
     match settings.launcher.clone() {
-        Some(launcher) => Arc::new(LauncherExecutor::new(launcher, settings)),
+        Some(launcher) => Arc::new(LauncherExecutor::new(launcher, settings, secrets)),
         None => Arc::new(LocalExecutor::new(settings, interpreters)),
     }
 }

@@ -76,7 +76,7 @@ impl Parts {
             warnings.clone(),
         );
         let registry = Arc::new(registry);
-        let audit = Arc::new(AuditLog::new(&settings, sources.secrets)?);
+        let audit = Arc::new(AuditLog::new(&settings, sources.secrets.clone())?);
         let dispatcher = Dispatcher::new(
             settings.clone(),
             audit.clone(),
@@ -85,7 +85,7 @@ impl Parts {
             warnings.clone(),
         );
         let dispatcher = Arc::new(dispatcher);
-        let executor = executor::open(settings.clone(), interpreters.clone());
+        let executor = executor::open(settings.clone(), interpreters.clone(), sources.secrets);
         let runner = Runner {
             settings: settings.clone(),
             registry: registry.clone(),

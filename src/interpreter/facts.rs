@@ -11,6 +11,7 @@ use super::helper::{communicate, last_line};
 use crate::digest::digest;
 use crate::guest::PROBE;
 use crate::process::locate_all;
+use crate::settings::SERVE_TOKEN;
 use crate::{Error, HostErrorKind};
 
 const HELP: &str = "install Python 3.9 or later, or name an interpreter with `--python PATH` (the `python` setting)";
@@ -87,7 +88,7 @@ impl Facts {
     async fn probe(path: &Path) -> Result<Self, String> {
         // This alone keeps the host's environment, from which a shim such as pyenv's chooses.
         let mut command = Command::new(path);
-        command.args(["-I", "-B"]);
+        command.args(["-I", "-B"]).env_remove(SERVE_TOKEN);
         let mut input = "";
         // A shim on Windows is a batch file, whose arguments can't hold a line break.
         if cfg!(windows) {

@@ -13,6 +13,7 @@ mod launcher;
 #[cfg(test)]
 mod python_keywords;
 mod run_limits;
+mod serve_token;
 mod values;
 
 use std::collections::BTreeMap;
@@ -28,6 +29,7 @@ use self::declare::{extend, replace};
 pub(crate) use self::faults::{keyword_fault, toml_fault, without_source_line};
 pub use self::launcher::Launcher;
 pub(crate) use self::run_limits::RunLimits;
+pub(crate) use self::serve_token::{SERVE_TOKEN, is_serve_token};
 pub(crate) use self::values::duration;
 pub use self::values::{Detail, Grants, RateLimit, Sandbox, Transport};
 use self::values::{one_or_many, optional_seconds, resolve_paths, resolve_program};

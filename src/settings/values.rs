@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, de};
 
-use super::Confidential;
+use super::{Confidential, is_serve_token};
 use crate::paths::expand_home;
 
 /// Whether processes are confined.
@@ -95,7 +95,8 @@ pub struct Grants {
 impl Grants {
     /// The variables of `env` that have a value now.
     pub(crate) fn variables(&self) -> impl Iterator<Item = (&String, OsString)> {
-        self.env.iter().filter_map(|name| {
+        let names = self.env.iter().filter(|name| !is_serve_token(name));
+        names.filter_map(|name| {
             let secret = self.secrets.get(name).map(OsString::from);
             Some((name, secret.or_else(|| std::env::var_os(name))?))
         })

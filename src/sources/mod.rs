@@ -26,13 +26,14 @@ pub(crate) use self::builtin::is_built_in;
 use self::in_process::BuiltinTools;
 pub(crate) use self::in_process::{Fake, RegisteredTools};
 pub(crate) use self::mcp::NESTING_MARK;
-use self::mcp::StderrLog;
 use self::mcp_source::McpSource;
 use self::saved::SavedDefinitions;
 use self::user::UserToolFolders;
 use crate::interpreter::Interpreters;
 use crate::resources::{Held, HostResources};
 use crate::secrets::Secrets;
+use crate::settings::SERVE_TOKEN;
+use crate::stderr_log::StderrLog;
 use crate::warnings::Warnings;
 use crate::{Call, Error, Output, Settings, ToolError};
 
@@ -222,6 +223,9 @@ pub(crate) fn open(
     let mut secrets = Secrets::default();
     for (name, value) in settings.secrets.iter() {
         secrets.add_declared(name, value);
+    }
+    if let Ok(token) = std::env::var(SERVE_TOKEN) {
+        secrets.add_declared(SERVE_TOKEN, &token);
     }
 
     if !settings.tools_dir.is_empty() {

@@ -2,8 +2,8 @@
 
 use tokio::io::{AsyncBufRead, AsyncBufReadExt};
 
+use super::printed::Printed;
 use crate::guest::{RELAY, RELAY_START};
-use crate::process::Capture;
 
 /// What `start.py` writes once it can take the rest.
 const GREETING: &[u8] = b"\0protoagent relay\0";
@@ -25,7 +25,7 @@ pub(super) fn modules() -> Vec<u8> {
 /// Reads past the greeting, and says whether there was one. What comes before it goes to `banner`.
 pub(super) async fn skip_to_greeting(
     output: &mut (impl AsyncBufRead + Unpin),
-    banner: &mut Capture,
+    banner: &mut Printed,
 ) -> bool {
     let mut matched = 0;
     while let Ok(chunk @ [_, ..]) = output.fill_buf().await {
@@ -50,6 +50,8 @@ pub(super) async fn skip_to_greeting(
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use tokio::io::{AsyncReadExt, BufReader};
 
     use super::*;
@@ -59,7 +61,7 @@ mod tests {
         let printed = [b"Welcome\0proto\0", GREETING, b"frames"].concat();
         for size in 1..printed.len() {
             let mut output = BufReader::with_capacity(size, &printed[..]);
-            assert!(skip_to_greeting(&mut output, &mut Capture::new(10)).await);
+            assert!(skip_to_greeting(&mut output, &mut Printed::new(Arc::default())).await);
             let mut rest = String::new();
             output.read_to_string(&mut rest).await.unwrap();
             assert_eq!(rest, "frames");
@@ -69,7 +71,7 @@ mod tests {
     #[tokio::test]
     async fn an_echo_is_no_greeting() {
         let echo = first_line();
-        assert!(!skip_to_greeting(&mut &echo[..], &mut Capture::new(10)).await);
+        assert!(!skip_to_greeting(&mut &echo[..], &mut Printed::new(Arc::default())).await);
         // A terminal takes no longer line, and `start.py` must run there to refuse it.
         assert!(echo.len() < 4096);
     }

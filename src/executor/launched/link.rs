@@ -1,5 +1,6 @@
 //! A launcher with the relay on its far side.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -13,9 +14,11 @@ use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 use super::frames::{self, Break, CHUNK_BYTES, Frame, Kind, Report, Request};
 use super::greeting::{first_line, modules, skip_to_greeting};
 use super::outbox::Outbox;
-use super::process::{LauncherProcess, QUOTED_CHARS, quoted};
+use super::printed::Printed;
+use super::process::LauncherProcess;
 use crate::interpreter::PythonSummary;
-use crate::process::{Capture, PIPE_LIMIT};
+use crate::process::PIPE_LIMIT;
+use crate::secrets::Secrets;
 use crate::text::{printable, shorten};
 use crate::{Error, HostErrorKind, Launcher, Settings};
 
@@ -71,9 +74,10 @@ impl Link {
     pub(super) async fn open(
         launcher: &Launcher,
         settings: &Settings,
+        secrets: &Arc<Secrets>,
         cleanup_tasks: &TaskTracker,
     ) -> Result<(Self, PythonSummary), Error> {
-        let (process, input, output) = LauncherProcess::start(launcher, settings)
+        let (process, input, output) = LauncherProcess::start(launcher, settings, secrets)
             .map_err(|error| error.with_kind(HostErrorKind::Interpreter))?;
         let (outbox, writer) = Outbox::open(input);
         let (sender, frames) = mpsc::channel(MAX_FRAMES_AHEAD);
@@ -91,7 +95,7 @@ impl Link {
             cleanup_tasks: cleanup_tasks.clone(),
         };
 
-        let mut banner = Capture::new(QUOTED_CHARS);
+        let mut banner = Printed::new(Arc::clone(secrets));
         let patience = settings.session_idle().max(LEAST_PATIENCE);
         let limit = settings.launcher_timeout();
         let starting = link.start_relay(output, &mut banner, sender, patience);
@@ -106,14 +110,14 @@ impl Link {
         if !launcher.takes_a_shell_line() {
             help += ". If it hands its words to a shell, as ssh does, end it with `{shell}`";
         }
-        let output = quoted("Its output", &mut banner);
+        let output = banner.quoted("Its output");
         Err(Error::from(Lost(why + &output)).with_help(help))
     }
 
     async fn start_relay(
         &mut self,
         output: ChildStdout,
-        banner: &mut Capture,
+        banner: &mut Printed,
         sender: mpsc::Sender<Result<Frame, Break>>,
         patience: Duration,
     ) -> Result<PythonSummary, Lost> {

@@ -10,6 +10,7 @@ mod guest;
 mod job;
 mod link;
 mod outbox;
+mod printed;
 mod process;
 mod program;
 mod starter;
@@ -28,6 +29,7 @@ use super::prestart::PrestartPool;
 use super::{Executor, Guest, Job};
 use crate::interpreter::PythonSummary;
 use crate::registry::Stub;
+use crate::secrets::Secrets;
 use crate::selection::Fence;
 use crate::{Confinement, Error, Launcher, Settings};
 
@@ -40,10 +42,10 @@ pub(super) struct LauncherExecutor {
 }
 
 impl LauncherExecutor {
-    pub(super) fn new(launcher: Launcher, settings: Arc<Settings>) -> Self {
+    pub(super) fn new(launcher: Launcher, settings: Arc<Settings>, secrets: Secrets) -> Self {
         Self {
             pool: PrestartPool::new(settings.prestart()),
-            starter: Starter::new(launcher, settings),
+            starter: Starter::new(launcher, settings, secrets),
             first_look: OnceCell::new(),
             closing: CancellationToken::new(),
         }

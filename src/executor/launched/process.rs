@@ -10,13 +10,14 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::printed::Printed;
 use crate::guest::RELAY_COMMAND;
-use crate::process::{Capture, PIPE_LIMIT, ProcessGroup, describe_exit, locate};
-use crate::text::printable;
+use crate::process::{PIPE_LIMIT, ProcessGroup, describe_exit, locate};
+use crate::secrets::Secrets;
+use crate::settings::SERVE_TOKEN;
+use crate::stderr_log::{LoggedLines, StderrLog};
 use crate::{Error, Launcher, Settings, lock};
 
-/// How much is quoted of what a launcher printed.
-pub(super) const QUOTED_CHARS: usize = 2000;
 /// How long a launcher whose output has ended gets to exit and to say why.
 const TIME_TO_EXIT: Duration = Duration::from_secs(2);
 const TIME_TO_TERMINATE: Duration = Duration::from_secs(3);
@@ -25,7 +26,7 @@ const TIME_TO_TERMINATE: Duration = Duration::from_secs(3);
 pub(super) struct LauncherProcess {
     group: ProcessGroup,
     name: String,
-    stderr: Arc<Mutex<Capture>>,
+    stderr: Arc<Mutex<Printed>>,
     stderr_reader: Option<AbortOnDropHandle<()>>,
 }
 
@@ -34,6 +35,7 @@ impl LauncherProcess {
     pub(super) fn start(
         launcher: &Launcher,
         settings: &Settings,
+        secrets: &Arc<Secrets>,
     ) -> Result<(Self, ChildStdin, ChildStdout), Error> {
         let name = launcher.program().display().to_string();
         let program = locate(launcher.program()).ok_or_else(|| {
@@ -50,6 +52,7 @@ impl LauncherProcess {
         let mut command = Command::new(&program);
         command
             .args(launcher.arguments_for(&[&python, "-I", "-c", RELAY_COMMAND]))
+            .env_remove(SERVE_TOKEN)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
@@ -61,8 +64,10 @@ impl LauncherProcess {
         let ((Some(stdin), Some(stdout)), Some(pipe)) = (pipes, leader.stderr.take()) else {
             return Err(Error::new("the launcher's pipes are missing"));
         };
-        let stderr = Arc::new(Mutex::new(Capture::new(QUOTED_CHARS)));
-        let reading = tokio::spawn(keep(pipe, Arc::clone(&stderr), settings.logs_servers));
+        let stderr = Arc::new(Mutex::new(Printed::new(Arc::clone(secrets))));
+        let log = StderrLog::new("launcher", Arc::clone(secrets));
+        let logged = settings.logs_servers.then(|| log.lines());
+        let reading = tokio::spawn(keep(pipe, Arc::clone(&stderr), logged));
         let process = Self {
             group,
             name,
@@ -97,29 +102,17 @@ impl LauncherProcess {
 
     /// Says that the launcher `did` something, and quotes its stderr.
     pub(super) fn report(&self, did: &str) -> String {
-        let stderr = quoted("Its stderr", &mut lock(&self.stderr));
+        let stderr = lock(&self.stderr).quoted("Its stderr");
         format!("the launcher `{}` {did}{stderr}", self.name)
     }
 }
 
-/// A sentence that follows another and quotes what was printed, unless nothing was.
-pub(super) fn quoted(what: &str, printed: &mut Capture) -> String {
-    let text = printed.text().text;
-    let lines: Vec<_> = text.trim().lines().map(printable).collect();
-    if lines.is_empty() {
-        return String::new();
-    }
-    format!("\n{what}:\n  {}", lines.join("\n  "))
-}
-
-async fn keep(mut pipe: ChildStderr, kept: Arc<Mutex<Capture>>, is_logged: bool) {
+async fn keep(mut pipe: ChildStderr, kept: Arc<Mutex<Printed>>, mut logged: Option<LoggedLines>) {
     let mut chunk = [0; 4096];
     while let Ok(count @ 1..) = pipe.read(&mut chunk).await {
         lock(&kept).push(&chunk[..count]);
-        if is_logged {
-            for line in String::from_utf8_lossy(&chunk[..count]).lines() {
-                crate::stderr::log(format!("[launcher] {}\n", printable(line)));
-            }
+        if let Some(logged) = &mut logged {
+            logged.push(&chunk[..count]);
         }
     }
 }

@@ -11,6 +11,7 @@ use tokio_util::task::TaskTracker;
 use super::frames::{Given, Request};
 use super::link::Link;
 use crate::interpreter::PythonSummary;
+use crate::secrets::Secrets;
 use crate::{Error, HostErrorKind, Launcher, Settings, lock};
 
 /// A deadline must be a time that the clock can show.
@@ -21,14 +22,22 @@ const A_YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
 pub(super) struct Starter {
     pub(super) settings: Arc<Settings>,
     launcher: Launcher,
+    /// What is masked in all that a launcher prints.
+    secrets: Arc<Secrets>,
     latest_python: Arc<Mutex<Option<PythonSummary>>>,
     /// Waiting for launchers to exit, which no outcome needs to wait for.
     cleanup_tasks: TaskTracker,
 }
 
 impl Starter {
-    pub(super) fn new(launcher: Launcher, settings: Arc<Settings>) -> Self {
+    pub(super) fn new(launcher: Launcher, settings: Arc<Settings>, mut secrets: Secrets) -> Self {
+        secrets.consider_arguments(&launcher.arguments_for(&[]));
+        // A launcher inherits these, and `sh -x` or `ssh -v` may print them.
+        for (name, value) in std::env::vars_os() {
+            secrets.consider(&name.to_string_lossy(), &value.to_string_lossy());
+        }
         Self {
+            secrets: Arc::new(secrets),
             settings,
             launcher,
             latest_python: Arc::default(),
@@ -41,8 +50,13 @@ impl Starter {
     }
 
     pub(super) async fn open_link(&self) -> Result<(Link, PythonSummary), Error> {
-        let (link, python) =
-            Link::open(&self.launcher, &self.settings, &self.cleanup_tasks).await?;
+        let (link, python) = Link::open(
+            &self.launcher,
+            &self.settings,
+            &self.secrets,
+            &self.cleanup_tasks,
+        )
+        .await?;
         *lock(&self.latest_python) = Some(python.clone());
         Ok((link, python))
     }

@@ -23,13 +23,13 @@ use super::listener::{Listener, NEEDS_PERSON};
 use super::outgoing::{Attached, EncodedArguments};
 use super::pages::{self, AllPages};
 use super::signals::Signals;
-use super::stderr_log::StderrLog;
 use super::stdio::ServerProcess;
 use super::{http, message, pending};
 use crate::call::ProgressReporter;
 use crate::lock;
 use crate::resources::HostResources;
 use crate::sources::web;
+use crate::stderr_log::StderrLog;
 
 /// How long an HTTP session is trusted after its last answer.
 const SESSION_TRUST: Duration = Duration::from_secs(1);

@@ -15,11 +15,11 @@ use super::inbox::Inbox;
 use super::lines::LineTransport;
 use super::listener::Listener;
 use super::signals::Signals;
-use super::stderr_log::StderrLog;
 use super::stdio::ServerProcess;
 use super::{http, message};
 use crate::resources::HostResources;
 use crate::sources::web;
+use crate::stderr_log::StderrLog;
 
 pub(super) const CLOSED: &str = "it closed the connection";
 /// The most that the probe for the current protocol gets. It is below rmcp's own limit, past

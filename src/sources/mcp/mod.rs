@@ -22,7 +22,6 @@ mod results;
 mod signals;
 mod stand_in;
 mod state_loss;
-mod stderr_log;
 mod stdio;
 mod tool_cache;
 
@@ -36,7 +35,6 @@ use connection::Connection;
 use connector::Connector;
 use outgoing::EncodedArguments;
 use state_loss::Lost;
-pub(crate) use stderr_log::StderrLog;
 pub(crate) use stdio::NESTING_MARK;
 pub(crate) use tool_cache::ToolList;
 use tool_cache::{MAX_WAIT, ToolCache};

@@ -14,9 +14,9 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::config::StdioCommand;
-use super::stderr_log::{LoggedLines, StderrLog};
 use crate::lock;
 use crate::process::{ProcessGroup, describe_exit, locate_in};
+use crate::stderr_log::{LoggedLines, StderrLog};
 
 /// A variable that every server gets, so that a `serve` among them doesn't start servers in turn.
 pub(crate) const NESTING_MARK: &str = "PROTOAGENT_TOOLS_UPSTREAM";

@@ -39,6 +39,28 @@ fn a_launchers_warnings_are_shown_on_request() {
 }
 
 #[test]
+fn what_a_launcher_prints_is_masked_in_the_log_and_in_errors() {
+    let project = Project::new();
+    project.write("tools.toml", "secrets = { SHOP = 'dummy-declared-1' }");
+    // So many that the quote is cut, which mustn't leave half of one.
+    let script =
+        "say() { for _ in $(seq 200); do printf '%s ' dummy-declared-1 $API_KEY $2; done; }
+                  say \"$@\"; say \"$@\" >&2; exit 1";
+    project.write("fail.sh", script);
+    let launcher = "--launcher=sh fail.sh --password dummy-argument-3";
+    let mut command = project.command(&["run", "-", "-v", "--config=tools.toml", launcher]);
+    let done = finish(command.env("API_KEY", "dummy-inherited-2"), "1");
+    let shown = [
+        "[launcher] [masked] [masked] [masked]",
+        "Its stderr",
+        "Its output",
+        "left out",
+    ];
+    done.expect(2, &shown);
+    assert!(!done.stderr.contains("dum"), "{done:?}");
+}
+
+#[test]
 fn a_python_that_cannot_find_itself_still_runs_scripts() {
     let launcher = "python -c 'import sys; sys.executable = str(); exec(sys.argv[-1])'";
     assert_eq!(Project::new().printed("1", &["--launcher", launcher]), "1");

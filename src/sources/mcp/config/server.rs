@@ -8,7 +8,7 @@ use protoagent_generator::internal::Diagnostic;
 
 use super::filter::ToolFilter;
 use crate::secrets::Secrets;
-use crate::sources::mcp::stderr_log::StderrLog;
+use crate::stderr_log::StderrLog;
 
 pub(crate) struct ServerConfig {
     pub(crate) name: String,

@@ -12,6 +12,7 @@ use super::file::ConfigFile;
 use super::notes::Notes;
 use super::placeholder::{Placeholder, is_name, script_sets};
 use crate::secrets::is_secret_name;
+use crate::settings::is_serve_token;
 
 const MAX_NESTING: usize = 16;
 /// Each `${` is a search for its closing brace.
@@ -91,6 +92,11 @@ impl<'a> Variables<'a> {
 
     /// The value that the client would find for a variable.
     pub(super) fn look_up(&mut self, name: &str) -> Option<String> {
+        if is_serve_token(name) {
+            let warning = format!("`{name}` is given to no server, so it counts as not set");
+            self.notes.warn(warning);
+            return None;
+        }
         let ClientEnv {
             declared, values, ..
         } = self.client_env;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::EntryReader;
+use crate::settings::is_serve_token;
 use crate::sources::mcp::config::fields::{HEADER_KEYS, TOKEN_KEYS, TOKEN_VARIABLE_KEYS};
 use crate::sources::mcp::config::server::HttpEndpoint;
 use crate::sources::mcp::config::variables::Place;
@@ -57,8 +58,12 @@ impl EntryReader<'_> {
 
     fn bearer_token(&mut self) -> Result<Option<String>, String> {
         if let Some(key) = self.fields.first_of(TOKEN_VARIABLE_KEYS) {
+            let variable = self.text(key)?;
+            if is_serve_token(&variable) {
+                return Err(format!("`{variable}` is given to no server"));
+            }
             // The error doesn't name the variable, since people paste the token itself here.
-            let token = std::env::var(self.text(key)?)
+            let token = std::env::var(variable)
                 .map_err(|_| format!("the variable in `{key}` is not set"))?;
             return Ok(Some(token));
         }

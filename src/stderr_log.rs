@@ -1,4 +1,4 @@
-//! Copies a server's stderr to ours, a line at a time, for `--verbose`.
+//! Masks what a server or a launcher prints, a line at a time, and copies it to our stderr for `--verbose`.
 
 use std::sync::Arc;
 
@@ -12,48 +12,38 @@ const MAX_LINE_BYTES: usize = 64 << 10;
 /// How much of such a line waits for the next piece, since it may be the start of a secret.
 const HELD_BYTES: usize = 16 << 10;
 
-/// How one server's lines are shown.
+/// How the lines of one server or launcher are shown.
 #[derive(Clone)]
 pub(crate) struct StderrLog {
-    server: String,
+    label: String,
     /// All of the host's, since a server can come upon another's.
     secrets: Arc<Secrets>,
 }
 
 impl StderrLog {
-    pub(crate) fn new(server: &str, secrets: Arc<Secrets>) -> Self {
-        let server = printable(server);
-        Self { server, secrets }
+    pub(crate) fn new(label: &str, secrets: Arc<Secrets>) -> Self {
+        let label = printable(label);
+        Self { label, secrets }
     }
 
     /// The lines of one process.
-    pub(super) fn lines(&self) -> LoggedLines {
+    pub(crate) fn lines(&self) -> LoggedLines {
         LoggedLines {
-            log: self.clone(),
-            decoder: UTF_8.new_decoder_without_bom_handling(),
-            unfinished: String::new(),
+            label: self.label.clone(),
+            lines: MaskedLines::new(Arc::clone(&self.secrets)),
         }
-    }
-
-    fn masked(&self, text: &str) -> String {
-        mask_lookalikes(&self.secrets.hide(text.to_owned()))
-    }
-
-    fn labelled(&self, masked: &str) -> String {
-        format!("[{}] {}\n", self.server, printable(masked))
     }
 }
 
 /// Dropping it shows a last line that has no end.
-pub(super) struct LoggedLines {
-    log: StderrLog,
-    decoder: Decoder,
-    unfinished: String,
+pub(crate) struct LoggedLines {
+    label: String,
+    lines: MaskedLines,
 }
 
 impl LoggedLines {
     /// Shows the lines that these bytes finish. It never waits for a reader.
-    pub(super) fn push(&mut self, bytes: &[u8]) {
+    pub(crate) fn push(&mut self, bytes: &[u8]) {
         let shown = self.finished_by(bytes);
         if !shown.is_empty() {
             crate::stderr::log(shown);
@@ -61,32 +51,59 @@ impl LoggedLines {
     }
 
     fn finished_by(&mut self, bytes: &[u8]) -> String {
-        let room = self.decoder.max_utf8_buffer_length(bytes.len());
-        self.unfinished.reserve(room.unwrap_or_default());
-        _ = (self.decoder).decode_to_string(bytes, &mut self.unfinished, false);
-
-        let mut shown = String::new();
-        if let Some(end) = self.unfinished.rfind('\n') {
-            for line in self.unfinished[..=end].lines() {
-                shown += &self.log.labelled(&self.log.masked(line));
-            }
-            self.unfinished.drain(..=end);
-        }
-        if self.unfinished.len() > MAX_LINE_BYTES {
-            let mut masked = self.log.masked(&self.unfinished);
-            let cut = masked.floor_char_boundary(masked.len().saturating_sub(HELD_BYTES));
-            self.unfinished = masked.split_off(cut);
-            shown += &self.log.labelled(&masked);
-        }
-        shown
+        let labelled = |line: &String| format!("[{}] {}\n", self.label, printable(line));
+        self.lines.finished_by(bytes).iter().map(labelled).collect()
     }
 }
 
 impl Drop for LoggedLines {
     fn drop(&mut self) {
-        if !self.unfinished.is_empty() {
+        if !self.lines.unfinished.is_empty() {
             self.push(b"\n");
         }
+    }
+}
+
+/// Cuts a stream into lines, so that a secret is masked however its bytes arrive.
+pub(crate) struct MaskedLines {
+    secrets: Arc<Secrets>,
+    decoder: Decoder,
+    unfinished: String,
+}
+
+impl MaskedLines {
+    pub(crate) fn new(secrets: Arc<Secrets>) -> Self {
+        Self {
+            secrets,
+            decoder: UTF_8.new_decoder_without_bom_handling(),
+            unfinished: String::new(),
+        }
+    }
+
+    /// The lines that these bytes finish, without their ends.
+    pub(crate) fn finished_by(&mut self, bytes: &[u8]) -> Vec<String> {
+        let room = self.decoder.max_utf8_buffer_length(bytes.len());
+        self.unfinished.reserve(room.unwrap_or_default());
+        _ = (self.decoder).decode_to_string(bytes, &mut self.unfinished, false);
+
+        let mut lines = Vec::new();
+        if let Some(end) = self.unfinished.rfind('\n') {
+            for line in self.unfinished[..=end].lines() {
+                lines.push(self.masked(line));
+            }
+            self.unfinished.drain(..=end);
+        }
+        if self.unfinished.len() > MAX_LINE_BYTES {
+            let mut masked = self.masked(&self.unfinished);
+            let cut = masked.floor_char_boundary(masked.len().saturating_sub(HELD_BYTES));
+            self.unfinished = masked.split_off(cut);
+            lines.push(masked);
+        }
+        lines
+    }
+
+    fn masked(&self, text: &str) -> String {
+        mask_lookalikes(&self.secrets.hide(text.to_owned()))
     }
 }
 
