@@ -106,10 +106,10 @@ pub use files::OutputFile;
 pub use handle::Reply;
 pub use host::{Host, Session};
 pub use options::RunOptions;
-pub use protoagent_runtime::{Error as ToolError, ErrorKind, Output};
+pub use protoagent_runtime::{Error as ToolError, ErrorKind, HttpResponse, Output};
 pub use run::Outcome;
 pub use sandbox::Confinement;
-pub use settings::{
+pub use settings::{OpenApi,
     Confidential, Detail, Grants, Launcher, RateLimit, Sandbox, Settings, Transport,
 };
 pub use tool::Tool;

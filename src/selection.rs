@@ -12,7 +12,8 @@ use crate::Settings;
 pub(crate) enum Selector {
     Name(String),
     UserTool(String),
-    Server { name: String, part: ServerPart },
+    /// Tools of an MCP server or an API.
+    Server { source: SourceId, part: ServerPart },
 }
 
 /// Which of a server's tools a selector means.
@@ -46,13 +47,13 @@ impl Selector {
     pub(crate) fn parse(word: &str) -> Self {
         if let Some(name) = word.strip_prefix("python_tools:") {
             Self::UserTool(name.to_owned())
-        } else if let Some(server) = word.strip_prefix("mcp:") {
-            let (name, part) = [ServerPart::ReadOnly, ServerPart::Writes]
+        } else if SourceId::from(word).server().is_some() {
+            let (source, part) = [ServerPart::ReadOnly, ServerPart::Writes]
                 .into_iter()
-                .find_map(|part| Some((server.strip_suffix(part.suffix())?, part)))
-                .unwrap_or((server, ServerPart::All));
-            let name = name.to_owned();
-            Self::Server { name, part }
+                .map(|part| (word.strip_suffix(part.suffix()).map(SourceId::from), part))
+                .find_map(|(source, part)| Some((source.filter(|one| one.server().is_some())?, part)))
+                .unwrap_or((word.into(), ServerPart::All));
+            Self::Server { source, part }
         } else {
             Self::Name(word.to_owned())
         }
@@ -62,10 +63,7 @@ impl Selector {
         match self {
             Self::Name(name) => tool.name == *name,
             Self::UserTool(name) => tool.name == *name && tool.source == SourceId::UserTools,
-            Self::Server { name, part } => {
-                let is_of_server = matches!(&tool.source, SourceId::Mcp(server) if server == name);
-                is_of_server && part.has(tool)
-            }
+            Self::Server { source, part } => tool.source == *source && part.has(tool),
         }
     }
 
@@ -73,7 +71,7 @@ impl Selector {
     fn may_match(&self, tool: &str) -> bool {
         match self {
             Self::Name(name) | Self::UserTool(name) => name == tool,
-            Self::Server { name, .. } => Self::Name(tool.to_owned()).may_concern(name),
+            Self::Server { source, .. } => Self::Name(tool.to_owned()).may_concern(source),
         }
     }
 
@@ -86,24 +84,25 @@ impl Selector {
     }
 
     /// Whether this could name a tool of `server`, judged without starting it.
-    ///
-    /// A name spelt as in Python counts, so that the error can suggest the real one.
-    pub(crate) fn may_concern(&self, server: &str) -> bool {
+    pub(crate) fn may_concern(&self, server: &SourceId) -> bool {
         match self {
-            Self::Name(name) => {
-                let python_prefix = format!("{}_", server.to_snake_case());
-                name.starts_with(&format!("{server}_"))
-                    || name.to_snake_case().starts_with(&python_prefix)
-            }
+            Self::Name(name) => server.server().is_some_and(|server| may_be_of(name, server)),
             Self::UserTool(_) => false,
-            Self::Server { name, .. } => name == server,
+            Self::Server { source, .. } => source == server,
         }
     }
 
     pub(crate) fn has_wildcard(&self) -> bool {
-        let (Self::Name(name) | Self::UserTool(name) | Self::Server { name, .. }) = self;
-        name.contains(['*', '?'])
+        self.to_string().contains(['*', '?'])
     }
+}
+
+/// Whether a tool of this name could be one of `server`'s.
+///
+/// A name spelt as in Python counts, so that the error can suggest the real one.
+pub(crate) fn may_be_of(name: &str, server: &str) -> bool {
+    let python_prefix = format!("{}_", server.to_snake_case());
+    name.starts_with(&format!("{server}_")) || name.to_snake_case().starts_with(&python_prefix)
 }
 
 impl fmt::Display for Selector {
@@ -111,7 +110,7 @@ impl fmt::Display for Selector {
         match self {
             Self::Name(name) => formatter.write_str(name),
             Self::UserTool(name) => write!(formatter, "python_tools:{name}"),
-            Self::Server { name, part } => write!(formatter, "mcp:{name}{}", part.suffix()),
+            Self::Server { source, part } => write!(formatter, "{source}{}", part.suffix()),
         }
     }
 }
@@ -168,7 +167,7 @@ impl Selection {
     }
 
     /// Whether it could allow a tool of `server` that isn't read-only, judged without starting it.
-    pub(crate) fn may_allow_writers_of(&self, server: &str) -> bool {
+    pub(crate) fn may_allow_writers_of(&self, server: &SourceId) -> bool {
         self.allow.iter().any(|selector| {
             let is_read_only = matches!(
                 selector,
@@ -216,6 +215,8 @@ mod tests {
             "mcp:git",
             "mcp:git:read-only",
             "mcp:git:writes",
+            "mcp:writes",
+            "openapi:shop:read-only",
         ] {
             assert_eq!(Selector::parse(word).to_string(), word);
         }
@@ -236,6 +237,7 @@ mod tests {
         };
         assert_eq!(matches("git_log"), [true, false, true]);
         assert_eq!(matches("python_tools:git_log"), [false, false, true]);
+        assert_eq!(matches("openapi:git"), [false; 3]);
         assert_eq!(matches("mcp:git"), [true, true, false]);
         assert_eq!(matches("mcp:git:read-only"), [true, false, false]);
         assert_eq!(matches("mcp:git:writes"), [false, true, false]);

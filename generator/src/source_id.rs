@@ -21,6 +21,16 @@ pub enum SourceId {
     Other(String),
 }
 
+impl SourceId {
+    /// The name of its MCP server or its API, which starts the names of its tools.
+    pub fn server(&self) -> Option<&str> {
+        match self {
+            Self::Mcp(name) | Self::OpenApi(name) => Some(name),
+            _ => None,
+        }
+    }
+}
+
 /// The inverse of `Display`. Every string names a source.
 impl From<&str> for SourceId {
     fn from(spelling: &str) -> Self {

@@ -24,6 +24,15 @@ class Grants(TypedDict, total=False):
     python: Path
 
 
+class _Document(TypedDict):
+    document: Path
+
+
+class OpenApi(_Document, total=False):
+    base_url: str
+    headers: Mapping[str, str]
+
+
 class RateLimit(TypedDict):
     max: int
     window_seconds: Seconds
@@ -35,6 +44,7 @@ class Settings(TypedDict, total=False):
     # Generated from src/settings/mod.rs by `INSTA_UPDATE=always cargo test`.
     mcp_config: Paths | None
     mcp_servers: Mapping[str, Mapping[str, object]] | None
+    openapi: Mapping[str, OpenApi] | None
     secrets: Mapping[str, str] | None
     schemas: Paths | None
     tools_dir: Paths | None

@@ -1,5 +1,6 @@
 //! What crosses the wire: one JSON object a line.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::pin::Pin;
 
@@ -26,14 +27,30 @@ pub struct Output {
     /// The structured content that came beside a text result, where no schema announced any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub structured: Option<Value>,
+    /// The reply that the result came in, if the tool is an operation of an HTTP API.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub http: Option<HttpResponse>,
+}
+
+/// What an HTTP API answered.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct HttpResponse {
+    /// The status code.
+    pub status: u16,
+    /// By their names in lower case. The values of one name are joined by commas.
+    pub headers: BTreeMap<String, String>,
+    /// The parsed body of a failure. That of a success is the call's result.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub body: Value,
 }
 
 impl From<Value> for Output {
     fn from(result: Value) -> Self {
         Self {
             result,
-            blocks: Vec::new(),
-            structured: None,
+            ..Self::default()
         }
     }
 }
@@ -62,6 +79,8 @@ pub struct Error {
     message: String,
     #[serde(default)]
     kind: ErrorKind,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    http: Option<Box<HttpResponse>>,
 }
 
 impl Error {
@@ -70,6 +89,7 @@ impl Error {
         Self {
             kind,
             message: message.to_string(),
+            http: None,
         }
     }
 
@@ -86,6 +106,19 @@ impl Error {
     /// What happened, in words for the caller.
     pub fn message(&self) -> &str {
         &self.message
+    }
+
+    /// The reply behind it, if an HTTP API answered.
+    pub fn http(&self) -> Option<&HttpResponse> {
+        self.http.as_deref()
+    }
+
+    /// The same failure, with this reply behind it.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_http(self, http: Option<HttpResponse>) -> Self {
+        let http = http.map(Box::new);
+        Self { http, ..self }
     }
 }
 

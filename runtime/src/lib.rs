@@ -13,7 +13,7 @@ pub use bindings::*;
 #[cfg(feature = "async")]
 pub use client::AsyncClient;
 pub use client::Client;
-pub use frame::{Error, ErrorKind, Output};
+pub use frame::{Error, ErrorKind, HttpResponse, Output};
 
 /// The variable that holds the run's token.
 pub const TOKEN_VARIABLE: &str = "PROTOAGENT_TOKEN";

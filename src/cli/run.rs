@@ -34,9 +34,14 @@ pub(super) async fn script(
     let settings = host.settings();
     let has_more_tools = !settings.mcp_config.is_empty()
         || !settings.mcp_servers.is_empty()
+        || !settings.openapi.is_empty()
         || !settings.tools_dir.is_empty();
     if !outcome.ok && has_more_tools && !settings.selects_explicitly() {
-        let advice = "no MCP or user tool was allowed: add --allow NAME or --allow mcp:SERVER";
+        let advice = if settings.openapi.is_empty() {
+            "no MCP or user tool was allowed: add --allow NAME or --allow mcp:SERVER"
+        } else {
+            "no operation of an API was allowed: add --allow NAME or --allow openapi:API"
+        };
         outcome.warnings.push(advice.to_owned());
     }
     print_outcome(host, &outcome, live)

@@ -60,6 +60,8 @@ fn watched_paths(flags: &Flags) -> Result<Vec<PathBuf>, Error> {
     // While the config file is broken, it alone is watched.
     let settings = flags.one_off_settings().unwrap_or_default();
     let mut paths = [settings.schemas, settings.tools_dir, settings.mcp_config].concat();
+    let apis = settings.openapi.values();
+    paths.extend(apis.filter_map(|api| api.file_named(&api.document)));
     paths.extend(settings.names);
     paths.extend(flags.config_file());
     if paths.is_empty() || paths.iter().any(|path| path == Path::new("-")) {

@@ -5,7 +5,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use protoagent_generator::internal::{Diagnostic, SourceId, closest};
+use protoagent_generator::internal::{Diagnostic, closest};
 
 use super::model_text::{NO_MATCH, describe_among, no_such_function, summaries};
 use super::servers;
@@ -120,7 +120,8 @@ impl Lookup {
             let is_alike = of_server.all(|other| other.refusal_if_live(&self.selection) == refusal);
             return match refusal.filter(|_| is_alike) {
                 Some(Refusal::NotAllowed) => {
-                    format!("The server {name} is not allowed. Add `--allow mcp:{name}`.\n")
+                    let source = &entry.definition().source;
+ format!("The server {name} is not allowed. Add `--allow {source}`.\n")
                 }
                 Some(refusal) => format!("The server {name} is {}.\n", refusal.short_reason()),
                 None => {
@@ -143,5 +144,5 @@ impl Lookup {
 }
 
 fn is_of(entry: &ToolEntry, server: &str) -> bool {
-    matches!(&entry.definition().source, SourceId::Mcp(own) if own == server)
+    entry.definition().source.server() == Some(server)
 }

@@ -93,9 +93,8 @@ pub(super) fn describe_among<'a>(
             found.push(*entry);
             continue;
         }
-        let server = SourceId::Mcp(name.to_owned());
         let mut own = tools.to_vec();
-        own.retain(|entry| entry.definition().source == server);
+        own.retain(|entry| entry.definition().source.server() == Some(name));
         if own.is_empty() {
             text += &why_not(&shorten(name, 100));
         } else {

@@ -7,6 +7,7 @@ use super::definition::ToolDefinition;
 use super::execute_code::{self, CUT_AT, ScriptContext, Surface, execute_code_tool, length};
 use super::servers;
 use crate::Via;
+use crate::registry::ServerState;
 use crate::registry::Toolbox;
 use crate::selection::Fence;
 use crate::text::list_some;
@@ -91,11 +92,13 @@ fn instructions(toolbox: &Toolbox, fence: &Fence) -> String {
     let servers = servers::bare_names(toolbox, &tools);
     if !servers.is_empty() {
         let servers = list_some(&servers, servers::MAX_SERVERS_NAMED, "more");
-        named.push(format!("those of the MCP servers {servers}"));
+        let is_mcp = |server: &ServerState| matches!(server.source, SourceId::Mcp(_));
+        let kind = if toolbox.servers().iter().all(is_mcp) { "MCP servers" } else { "services" };
+        named.push(format!("those of the {kind} {servers}"));
     }
     let mut others = Vec::new();
     for tool in &tools {
-        if !matches!(tool.definition().source, SourceId::Mcp(_)) {
+        if tool.definition().source.server().is_none() {
             others.push(tool.function_name().to_owned());
         }
     }

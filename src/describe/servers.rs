@@ -1,7 +1,5 @@
 //! What a model is told of the servers behind its functions.
 
-use protoagent_generator::internal::SourceId;
-
 use super::execute_code::length;
 use crate::registry::{ServerState, ToolEntry, Toolbox};
 use crate::text::{list_some, shorten};
@@ -19,10 +17,9 @@ pub(super) const REST_OF_INSTRUCTIONS: &str = "Servers' instructions are cut sho
 fn servers_of<'a>(toolbox: &'a Toolbox, tools: &[&ToolEntry]) -> Vec<(&'a ServerState, usize)> {
     let mut servers = Vec::new();
     for server in toolbox.servers() {
-        let source = SourceId::Mcp(server.name.clone());
         let own = tools
             .iter()
-            .filter(|tool| tool.definition().source == source);
+            .filter(|tool| tool.definition().source == server.source);
         match own.count() {
             0 => {}
             count => servers.push((server, count)),

@@ -22,7 +22,8 @@ impl<'a> CallerNames<'a> {
     pub(super) fn in_error(self, error: ToolError, then: &str) -> ToolError {
         match error.message().strip_prefix(self.entry.name()) {
             Some(rest) if rest.starts_with(then) => {
-                ToolError::new(error.kind(), format!("{}{rest}", self.tool()))
+                let renamed = ToolError::new(error.kind(), format!("{}{rest}", self.tool()));
+                renamed.with_http(error.http().cloned())
             }
             _ => error,
         }

@@ -117,6 +117,9 @@ fn memory_of_outcome(outcome: &Result<Output, ToolError>) -> usize {
             let values = output.blocks.iter().chain(&output.structured);
             values.chain([&output.result]).map(memory_of).sum()
         }
-        Err(error) => error.message().len(),
+        Err(error) => {
+            let body = error.http().map_or(0, |http| memory_of(&http.body));
+            error.message().len() + body
+        }
     }
 }

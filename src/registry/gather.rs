@@ -96,8 +96,5 @@ pub(super) fn could_take_name(server: &str, tool: &Definition) -> bool {
 }
 
 fn server_of(tool: &Definition) -> &str {
-    match &tool.source {
-        SourceId::Mcp(server) => server,
-        _ => "",
-    }
+    tool.source.server().unwrap_or_default()
 }

@@ -191,10 +191,11 @@ impl Registry {
             };
             let mut state = ServerState {
                 name: server.name.to_owned(),
+                source: server.source.clone(),
                 instructions: None,
                 fault: None,
                 trouble: None,
-                may_write: self.selection.may_allow_writers_of(server.name),
+                may_write: self.selection.may_allow_writers_of(&server.source),
             };
             match answer {
                 Ok(listing) => {
@@ -232,7 +233,7 @@ impl Registry {
         };
         let mut allowed = self.selection.allow.iter();
         server.can_start
-            && (wants_every_server || allowed.any(|selector| selector.may_concern(server.name)))
+            && (wants_every_server || allowed.any(|selector| selector.may_concern(&server.source)))
     }
 
     async fn build(&self, snapshot: Snapshot) -> Result<Toolbox, Error> {

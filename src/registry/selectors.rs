@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use protoagent_generator::internal::{Diagnostic, NEVER_BRIDGED};
+use protoagent_generator::internal::{Diagnostic, NEVER_BRIDGED, SourceId};
 
 use super::entry::Refusal;
 use super::purpose::LoadPurpose;
@@ -92,7 +92,7 @@ impl SelectorCheck<'_> {
         let is_replaced = matches!(selector, Selector::Name(_)) && self.toolbox.has_match(selector);
         if !faults.is_empty() && !is_replaced {
             let mut servers = self.servers.iter();
-            let is_servers_fault = servers.any(|server| selector.may_concern(server.name));
+            let is_servers_fault = servers.any(|server| selector.may_concern(&server.source));
             let is_borne = self.does_without_servers && is_servers_fault;
             // A report or a warning shows them anyway.
             let is_reported = matches!(self.purpose, LoadPurpose::Inspect | LoadPurpose::Compare);
@@ -170,7 +170,7 @@ impl SelectorCheck<'_> {
     /// Whether it names a tool or an enabled server, or could name a tool of one that isn't running.
     fn resolves(&self, selector: &Selector) -> bool {
         for server in &self.servers {
-            if server.is_disabled || !selector.may_concern(server.name) {
+            if server.is_disabled || !selector.may_concern(&server.source) {
                 continue;
             }
             let mut started = self.toolbox.servers().iter();
@@ -186,7 +186,7 @@ impl SelectorCheck<'_> {
     fn awaits_server(&self, selector: &Selector) -> bool {
         let mut started = self.toolbox.servers().iter();
         !self.toolbox.has_match(selector)
-            && started.any(|server| server.is_missing() && selector.may_concern(&server.name))
+            && started.any(|server| server.is_missing() && selector.may_concern(&server.source))
     }
 
     /// For lists that only take away, which may name what this host happens to lack.
@@ -202,7 +202,7 @@ impl SelectorCheck<'_> {
 
     fn disabled_server(&self, selector: &Selector) -> Option<&ServerInfo<'_>> {
         let mut servers = self.servers.iter();
-        servers.find(|server| server.is_disabled && selector.may_concern(server.name))
+        servers.find(|server| server.is_disabled && selector.may_concern(&server.source))
     }
 
     /// The error for a selector of `list` that means nothing.
@@ -211,7 +211,7 @@ impl SelectorCheck<'_> {
         let error = |cause: &str| Error::new(format!("can't {list} `{word}`: {cause}"));
         if selector.has_wildcard() {
             return error("wildcards aren't allowed")
-                .with_help("name each tool, or a whole server with `mcp:SERVER`");
+                .with_help("name each tool, or a whole server with `mcp:SERVER` or `openapi:API`");
         }
         if let Some(server) = self.disabled_server(selector) {
             let file = server.config_file.display();
@@ -225,18 +225,18 @@ impl SelectorCheck<'_> {
                 .with_help("name a folder with `--workspace DIR` (the `workspace` setting)");
         }
         let cause = match selector {
+            Selector::Server { source: SourceId::OpenApi(_), .. } => "`openapi` has no API of that name",
             Selector::Server { .. } => "no MCP config has that server",
             _ if word.contains(['/', '\\']) => "that is a path, not a tool's name",
             Selector::UserTool(_) => "no tools folder has that tool",
             Selector::Name(_) => "no tool has that name",
         };
         let candidates = self.candidates_for(selector);
-        let as_server = format!("mcp:{word}");
-        let meant = if candidates.contains(&as_server) {
-            &as_server
-        } else {
-            &word
-        };
+        // The name of a server or an API, alone or as the other kind.
+        let name = SourceId::from(word.as_str());
+        let name = name.server().unwrap_or(&word);
+        let server = self.servers.iter().find(|server| server.name == name);
+        let meant = &server.map_or_else(|| word.clone(), |server| server.source.to_string());
         let help = "`protoagent-tools list` shows every tool";
         error(cause).suggesting(meant, candidates.iter().map(String::as_str), help)
     }
@@ -246,7 +246,7 @@ impl SelectorCheck<'_> {
         let servers = self
             .servers
             .iter()
-            .map(|server| format!("mcp:{}", server.name));
+            .map(|server| server.source.to_string());
         let mut candidates: Vec<String> = servers.collect();
         for entry in self.toolbox.entries() {
             let name = entry.name().to_owned();

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use protoagent_generator::internal::Diagnostic;
+use protoagent_generator::internal::{Diagnostic, SourceId};
 use regex_lite::Regex;
 
 use crate::blocking::{QUICK_BYTES, off_thread_if};
-use crate::selection::Selector;
+use crate::selection::may_be_of;
 use crate::text::short_line;
 
 const MAX_CAUSE_CHARS: usize = 300;
@@ -16,6 +16,7 @@ const MAX_CAUSE_CHARS: usize = 300;
 #[derive(Clone)]
 pub(crate) struct ServerState {
     pub(crate) name: String,
+    pub(crate) source: SourceId,
     /// What it says of how to use its tools.
     pub(crate) instructions: Option<String>,
     /// Why it has given no tools, if it hasn't.
@@ -93,7 +94,7 @@ fn names_used_in(script: &str) -> BTreeSet<&str> {
 pub(super) fn has_tool_of(names: &BTreeSet<String>, server: &str) -> bool {
     names
         .iter()
-        .any(|name| Selector::Name(name.clone()).may_concern(server))
+        .any(|name| may_be_of(name, server))
 }
 
 #[cfg(test)]

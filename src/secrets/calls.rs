@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{MASK, Secrets};
 use crate::text::{QUOTED_CHARS, any_text, shorten};
-use crate::{Output, ToolError};
+use crate::{HttpResponse, Output, ToolError};
 
 /// The mask as an upload may hold it: in a URL's encoding, and at each offset in base64.
 const ENCODED_MASKS: [&str; 4] = ["%5Bmasked%5D", "W21hc2tlZF", "ttYXNrZWRd", "bbWFza2VkX"];
@@ -17,7 +17,16 @@ impl Secrets {
         if !self.is_empty() && message.contains(MASK) {
             self.has_masked_result.store(true, Ordering::SeqCst);
         }
-        ToolError::new(error.kind(), message)
+        let http = error.http().cloned().map(|http| self.hide_in_http(http));
+        ToolError::new(error.kind(), message).with_http(http)
+    }
+
+    fn hide_in_http(&self, mut http: HttpResponse) -> HttpResponse {
+        for value in http.headers.values_mut() {
+            *value = self.hide_in_prose(std::mem::take(value));
+        }
+        self.hide_in(&mut http.body);
+        http
     }
 
     pub(crate) fn hide_in_outcome(
@@ -28,6 +37,7 @@ impl Secrets {
         let in_result = self.hide_in(&mut output.result);
         let in_blocks = self.hide_in_each(&mut output.blocks);
         let in_data = self.hide_in_each(output.structured.as_mut_slice());
+        output.http = output.http.map(|http| self.hide_in_http(http));
         if in_result || in_blocks || in_data {
             self.has_masked_result.store(true, Ordering::SeqCst);
         }

@@ -10,6 +10,7 @@ pub(crate) mod commands;
 mod confidential;
 mod faults;
 mod launcher;
+mod openapi;
 #[cfg(test)]
 mod python_keywords;
 mod run_limits;
@@ -28,6 +29,7 @@ pub use self::confidential::Confidential;
 use self::declare::{extend, replace};
 pub(crate) use self::faults::{keyword_fault, toml_fault, without_source_line};
 pub use self::launcher::Launcher;
+pub use self::openapi::OpenApi;
 pub(crate) use self::run_limits::RunLimits;
 pub(crate) use self::serve_token::{SERVE_TOKEN, is_serve_token};
 pub(crate) use self::values::duration;
@@ -56,7 +58,12 @@ declare_settings! {
     mcp_servers: Confidential<BTreeMap<String, Value>> {
         merge: Confidential::merge,
     }
-    /// Values that stand before the environment's, for `${NAME}` in a server's entry and for `env`
+    /// HTTP APIs by name, each with the OpenAPI document that describes it.
+    openapi: BTreeMap<String, OpenApi> {
+        merge: extend,
+        resolve: OpenApi::resolve_each,
+    }
+    /// Values that stand before the environment's, for `${NAME}` in a server's or an API's entry and for `env`
     /// in grants. They are masked in results, audit rows and events.
     secrets: Confidential<BTreeMap<String, String>> {
         merge: Confidential::merge,
@@ -99,13 +106,14 @@ declare_settings! {
     tools: Option<Vec<String>> {
         merge: replace,
     }
-    /// Adds a name, `python_tools:NAME`, `mcp:SERVER` or `mcp:SERVER:read-only`.
+    /// Adds a name, `python_tools:NAME`, `mcp:SERVER` or `openapi:API`. The last two may end in
+    /// `:read-only`.
     #[serde(deserialize_with = "one_or_many")]
     allow: Vec<String> {
         merge: extend,
         flag: (SELECTION,
-            "Add NAME, python_tools:NAME, mcp:SERVER or mcp:SERVER:read-only to the default \
-             read-only set",
+            "Add NAME, python_tools:NAME, mcp:SERVER[:read-only] or openapi:API[:read-only] to the \
+             default read-only set",
             value_name = "X"),
         commands: WITH_TOOLS,
     }
@@ -117,12 +125,12 @@ declare_settings! {
         commands: WITH_TOOLS,
     }
     /// Tools whose calls wait for a person's yes. It takes the words of `allow` and
-    /// `mcp:SERVER:writes`, and allows nothing.
+    /// `mcp:SERVER:writes` or `openapi:API:writes`, and allows nothing.
     #[serde(deserialize_with = "one_or_many")]
     ask: Vec<String> {
         merge: extend,
         flag: (SELECTION,
-            "Ask a person before each call of NAME, mcp:SERVER or mcp:SERVER:writes",
+            "Ask a person before each call of NAME, mcp:SERVER[:writes] or openapi:API[:writes]",
             value_name = "X"),
         commands: CALLING_AND_LIST,
     }
@@ -141,12 +149,12 @@ declare_settings! {
         flag: (SELECTION, "Narrow the selection to these tools", value_name = "NAME"),
         commands: WITH_TOOLS,
     }
-    /// MCP tools whose arguments are left to their server, for a schema that refuses what it means
-    /// to take. It allows nothing.
+    /// Imported tools whose arguments are left to their server, for a schema that refuses what it
+    /// means to take. It allows nothing.
     #[serde(deserialize_with = "one_or_many")]
     skip_validation: Vec<String> {
         merge: extend,
-        flag: (SELECTION, "Leave the arguments of NAME or mcp:SERVER for the server to check",
+        flag: (SELECTION, "Leave the arguments of NAME, mcp:SERVER or openapi:API for the server to check",
             value_name = "X"),
         commands: CALLING_AND_CHECK,
     }
@@ -364,7 +372,7 @@ impl Settings {
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let text = read_text(path).of_kind(HostErrorKind::Settings)?;
-        let may_hold_secrets = text.contains("secrets") || text.contains("mcp_servers");
+        let may_hold_secrets = ["secrets", "mcp_servers", "openapi"].iter().any(|key| text.contains(key));
         let parsed = toml::from_str(&text).map_err(|error| match toml_fault(path, &text, &error) {
             fault if may_hold_secrets => without_source_line(&fault, path),
             fault => fault,
@@ -392,7 +400,7 @@ impl Settings {
             &self.tools_dir,
             &self.workspace,
         ];
-        sources.iter().any(|paths| !paths.is_empty()) || !self.mcp_servers.is_empty()
+        sources.iter().any(|paths| !paths.is_empty()) || !self.mcp_servers.is_empty() || !self.openapi.is_empty()
     }
 
     /// Gives each grant the `secrets` that its `env` names.

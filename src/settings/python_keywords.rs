@@ -23,6 +23,7 @@ fn annotation(rust_type: &str) -> &'static str {
         "BTreeMap<String,Grants>" => "Mapping[str, Grants]",
         "Confidential<BTreeMap<String,Value>>" => "Mapping[str, Mapping[str, object]]",
         "Confidential<BTreeMap<String,String>>" => "Mapping[str, str]",
+        "BTreeMap<String,OpenApi>" => "Mapping[str, OpenApi]",
         "Grants" => "Grants",
         other => panic!("say here how Python spells {other}"),
     }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use protoagent_generator::internal::{self as generator, Diagnostic, qualified};
+use protoagent_generator::internal::{self as generator, Diagnostic, SourceId, qualified};
 
 use super::mcp::config::{self, ServerConfig};
 use super::mcp::{Server, ToolList};
@@ -63,6 +63,7 @@ impl Source for McpSource {
         let config = &self.server.config;
         Some(ServerInfo {
             name: &config.name,
+            source: SourceId::Mcp(config.name.clone()),
             config_file: &config.file,
             is_disabled: config.disabled,
             can_start: config.is_usable(),

@@ -7,6 +7,7 @@ mod builtin;
 mod in_process;
 mod mcp;
 mod mcp_source;
+mod openapi;
 mod saved;
 mod starter;
 mod user;
@@ -18,7 +19,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use protoagent_generator::internal::{self as generator, Definition, Diagnostic, Loaded};
+use protoagent_generator::internal::{self as generator, Definition, Diagnostic, Loaded, SourceId};
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
@@ -27,6 +28,7 @@ use self::in_process::BuiltinTools;
 pub(crate) use self::in_process::{Fake, RegisteredTools};
 pub(crate) use self::mcp::NESTING_MARK;
 use self::mcp_source::McpSource;
+use self::openapi::ApiSource;
 use self::saved::SavedDefinitions;
 use self::user::UserToolFolders;
 use crate::interpreter::Interpreters;
@@ -69,9 +71,11 @@ pub(crate) trait Source: Send + Sync {
     }
 }
 
-/// What is known of a server.
+/// What is known of an MCP server or an API. No two have one name.
 pub(crate) struct ServerInfo<'a> {
     pub(crate) name: &'a str,
+    /// The source of its tools.
+    pub(crate) source: SourceId,
     pub(crate) config_file: &'a Path,
     pub(crate) is_disabled: bool,
     pub(crate) can_start: bool,
@@ -218,6 +222,11 @@ pub(crate) fn open(
     warnings: &Warnings,
 ) -> Result<OpenSources, Error> {
     let configs = mcp_source::read_configs(settings)?;
+    let apis = openapi::read_configs(settings)?;
+    if let Some(api) = (apis.iter()).find(|api| configs.iter().any(|one| one.name == api.name)) {
+        let message = format!("`{}` names both an MCP server and an API", api.name);
+        return Err(Error::new(message).with_help("rename one, since it starts their tools' names"));
+    }
     let registered = Arc::new(RegisteredTools::default());
     let mut all: Vec<Arc<dyn Source>> = vec![registered.clone()];
     let mut secrets = Secrets::default();
@@ -253,6 +262,9 @@ pub(crate) fn open(
     for config in &configs {
         secrets.extend(&config.secrets);
     }
+    for api in &apis {
+        secrets.extend(&api.secrets);
+    }
     let logged_secrets = settings.logs_servers.then(|| Arc::new(secrets.clone()));
     for mut config in configs {
         let log = |secrets| StderrLog::new(&config.name, secrets);
@@ -262,6 +274,10 @@ pub(crate) fn open(
             resources.clone(),
             warnings.clone(),
         )));
+    }
+    for mut api in apis {
+        api.secrets = secrets.clone();
+        all.push(Arc::new(ApiSource::new(api, warnings.clone())));
     }
     for path in &settings.schemas {
         all.push(Arc::new(SavedDefinitions::new(path)));

@@ -5,6 +5,8 @@
 pub const CLIENT: &str = concat!(
     include_str!("../python/client/calls.py"),
     "\n\n",
+    include_str!("../python/client/responses.py"),
+    "\n\n",
     include_str!("../python/client/text.py"),
     "\n\n",
     include_str!("../python/client/arguments.py"),

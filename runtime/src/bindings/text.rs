@@ -92,6 +92,7 @@ impl From<Text> for Output {
             result: text.text.into(),
             blocks: text.blocks,
             structured: text.structured,
+            http: None,
         }
     }
 }

@@ -38,6 +38,11 @@ pub(super) async fn checks(settings: &Settings) -> Vec<Check> {
         alone.mcp_servers.clone_from(&settings.mcp_servers);
         trials.push(check("mcp_servers", String::new(), alone));
     }
+    for (name, api) in &settings.openapi {
+        let mut alone = bare(settings);
+        alone.openapi.insert(name.clone(), api.clone());
+        trials.push(check("openapi", String::new(), alone));
+    }
     join_all(trials).await
 }
 
@@ -59,7 +64,7 @@ fn contents(survey: &Survey) -> String {
     let tools = survey.tools();
     let mut parts = Vec::new();
     for server in survey.0.servers() {
-        let source = format!("mcp:{}", server.name);
+        let source = server.source.to_string();
         let own = tools.iter().filter(|tool| tool.source == source);
         parts.push(if server.is_missing() {
             format!("{} is down", server.name)

@@ -15,11 +15,10 @@ pub(crate) const PIECE_BYTES: usize = 64 << 10;
 /// Such a request can't follow a redirect, since its body can be sent only once.
 pub(crate) fn in_pieces(
     request: RequestBuilder,
-    body: Vec<u8>,
+    mut rest: Bytes,
     abandoned: CancellationToken,
 ) -> RequestBuilder {
-    let length = body.len();
-    let mut rest = Bytes::from(body);
+    let length = rest.len();
     let pieces = std::iter::from_fn(move || match rest.len().min(PIECE_BYTES) {
         0 => None,
         _ if abandoned.is_cancelled() => Some(Err(io::Error::other("it was abandoned"))),

@@ -25,7 +25,9 @@ else:
 
 
 class ToolError(RuntimeError):
-    """A tool call failed."""
+    """A tool call failed. If an API answered, `response` has its status, headers and body."""
+
+    response: _Response[Any] | None = None
 
 
 class ToolArgumentError(ToolError):
@@ -206,7 +208,10 @@ def _send(tool: str, arguments: dict[str, Any]) -> Any:
     request = _encode(tool, arguments)
     reply = _bridge.exchange(request)
     if not reply["ok"]:
-        raise _ERRORS.get(reply.get("kind"), ToolError)(reply.get("error"))
+        error = _ERRORS.get(reply.get("kind"), ToolError)(reply.get("error"))
+        if "http" in reply:
+            error.response = _Response(reply["http"], reply["http"].get("body"))
+        raise error
     result = reply.get("result")
     if isinstance(result, str):
         result = Text(result)
@@ -214,6 +219,8 @@ def _send(tool: str, arguments: dict[str, Any]) -> Any:
         result._structured = reply.get("structured")
     elif reply.get("blocks") and type(result) in (dict, list, int, float):
         result = _with_blocks(result, reply["blocks"])
+    if _responses and (wanted := _responses.get(_thread.get_ident())) is not None:
+        wanted.append(_Response(reply.get("http", {}), result))
     return result
 
 

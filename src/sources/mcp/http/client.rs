@@ -177,7 +177,7 @@ impl StreamableHttpClient for HttpClient {
             Some(parcel) if body.len() > web::PIECE_BYTES => {
                 let redirected = lock(&self.last_url).clone();
                 let post = post_to(redirected.as_ref().map_or(&uri, Url::as_str));
-                web::in_pieces(post, body, parcel.abandoned.clone())
+                web::in_pieces(post, body.into(), parcel.abandoned.clone())
             }
             _ => post_to(&uri).body(body),
         };

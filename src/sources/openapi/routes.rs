@@ -1,0 +1,167 @@
+//! Which operation a server would take a path for.
+//!
+//! A value such as `search`, put into `/users/{name}`, asks for `/users/search`. Policy may not
+//! allow that operation, so no other may reach it.
+
+use std::collections::HashMap;
+
+use percent_encoding::percent_decode_str;
+use protoagent_generator::internal::{Api, Operation};
+use regex_lite::{Regex, escape};
+use serde_json::Value;
+
+use super::path::parameter_named;
+use super::styles::text_of;
+
+const INTEGER: &str = r"-?\d+";
+
+/// A part of a path's template.
+pub(super) enum Piece<'a> {
+    Text(&'a str),
+    /// What stands in braces.
+    Name(&'a str),
+}
+
+pub(super) fn pieces(template: &str) -> Vec<Piece<'_>> {
+    let mut pieces = Vec::new();
+    let mut rest = template;
+    while let Some((text, after)) = rest.split_once('{')
+        && let Some((name, after)) = after.split_once('}')
+    {
+        pieces.extend([Piece::Text(text), Piece::Name(name)]);
+        rest = after;
+    }
+    pieces.push(Piece::Text(rest));
+    pieces
+}
+
+/// The routes of each method.
+pub(super) struct Routes(HashMap<String, Vec<Route>>);
+
+struct Route {
+    template: String,
+    segments: Vec<Segment>,
+}
+
+enum Segment {
+    /// One parameter.
+    Any,
+    /// One parameter that is an integer.
+    Integer,
+    /// Text and parameters, such as `{name}.json`.
+    Mixed(Regex),
+    Fixed(String),
+}
+
+impl Routes {
+    pub(super) fn new(api: &Api) -> Self {
+        let mut routes = HashMap::<_, Vec<_>>::new();
+        for definition in &api.loaded.definitions {
+            if let Some(operation) = api.operations.get(&definition.source_name) {
+                let route = Route::new(operation, &definition.input_schema["properties"]);
+                let method = operation.method.clone();
+                routes.entry(method).or_default().push(route);
+            }
+        }
+        Self(routes)
+    }
+
+    /// Whether a server could take `path` for another operation's, as it is or once `decoded`.
+    pub(super) fn lead_elsewhere(
+        &self,
+        operation: &Operation,
+        path: &str,
+        decoded: &[String],
+    ) -> bool {
+        let routes = self.0.get(&operation.method).map_or(&[][..], Vec::as_slice);
+        let Some(own) = routes.iter().find(|one| one.template == operation.path) else {
+            return false;
+        };
+        let as_sent = path.split('/').filter(|segment| !segment.is_empty());
+        let as_sent = as_sent.map(|segment| percent_decode_str(segment).decode_utf8_lossy().into());
+        [&Vec::from_iter(as_sent), decoded].iter().any(|segments| {
+            let mut takers = routes.iter().filter(|route| route.takes(segments));
+            takers.any(|route| route.segments.len() != own.segments.len() || route.outranks(own))
+        })
+    }
+}
+
+impl Route {
+    /// `schemas` has the schema of each argument.
+    fn new(operation: &Operation, schemas: &Value) -> Self {
+        let schema_of = |name: &str| match parameter_named(operation, name) {
+            Some(parameter) => &schemas[&parameter.argument],
+            None => &Value::Null,
+        };
+        let path = operation.path.split(['?', '#']).next().unwrap_or_default();
+        let segments = path.split('/').filter(|segment| !segment.is_empty());
+        Self {
+            template: operation.path.clone(),
+            segments: segments.map(|one| Segment::new(one, schema_of)).collect(),
+        }
+    }
+
+    fn takes(&self, segments: &[String]) -> bool {
+        let mut pairs = self.segments.iter().zip(segments);
+        self.segments.len() == segments.len() && pairs.all(|(own, given)| own.takes(given))
+    }
+
+    /// Routers prefer fixed text to a parameter, from the left.
+    fn outranks(&self, other: &Self) -> bool {
+        let ranks = self.segments.iter().map(Segment::rank);
+        ranks.gt(other.segments.iter().map(Segment::rank))
+    }
+}
+
+impl Segment {
+    fn new<'a>(template: &str, schema_of: impl Fn(&str) -> &'a Value) -> Self {
+        match &pieces(template)[..] {
+            [Piece::Text(text)] => Self::Fixed(percent_decode_str(text).decode_utf8_lossy().into()),
+            [Piece::Text(""), Piece::Name(name), Piece::Text("")] => {
+                if schema_of(name)["type"] == "integer" {
+                    Self::Integer
+                } else {
+                    Self::Any
+                }
+            }
+            pieces => {
+                let patterns = pieces.iter().map(|piece| match piece {
+                    Piece::Text(text) => escape(text),
+                    Piece::Name(name) => pattern_of(schema_of(name)),
+                });
+                let pattern = format!("(?is)^{}$", String::from_iter(patterns));
+                // Only its size can keep it from compiling.
+                Regex::new(&pattern).map_or(Self::Any, Self::Mixed)
+            }
+        }
+    }
+
+    /// Many routers ignore case.
+    fn takes(&self, given: &str) -> bool {
+        match self {
+            Self::Any => true,
+            Self::Integer => given.parse::<i128>().is_ok(),
+            Self::Mixed(pattern) => pattern.is_match(given),
+            Self::Fixed(text) => text.eq_ignore_ascii_case(given),
+        }
+    }
+
+    fn rank(&self) -> u8 {
+        match self {
+            Self::Any | Self::Integer => 0,
+            Self::Mixed(_) => 1,
+            Self::Fixed(_) => 2,
+        }
+    }
+}
+
+fn pattern_of(schema: &Value) -> String {
+    match schema["enum"].as_array() {
+        Some(values) => {
+            let values = values.iter().map(|value| escape(&text_of(value)));
+            format!("(?:{})", Vec::from_iter(values).join("|"))
+        }
+        None if schema["type"] == "integer" => INTEGER.to_owned(),
+        None => ".+".to_owned(),
+    }
+}
