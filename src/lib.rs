@@ -109,8 +109,8 @@ pub use options::RunOptions;
 pub use protoagent_runtime::{Error as ToolError, ErrorKind, HttpResponse, Output};
 pub use run::Outcome;
 pub use sandbox::Confinement;
-pub use settings::{OpenApi,
-    Confidential, Detail, Grants, Launcher, RateLimit, Sandbox, Settings, Transport,
+pub use settings::{
+    Confidential, Detail, Grants, Launcher, OpenApi, RateLimit, Sandbox, Settings, Transport,
 };
 pub use tool::Tool;
 

@@ -13,7 +13,10 @@ pub(crate) enum Selector {
     Name(String),
     UserTool(String),
     /// Tools of an MCP server or an API.
-    Server { source: SourceId, part: ServerPart },
+    Server {
+        source: SourceId,
+        part: ServerPart,
+    },
 }
 
 /// Which of a server's tools a selector means.
@@ -51,7 +54,9 @@ impl Selector {
             let (source, part) = [ServerPart::ReadOnly, ServerPart::Writes]
                 .into_iter()
                 .map(|part| (word.strip_suffix(part.suffix()).map(SourceId::from), part))
-                .find_map(|(source, part)| Some((source.filter(|one| one.server().is_some())?, part)))
+                .find_map(|(source, part)| {
+                    Some((source.filter(|one| one.server().is_some())?, part))
+                })
                 .unwrap_or((word.into(), ServerPart::All));
             Self::Server { source, part }
         } else {
@@ -86,7 +91,9 @@ impl Selector {
     /// Whether this could name a tool of `server`, judged without starting it.
     pub(crate) fn may_concern(&self, server: &SourceId) -> bool {
         match self {
-            Self::Name(name) => server.server().is_some_and(|server| may_be_of(name, server)),
+            Self::Name(name) => server
+                .server()
+                .is_some_and(|server| may_be_of(name, server)),
             Self::UserTool(_) => false,
             Self::Server { source, .. } => source == server,
         }

@@ -121,7 +121,7 @@ impl Lookup {
             return match refusal.filter(|_| is_alike) {
                 Some(Refusal::NotAllowed) => {
                     let source = &entry.definition().source;
- format!("The server {name} is not allowed. Add `--allow {source}`.\n")
+                    format!("The server {name} is not allowed. Add `--allow {source}`.\n")
                 }
                 Some(refusal) => format!("The server {name} is {}.\n", refusal.short_reason()),
                 None => {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use protoagent_generator::internal::{self as generator, Prompt, SourceId};
+use protoagent_generator::internal::{self as generator, Prompt};
 
 use super::servers;
 use crate::guest::Helper;

@@ -93,7 +93,11 @@ fn instructions(toolbox: &Toolbox, fence: &Fence) -> String {
     if !servers.is_empty() {
         let servers = list_some(&servers, servers::MAX_SERVERS_NAMED, "more");
         let is_mcp = |server: &ServerState| matches!(server.source, SourceId::Mcp(_));
-        let kind = if toolbox.servers().iter().all(is_mcp) { "MCP servers" } else { "services" };
+        let kind = if toolbox.servers().iter().all(is_mcp) {
+            "MCP servers"
+        } else {
+            "services"
+        };
         named.push(format!("those of the {kind} {servers}"));
     }
     let mut others = Vec::new();

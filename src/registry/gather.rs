@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use protoagent_generator::internal::{Definition, SourceId};
+use protoagent_generator::internal::Definition;
 
 use super::servers::ServerState;
 use crate::sources::{Backend, Fake, IfNameIsTaken, ListedTool, ListedTools, SkippedTool};

@@ -225,7 +225,10 @@ impl SelectorCheck<'_> {
                 .with_help("name a folder with `--workspace DIR` (the `workspace` setting)");
         }
         let cause = match selector {
-            Selector::Server { source: SourceId::OpenApi(_), .. } => "`openapi` has no API of that name",
+            Selector::Server {
+                source: SourceId::OpenApi(_),
+                ..
+            } => "`openapi` has no API of that name",
             Selector::Server { .. } => "no MCP config has that server",
             _ if word.contains(['/', '\\']) => "that is a path, not a tool's name",
             Selector::UserTool(_) => "no tools folder has that tool",
@@ -243,10 +246,7 @@ impl SelectorCheck<'_> {
 
     /// Every server and tool, spelt as this kind of selector would spell it.
     fn candidates_for(&self, selector: &Selector) -> Vec<String> {
-        let servers = self
-            .servers
-            .iter()
-            .map(|server| server.source.to_string());
+        let servers = self.servers.iter().map(|server| server.source.to_string());
         let mut candidates: Vec<String> = servers.collect();
         for entry in self.toolbox.entries() {
             let name = entry.name().to_owned();

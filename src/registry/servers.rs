@@ -92,9 +92,7 @@ fn names_used_in(script: &str) -> BTreeSet<&str> {
 
 /// Whether any of the names could be that of a tool of this server.
 pub(super) fn has_tool_of(names: &BTreeSet<String>, server: &str) -> bool {
-    names
-        .iter()
-        .any(|name| may_be_of(name, server))
+    names.iter().any(|name| may_be_of(name, server))
 }
 
 #[cfg(test)]

@@ -231,7 +231,7 @@ impl Toolbox {
         let selector = Selector::Name(name.to_owned());
         let servers = self.servers.iter();
         let mut concerned =
-            servers.filter(|server| server.is_missing() && selector.may_concern(&server.name));
+            servers.filter(|server| server.is_missing() && selector.may_concern(&server.source));
         concerned.find_map(ServerState::absence)
     }
 

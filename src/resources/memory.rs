@@ -162,7 +162,7 @@ impl Reservation {
     }
 
     /// One that only knows its size.
-    pub(super) fn uncounted(bytes: usize) -> Self {
+    pub(crate) fn uncounted(bytes: usize) -> Self {
         let account = None;
         Self { account, bytes }
     }

@@ -372,7 +372,9 @@ impl Settings {
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let text = read_text(path).of_kind(HostErrorKind::Settings)?;
-        let may_hold_secrets = ["secrets", "mcp_servers", "openapi"].iter().any(|key| text.contains(key));
+        let may_hold_secrets = ["secrets", "mcp_servers", "openapi"]
+            .iter()
+            .any(|key| text.contains(key));
         let parsed = toml::from_str(&text).map_err(|error| match toml_fault(path, &text, &error) {
             fault if may_hold_secrets => without_source_line(&fault, path),
             fault => fault,
@@ -400,7 +402,9 @@ impl Settings {
             &self.tools_dir,
             &self.workspace,
         ];
-        sources.iter().any(|paths| !paths.is_empty()) || !self.mcp_servers.is_empty() || !self.openapi.is_empty()
+        sources.iter().any(|paths| !paths.is_empty())
+            || !self.mcp_servers.is_empty()
+            || !self.openapi.is_empty()
     }
 
     /// Gives each grant the `secrets` that its `env` names.

@@ -68,3 +68,16 @@ impl<'a> Function<'a> {
         }
     }
 }
+
+/// What the client's helper for HTTP replies is called, if any of the functions has such replies.
+pub fn response_helper(functions: &[Function]) -> Option<&'static str> {
+    let mut tools = functions.iter().map(|function| function.tool);
+    if !tools.any(|tool| tool.definition().is_operation()) {
+        return None;
+    }
+    // A tool keeps its name.
+    let is_free = |name: &&str| functions.iter().all(|function| function.name != *name);
+    ["with_response", "with_response_"]
+        .into_iter()
+        .find(is_free)
+}

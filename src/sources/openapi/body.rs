@@ -34,7 +34,9 @@ fn fields_of(value: &Value) -> Result<&Map<String, Value>, String> {
 
 /// A list's items, or else the value alone. Nulls are left out.
 fn each_of(value: &Value) -> impl Iterator<Item = &Value> {
-    let all = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    let all = value
+        .as_array()
+        .map_or(std::slice::from_ref(value), Vec::as_slice);
     all.iter().filter(|item| !item.is_null())
 }
 

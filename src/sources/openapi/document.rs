@@ -35,7 +35,7 @@ pub(super) async fn read(config: &Arc<ApiConfig>, target: &Target) -> Result<Api
     let reading = off_thread(move || {
         let text = match path {
             Some(path) => read_text(&path)?,
-            None => decode_text(&label, fetched)?,
+            None => decode_text(&label, &fetched)?,
         };
         // Some services put their reader's own key in their examples.
         let text = own.secrets.hide_in_prose(text);

@@ -28,9 +28,7 @@ pub(super) fn fill(
             }
         }
     }
-    // What follows `#` only tells two operations of one path apart.
-    let filled = filled.split('#').next().unwrap_or_default();
-    let (path, query) = filled.split_once('?').unwrap_or((filled, ""));
+    let (path, query) = filled.split_once('?').unwrap_or((&filled, ""));
     let segments = decoded_segments(path);
     if !used.is_empty() && segments.iter().any(|segment| is_dots(segment)) {
         let problem = "a value in a path can't be `.` or `..`, or hold one between slashes";

@@ -7,7 +7,7 @@ use data_encoding::BASE64;
 use encoding_rs::{Encoding, UTF_8};
 use mime_guess::mime::{CHARSET, JSON, Mime};
 use protoagent_generator::internal::ReplyKind;
-use protoagent_runtime::FRAME_LIMIT;
+use protoagent_runtime::server::FRAME_LIMIT;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, LOCATION, RETRY_AFTER, SET_COOKIE};
 use reqwest::{Response, StatusCode};
 use serde_json::{Value, json};
@@ -34,9 +34,8 @@ pub(super) async fn read(
     http.status = status.as_u16();
     http.headers = headers_of(response.headers());
     let heading = format!("{}: {}", call.tool, status_line(&response));
-    let failure = |http, cause: &str| {
-        ToolError::tool(format!("{heading}{cause}")).with_http(Some(http))
-    };
+    let failure =
+        |http, cause: &str| ToolError::tool(format!("{heading}{cause}")).with_http(Some(http));
 
     let expected = if status.is_success() {
         expected
@@ -145,7 +144,10 @@ async fn value_of(
 enum Decoded {
     Value(Value),
     /// Text that is still to be parsed, and the memory that will take.
-    Json { text: String, parsed_bytes: usize },
+    Json {
+        text: String,
+        parsed_bytes: usize,
+    },
 }
 
 impl Decoded {
@@ -166,7 +168,8 @@ impl Decoded {
         }
         let text = text.into_owned();
         let says_json = |kind: &Mime| kind.subtype() == JSON || kind.suffix() == Some(JSON);
-        let is_json = media_type.is_some_and(says_json) || text.trim_start().starts_with(['{', '[']);
+        let is_json =
+            media_type.is_some_and(says_json) || text.trim_start().starts_with(['{', '[']);
         if expected == ReplyKind::Json && is_json {
             let parsed_bytes = memory_when_parsed(text.as_bytes());
             Self::Json { text, parsed_bytes }

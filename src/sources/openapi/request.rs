@@ -61,7 +61,8 @@ impl Endpoint {
         let body = match (&operation.body, arguments.get("body")) {
             (Some(declared), Some(value)) => {
                 let written = body::write(declared, value);
-                let (media_type, bytes) = written.map_err(|problem| format!("`body`: {problem}"))?;
+                let (media_type, bytes) =
+                    written.map_err(|problem| format!("`body`: {problem}"))?;
                 headers.insert(CONTENT_TYPE, header_value(media_type.as_bytes())?);
                 Some(bytes)
             }
@@ -124,7 +125,10 @@ impl Endpoint {
         pairs: &[(String, String)],
     ) -> Result<Url, String> {
         let (path, of_path) = path::fill(operation, arguments, &self.routes)?;
-        let (start, path) = (url.path().trim_end_matches('/'), path.trim_start_matches('/'));
+        let (start, path) = (
+            url.path().trim_end_matches('/'),
+            path.trim_start_matches('/'),
+        );
         url.set_path(&format!("{start}/{path}"));
         let of_base = url.query().unwrap_or_default().to_owned();
         let mut queries = vec![of_base, of_path, query_of(pairs)];

@@ -25,11 +25,12 @@ pub(super) enum Piece<'a> {
 pub(super) fn pieces(template: &str) -> Vec<Piece<'_>> {
     let mut pieces = Vec::new();
     let mut rest = template;
-    while let Some((text, after)) = rest.split_once('{')
-        && let Some((name, after)) = after.split_once('}')
-    {
-        pieces.extend([Piece::Text(text), Piece::Name(name)]);
-        rest = after;
+    while let Some(end) = rest.find('}') {
+        match rest[..end].rsplit_once('{') {
+            Some((text, name)) => pieces.extend([Piece::Text(text), Piece::Name(name)]),
+            None => pieces.push(Piece::Text(&rest[..=end])),
+        }
+        rest = &rest[end + 1..];
     }
     pieces.push(Piece::Text(rest));
     pieces
@@ -93,7 +94,7 @@ impl Route {
             Some(parameter) => &schemas[&parameter.argument],
             None => &Value::Null,
         };
-        let path = operation.path.split(['?', '#']).next().unwrap_or_default();
+        let path = operation.path.split('?').next().unwrap_or_default();
         let segments = path.split('/').filter(|segment| !segment.is_empty());
         Self {
             template: operation.path.clone(),

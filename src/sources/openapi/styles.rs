@@ -79,9 +79,8 @@ pub(super) fn in_one_piece(
             joined(value, spelling.style, escape)?
         }
         Value::Object(fields) => {
-            let field = |(key, value): (&String, _)| {
-                format!("{}={}", escape(key), escape(&text_of(value)))
-            };
+            let field =
+                |(key, value): (&String, _)| format!("{}={}", escape(key), escape(&text_of(value)));
             let given = fields.iter().filter(|(_, value)| !value.is_null());
             Vec::from_iter(given.map(field)).join(joint)
         }

@@ -11,7 +11,7 @@ use self::notation::NotedLine;
 use self::prose::Prose;
 use self::signatures::{Listing, may_return_text};
 pub use self::signatures::{fields, mark, signature};
-use super::function::Function;
+use super::function::{Function, response_helper};
 use super::templates;
 use super::types::PythonTypes;
 
@@ -53,6 +53,7 @@ struct Page<'a> {
     has_observed: bool,
     has_formats: bool,
     has_destructive: bool,
+    response_helper: Option<&'static str>,
     /// The tools with no signature here, apart from those in `destructive_names`.
     names: Vec<&'a str>,
     destructive_names: Vec<&'a str>,
@@ -172,6 +173,7 @@ impl PromptWriter<'_> {
             types: listing.types,
             has_formats: listing.has_formats,
             has_destructive: signed.iter().any(|one| one.tool.definition().destructive),
+            response_helper: response_helper(signed),
             has_text: signed.iter().any(|one| may_return_text(self.types, one)),
             has_observed: signed.iter().any(|one| one.observed.is_some()),
             left_out,

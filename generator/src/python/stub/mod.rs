@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use self::definitions::{AliasSource, TypeSource, define_all};
 use self::functions::{CALL, FunctionSource, StubReferences};
-use super::function::Function;
+use super::function::{Function, response_helper};
 use super::templates;
 use super::types::PythonTypes;
 use crate::lists::distinct;
@@ -42,6 +42,7 @@ pub struct Stub<'a> {
     /// Other names for `_call`, for functions with a parameter of that name.
     call_aliases: Vec<String>,
     client: &'static str,
+    response_helper: Option<&'static str>,
     /// Whether to write the functions and their types alone.
     is_excerpt: bool,
     /// The names in `__all__`.
@@ -50,6 +51,7 @@ pub struct Stub<'a> {
 
 impl<'a> Stub<'a> {
     pub fn new(types: &'a PythonTypes, functions: &[Function<'a>]) -> Self {
+        let response_helper = response_helper(functions);
         let mut references = StubReferences::default();
         let tools: Vec<_> = functions.iter().map(|function| function.index).collect();
         let observing = functions
@@ -81,6 +83,7 @@ impl<'a> Stub<'a> {
         exports.extend(definitions.iter().map(|definition| definition.name));
         exports.extend(aliases.iter().map(|alias| alias.name));
         exports.extend(CLIENT_EXPORTS);
+        exports.extend(response_helper);
         let has_types = !definitions.is_empty() || !aliases.is_empty();
         let (hidden_aliases, aliases) = aliases.into_iter().partition(|alias| alias.is_hidden);
         Self {
@@ -90,6 +93,7 @@ impl<'a> Stub<'a> {
             has_outlines: functions.iter().any(|function| function.outline.is_some()),
             call_aliases: distinct(calls.filter(|call| call != CALL)),
             client: CLIENT,
+            response_helper,
             is_excerpt: false,
             types: definitions,
             aliases,
