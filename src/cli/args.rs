@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::diff::DiffArguments;
+use super::login::LoginArguments;
 use crate::settings::SettingFlags;
 use crate::{Error, Sandbox, Settings};
 
@@ -83,6 +84,13 @@ pub(super) enum Command {
     Diff(DiffArguments),
     /// Be an MCP server on stdio: execute_code, tool search, and the selected user tools
     Serve,
+    /// Log in to an MCP server that uses OAuth
+    Login(LoginArguments),
+    /// Delete the login to an MCP server, and revoke it
+    Logout {
+        /// The server's name in its config
+        server: String,
+    },
     /// Find tools, live or saved, best match first
     Search {
         /// What the tool should do

@@ -14,7 +14,7 @@ use crate::settings::commands::{self, Commands};
 
 /// The global flags that aren't settings.
 const OTHER_FLAGS: [(&str, Commands); 2] = [
-    ("config", commands::WITH_TOOLS_AND_NEW),
+    ("config", commands::WITH_SETTINGS),
     ("verbose", commands::WITH_TOOLS),
 ];
 

@@ -14,6 +14,7 @@ mod inspect;
 mod interrupt;
 mod live_calls;
 mod live_output;
+mod login;
 mod new;
 mod pairs;
 mod prompt;
@@ -49,7 +50,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, before_serving: fn())
                 before_serving();
             }
             #[cfg(windows)]
-            let execute_on_runtime = |cli| windows::prepared(|| execute_on_runtime(cli));
+            let execute_on_runtime = |cli| windows::prepared(cli, || execute_on_runtime(cli));
             execute_on_runtime(&cli).unwrap_or_else(report)
         }
         // `--help` and `--version` come this way too.
@@ -153,6 +154,8 @@ async fn execute_on_host(
         Command::Run(arguments) => run::script(host, arguments, interrupt).await,
         Command::Exec { program, output } => run::program(host, program, output, interrupt).await,
         Command::Call(given) => call::call(host, given, interrupt).await,
+        Command::Login(given) => login::log_in(host, given).await,
+        Command::Logout { server } => login::log_out(host, server).await,
         Command::Serve => {
             crate::serve::serve(host, interrupt).await?;
             Ok(Status::Success)

@@ -7,6 +7,8 @@ mod doctor;
 mod drift;
 #[cfg(feature = "cli")]
 mod front_ends;
+#[cfg(feature = "cli")]
+mod logins;
 mod session;
 mod tools;
 

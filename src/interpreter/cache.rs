@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use etcetera::BaseStrategy;
 
+use crate::paths::create_private;
 use crate::warnings::Warnings;
 use crate::{Settings, lock};
 
@@ -110,28 +111,6 @@ pub(super) fn restore_folder(folder: &Path) -> io::Result<()> {
         _ = std::fs::remove_file(folder);
     }
     create_private(folder)
-}
-
-#[cfg(unix)]
-fn create_private(folder: &Path) -> io::Result<()> {
-    use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-
-    std::fs::DirBuilder::new()
-        .recursive(true)
-        .mode(0o700)
-        .create(folder)?;
-    let metadata = folder.metadata()?;
-    let is_ours = metadata.uid() == rustix::process::geteuid().as_raw();
-    if !is_ours || metadata.mode() & 0o022 != 0 {
-        return Err(io::Error::other("another user can write there"));
-    }
-    Ok(())
-}
-
-/// It inherits the permissions of the user's profile, which keep other users out.
-#[cfg(windows)]
-fn create_private(folder: &Path) -> io::Result<()> {
-    std::fs::create_dir_all(folder)
 }
 
 /// An entry ends with its checksum, since a power cut can leave a renamed file short or with holes.

@@ -35,6 +35,7 @@ impl ProcessGroup {
         inherit: Option<&Inherited>,
     ) -> io::Result<Self> {
         command.kill_on_drop(true);
+        let policy = policy.map(SandboxPolicy::without_logins);
         let (leader, guard) = sandbox::spawn(command, policy, inherit)?;
         Ok(Self {
             id: leader.id(),

@@ -6,6 +6,7 @@ mod excess;
 mod findings;
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 mod limits;
+mod logins;
 #[cfg(target_os = "linux")]
 #[path = "linux/mod.rs"]
 mod platform;
@@ -34,6 +35,7 @@ pub(crate) use command::bare_command;
 pub use confinement::Confinement;
 pub(crate) use excess::Excess;
 pub(crate) use findings::Findings;
+pub(crate) use logins::is_granted_in_pieces;
 pub(crate) use platform::space_taken;
 #[cfg(unix)]
 pub(crate) use platform::{GroupGuard, spawn};

@@ -47,7 +47,7 @@ pub(crate) enum Phase {
     Probed,
 }
 
-/// Fails for a granted path that doesn't exist.
+/// Fails for a granted path that doesn't exist, or that would open the user's logins.
 pub(crate) fn check_grants(grants: &Grants) -> Result<(), Error> {
     for path in grants.read.iter().chain(&grants.write) {
         if let Err(cause) = path.metadata() {
@@ -57,7 +57,7 @@ pub(crate) fn check_grants(grants: &Grants) -> Result<(), Error> {
                 .with_kind(HostErrorKind::Settings));
         }
     }
-    Ok(())
+    super::logins::check(grants)
 }
 
 impl SandboxPolicy {

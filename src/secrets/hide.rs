@@ -76,7 +76,12 @@ impl Secrets {
 
     fn hide_in_object(&self, fields: &mut Map<String, Value>) -> bool {
         let mut has_found = false;
-        let may_hold_secret = |key: &String| self.values.iter().any(|secret| key.contains(secret));
+        let may_hold_secret = |key: &String| {
+            let is_in_key = |secret: &String| key.contains(secret);
+            let mut issued = self.issued.iter();
+            self.values.iter().any(is_in_key)
+                || issued.any(|issued| issued.spellings().iter().any(is_in_key))
+        };
         if fields.keys().any(may_hold_secret) {
             for (mut key, field) in std::mem::take(fields) {
                 has_found |= self.hide_in_text(&mut key);
@@ -96,6 +101,9 @@ impl Secrets {
 
     fn hide_in_text(&self, text: &mut String) -> bool {
         let mut has_found = false;
+        for issued in &self.issued {
+            has_found |= issued.hide_in(text);
+        }
         for secret in &self.values {
             if !self.public.contains(secret) {
                 has_found |= replace_secret(text, secret);
@@ -121,7 +129,7 @@ impl Secrets {
 }
 
 /// Masks a secret wherever it stands. A short one, or a number, is left alone inside a longer one.
-fn replace_secret(text: &mut String, secret: &str) -> bool {
+pub(super) fn replace_secret(text: &mut String, secret: &str) -> bool {
     if secret.len() > text.len() {
         return false;
     }

@@ -3,6 +3,7 @@
 mod calls;
 mod find;
 mod hide;
+mod issued;
 mod recognise;
 
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use std::sync::atomic::AtomicBool;
 
 use serde_json::Value;
 
+pub(crate) use issued::IssuedSecrets;
 pub(crate) use recognise::is_secret_name;
 use recognise::{credential_spans, looks_random};
 
@@ -30,6 +32,8 @@ pub(crate) struct Secrets {
     words: Vec<SecretWord>,
     /// The names of users, hosts and databases. A password that is also one is ordinary data.
     public: Vec<String>,
+    /// One for each server that may be logged in to.
+    issued: Vec<IssuedSecrets>,
     /// Clones share it, since a mask that one run got can reach another through the model.
     has_masked_result: Arc<AtomicBool>,
 }
@@ -90,6 +94,14 @@ impl Secrets {
             self.add_named(name, word);
         }
         other.public.iter().for_each(|name| self.add_public(name));
+        other.issued.iter().for_each(|issued| self.follow(issued));
+    }
+
+    /// Masks whatever these hold, now or later.
+    pub(crate) fn follow(&mut self, issued: &IssuedSecrets) {
+        if !self.issued.iter().any(|known| known.is_same_as(issued)) {
+            self.issued.push(issued.clone());
+        }
     }
 
     fn add_public(&mut self, name: &str) {
@@ -99,7 +111,8 @@ impl Secrets {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.values.is_empty() && self.words.is_empty()
+        let has_none = |issued: &IssuedSecrets| issued.spellings().is_empty();
+        self.values.is_empty() && self.words.is_empty() && self.issued.iter().all(has_none)
     }
 }
 

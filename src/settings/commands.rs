@@ -7,6 +7,9 @@ pub(crate) const WITH_TOOLS: Commands =
     "list preview generate check pull diff search describe run exec call serve doctor";
 pub(crate) const WITH_TOOLS_AND_NEW: Commands =
     "list preview generate check pull diff search describe run exec call serve new doctor";
+pub(crate) const WITH_TOOLS_AND_LOGINS: Commands =
+    "list preview generate check pull diff search describe run exec call serve login logout doctor";
+pub(crate) const WITH_SETTINGS: Commands = "list preview generate check pull diff search describe run exec call serve login logout new doctor";
 /// Those that have a use for a tool that can't be called.
 pub(crate) const READING: Commands = "list preview generate check pull diff search describe doctor";
 pub(crate) const CALLING: Commands = "run exec call serve";

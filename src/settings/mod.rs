@@ -52,7 +52,7 @@ declare_settings! {
         resolve: resolve_paths,
         flag: (SOURCES, "MCP servers, as Claude, Cursor, VS Code, Codex and others list them",
             value_name = "FILE"),
-        commands: WITH_TOOLS,
+        commands: WITH_TOOLS_AND_LOGINS,
     }
     /// MCP servers by name, each as an entry of such a file's `mcpServers`.
     mcp_servers: Confidential<BTreeMap<String, Value>> {

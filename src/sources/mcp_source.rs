@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use protoagent_generator::internal::{self as generator, Diagnostic, SourceId, qualified};
 
 use super::mcp::config::{self, ServerConfig};
-use super::mcp::{Server, ToolList};
+use super::mcp::{Account, Server, ToolList};
 use super::{Backend, IfNameIsTaken, ListedTools, Listing, ServerInfo, Source};
 use crate::resources::{Held, HostResources};
 use crate::warnings::Warnings;
@@ -124,6 +124,22 @@ impl Backend for McpBackend {
     }
 }
 
+/// The user's access to the server of this name, even one that is disabled.
+pub(crate) fn account(settings: &Settings, server: &str) -> Result<Account, Error> {
+    let configs = read_configs(settings)?;
+    let Some(config) = configs.iter().find(|config| config.name == server) else {
+        let names = configs.iter().map(|config| config.name.as_str());
+        let help = "give the file that lists it, with --mcp-config or --config";
+        let error = Error::new(format!("there is no MCP server `{server}`"));
+        return Err(error.suggesting(server, names, help));
+    };
+    config.launch.as_ref().map_err(Diagnostic::clone)?;
+    Account::of(config).ok_or_else(|| {
+        let cause = format!("MCP server `{server}` has no login");
+        Error::new(cause).with_help(config.why_no_login())
+    })
+}
+
 /// The servers of all the files, and of `mcp_servers`.
 ///
 /// A name may come twice only if the entries agree, or one is disabled.
@@ -131,7 +147,7 @@ pub(super) fn read_configs(settings: &Settings) -> Result<Vec<ServerConfig>, Err
     let mut configs = Vec::new();
     let mut faults = Vec::new();
     let of_files = settings.mcp_config.iter();
-    let of_files = of_files.map(|file| config::read(file, &settings.secrets));
+    let of_files = of_files.map(|file| config::read(file, settings));
     for read in of_files.chain([config::read_setting(settings)]) {
         match read {
             Ok(found) => {

@@ -10,6 +10,7 @@ use windows_sys::Win32::System::Console::{
     ENABLE_VIRTUAL_TERMINAL_PROCESSING, GetConsoleMode, SetConsoleMode,
 };
 
+use super::args::{Cli, Command};
 use super::status::Status;
 use crate::Error;
 use crate::sandbox::end_descendants_with_this_process;
@@ -19,10 +20,14 @@ const STACK_SIZE: usize = 8 << 20;
 
 /// Prepares the process, and does the command's work in it.
 pub(super) fn prepared(
+    cli: &Cli,
     work: impl FnOnce() -> Result<Status, Error> + Send,
 ) -> Result<Status, Error> {
-    // If this is refused, each group still has a job object of its own.
-    _ = end_descendants_with_this_process();
+    // All that `login` starts is a browser, which must outlive it.
+    if !matches!(cli.command, Command::Login(_)) {
+        // If this is refused, each group still has a job object of its own.
+        _ = end_descendants_with_this_process();
+    }
     obey_escape_sequences(&stdout());
     obey_escape_sequences(&stderr());
     std::thread::scope(|scope| {

@@ -22,6 +22,7 @@ use super::{Executor, Guest, Job};
 use crate::interpreter::{Interpreters, PythonSummary};
 use crate::probe::Prober;
 use crate::registry::Stub;
+use crate::sandbox::is_granted_in_pieces;
 use crate::selection::Fence;
 use crate::{Confinement, Error, Settings};
 
@@ -35,8 +36,15 @@ pub(crate) struct LocalExecutor {
 
 impl LocalExecutor {
     pub(crate) fn new(settings: Arc<Settings>, interpreters: Arc<Interpreters>) -> Self {
+        // One that was started ahead would miss the files that were made since.
+        let may_start_ahead = !is_granted_in_pieces(&settings.script_grants);
+        let started_ahead = if may_start_ahead {
+            settings.prestart()
+        } else {
+            0
+        };
         Self {
-            pool: PrestartPool::new(settings.prestart()),
+            pool: PrestartPool::new(started_ahead),
             spawner: Spawner::new(settings),
             prober: Prober::new(Arc::clone(&interpreters)),
             interpreters,

@@ -106,12 +106,12 @@ pub(super) fn list_dir(
     let entries = folder
         .entries()
         .map_err(|cause| format!("can't list `{path}`: {cause}"))?;
-    let notes = workspace.audit_notes();
+    let hidden = workspace.hidden_folders();
     // Only the first by name are kept, with one more to show that there are too many.
     let mut first = BTreeMap::new();
     for entry in entries.take_while(|_| !is_abandoned()).flatten() {
         let name = entry.file_name();
-        if notes.as_ref() != Some(&folder.real.join(&name)) {
+        if !hidden.contains(&folder.real.join(&name)) {
             first.insert(name, entry);
         }
         if first.len() > MAX_RESULTS + 1 {

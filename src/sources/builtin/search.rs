@@ -131,13 +131,13 @@ fn walk<'a>(
     }
     let by_name = !glob.contains('/');
     let glob = pattern::glob(glob.trim_start_matches("./"))?;
-    let notes = workspace.audit_notes();
+    let hidden = workspace.hidden_folders();
     let entries = ignore::WalkBuilder::new(&start)
         .hidden(false)
         .git_global(false)
         .require_git(false)
         .filter_entry(move |entry| {
-            entry.file_name() != ".git" && Some(entry.path()) != notes.as_deref()
+            entry.file_name() != ".git" && !hidden.iter().any(|folder| folder == entry.path())
         })
         .sort_by_file_name(Ord::cmp)
         .build();

@@ -8,7 +8,7 @@ use cap_std::fs::{Dir, OpenOptions};
 use same_file::Handle;
 
 use crate::Error;
-use crate::paths::pending_folder;
+use crate::paths::{pending_folder, real_logins_folder};
 
 /// No system opens a longer one.
 const MAX_PATH_BYTES: usize = 4096;
@@ -20,6 +20,7 @@ pub(crate) struct Workspace {
     /// up at each call.
     protected: Vec<PathBuf>,
     audit_file: Option<PathBuf>,
+    logins: Option<PathBuf>,
 }
 
 struct WorkspaceRoot {
@@ -70,12 +71,14 @@ impl Workspace {
             roots,
             protected,
             audit_file,
+            logins: real_logins_folder(),
         })
     }
 
-    /// The folder with the audit's notes of calls in flight, which counts as outside.
-    pub(super) fn audit_notes(&self) -> Option<PathBuf> {
-        self.audit_file.as_deref().map(pending_folder)
+    /// The folders that count as outside: the audit's notes of calls in flight, and the logins.
+    pub(super) fn hidden_folders(&self) -> Vec<PathBuf> {
+        let notes = self.audit_file.as_deref().map(pending_folder);
+        notes.into_iter().chain(self.logins.clone()).collect()
     }
 
     /// Where `path` leads, if that is inside a root. A relative path starts from the first root.
@@ -108,10 +111,8 @@ impl Workspace {
     }
 
     fn root_of(&self, real: &Path) -> Option<&WorkspaceRoot> {
-        if self
-            .audit_notes()
-            .is_some_and(|notes| real.starts_with(notes))
-        {
+        let hidden = self.hidden_folders();
+        if hidden.iter().any(|folder| real.starts_with(folder)) {
             return None;
         }
         self.roots.iter().find(|root| real.starts_with(&root.real))
@@ -145,16 +146,21 @@ impl Workspace {
         Ok(file)
     }
 
-    /// Whether `file` is one of the protected files, under any name.
+    /// Whether `file` is one of the protected files or a login, under any name.
     fn is_protected(&self, file: &File) -> io::Result<bool> {
         let opened = Handle::from_file(file.try_clone()?)?;
+        let logins = self.logins.iter().flat_map(|folder| folder.read_dir());
+        let logins = logins.flatten().flatten().map(|entry| entry.path());
+        let protected = self.protected.iter().cloned().chain(logins);
         // Comparing opens them, and opening a pipe would wait for a writer.
-        for path in self.protected.iter().filter(|path| path.is_file()) {
+        for path in protected.filter(|path| path.is_file()) {
             match Handle::from_path(path) {
                 Ok(protected) if protected == opened => return Ok(true),
                 Ok(_) => {}
                 // A file that can't be read is not the one that is open for reading.
                 Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => {}
+                // A login's draft is there only for a moment.
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
                 Err(cause) => return Err(cause),
             }
         }

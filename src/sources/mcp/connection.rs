@@ -11,13 +11,12 @@ use rmcp::model::{
 use rmcp::service::RunningService;
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::Value;
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::config::Launch;
-use super::handshake::{self, CLOSED};
+use super::handshake::{self, CLOSED, Destination};
 use super::inbox::Inbox;
 use super::listener::{Listener, NEEDS_PERSON};
 use super::outgoing::{Attached, EncodedArguments};
@@ -27,9 +26,7 @@ use super::stdio::ServerProcess;
 use super::{http, message, pending};
 use crate::call::ProgressReporter;
 use crate::lock;
-use crate::resources::HostResources;
 use crate::sources::web;
-use crate::stderr_log::StderrLog;
 
 /// How long an HTTP session is trusted after its last answer.
 const SESSION_TRUST: Duration = Duration::from_secs(1);
@@ -58,15 +55,8 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub(super) async fn open(
-        launch: &Launch,
-        stderr_log: Option<&StderrLog>,
-        time_limit: Duration,
-        list_changed: &Arc<Notify>,
-        resources: &HostResources,
-    ) -> Result<Self, String> {
-        let established =
-            handshake::establish(launch, stderr_log, time_limit, list_changed, resources).await?;
+    pub(super) async fn open(to: Destination<'_>) -> Result<Self, String> {
+        let established = handshake::establish(to).await?;
         let at_once = match established.process {
             Some(_) => 1,
             None => http::MAX_REQUESTS,

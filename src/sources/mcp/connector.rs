@@ -7,6 +7,8 @@ use tokio::sync::Notify;
 
 use super::config::{Launch, ServerConfig};
 use super::connection::Connection;
+use super::handshake::Destination;
+use super::oauth::{Account, Authorizer, NEEDS_AUTHORIZATION};
 use super::state_loss::StateLoss;
 use crate::lock;
 use crate::process::Capture;
@@ -19,6 +21,8 @@ pub(super) struct Connector {
     /// Notified when the list of tools has changed. It outlives each connection.
     pub(super) list_changed: Arc<Notify>,
     pub(super) state_loss: Mutex<StateLoss>,
+    /// `None` for a server that has no use for OAuth.
+    authorizer: Option<Arc<Authorizer>>,
     resources: HostResources,
     latest: Mutex<Option<Arc<Connection>>>,
     /// Held while a connection is checked or opened, so that a server isn't started twice.
@@ -28,6 +32,7 @@ pub(super) struct Connector {
 impl Connector {
     pub(super) fn new(config: Arc<ServerConfig>, resources: HostResources) -> Self {
         Self {
+            authorizer: Account::of(&config).map(|account| Arc::new(Authorizer::new(account))),
             config,
             list_changed: Arc::default(),
             state_loss: Mutex::default(),
@@ -74,15 +79,17 @@ impl Connector {
 
     async fn open(&self) -> Result<Connection, Diagnostic> {
         let launch = self.config.launch.as_ref().map_err(Diagnostic::clone)?;
-        let opening = Connection::open(
+        let opening = Connection::open(Destination {
             launch,
-            self.config.stderr_log.as_ref(),
-            self.config.startup_timeout,
-            &self.list_changed,
-            &self.resources,
-        );
+            stderr_log: self.config.stderr_log.as_ref(),
+            authorizer: self.authorizer.as_ref(),
+            time_limit: self.config.startup_timeout,
+            list_changed: &self.list_changed,
+            resources: &self.resources,
+        });
         Box::pin(opening).await.map_err(|cause| {
             let what = match launch {
+                _ if cause.starts_with(NEEDS_AUTHORIZATION) => "can't be used",
                 Launch::Http(_) => "can't be reached",
                 Launch::Stdio(_) => "failed to start",
             };
@@ -106,6 +113,9 @@ impl Connector {
         let latest = lock(&self.latest).take();
         if let Some(connection) = latest {
             connection.close().await;
+        }
+        if let Some(authorizer) = &self.authorizer {
+            authorizer.close().await;
         }
     }
 }

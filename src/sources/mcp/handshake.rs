@@ -8,12 +8,14 @@ use rmcp::model::ProtocolVersion;
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
 use rmcp::{ErrorData, RoleClient};
 use tokio::sync::Notify;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
-use super::config::Launch;
+use super::config::{HttpEndpoint, Launch};
+use super::http::{Sender, SseTransport};
 use super::inbox::Inbox;
 use super::lines::LineTransport;
 use super::listener::Listener;
+use super::oauth::{Authorizer, NEEDS_AUTHORIZATION};
 use super::signals::Signals;
 use super::stdio::ServerProcess;
 use super::{http, message};
@@ -34,28 +36,36 @@ pub(super) struct Established {
     pub(super) inbox: Arc<Inbox>,
 }
 
-/// Tries the current protocol and then the older ones, all within `time_limit`.
-pub(super) async fn establish(
-    launch: &Launch,
-    stderr_log: Option<&StderrLog>,
-    time_limit: Duration,
-    list_changed: &Arc<Notify>,
-    resources: &HostResources,
-) -> Result<Established, String> {
+/// A server, and what each connection to it is opened with.
+pub(super) struct Destination<'a> {
+    pub(super) launch: &'a Launch,
+    pub(super) stderr_log: Option<&'a StderrLog>,
+    pub(super) authorizer: Option<&'a Arc<Authorizer>>,
+    pub(super) time_limit: Duration,
+    pub(super) list_changed: &'a Arc<Notify>,
+    pub(super) resources: &'a HostResources,
+}
+
+/// Tries the current protocol and then the older ones, all within the time limit.
+pub(super) async fn establish(to: Destination<'_>) -> Result<Established, String> {
+    let time_limit = to.time_limit;
     let handshake = Handshake {
-        launch,
-        stderr_log,
-        resources,
-        time_limit,
         deadline: Instant::now() + time_limit,
+        to,
     };
-    let new_signals = || Arc::new(Signals::new(Arc::clone(list_changed)));
+    let on_http = match handshake.to.launch {
+        Launch::Http(endpoint) => Some(endpoint),
+        Launch::Stdio(_) => None,
+    };
+    if let Some(endpoint) = on_http.filter(|endpoint| endpoint.is_sse) {
+        return handshake.over_sse(endpoint).await;
+    }
     let preferred_versions = vec![ProtocolVersion::LATEST];
     let any_version = ClientLifecycleMode::Auto {
         preferred_versions: preferred_versions.clone(),
         legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
     };
-    let signals = new_signals();
+    let signals = handshake.new_signals();
     let probe_limit = MAX_PROBE.min(time_limit / 2);
     let first = handshake.attempt(any_version, &signals, probe_limit).await;
     let first_failure = match first {
@@ -69,9 +79,19 @@ pub(super) async fn establish(
         // Some older servers crash at, or refuse, the probe.
         ClientLifecycleMode::Initialize
     };
-    let signals = new_signals();
-    let second = handshake.attempt(other_way, &signals, time_limit).await;
-    second.map_err(|_| first_failure)
+    let signals = handshake.new_signals();
+    let mut last = handshake.attempt(other_way, &signals, time_limit).await;
+    if let Some(endpoint) = on_http
+        && signals.was_post_refused.load(Ordering::SeqCst)
+        // A stream that isn't of the older transport may stay silent.
+        && let Ok(over_sse) = timeout(probe_limit, handshake.over_sse(endpoint)).await
+    {
+        last = over_sse;
+    }
+    last.map_err(|failure| match failure.starts_with(NEEDS_AUTHORIZATION) {
+        true if !first_failure.starts_with(NEEDS_AUTHORIZATION) => failure,
+        _ => first_failure,
+    })
 }
 
 /// Notes that the probe ran out of time, and gives the error that sends rmcp on to `initialize`.
@@ -81,25 +101,28 @@ pub(super) fn probe_ignored(signals: &Signals) -> ErrorData {
 }
 
 struct Handshake<'a> {
-    launch: &'a Launch,
-    stderr_log: Option<&'a StderrLog>,
-    resources: &'a HostResources,
-    time_limit: Duration,
+    to: Destination<'a>,
     deadline: Instant,
 }
 
 impl Handshake<'_> {
+    fn new_signals(&self) -> Arc<Signals> {
+        Arc::new(Signals::new(Arc::clone(self.to.list_changed)))
+    }
+
     async fn attempt(
         &self,
         mode: ClientLifecycleMode,
         signals: &Arc<Signals>,
         probe_limit: Duration,
     ) -> Result<Established, String> {
-        let inbox = Arc::new(Inbox::new(Arc::clone(signals), self.resources.clone()));
+        let inbox = Arc::new(Inbox::new(Arc::clone(signals), self.to.resources.clone()));
         let listener = Listener(Arc::clone(signals));
-        let (service, process) = match self.launch {
+        let (service, process) = match self.to.launch {
             Launch::Http(endpoint) => {
-                let transport = http::transport(endpoint, Arc::clone(&inbox), probe_limit)?;
+                let sender = Sender::new(endpoint, self.to.authorizer)?;
+                let transport =
+                    http::transport(&endpoint.url, sender, Arc::clone(&inbox), probe_limit);
                 let serving = listener.serve_with_lifecycle(transport, mode);
                 match timeout_at(self.deadline, serving).await {
                     Ok(Ok(service)) => (service, None),
@@ -108,7 +131,7 @@ impl Handshake<'_> {
                 }
             }
             Launch::Stdio(command) => {
-                let (process, pipes) = ServerProcess::start(command, self.stderr_log)?;
+                let (process, pipes) = ServerProcess::start(command, self.to.stderr_log)?;
                 let transport = LineTransport::new(pipes, Arc::clone(&inbox), probe_limit);
                 let serving = listener.serve_with_lifecycle(transport, mode);
                 match timeout_at(self.deadline, serving).await {
@@ -125,8 +148,27 @@ impl Handshake<'_> {
         })
     }
 
+    /// The older HTTP+SSE transport, which no version since `initialize` was dropped has.
+    async fn over_sse(&self, endpoint: &HttpEndpoint) -> Result<Established, String> {
+        let signals = self.new_signals();
+        let inbox = Arc::new(Inbox::new(Arc::clone(&signals), self.to.resources.clone()));
+        let sender = Sender::new(endpoint, self.to.authorizer)?;
+        let serving = async {
+            let transport = SseTransport::open(&endpoint.url, sender, Arc::clone(&inbox)).await?;
+            let mode = ClientLifecycleMode::Initialize;
+            let serving = Listener(signals).serve_with_lifecycle(transport, mode);
+            serving.await.map_err(describe)
+        };
+        let service = timeout_at(self.deadline, Box::pin(serving)).await;
+        Ok(Established {
+            service: service.map_err(|_| self.too_slow())??,
+            process: None,
+            inbox,
+        })
+    }
+
     fn too_slow(&self) -> String {
-        let limit = self.time_limit;
+        let limit = self.to.time_limit;
         format!("it didn't answer within {limit:?} (`startup_timeout_sec` allows longer)")
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! A [`Server`] has a `tool_cache` and a `connector`. The connector opens one `connection` at a
 //! time, over `stdio` or `http`. Both read every `message` through the connection's `inbox`.
+//! Requests on HTTP get their tokens from `oauth`.
 
 pub(crate) mod config;
 mod connection;
@@ -13,6 +14,7 @@ mod line_writer;
 mod lines;
 mod listener;
 mod message;
+mod oauth;
 mod outgoing;
 mod pages;
 mod pending;
@@ -33,6 +35,7 @@ use protoagent_generator::internal::{Diagnostic, Loaded, Tool, read_mcp_tools};
 use config::ServerConfig;
 use connection::Connection;
 use connector::Connector;
+pub(crate) use oauth::{Account, LoggedOut};
 use outgoing::EncodedArguments;
 use state_loss::Lost;
 pub(crate) use stdio::NESTING_MARK;

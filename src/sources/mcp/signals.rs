@@ -14,6 +14,8 @@ pub(super) struct Signals {
     pub(super) asked_for_person: Notify,
     /// Set if the probe for the current protocol ran out of time.
     pub(super) was_probe_ignored: AtomicBool,
+    /// Set if `initialize` was refused as a server on the older HTTP+SSE transport would refuse it.
+    pub(super) was_post_refused: AtomicBool,
     /// Set by a failure that may mean that the session has gone.
     pub(super) is_session_in_doubt: AtomicBool,
     has_session: AtomicBool,
@@ -32,6 +34,7 @@ impl Signals {
             lost: CancellationToken::new(),
             asked_for_person: Notify::new(),
             was_probe_ignored: AtomicBool::new(false),
+            was_post_refused: AtomicBool::new(false),
             is_session_in_doubt: AtomicBool::new(false),
             has_session: AtomicBool::new(false),
             is_list_stale: AtomicBool::new(false),

@@ -22,6 +22,11 @@ pub(super) const MCPORTER_ONLY_TOOLS_KEYS: &[&str] = &["allowedTools", "allowed_
 // Every one of these counts.
 pub(super) const ENV_KEYS: &[&str] = &["env", "environment"];
 pub(super) const HEADER_KEYS: &[&str] = &["headers", "http_headers"];
+/// Cursor's table is `auth`.
+pub(super) const OAUTH_TABLE_KEYS: &[&str] = &["auth", "oauth"];
+/// What Codex and mcporter put beside that table.
+pub(super) const OAUTH_KEYS: &[&str] =
+    &["scopes", "oauth_resource", "oauthScope", "oauthRedirectUrl"];
 pub(super) const OFF_KEYS: &[&str] = &["disabled", "disable"];
 pub(super) const ON_KEYS: &[&str] = &["enabled", "enable", "isActive", "active"];
 pub(super) const EXCEPT_TOOLS_KEYS: &[&str] = &[

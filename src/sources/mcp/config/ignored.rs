@@ -44,22 +44,26 @@ const HARMLESS: &[&[&str]] = &[
 
 pub(super) const UNCONFINED: &str = "the server runs with no sandbox, and can do all that you can";
 const NO_HELPER: &str = "its command isn't run, so put the headers in `headers`";
-const NO_SIGN_IN: &str = "there is no sign-in, so put a token in `headers` or use a stdio proxy";
+const ONLY_OAUTH: &str = "the only sign-in is OAuth, so put any other token in `headers`";
+const NO_LOGIN: &str = "a server on stdio has no login";
 const NOT_REMOTE: &str = "the server runs on this machine";
 pub(super) const NOBODY_ASKED: &str =
     "nobody is asked before a call, so allow only what may run unasked";
 
-pub(super) fn warn(fields: &Fields, client: Client, notes: &mut Notes) {
+pub(super) fn warn(fields: &Fields, client: Client, is_stdio: bool, notes: &mut Notes) {
     let mut unknown = Vec::new();
     for (key, value) in fields.iter() {
         let is_in = |keys: &&[&str]| keys.contains(&key.as_str());
+        let is_oauth = is_in(&fields::OAUTH_KEYS)
+            || (is_in(&fields::OAUTH_TABLE_KEYS) && (value.is_object() || value == true));
         let is_read = READ.iter().any(is_in)
+            || (is_oauth && !is_stdio)
             || (client == Client::Mcporter && is_in(&fields::MCPORTER_ONLY_TOOLS_KEYS));
         let is_comment = key.starts_with(['_', '$', '/', '#']) || key.starts_with("x-");
         if is_read || is_comment || HARMLESS.iter().any(is_in) || asks_nothing(key, value) {
             continue;
         }
-        match consequence(key, value) {
+        match is_oauth.then_some(NO_LOGIN).or(consequence(key, value)) {
             Some(consequence) => notes.warn(format!("`{key}` is ignored: {consequence}")),
             None => unknown.push(format!("`{}`", shorten(key, QUOTED_CHARS).escape_debug())),
         }
@@ -101,6 +105,8 @@ fn asks_nothing(key: &str, value: &Value) -> bool {
         ("default_tools_approval_mode" | "approval_mode", _) => {
             value == "approve" || value == "auto"
         }
+        ("auth", Value::String(kind)) => kind.is_empty() || kind == "oauth",
+        ("authProviderType", Value::String(kind)) => kind.is_empty() || kind == "dynamic_discovery",
         ("environment_id" | "experimental_environment", _) => value == "local",
         // An empty list admits nothing, and a switch of this name turns a tool off.
         ("allowedTools" | "allowed_tools" | "enabled", _) => value.is_null() || value == true,
@@ -115,12 +121,11 @@ fn consequence(key: &str, value: &Value) -> Option<&'static str> {
     Some(match key {
         "sandboxEnabled" | "sandbox" => UNCONFINED,
         "headersHelper" | "http_headers_helper" => NO_HELPER,
-        "auth" | "authProviderType" | "scopes" | "targetAudience" | "targetServiceAccount" => {
-            NO_SIGN_IN
-        }
-        "oauth" | "oauth_resource" | "oauthScope" | "oauthCommand" | "oauthRedirectUrl" => {
-            NO_SIGN_IN
-        }
+        "auth"
+        | "authProviderType"
+        | "targetAudience"
+        | "targetServiceAccount"
+        | "oauthCommand" => ONLY_OAUTH,
         "remote" | "environment_id" | "experimental_environment" => NOT_REMOTE,
         "default_tools_approval_mode" => NOBODY_ASKED,
         "tools" if value.is_object() => {

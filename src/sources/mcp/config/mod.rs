@@ -9,6 +9,7 @@ mod filler;
 mod filter;
 mod ignored;
 mod inherited;
+mod login_command;
 mod notes;
 mod placeholder;
 mod restrictions;
@@ -27,7 +28,7 @@ use file::ConfigFile;
 pub(crate) use filler::Filler;
 use restrictions::Restrictions;
 pub(crate) use server::ServerConfig;
-pub(super) use server::{HttpEndpoint, Launch, StdioCommand};
+pub(super) use server::{HttpEndpoint, Launch, OAuthSettings, PrivateKey, StdioCommand};
 
 const EXPECTED_FORMS: &str = r#"expected {"mcpServers": {"NAME": {"command": ...}}}, VS Code's "servers", Zed's "context_servers", OpenCode's "mcp" or Codex's [mcp_servers.NAME]"#;
 
@@ -35,8 +36,8 @@ const EXPECTED_FORMS: &str = r#"expected {"mcpServers": {"NAME": {"command": ...
 type Declared = BTreeMap<String, String>;
 
 /// The servers in a config, which is JSON or else Codex's TOML.
-pub(crate) fn read(path: &Path, secrets: &Declared) -> Result<Vec<ServerConfig>, Diagnostic> {
-    servers_of(&ConfigFile::read(path)?, secrets)
+pub(crate) fn read(path: &Path, settings: &Settings) -> Result<Vec<ServerConfig>, Diagnostic> {
+    servers_of(&ConfigFile::read(path)?, Some(path), settings)
 }
 
 /// The servers of the setting `mcp_servers`.
@@ -44,17 +45,22 @@ pub(crate) fn read_setting(settings: &Settings) -> Result<Vec<ServerConfig>, Dia
     if settings.mcp_servers.is_empty() {
         return Ok(Vec::new());
     }
-    servers_of(&ConfigFile::of_setting(settings)?, &settings.secrets)
+    servers_of(&ConfigFile::of_setting(settings)?, None, settings)
 }
 
-fn servers_of(file: &ConfigFile, declared: &Declared) -> Result<Vec<ServerConfig>, Diagnostic> {
+/// `path` is `None` for the setting.
+fn servers_of(
+    file: &ConfigFile,
+    path: Option<&Path>,
+    settings: &Settings,
+) -> Result<Vec<ServerConfig>, Diagnostic> {
     let Some(entries) = file.entries() else {
         let fault = Diagnostic::new(format!("{} lists no MCP servers", file.path.display()));
         return Err(fault.with_help(EXPECTED_FORMS));
     };
     let restrictions = Restrictions::read(file);
     let mut client_env = restrictions.client_env();
-    client_env.declared.clone_from(declared);
+    client_env.declared.clone_from(&settings.secrets);
 
     let mut servers = Vec::new();
     let mut secrets = Secrets::default();
@@ -62,6 +68,7 @@ fn servers_of(file: &ConfigFile, declared: &Declared) -> Result<Vec<ServerConfig
         let mut server = entry::read(file, &client_env, name, entry);
         restrictions.apply(&mut server);
         server.warnings.extend(ignored::in_file(&file.document));
+        server.how_to_log_in = login_command::advice(name, path, settings);
         secrets.extend(&server.secrets);
         servers.push(server);
     }

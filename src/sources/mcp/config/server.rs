@@ -1,13 +1,13 @@
 //! What a config says of one server.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use protoagent_generator::internal::Diagnostic;
 
 use super::filter::ToolFilter;
-use crate::secrets::Secrets;
+use crate::secrets::{IssuedSecrets, Secrets};
 use crate::stderr_log::StderrLog;
 
 pub(crate) struct ServerConfig {
@@ -19,6 +19,10 @@ pub(crate) struct ServerConfig {
     pub(crate) disabled: bool,
     /// The secrets of the whole file, since a server that reads files can come upon another's.
     pub(crate) secrets: Secrets,
+    /// Where its login's secrets are put, for `secrets` to mask.
+    pub(crate) issued: IssuedSecrets,
+    /// What to tell a person if it needs a login.
+    pub(crate) how_to_log_in: String,
     /// Other files that its values came from, which the built-in tools must not read.
     pub(crate) private_files: Vec<PathBuf>,
     pub(crate) startup_timeout: Duration,
@@ -46,15 +50,57 @@ pub(crate) struct StdioCommand {
     pub(crate) cwd: Option<PathBuf>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct HttpEndpoint {
     pub(crate) url: reqwest::Url,
     pub(crate) headers: BTreeMap<String, String>,
+    /// Whether the entry says that it is on the older HTTP+SSE transport.
+    pub(crate) is_sse: bool,
+    /// How to log in, or else what to do if the server refuses us. It may never.
+    pub(crate) oauth: Result<Box<OAuthSettings>, String>,
+}
+
+/// Most servers need none of these.
+#[derive(Clone, PartialEq)]
+pub(crate) struct OAuthSettings {
+    pub(crate) client_id: Option<String>,
+    pub(crate) client_secret: Option<String>,
+    pub(crate) private_key: Option<PrivateKey>,
+    /// Whether the client gets tokens on its own credentials, with no login.
+    pub(crate) is_unattended: bool,
+    pub(crate) scopes: BTreeSet<String>,
+    pub(crate) redirect_uri: Option<String>,
+    /// A document that describes the client, and whose address can serve as its id.
+    pub(crate) client_metadata_url: Option<String>,
+    /// The only authorization server to accept.
+    pub(crate) issuer: Option<String>,
+    /// This and the rest stand in place of what discovery would find.
+    pub(crate) metadata_url: Option<String>,
+    pub(crate) authorization_url: Option<String>,
+    pub(crate) token_url: Option<String>,
+    pub(crate) resource: Option<String>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct PrivateKey {
+    pub(crate) file: PathBuf,
+    pub(crate) id: Option<String>,
 }
 
 impl ServerConfig {
     pub(crate) fn is_usable(&self) -> bool {
         !self.disabled && !self.is_ourselves()
+    }
+
+    pub(crate) fn why_no_login(&self) -> String {
+        match &self.launch {
+            Ok(Launch::Http(HttpEndpoint {
+                oauth: Err(advice), ..
+            })) => {
+                format!("its entry doesn't use OAuth: {advice}")
+            }
+            _ => "only a server with a `url` has one".to_owned(),
+        }
     }
 
     /// Whether this entry starts our own `serve`, as in the config of an agent that uses it.

@@ -3,13 +3,14 @@
 
 use std::collections::HashMap;
 use std::io;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, TryStreamExt};
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue};
-use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url};
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Method, Response, StatusCode};
 use rmcp::ErrorData;
 use rmcp::model::ClientJsonRpcMessage;
 use rmcp::transport::common::http_header::{HEADER_LAST_EVENT_ID, HEADER_SESSION_ID};
@@ -20,54 +21,34 @@ use rmcp::transport::streamable_http_client::{
 use super::super::inbox::{Asked, Inbox};
 use super::super::message::{self, MESSAGE_LIMIT, TOO_LONG};
 use super::super::{handshake, outgoing, reading};
-use super::refusal::Refusal;
-use super::stream::{self, SseStream};
-use crate::lock;
-use crate::sources::web::{self, with_causes};
+use super::sender::{Sender, Unanswered};
+use super::stream::{self, SseStream, is_event_stream};
 
 type Headers = HashMap<HeaderName, HeaderValue>;
+type Posting<'a> = BoxFuture<'a, Result<Response, Unanswered>>;
 type HttpError = StreamableHttpError<io::Error>;
 
 #[derive(Clone)]
 pub(in super::super) struct HttpClient {
-    client: Client,
+    sender: Arc<Sender>,
     inbox: Arc<Inbox>,
     probe_limit: Duration,
     /// Whether the server has refused the stream on which it could answer later.
     lacks_stream: Arc<AtomicBool>,
-    /// Where the latest request that succeeded went, after any redirects.
-    last_url: Arc<Mutex<Option<Url>>>,
 }
 
 impl HttpClient {
-    pub(super) fn new(client: Client, inbox: Arc<Inbox>, probe_limit: Duration) -> Self {
+    pub(super) fn new(sender: Sender, inbox: Arc<Inbox>, probe_limit: Duration) -> Self {
         Self {
-            client,
+            sender: Arc::new(sender),
             inbox,
             probe_limit,
             lacks_stream: Arc::default(),
-            last_url: Arc::default(),
-        }
-    }
-
-    fn request(
-        &self,
-        method: Method,
-        uri: &str,
-        session: Option<&str>,
-        headers: Headers,
-    ) -> RequestBuilder {
-        let request = self.client.request(method, uri);
-        let request = request.headers(headers.into_iter().collect());
-        let request = request.header(ACCEPT, "application/json, text/event-stream");
-        match session {
-            Some(session) => request.header(HEADER_SESSION_ID, session),
-            None => request,
         }
     }
 
     /// Sends the probe for the current protocol, and reads all of its answer within its limit.
-    async fn probe(&self, post: RequestBuilder, id: i64) -> Result<Posted, ErrorData> {
+    async fn probe(&self, post: Posting<'_>, id: i64) -> Result<Posted, ErrorData> {
         let probing = async {
             let Posted::Sse(mut events, _) = self.ask(post, id, Asked::Discover).await? else {
                 return Err(message::failure(handshake::CLOSED));
@@ -88,21 +69,16 @@ impl HttpClient {
         }
     }
 
-    async fn ask(&self, post: RequestBuilder, id: i64, asked: Asked) -> Result<Posted, ErrorData> {
+    async fn ask(&self, post: Posting<'_>, id: i64, asked: Asked) -> Result<Posted, ErrorData> {
         let signals = &self.inbox.signals;
-        let response = post.send().await.map_err(|error| self.broken(error))?;
+        let response = post.await.map_err(|cause| self.unanswered(cause))?;
         let status = response.status();
         if !status.is_success() {
-            let refusal = read_refusal(response).await;
-            if signals.has_session() && refusal.ends_session(asked) {
-                signals.lost.cancel();
-            } else if refusal.may_end_session() {
-                signals.is_session_in_doubt.store(true, Ordering::SeqCst);
-            }
+            let refusal = self.sender.read_refusal(response).await;
+            refusal.tell(signals, asked);
             return Err(refusal.into_error());
         }
 
-        *lock(&self.last_url) = Some(response.url().clone());
         let session = response.headers().get(HEADER_SESSION_ID);
         let session = session.and_then(|id| id.to_str().ok()).map(str::to_owned);
         if asked == Asked::Initialize && session.is_some() {
@@ -135,7 +111,8 @@ impl HttpClient {
     async fn read_body(&self, mut response: Response) -> Result<Vec<u8>, ErrorData> {
         let mut body = Vec::new();
         let mut memory = self.inbox.resources.for_message().reservation();
-        while let Some(chunk) = response.chunk().await.map_err(|error| self.broken(error))? {
+        let broken = |error: reqwest::Error| self.unanswered(error.into());
+        while let Some(chunk) = response.chunk().await.map_err(broken)? {
             if body.len() + chunk.len() > MESSAGE_LIMIT {
                 return Err(message::failure(TOO_LONG));
             }
@@ -146,14 +123,13 @@ impl HttpClient {
         Ok(body)
     }
 
-    /// A failure of the connection, without the address, which may hold a key.
-    fn broken(&self, error: reqwest::Error) -> ErrorData {
+    fn unanswered(&self, cause: Unanswered) -> ErrorData {
         let signals = &self.inbox.signals;
         // With no session nothing is lost by starting over, and the server may have been replaced.
-        if !signals.has_session() {
+        if matches!(cause, Unanswered::Broken(_)) && !signals.has_session() {
             signals.lost.cancel();
         }
-        message::failure(with_causes(&error.without_url()))
+        message::failure(cause.into_words())
     }
 }
 
@@ -169,31 +145,23 @@ impl StreamableHttpClient for HttpClient {
         headers: Headers,
     ) -> Result<Posted, HttpError> {
         let (body, parcel) = outgoing::encode(&message)?;
-        let post_to = |uri: &str| {
-            let post = self.request(Method::POST, uri, session.as_deref(), headers);
-            post.header(CONTENT_TYPE, "application/json")
-        };
-        let post = match &parcel {
-            Some(parcel) if body.len() > web::PIECE_BYTES => {
-                let redirected = lock(&self.last_url).clone();
-                let post = post_to(redirected.as_ref().map_or(&uri, Url::as_str));
-                web::in_pieces(post, body.into(), parcel.abandoned.clone())
-            }
-            _ => post_to(&uri).body(body),
-        };
+        let headers = with_ids(headers, session.as_deref(), None)?;
+        let post = Box::pin(self.sender.post(&uri, headers, body, parcel.as_ref()));
         let Some((id, asked)) = self.inbox.note_sent(&message) else {
             // Nothing waits on this. If the server has a fault, the next request meets it.
-            _ = post.send().await;
+            _ = post.await;
             return Ok(Posted::Accepted);
         };
         let answer = match (asked, &parcel) {
             (Asked::Discover, _) => self.probe(post, id).await,
-            // Dropping a request that is still connecting keeps it from its server.
-            (_, Some(parcel)) => tokio::select! {
-                biased;
-                () = parcel.abandoned.cancelled() => Err(message::failure("it was abandoned")),
-                answer = self.ask(post, id, asked) => answer,
-            },
+            (_, Some(parcel)) => {
+                let asking = parcel
+                    .abandoned
+                    .run_until_cancelled(self.ask(post, id, asked));
+                asking
+                    .await
+                    .unwrap_or_else(|| Err(self.unanswered(Unanswered::Abandoned)))
+            }
             (_, None) => self.ask(post, id, asked).await,
         };
         Ok(answer.unwrap_or_else(|error| {
@@ -210,12 +178,10 @@ impl StreamableHttpClient for HttpClient {
         _token: Option<String>,
         headers: Headers,
     ) -> Result<SseStream, HttpError> {
-        let mut get = self.request(Method::GET, &uri, session.as_deref(), headers);
         let is_resuming = last_event_id.is_some();
-        if let Some(id) = last_event_id {
-            get = get.header(HEADER_LAST_EVENT_ID, id);
-        }
-        let response = get.send().await.map_err(passing_failure)?;
+        let headers = with_ids(headers, session.as_deref(), last_event_id.as_deref())?;
+        let response = self.sender.fetch(Method::GET, &uri, headers).await;
+        let response = response.map_err(passing_failure)?;
         let status = response.status();
         if status.is_success() && is_event_stream(&response) {
             return Ok(stream::of_body(response, Arc::clone(&self.inbox), None));
@@ -239,33 +205,31 @@ impl StreamableHttpClient for HttpClient {
         _token: Option<String>,
         headers: Headers,
     ) -> Result<(), HttpError> {
-        let delete = self.request(Method::DELETE, &uri, Some(&session), headers);
-        delete.send().await.map(drop).map_err(passing_failure)
+        let headers = with_ids(headers, Some(&session), None)?;
+        let deleted = self.sender.fetch(Method::DELETE, &uri, headers).await;
+        deleted.map(drop).map_err(passing_failure)
     }
 }
 
-fn passing_failure(error: reqwest::Error) -> HttpError {
-    HttpError::Client(io::Error::other(error.without_url()))
-}
-
-fn is_event_stream(response: &Response) -> bool {
-    let kind = response.headers().get(CONTENT_TYPE);
-    let kind = kind.map(|kind| kind.as_bytes().to_ascii_lowercase());
-    kind.is_some_and(|kind| kind.starts_with(b"text/event-stream"))
-}
-
-/// The status is the answer, so a body that is slow or endless is read only in part.
-async fn read_refusal(mut response: Response) -> Refusal {
-    const MAX_BYTES: usize = 1 << 20;
-    const MAX_WAIT: Duration = Duration::from_secs(1);
-    let mut body = Vec::new();
-    let reading = async {
-        while body.len() < MAX_BYTES
-            && let Ok(Some(chunk)) = response.chunk().await
-        {
-            body.extend(chunk);
+/// The protocol's headers, with the ids of the session and of the last event that was read.
+fn with_ids(
+    headers: Headers,
+    session: Option<&str>,
+    last_event: Option<&str>,
+) -> io::Result<HeaderMap> {
+    let mut headers = HeaderMap::from_iter(headers);
+    for (name, id) in [
+        (HEADER_SESSION_ID, session),
+        (HEADER_LAST_EVENT_ID, last_event),
+    ] {
+        if let Some(id) = id {
+            let name: HeaderName = name.parse().map_err(io::Error::other)?;
+            headers.insert(name, id.parse().map_err(io::Error::other)?);
         }
-    };
-    _ = tokio::time::timeout(MAX_WAIT, reading).await;
-    Refusal::new(response.status(), response.headers(), &body)
+    }
+    Ok(headers)
+}
+
+fn passing_failure(cause: Unanswered) -> HttpError {
+    HttpError::Client(io::Error::other(cause.into_words()))
 }

@@ -1,58 +1,70 @@
-//! The way to a server over streamable HTTP.
+//! The way to a server over streamable HTTP, or over the older `sse`.
 
 mod client;
 mod events;
 mod refusal;
+mod sender;
+mod sse;
 mod stream;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::Url;
+use reqwest::header::{HeaderMap, HeaderName};
 use reqwest::redirect::Policy;
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::common::client_side_sse::SseRetryPolicy;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 
 use self::client::HttpClient;
+pub(super) use self::sender::Sender;
+pub(super) use self::sse::SseTransport;
 use super::config::HttpEndpoint;
 use super::inbox::Inbox;
 use super::signals::Signals;
-use crate::sources::web;
 
 /// Headers that are not passed on. The protocol sets these itself, though configs often have them.
 const OWN_HEADERS: [&str; 3] = ["accept", "content-type", "mcp-protocol-version"];
+pub(super) const ACCEPTED: &str = "application/json, text/event-stream";
 pub(super) const MAX_REQUESTS: usize = 256;
 const MAX_REDIRECTS: usize = 5;
 /// The pause before each attempt to resume a stream that was cut.
 const RESUME_PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_millis(750)];
 
 pub(super) fn transport(
-    endpoint: &HttpEndpoint,
+    url: &Url,
+    sender: Sender,
     inbox: Arc<Inbox>,
     probe_limit: Duration,
-) -> Result<StreamableHttpClientTransport<HttpClient>, String> {
-    let mut config = StreamableHttpClientTransportConfig::with_uri(endpoint.url.as_str())
+) -> StreamableHttpClientTransport<HttpClient> {
+    let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
         .max_concurrent_requests(MAX_REQUESTS)
         // Recovering a session would send the call again.
         .reinit_on_expired_session(false);
     config.retry_config = Arc::new(BriefRetries(Arc::clone(&inbox.signals)));
+    let client = HttpClient::new(sender, inbox, probe_limit);
+    StreamableHttpClientTransport::with_client(client, config)
+}
+
+pub(super) fn entry_headers(endpoint: &HttpEndpoint) -> Result<HeaderMap, String> {
+    let mut headers = HeaderMap::new();
     for (name, value) in &endpoint.headers {
         if OWN_HEADERS.contains(&name.to_lowercase().as_str()) {
             continue;
         }
-        let (Ok(header), Ok(value)) = (name.parse(), value.trim().parse()) else {
+        let (Ok(header), Ok(value)) = (name.parse::<HeaderName>(), value.trim().parse()) else {
             return Err(format!("its header `{name}` is not valid"));
         };
-        config.custom_headers.insert(header, value);
+        headers
+            .try_insert(header, value)
+            .map_err(|_| "it has too many headers")?;
     }
-    let client = web::client(&endpoint.url, redirects_within_origin(&endpoint.url))?;
-    let client = HttpClient::new(client, inbox, probe_limit);
-    Ok(StreamableHttpClientTransport::with_client(client, config))
+    Ok(headers)
 }
 
 /// Follows a redirect only within the origin of `url`, since another must not get the headers.
-fn redirects_within_origin(url: &Url) -> Policy {
+pub(super) fn redirects_within_origin(url: &Url) -> Policy {
     let origin = url.origin();
     Policy::custom(move |attempt| {
         let is_same_origin = attempt.url().origin() == origin;

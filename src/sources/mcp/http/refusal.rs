@@ -1,5 +1,7 @@
 //! What an HTTP status other than success says.
 
+use std::sync::atomic::Ordering;
+
 use reqwest::StatusCode;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use rmcp::ErrorData;
@@ -7,6 +9,7 @@ use rmcp::model::ErrorCode;
 
 use super::super::inbox::Asked;
 use super::super::message::{self, Incoming};
+use super::super::signals::Signals;
 
 pub(super) struct Refusal {
     status: StatusCode,
@@ -15,6 +18,8 @@ pub(super) struct Refusal {
     error: ErrorData,
     /// Whether the error has a request's id, which shows that the server took the request in.
     is_reply: bool,
+    /// What a person can do about it, if it is for want of authorization.
+    pub(super) advice: Option<String>,
 }
 
 impl Refusal {
@@ -25,6 +30,7 @@ impl Refusal {
             retry_after: retry_after.map(|value| String::from_utf8_lossy(value.as_bytes()).into()),
             error: message::failure(String::from_utf8_lossy(body).trim()),
             is_reply: false,
+            advice: None,
         };
         if let Some(Incoming::Reply {
             id,
@@ -38,9 +44,21 @@ impl Refusal {
         refusal
     }
 
+    /// Tells the connection what this means for it.
+    pub(super) fn tell(&self, signals: &Signals, asked: Asked) {
+        if signals.has_session() && self.ends_session(asked) {
+            signals.lost.cancel();
+        } else if self.may_end_session() {
+            signals.is_session_in_doubt.store(true, Ordering::SeqCst);
+        }
+        if asked == Asked::Initialize && [400, 404, 405].contains(&self.status.as_u16()) {
+            signals.was_post_refused.store(true, Ordering::SeqCst);
+        }
+    }
+
     /// Whether it says that the request's session has gone. The protocol has 404 for that, and many
     /// servers answer 400 or 401 with words to that effect.
-    pub(super) fn ends_session(&self, asked: Asked) -> bool {
+    fn ends_session(&self, asked: Asked) -> bool {
         let names_lost_session = message::names_lost_session(&self.error);
         let code = self.error.code;
         let is_about_request =
@@ -61,7 +79,7 @@ impl Refusal {
     }
 
     /// Whether it may say so. It could be about a session of the tool's own, which a ping can tell.
-    pub(super) fn may_end_session(&self) -> bool {
+    fn may_end_session(&self) -> bool {
         self.status.is_client_error()
             && (self.mentions_session() || message::names_lost_session(&self.error))
     }
@@ -78,8 +96,8 @@ impl Refusal {
         if let Some(wait) = &self.retry_after {
             words += &format!(" (Retry-After: {wait})");
         }
-        if self.status == StatusCode::UNAUTHORIZED {
-            words = format!("it needs authorization: give a valid token in `headers`. {words}");
+        if let Some(advice) = &self.advice {
+            words = format!("{advice}. {words}");
         }
         if !self.error.message.is_empty() {
             words += &format!(": {}", self.error.message);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use reqwest::Response;
+use reqwest::header::CONTENT_TYPE;
 use rmcp::ErrorData;
 use rmcp::model::ServerJsonRpcMessage;
 use rmcp::transport::streamable_http_client::SseError;
@@ -19,6 +20,15 @@ use super::events::{Event, EventSplitter};
 use crate::resources::{NoRoom, Reservation};
 
 pub(super) type SseStream = BoxStream<'static, Result<Sse, SseError>>;
+
+/// On the older transport, the event whose data is the address to post to.
+pub(super) const ENDPOINT_EVENT: &str = "endpoint";
+
+pub(super) fn is_event_stream(response: &Response) -> bool {
+    let kind = response.headers().get(CONTENT_TYPE);
+    let kind = kind.map(|kind| kind.as_bytes().to_ascii_lowercase());
+    kind.is_some_and(|kind| kind.starts_with(b"text/event-stream"))
+}
 
 /// Messages that have been read already, as a stream.
 pub(super) fn of_messages(messages: impl IntoIterator<Item = ServerJsonRpcMessage>) -> SseStream {
@@ -95,6 +105,10 @@ impl EventReader {
     }
 
     async fn read(&mut self, event: Event) -> Batch {
+        if event.name == ENDPOINT_EVENT.as_bytes() && self.answering.is_none() {
+            let address = String::from_utf8_lossy(event.data.trim_ascii());
+            return vec![Ok(Sse::default().event(ENDPOINT_EVENT).data(address))];
+        }
         self.can_resume |= event.id.is_some();
         let position = Sse {
             id: event.id,

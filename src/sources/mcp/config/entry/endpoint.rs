@@ -11,20 +11,24 @@ use crate::sources::mcp::config::variables::Place;
 const USE_HTTP: &str = "use the server's streamable HTTP address, with \"type\": \"http\"";
 
 impl EntryReader<'_> {
-    pub(super) fn check_transport(&mut self, key: &str, transport: &str) -> Result<(), String> {
+    /// Under another key than `type`, "sse" is often said of a server that has moved on. So it is
+    /// tried only after streamable HTTP, as for any address.
+    pub(super) fn is_sse(&mut self, key: &str, transport: &str) -> bool {
         let transport = transport.to_lowercase();
-        if key == "type" && transport == "sse" {
-            return Err(format!("the old SSE transport isn't supported: {USE_HTTP}"));
-        }
-        if !["", "remote"].contains(&transport.as_str()) && !transport.contains("http") {
+        if !["", "remote", "sse"].contains(&transport.as_str()) && !transport.contains("http") {
             self.warn(format!(
                 "`{key}` is ignored: the address is tried as streamable HTTP"
             ));
         }
-        Ok(())
+        key == "type" && transport == "sse"
     }
 
-    pub(super) fn endpoint(&mut self, key: &str, url: &str) -> Result<HttpEndpoint, String> {
+    pub(super) fn endpoint(
+        &mut self,
+        key: &str,
+        url: &str,
+        is_sse: bool,
+    ) -> Result<HttpEndpoint, String> {
         let url = match reqwest::Url::parse(url) {
             Ok(url) if ["http", "https"].contains(&url.scheme()) => url,
             Ok(url) if ["ws", "wss"].contains(&url.scheme()) => {
@@ -53,7 +57,25 @@ impl EntryReader<'_> {
         for (name, value) in &headers {
             self.variables.notes.secrets.consider(name, value);
         }
-        Ok(HttpEndpoint { url, headers })
+        let has_header = headers
+            .keys()
+            .any(|name| name.eq_ignore_ascii_case("authorization"));
+        let has_user = !url.username().is_empty() || url.password().is_some();
+        let oauth = match self.oauth(has_header || has_user) {
+            Ok(Some(settings)) => Ok(Box::new(settings)),
+            Ok(None) => Err("give a valid token in `headers`".to_owned()),
+            // The server may do without.
+            Err(fault) => {
+                self.warn(format!("OAuth is not used: {fault}"));
+                Err(format!("mend its settings for OAuth, where {fault}"))
+            }
+        };
+        Ok(HttpEndpoint {
+            url,
+            headers,
+            is_sse,
+            oauth,
+        })
     }
 
     fn bearer_token(&mut self) -> Result<Option<String>, String> {
@@ -92,7 +114,7 @@ mod tests {
         let (name, entry) = file.entries().unwrap().pop_first().unwrap();
         let server = read(&file, &ClientEnv::default(), name, entry);
         assert_eq!(server.warnings, [""; 0]);
-        let Ok(Launch::Http(HttpEndpoint { url, headers })) = server.launch else {
+        let Ok(Launch::Http(HttpEndpoint { url, headers, .. })) = server.launch else {
             panic!("no endpoint in {config}");
         };
         [url.into(), headers["Authorization"].clone()]

@@ -3,6 +3,7 @@
 mod command;
 mod endpoint;
 mod environment;
+mod oauth;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -12,8 +13,8 @@ use serde_json::Value;
 
 use super::client::Client;
 use super::fields::{
-    BASE_URL_KEYS, COMMAND_KEYS, ENV_KEYS, Fields, HEADER_KEYS, OFF_KEYS, ON_KEYS, TOKEN_KEYS,
-    TRANSPORT_KEYS, URL_KEYS,
+    BASE_URL_KEYS, COMMAND_KEYS, ENV_KEYS, Fields, HEADER_KEYS, OAUTH_TABLE_KEYS, OFF_KEYS,
+    ON_KEYS, TOKEN_KEYS, TRANSPORT_KEYS, URL_KEYS,
 };
 use super::file::ConfigFile;
 use super::filter::ToolFilter;
@@ -21,6 +22,7 @@ use super::placeholder::Placeholder;
 use super::server::{Launch, ServerConfig};
 use super::variables::{ClientEnv, Place, Variables, in_home};
 use super::{ignored, timeouts};
+use crate::secrets::IssuedSecrets;
 
 struct EntryReader<'a> {
     file: &'a ConfigFile,
@@ -48,7 +50,12 @@ pub(super) fn read(
     let filter = ToolFilter::of_entry(fields, file.client);
     let startup_timeout = timeouts::startup(fields, file);
     let call_timeout = timeouts::call(fields, file, &mut notes);
-    ignored::warn(fields, file.client, &mut notes);
+    let is_stdio = matches!(launch, Ok(Launch::Stdio(_)));
+    ignored::warn(fields, file.client, is_stdio, &mut notes);
+    let issued = IssuedSecrets::default();
+    if !is_stdio {
+        notes.secrets.follow(&issued);
+    }
 
     let other_faults = [
         disabled.as_ref().err(),
@@ -66,6 +73,8 @@ pub(super) fn read(
         launch: launch.map_err(|cause| Diagnostic::new(file.about(name, &cause))),
         disabled: disabled.unwrap_or_default(),
         secrets: notes.secrets,
+        issued,
+        how_to_log_in: String::new(),
         private_files: notes.private_files,
         startup_timeout: startup_timeout.unwrap_or(timeouts::DEFAULT_STARTUP),
         call_timeout,
@@ -91,8 +100,8 @@ impl EntryReader<'_> {
     /// Notes the secrets that are written out in the entry. They are in the file even if a fault
     /// keeps the rest of the entry from being read.
     fn note_written_secrets(&mut self) {
-        // The last three are ignored, but hold keys all the same.
-        let tables = [ENV_KEYS, HEADER_KEYS, &["oauth", "auth", "settings"]].concat();
+        // The last is ignored, but holds keys all the same.
+        let tables = [ENV_KEYS, HEADER_KEYS, OAUTH_TABLE_KEYS, &["settings"]].concat();
         let tables = tables
             .iter()
             .filter_map(|key| self.fields.raw(key).as_object());
@@ -127,13 +136,11 @@ impl EntryReader<'_> {
             && !url.is_empty()
         {
             // Gemini CLI's `httpUrl` says what it is, whatever the `type`.
-            if url_key != "httpUrl" {
-                self.check_transport(transport_key, transport)?;
-            }
+            let is_sse = url_key != "httpUrl" && self.is_sse(transport_key, transport);
             if let Some(key) = command_key {
                 self.warn(format!("`{key}` is ignored, since there is a `{url_key}`"));
             }
-            return Ok(Launch::Http(self.endpoint(url_key, &url)?));
+            return Ok(Launch::Http(self.endpoint(url_key, &url, is_sse)?));
         }
         let Some(command_key) = command_key else {
             return Err(self.why_no_command().to_owned());
