@@ -80,18 +80,19 @@ pub(super) async fn establish(to: Destination<'_>) -> Result<Established, String
         ClientLifecycleMode::Initialize
     };
     let signals = handshake.new_signals();
-    let mut last = handshake.attempt(other_way, &signals, time_limit).await;
-    if let Some(endpoint) = on_http
+    let second = handshake.attempt(other_way, &signals, time_limit).await;
+    if second.is_err()
+        && let Some(endpoint) = on_http
         && signals.was_post_refused.load(Ordering::SeqCst)
         // A stream that isn't of the older transport may stay silent.
         && let Ok(over_sse) = timeout(probe_limit, handshake.over_sse(endpoint)).await
     {
-        last = over_sse;
+        return over_sse.map_err(|failure| match failure {
+            _ if failure.starts_with(NEEDS_AUTHORIZATION) => failure,
+            _ => format!("{first_failure}. On the older SSE transport: {failure}"),
+        });
     }
-    last.map_err(|failure| match failure.starts_with(NEEDS_AUTHORIZATION) {
-        true if !first_failure.starts_with(NEEDS_AUTHORIZATION) => failure,
-        _ => first_failure,
-    })
+    second.map_err(|_| first_failure)
 }
 
 /// Notes that the probe ran out of time, and gives the error that sends rmcp on to `initialize`.

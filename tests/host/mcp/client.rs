@@ -1,14 +1,14 @@
 //! `serve` behind one of the official clients, which a fixture drives for us.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::{CURRENT, PRELUDE, fixture};
-use crate::support::{BINARY, Project, installed};
+use crate::support::{Project, installed};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -27,17 +27,29 @@ pub struct Client {
 
 impl Client {
     pub fn start(sdk: Sdk, project: &Project, flags: &[&str]) -> Self {
+        Self::of_serve(sdk, project.command(&["serve"]).args(flags))
+    }
+
+    /// The client starts this command, in its folder and with its variables.
+    pub fn of_serve(sdk: Sdk, serve: &Command) -> Self {
         let (program, script, mode, protocol) = match sdk {
             Sdk::Python => ("python", "client.py", Some("auto"), CURRENT),
             Sdk::PythonWithHandshake => ("python", "client.py", Some("legacy"), "2025-11-25"),
             Sdk::TypeScript => ("node", "client.cjs", None, "2025-11-25"),
         };
-        let mut command = project.other_command(program, &[]);
+        let mut command = Command::new(program);
+        command.current_dir(serve.get_current_dir().unwrap());
+        for (name, value) in serve.get_envs() {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
         command
             .arg(fixture(script))
             .args(mode)
-            .args([BINARY, "serve"])
-            .args(flags);
+            .arg(serve.get_program())
+            .args(serve.get_args());
         command.env("NODE_PATH", installed("node/node_modules"));
         let mut process = command
             .stdin(Stdio::piped())

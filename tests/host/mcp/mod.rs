@@ -11,6 +11,7 @@ mod large_results;
 mod lists;
 mod missing_servers;
 mod names;
+mod oauth;
 mod other_host;
 mod real_servers;
 mod refresh;
@@ -21,6 +22,7 @@ mod serve;
 mod serve_sessions;
 mod sessions;
 mod shutdown;
+mod sse;
 mod unsent_calls;
 mod what_clients_see;
 

@@ -23,10 +23,7 @@ pub(super) struct Discovered {
 
 impl Account {
     pub(super) async fn discover(&self) -> Result<Discovered, String> {
-        // The rest of the address may hold a key, which is none of the issuer's business.
-        let server = &self.requests.server.url;
-        let server = server.origin().ascii_serialization() + server.path();
-        let mut manager = self.manager(&server).await?;
+        let mut manager = self.manager().await?;
         let metadata = match self.configured_metadata().await? {
             Some(metadata) => metadata,
             None => self.published_metadata(&manager).await?,
@@ -41,10 +38,10 @@ impl Account {
             scopes.insert(OFFLINE_ACCESS.to_owned());
         }
 
-        if let Some(resource) = &self.settings.resource {
-            manager = self.manager(resource).await?;
-        }
-        let resource = resource_of(&mut manager, &metadata).await.map_err(words)?;
+        let resource = match &self.settings.resource {
+            Some(configured) => configured.clone(),
+            None => resource_of(&mut manager, &metadata).await.map_err(words)?,
+        };
         manager.set_metadata(metadata.clone());
         Ok(Discovered {
             manager,
@@ -54,9 +51,12 @@ impl Account {
         })
     }
 
-    async fn manager(&self, resource: &str) -> Result<AuthorizationManager, String> {
+    async fn manager(&self) -> Result<AuthorizationManager, String> {
+        // The rest of the address may hold a key, which is none of the issuer's business.
+        let server = &self.requests.server.url;
+        let server = server.origin().ascii_serialization() + server.path();
         let requests = self.requests.clone();
-        let manager = AuthorizationManager::new_with_oauth_http_client(resource, requests);
+        let manager = AuthorizationManager::new_with_oauth_http_client(server, requests);
         let mut manager = manager.await.map_err(words)?;
         if let Some(issuer) = &self.settings.issuer {
             manager.set_expected_issuer(issuer).map_err(words)?;

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::form_urlencoded::{self, byte_serialize};
 
-use super::requests::Requests;
+use super::requests::{FORM, Requests};
 
 /// How long before its end a token is renewed, unless that is over half of its life.
 const RENEWAL_MARGIN_SECONDS: i64 = 30;
@@ -113,7 +113,7 @@ impl Issuer {
     ) -> Result<Vec<u8>, Failure> {
         let mut request = oauth2::http::Request::post(url)
             .header(ACCEPT, "application/json")
-            .header(CONTENT_TYPE, "application/x-www-form-urlencoded");
+            .header(CONTENT_TYPE, FORM);
         match proof {
             Proof::Id(id) => fields.push(("client_id", id)),
             Proof::Secret { id, secret } if self.takes_secret_in_body => {

@@ -77,9 +77,12 @@ impl Account {
         discovered.manager.configure_client(client).map_err(words)?;
         let scopes = Vec::from_iter(login.scopes.iter().map(String::as_str));
         let address = discovered.manager.get_authorization_url(&scopes).await;
+        let mut address = self.requests.check(&address.map_err(words)?)?;
+        let query = address.query().unwrap_or_default().as_bytes();
+        address.set_query(Some(&self.requests.with_configured_resource(query)));
         Ok(PendingLogin {
             account: self,
-            address: self.requests.check(&address.map_err(words)?)?,
+            address,
             discovered,
             login,
         })

@@ -3,15 +3,18 @@
 use std::time::Duration;
 
 use oauth2::{HttpRequest, HttpResponse};
+use reqwest::header::CONTENT_TYPE;
 use reqwest::{Request, Response, Url};
 use rmcp::transport::auth::{
     OAuthAddressPolicy, OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest,
 };
+use url::form_urlencoded;
 
 use super::super::config::HttpEndpoint;
 use super::super::http::{entry_headers, redirects_within_origin};
 use crate::sources::web;
 
+pub(super) const FORM: &str = "application/x-www-form-urlencoded";
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 const MAX_BODY_BYTES: usize = 1 << 20;
 
@@ -38,6 +41,19 @@ impl Requests {
             ));
         }
         Ok(url)
+    }
+
+    /// A form or a query that rmcp has made, which can't be told of the config's `resource`.
+    pub(super) fn with_configured_resource(&self, form: &[u8]) -> String {
+        let settings = self.server.oauth.as_ref().ok();
+        let configured = settings.and_then(|settings| settings.resource.as_deref());
+        let fields = form_urlencoded::parse(form).map(|(name, value)| match configured {
+            Some(resource) if name == "resource" => (name, resource.into()),
+            _ => (name, value),
+        });
+        form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(fields)
+            .finish()
     }
 
     /// Sends a request, and leaves its answer's body unread.
@@ -70,7 +86,15 @@ impl Requests {
 
 impl OAuthHttpClient for Requests {
     fn execute(&self, request: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
-        Box::pin(async { Ok(self.exchange(request.request).await?) })
+        let mut request = request.request;
+        if request
+            .headers()
+            .get(CONTENT_TYPE)
+            .is_some_and(|kind| kind == FORM)
+        {
+            *request.body_mut() = self.with_configured_resource(request.body()).into();
+        }
+        Box::pin(async { Ok(self.exchange(request).await?) })
     }
 }
 

@@ -23,11 +23,11 @@ fn a_key_that_matters_gives_a_warning_without_its_value() {
         ),
         (
             json!({"oauth": {"clientSecret": "dummy"}}),
-            "`oauth` is ignored: there is no sign-in",
+            "`oauth` is ignored: a server on stdio has no login",
         ),
         (
             json!({"authProviderType": "google_credentials"}),
-            "no sign-in",
+            "the only sign-in is OAuth",
         ),
         (
             json!({"default_tools_approval_mode": "prompt"}),

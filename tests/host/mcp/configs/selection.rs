@@ -30,10 +30,6 @@ fn a_faulty_entry_matters_only_when_it_is_needed() {
             json!({"command": format!("{}{}", "${UNSET:-".repeat(5000), "}".repeat(5000))}),
             "variables or more",
         ),
-        (
-            json!({"type": "sse", "url": "http://example.invalid/sse"}),
-            "SSE",
-        ),
         (json!({"url": "localhost:80"}), "http://"),
         (
             json!({"type": "ws", "url": "ws://example.invalid"}),
