@@ -82,6 +82,8 @@ class Settings(TypedDict, total=False):
     max_call_memory: int | None
     detail: Literal["names", "signatures", "full"] | None
     budget: int | None
+    allow_origin: Collection[str] | None
+    requests_per_minute: int | None
     rate_limits: Mapping[str, RateLimit] | None
     session_rate_limits: Mapping[str, RateLimit] | None
     grants: Mapping[str, Grants] | None

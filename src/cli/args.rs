@@ -82,8 +82,12 @@ pub(super) enum Command {
     },
     /// Say what changed between two lists of tools, and whether it breaks a caller
     Diff(DiffArguments),
-    /// Be an MCP server on stdio: execute_code, tool search, and the selected user tools
-    Serve,
+    /// Be an MCP server: execute_code, tool search, and the selected user tools
+    Serve {
+        /// Listen on HOST:PORT in place of stdio, for callers with the token in PROTOAGENT_SERVE_TOKEN
+        #[arg(long, value_name = "ADDRESS")]
+        http: Option<String>,
+    },
     /// Log in to an MCP server that uses OAuth
     Login(LoginArguments),
     /// Delete the login to an MCP server, and revoke it

@@ -37,6 +37,7 @@ use self::hosting::with_host;
 use self::interrupt::{Interrupt, interrupt};
 use self::spools::Spools;
 use self::status::Status;
+use crate::serve::{serve, serve_http};
 use crate::{Error, Host, stderr};
 
 /// Runs the command and returns its exit status.
@@ -46,7 +47,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, before_serving: fn())
     let arguments = Vec::from_iter(arguments);
     let status = match Cli::try_parse_from(&arguments) {
         Ok(cli) => {
-            if matches!(cli.command, Command::Serve) {
+            if matches!(cli.command, Command::Serve { .. }) {
                 before_serving();
             }
             #[cfg(windows)]
@@ -88,14 +89,14 @@ async fn execute_and_flush(Cli { command, flags }: &Cli) -> Status {
     let interrupt = interrupt();
     let has_timeouts = matches!(
         command,
-        Command::Run(_) | Command::Exec { .. } | Command::Call(_) | Command::Serve
+        Command::Run(_) | Command::Exec { .. } | Command::Call(_) | Command::Serve { .. }
     );
     let spools = has_timeouts.then(Spools::start);
     let executed = execute(command, flags, interrupt.clone()).await;
     let mut status = executed.unwrap_or_else(report);
     let Some(spools) = spools else { return status };
 
-    if matches!(command, Command::Serve) {
+    if matches!(command, Command::Serve { .. }) {
         // Its client may never read the log.
         stderr::flush().await;
         return status;
@@ -118,7 +119,7 @@ async fn execute(command: &Command, flags: &Flags, interrupt: Interrupt) -> Resu
         Command::Generate(given) if given.watch => return watch::generate(flags, given).await,
         Command::Diff(arguments) => return diff::report(arguments, flags).await,
         Command::Doctor { json } => return doctor::examine(flags, *json, interrupt).await,
-        Command::Serve => flags.settings()?,
+        Command::Serve { .. } => flags.settings()?,
         Command::Call(given) => {
             let mut settings = flags.one_off_settings()?;
             settings.allow.push(given.name.clone());
@@ -156,8 +157,11 @@ async fn execute_on_host(
         Command::Call(given) => call::call(host, given, interrupt).await,
         Command::Login(given) => login::log_in(host, given).await,
         Command::Logout { server } => login::log_out(host, server).await,
-        Command::Serve => {
-            crate::serve::serve(host, interrupt).await?;
+        Command::Serve { http } => {
+            match http {
+                None => serve(host, interrupt).await?,
+                Some(address) => serve_http(host, address, interrupt, self::interrupt()).await?,
+            }
             Ok(Status::Success)
         }
         Command::Completions { .. }

@@ -11,6 +11,7 @@ use crate::blocking::off_thread;
 use crate::describe::{self, GeneratedText, Lookup, ModelTools, ScriptContext, Surface, Survey};
 use crate::dispatch::adapted_names::find_tool;
 use crate::registry::{LoadPurpose, Toolbox};
+use crate::run::Holder;
 use crate::selection::{Fence, Selection};
 use crate::typecheck::{SavedScript, ScriptsReport};
 use crate::watch::Version;
@@ -130,6 +131,13 @@ impl Host {
             ))
         })
         .await
+    }
+
+    /// Ends the sessions, and drops the kept output, of the runs with this `session_id`.
+    pub(crate) async fn forget_caller(&self, session_id: &Arc<str>) {
+        let holder = Holder::Model(Some(Arc::clone(session_id)));
+        self.0.sessions.close_all_of(&holder).await;
+        self.0.runner.kept_outputs.drop_all_of(session_id);
     }
 
     /// Has user tools and files of definitions read again when they are next needed.

@@ -25,6 +25,12 @@ pub(crate) fn max_user_tool_calls() -> usize {
     (spare() / 4 / PER_USER_TOOL_CALL).clamp(1, MOST_AT_ONCE)
 }
 
+/// How many connections callers of `serve --http` may have. They live on what the shares leave unused.
+#[cfg(feature = "cli")]
+pub(crate) fn max_connections() -> usize {
+    (spare() / 4).clamp(16, 4096)
+}
+
 #[cfg(unix)]
 fn spare() -> usize {
     let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;

@@ -11,6 +11,8 @@ mod workers;
 use std::sync::Arc;
 
 pub(crate) use self::compact::{Compact, parse_compact};
+#[cfg(feature = "cli")]
+pub(crate) use self::descriptors::max_connections;
 pub(crate) use self::descriptors::{default_max_runs, default_max_sessions, max_user_tool_calls};
 pub(crate) use self::held::Held;
 use self::intake::Intake;

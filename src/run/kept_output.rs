@@ -1,6 +1,7 @@
 //! The whole of output that was cut, which a later script of the same caller can read.
 
-use std::collections::VecDeque;
+use std::cmp::Reverse;
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -34,21 +35,23 @@ impl KeptOutputs {
         Self { lifetime, entries }
     }
 
-    /// Returns the id to read it by. The oldest output gives way to it.
+    /// Returns the id to read it by. Older output gives way to it.
     pub(super) fn keep(&self, owner: &Arc<str>, mut bytes: Vec<u8>) -> String {
         let id = random_id("out");
         bytes.shrink_to_fit();
         let mut entries = lock(&self.entries);
+        make_room(
+            &mut entries,
+            MAX_TOTAL_BYTES.saturating_sub(bytes.len()),
+            |entry| entry.bytes.len(),
+        );
+        make_room(&mut entries, MAX_ENTRIES - 1, |_| 1);
         entries.push_back(KeptOutput {
             id: id.clone(),
             owner: Arc::clone(owner),
             bytes,
             kept_at: Instant::now(),
         });
-        let mut total: usize = entries.iter().map(|entry| entry.bytes.len()).sum();
-        while total > MAX_TOTAL_BYTES || entries.len() > MAX_ENTRIES {
-            total -= entries.pop_front().map_or(0, |oldest| oldest.bytes.len());
-        }
         id
     }
 
@@ -70,6 +73,24 @@ impl KeptOutputs {
         let mut entries = lock(&self.entries);
         entries.retain(|entry| entry.kept_at.elapsed() < self.lifetime);
     }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn drop_all_of(&self, owner: &str) {
+        lock(&self.entries).retain(|entry| &*entry.owner != owner);
+    }
+}
+
+/// Drops the oldest output of whoever has most, until the sizes add up to no more than `limit`.
+fn make_room(entries: &mut VecDeque<KeptOutput>, limit: usize, size: fn(&KeptOutput) -> usize) {
+    while entries.iter().map(size).sum::<usize>() > limit {
+        let mut shares = HashMap::<&str, usize>::new();
+        for entry in entries.iter() {
+            *shares.entry(&entry.owner).or_default() += size(entry);
+        }
+        let share_at = |position: &usize| Reverse(shares[&*entries[*position].owner]);
+        let oldest_of_largest = (0..entries.len()).min_by_key(share_at);
+        entries.remove(oldest_of_largest.unwrap_or_default());
+    }
 }
 
 #[cfg(test)]
@@ -88,11 +109,17 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn the_oldest_gives_way() {
+    async fn the_oldest_of_whoever_has_most_gives_way() {
         let kept = KeptOutputs::new(Duration::MAX);
+        let other = kept.keep(&"bob".into(), b"text".to_vec());
         let keep = |_| kept.keep(&"ann".into(), vec![b'a'; MAX_STREAM_BYTES]);
         let ids: Vec<_> = (0..=MAX_TOTAL_BYTES / MAX_STREAM_BYTES).map(keep).collect();
         assert!(kept.read("ann", &ids[0]).is_err());
-        assert!(kept.read("ann", &ids[1]).is_ok());
+        assert!(kept.read("ann", &ids[2]).is_ok());
+        for _ in 0..MAX_ENTRIES {
+            kept.keep(&"ann".into(), Vec::new());
+        }
+        assert_eq!(lock(&kept.entries).len(), MAX_ENTRIES);
+        assert_eq!(kept.read("bob", &other).unwrap(), "text");
     }
 }

@@ -1,5 +1,7 @@
 //! Sessions: each has one guest for many runs, until it is closed, idle too long or crowded out.
 
+use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
@@ -31,7 +33,7 @@ pub(crate) struct SessionState {
 }
 
 /// Who can reach a session.
-#[derive(PartialEq)]
+#[derive(PartialEq, Eq, Hash)]
 pub(crate) enum Holder {
     /// The embedding program, by its handle.
     Program,
@@ -120,7 +122,7 @@ impl Sessions {
         Ok(outcome)
     }
 
-    /// Counts a session among the live ones, in place of the one that has been idle longest if need be.
+    /// Counts a session among the live ones, in place of an idle one if need be.
     fn admit(self: &Arc<Self>, session: &Arc<SessionState>) -> Result<(), Error> {
         let mut live = lock(&self.live);
         session.check_not_ended()?;
@@ -128,10 +130,11 @@ impl Sessions {
             return Ok(());
         }
         if live.len() >= self.max_live {
-            live.sort_by_cached_key(|known| *lock(&known.last_used));
             let why = format!("newer ones needed its room ({} at once)", self.max_live);
-            let evicted = live.iter().position(|known| end_if_idle(known, &why));
-            live.remove(evicted.ok_or_else(|| self.no_room())?);
+            let mut candidates = may_give_way(&live, &session.holder).into_iter();
+            let evicted = candidates.find(|known| end_if_idle(known, &why));
+            let evicted = evicted.ok_or_else(|| self.no_room())?;
+            live.retain(|known| known.id != evicted.id);
         }
         live.push(Arc::clone(session));
         tokio::spawn(expire(Arc::downgrade(self), session));
@@ -144,7 +147,7 @@ impl Sessions {
             return error.with_kind(HostErrorKind::Settings);
         }
         let error = Error::new(format!(
-            "there is no room for another session: all {} are running scripts (`max_sessions`). Try again when one has finished",
+            "there is no room for another session: all {} are running scripts, or are other callers' share (`max_sessions`). Try again when one has finished",
             self.max_live
         ));
         error.with_kind(HostErrorKind::Busy)
@@ -170,6 +173,14 @@ impl Sessions {
         join_all(live.iter().map(|session| self.close(session, why))).await;
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) async fn close_all_of(&self, holder: &Holder) {
+        let mut held = lock(&self.live).clone();
+        held.retain(|session| session.holder == *holder);
+        let why = "its caller has gone";
+        join_all(held.iter().map(|session| self.close(session, why))).await;
+    }
+
     fn forget(&self, session: &SessionState) {
         lock(&self.live).retain(|known| known.id != session.id);
     }
@@ -186,6 +197,23 @@ impl Sessions {
         self.forget(session);
         None
     }
+}
+
+/// The sessions that may end for a new one of `newcomer`, best first: those of whoever has most, and
+/// of those the one idle longest. So a holder that starts many ends its own.
+fn may_give_way(live: &[Arc<SessionState>], newcomer: &Holder) -> Vec<Arc<SessionState>> {
+    let mut counts = HashMap::from([(newcomer, 1)]);
+    for session in live {
+        *counts.entry(&session.holder).or_default() += 1;
+    }
+    let mut candidates = live.to_vec();
+    candidates.retain(|session| counts[&session.holder] >= counts[newcomer]);
+    candidates.sort_by_cached_key(|session| {
+        let is_anothers = session.holder != *newcomer;
+        let count: usize = counts[&session.holder];
+        (Reverse(count), is_anothers, *lock(&session.last_used))
+    });
+    candidates
 }
 
 /// Says whether it was idle.

@@ -1,16 +1,19 @@
-//! Starts a client's calls, and keeps those that wait for it to come back with a person's answer.
+//! Starts clients' calls, and keeps those that wait for one to come back with a person's answer.
 
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use rmcp::model::{CallToolRequestParams, CallToolResponse, InputRequest, InputRequiredResult};
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
+use super::caller::Caller;
 use super::elicitation;
 use super::running::{OpenQuestion, RunningCall, Stage, session_in};
 use crate::call::random_id;
@@ -24,6 +27,8 @@ const MAX_PARKED: usize = 256;
 pub(super) struct Calls {
     host: Host,
     tasks: TaskTracker,
+    /// Cancels every run, and lets it answer.
+    stopping: CancellationToken,
     parked: Mutex<VecDeque<ParkedCall>>,
     hasher: RandomState,
 }
@@ -31,7 +36,7 @@ pub(super) struct Calls {
 struct ParkedCall {
     /// The `requestState` that claims it. It can't be guessed, and works once.
     ticket: String,
-    /// Of the request's tool and arguments, so that an answer fits no other.
+    /// Of the request's caller, tool and arguments, so that an answer fits no other.
     request_hash: Option<u64>,
     since: Instant,
     call: RunningCall,
@@ -43,6 +48,7 @@ impl Calls {
         Self {
             host,
             tasks: TaskTracker::new(),
+            stopping: CancellationToken::new(),
             parked: Mutex::default(),
             hasher: RandomState::new(),
         }
@@ -51,19 +57,27 @@ impl Calls {
     pub(super) async fn answer(
         &self,
         request: CallToolRequestParams,
+        caller: Arc<Caller>,
         context: &RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let name = request.name.into_owned();
         let arguments = Value::from(request.arguments.unwrap_or_default());
         let can_be_asked = elicitation::is_supported(context);
-        let request_hash = can_be_asked.then(|| self.hasher.hash_one((&name, &arguments)));
+        let request_hash =
+            can_be_asked.then(|| self.hasher.hash_one((&caller.id, &name, &arguments)));
         let call = match request.request_state {
             None => {
                 // A client can't cancel a request that has been answered. This shows that it moved on.
                 if let Some(id) = session_in(&arguments) {
-                    lock(&self.parked).retain(|each| each.call.session.as_deref() != Some(id));
+                    lock(&self.parked).retain(|each| !each.call.is_in_session(id, &caller));
                 }
-                RunningCall::start(&self.host, name, arguments, context, &self.tasks)
+                let Self {
+                    host,
+                    tasks,
+                    stopping,
+                    ..
+                } = self;
+                RunningCall::start(host, name, arguments, caller, context, tasks, stopping)
             }
             Some(ticket) => {
                 let ParkedCall { call, question, .. } = self.claim(&ticket, request_hash)?;
@@ -126,10 +140,23 @@ impl Calls {
         })
     }
 
+    /// Counts a call that is on its way, for as long as the token lives.
+    pub(super) fn expect_one(&self) -> TaskTrackerToken {
+        self.tasks.token()
+    }
+
+    pub(super) fn stop_runs(&self) {
+        self.stopping.cancel();
+    }
+
+    pub(super) async fn all_ended(&self) {
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+
     /// Cancels the calls that wait for the client, and waits until all have cleaned up.
     pub(super) async fn close(&self) {
         lock(&self.parked).clear();
-        self.tasks.close();
-        self.tasks.wait().await;
+        self.all_ended().await;
     }
 }

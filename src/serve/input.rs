@@ -5,7 +5,7 @@ use rmcp::transport::io::StdioReader;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 
 use super::outline::Outline;
-use super::parse::{MAX_LINE_BYTES, Refusal, parse};
+use super::parse::{MAX_MESSAGE_BYTES, Refusal, parse};
 use crate::blocking::{QUICK_BYTES, off_thread_if};
 
 const PIECE_BYTES: usize = 64 << 10;
@@ -21,7 +21,7 @@ impl Input {
     pub(super) async fn next(&mut self) -> Option<Result<ClientJsonRpcMessage, Refusal>> {
         loop {
             let (line, outline) = self.read_line().await?;
-            if line.len() > MAX_LINE_BYTES {
+            if line.len() > MAX_MESSAGE_BYTES {
                 return Some(Err(Refusal::too_long(outline)));
             }
             if !line.trim_ascii().is_empty() {
@@ -43,7 +43,7 @@ impl Input {
             if count == 0 || line.ends_with(b"\n") {
                 return (!line.is_empty()).then_some((line, outline));
             }
-            line.truncate(MAX_LINE_BYTES + 1);
+            line.truncate(MAX_MESSAGE_BYTES + 1);
             // A fast writer would otherwise keep the thread.
             tokio::task::yield_now().await;
         }

@@ -1,7 +1,9 @@
-//! The host as an MCP server on stdio.
+//! The host as an MCP server on stdio, or over HTTP.
 
+mod caller;
 mod calls;
 mod elicitation;
+mod http;
 mod input;
 mod log;
 mod nesting;
@@ -22,6 +24,7 @@ use rmcp::{ServerHandler, ServiceExt};
 use tokio_util::sync::CancellationToken;
 
 use crate::{Error, Host};
+pub(crate) use http::serve_http;
 use log::log;
 use server::McpServer;
 use transport::StdioTransport;

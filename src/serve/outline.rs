@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 /// No key, id or method is longer.
 const MAX_TOKEN_BYTES: usize = 1024;
 const MAX_MESSAGES: usize = 1024;
-const NO_ID: &str = "null";
+pub(super) const NO_ID: &str = "null";
 
 /// The outermost fields of each object in a line. It takes any bytes, in bounded memory.
 #[derive(Default)]

@@ -1,37 +1,68 @@
-//! Reads a line as a message, or says why it is none.
+//! Reads a line or a body as a message, or says why it is none.
 
 use rmcp::ErrorData;
 use rmcp::model::{ClientJsonRpcMessage, ClientRequest, InitializeRequestParams, RequestId};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::outline::Outline;
+use super::outline::{NO_ID, Outline};
 use crate::run::SCRIPT_LIMIT;
 use crate::text::shorten;
 
-pub(super) const MAX_LINE_BYTES: usize = 16 << 20;
+pub(super) const MAX_MESSAGE_BYTES: usize = 16 << 20;
 /// Parsed, a value can take hundreds of times the room of its text.
-const MAX_VALUES: usize = 200_000;
+pub(super) const MAX_VALUES: usize = 200_000;
 /// serde quotes a wrong value whole.
 const MAX_CAUSE_CHARS: usize = 200;
 
-/// The lines that answer one which held no message. There are none if nobody is waiting.
-pub(super) struct Refusal(pub(super) String);
+/// The answer to a line or a body which held no message.
+pub(super) struct Refusal {
+    /// Of the requests that wait for it, as JSON.
+    ids: Vec<String>,
+    error: ErrorData,
+}
 
 impl Refusal {
-    fn new(outline: Outline, error: &ErrorData) -> Self {
-        let error = json!(error);
-        let answer = |id| format!("{{\"jsonrpc\":\"2.0\",\"id\":{id},\"error\":{error}}}\n");
-        Self(outline.ids().into_iter().map(answer).collect())
+    fn new(outline: Outline, error: ErrorData) -> Self {
+        let ids = outline.ids();
+        Self { ids, error }
+    }
+
+    /// For a request whose id isn't known.
+    pub(super) fn unread(error: ErrorData) -> Self {
+        let ids = Vec::new();
+        Self { ids, error }
+    }
+
+    /// For stdio. There are none if nobody is waiting.
+    pub(super) fn lines(&self) -> String {
+        self.ids.iter().map(|id| self.answer(id) + "\n").collect()
+    }
+
+    /// For HTTP, where every request is answered.
+    pub(super) fn body(&self) -> String {
+        match &self.ids[..] {
+            [] => self.answer(NO_ID),
+            [id] => self.answer(id),
+            batch => {
+                let answers: Vec<_> = batch.iter().map(|id| self.answer(id)).collect();
+                format!("[{}]", answers.join(","))
+            }
+        }
+    }
+
+    fn answer(&self, id: &str) -> String {
+        let error = json!(self.error);
+        format!("{{\"jsonrpc\":\"2.0\",\"id\":{id},\"error\":{error}}}")
     }
 
     pub(super) fn too_long(outline: Outline) -> Self {
         let cause = format!(
             "the request is over the limit of {} MiB, and a script in it has a limit of {} MiB",
-            MAX_LINE_BYTES >> 20,
+            MAX_MESSAGE_BYTES >> 20,
             SCRIPT_LIMIT >> 20
         );
-        Self::new(outline, &ErrorData::invalid_request(cause, None))
+        Self::new(outline, ErrorData::invalid_request(cause, None))
     }
 }
 
@@ -41,13 +72,17 @@ pub(super) fn parse(line: &[u8], outline: Outline) -> Result<ClientJsonRpcMessag
             "the request is over the limit of {MAX_VALUES} keys and values: send the data in parts, or as a string"
         );
         let error = ErrorData::invalid_request(cause, None);
-        return Err(Refusal::new(outline, &error));
+        return Err(Refusal::new(outline, error));
     }
-    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+    let line = without_bom(line);
     match serde_json::from_slice(line) {
         Ok(message) if !is_broken_greeting(&message) => Ok(message),
-        _ => Err(Refusal::new(outline, &explain(line))),
+        _ => Err(Refusal::new(outline, explain(line))),
     }
+}
+
+pub(super) fn without_bom(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
 /// rmcp takes this for a method that it doesn't know.
@@ -64,7 +99,7 @@ fn explain(line: &[u8]) -> ErrorData {
         Ok(message) => message,
         Err(cause) => {
             let cause = format!(
-                "the request is not valid JSON: {cause}. It must be one line of UTF-8, with no \
+                "the request is not valid JSON: {cause}. It must be UTF-8, and on stdio one line, with no \
                  NaN or Infinity, no half of a surrogate pair, and no nesting past 128 levels"
             );
             return ErrorData::parse_error(cause, None);
@@ -93,7 +128,7 @@ fn explain(line: &[u8]) -> ErrorData {
 
 fn fault_outside_params(message: &Value) -> Option<&'static str> {
     if message.is_array() {
-        Some("batches aren't supported: send each request on a line of its own")
+        Some("batches aren't supported: send each request by itself")
     } else if !message.is_object() {
         Some("a request must be a JSON object")
     } else if message["jsonrpc"] != "2.0" {

@@ -4,12 +4,13 @@
 //! must still be there for the request that brings the answer.
 
 use std::future::{pending, ready};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use rmcp::model::{
-    CallToolResult, DEFAULT_MRTR_MAX_ROUNDS, ElicitRequest, ProgressNotificationParam,
+    CallToolResult, ContentBlock, DEFAULT_MRTR_MAX_ROUNDS, ElicitRequest, ProgressNotificationParam,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, Peer, RoleServer};
@@ -19,6 +20,7 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
+use super::caller::Caller;
 use super::{elicitation, offer, progress};
 use crate::approval::Approver;
 use crate::{Decision, Host, Question, RunOptions};
@@ -31,7 +33,8 @@ pub(super) struct RunningCall {
     questions: mpsc::UnboundedReceiver<OpenQuestion>,
     progress: mpsc::Receiver<String>,
     /// The id of the session that it runs in, if it was given one.
-    pub(super) session: Option<String>,
+    session: Option<String>,
+    caller: Arc<Caller>,
     /// MCP wants each notification's number to be greater than the last.
     notifications_sent: u32,
     cancel_on_drop: DropGuard,
@@ -55,11 +58,16 @@ impl RunningCall {
         host: &Host,
         name: String,
         arguments: Value,
+        caller: Arc<Caller>,
         context: &RequestContext<RoleServer>,
         tasks: &TaskTracker,
+        stopping: &CancellationToken,
     ) -> Self {
-        let cancel = CancellationToken::new();
-        let mut options = RunOptions::default().cancel_on(cancel.clone().cancelled_owned());
+        let cancel = caller.gone.child_token();
+        let mut options = RunOptions::default()
+            .cancel_on(cancel.clone().cancelled_owned())
+            .also_cancelled_by(stopping.clone().cancelled_owned());
+        options.session_id.clone_from(&caller.id);
         let (ask, questions) = mpsc::unbounded_channel();
         if elicitation::is_supported(context) {
             options.approver = Some(approver(
@@ -75,15 +83,29 @@ impl RunningCall {
                 }
             });
         }
-        let host = host.clone();
+        let session = session_in(&arguments).map(str::to_owned);
+        let (host, stopping) = (host.clone(), stopping.clone());
+        let calling = async move {
+            let mut result = offer::call(&host, &name, arguments, &options).await?;
+            if stopping.is_cancelled() && result.is_error == Some(true) {
+                let why = "The server is shutting down, and has stopped all that was running.";
+                result.content.push(ContentBlock::text(why));
+            }
+            Ok(result)
+        };
         Self {
-            session: session_in(&arguments).map(str::to_owned),
-            task: tasks.spawn(async move { offer::call(&host, &name, arguments, &options).await }),
+            task: tasks.spawn(calling),
+            session,
+            caller,
             questions,
             progress,
             notifications_sent: 0,
             cancel_on_drop: cancel.drop_guard(),
         }
+    }
+
+    pub(super) fn is_in_session(&self, id: &str, caller: &Caller) -> bool {
+        self.session.as_deref() == Some(id) && self.caller.id == caller.id
     }
 
     /// Serves it on behalf of one request.

@@ -1,18 +1,19 @@
-//! Answers a client's requests, and keeps the list of tools current.
+//! Answers clients' requests, and keeps the list of tools current.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
+    CallToolRequestParams, CallToolResponse, Extensions, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
-use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
+use super::caller::Caller;
 use super::calls::Calls;
 use super::log::log;
 use super::offer;
@@ -35,12 +36,12 @@ pub(super) struct McpServer {
     instructions: Mutex<String>,
     has_listed: AtomicBool,
     may_have_changed: Notify,
-    /// A client of the older protocol, which is told of changes without asking.
-    older_client: OnceLock<Peer<RoleServer>>,
+    stdio_caller: Arc<Caller>,
     /// So that an error that lasts is logged once.
     last_error: Mutex<String>,
     preparing: Preparing,
-    input_ended: CancellationToken,
+    /// Ends the telling of changes.
+    closing: CancellationToken,
 }
 
 /// One look at the tools' folders.
@@ -68,7 +69,7 @@ pub(super) fn info() -> ServerConfig {
 }
 
 impl McpServer {
-    pub(super) async fn start(host: &Host, input_ended: CancellationToken) -> Result<Self, Error> {
+    pub(super) async fn start(host: &Host, closing: CancellationToken) -> Result<Self, Error> {
         let walk = Walk::of(host).await;
         host.start_servers_in_background();
         let preparing = Preparing::start(host, START_PATIENCE).await?;
@@ -81,10 +82,10 @@ impl McpServer {
             instructions: Mutex::default(),
             has_listed: AtomicBool::new(false),
             may_have_changed: Notify::new(),
-            older_client: OnceLock::new(),
+            stdio_caller: Arc::default(),
             last_error: Mutex::default(),
             preparing,
-            input_ended,
+            closing,
         };
         server.update_offer().await?;
         log(&host.take_warnings());
@@ -136,31 +137,25 @@ impl McpServer {
         *last_walk = walk;
     }
 
-    /// Makes the list from the tools as they are now, and says whether it has changed.
-    async fn update_offer(&self) -> Result<bool, Error> {
+    /// Makes the list from the tools as they are now.
+    async fn update_offer(&self) -> Result<(), Error> {
         let mut version = self.offered_version.lock().await;
         let Some((model_tools, newer)) = self.host.model_tools_since(&version).await? else {
-            return Ok(false);
+            return Ok(());
         };
         let tools = offer::mcp_tools(&model_tools)?;
         *version = newer;
         *lock(&self.instructions) = model_tools.instructions;
-        let has_changed = *self.offered.borrow() != tools;
-        if has_changed {
+        if *self.offered.borrow() != tools {
             self.offered.send_replace(tools);
         }
-        Ok(has_changed)
+        Ok(())
     }
 
-    /// Updates the list, and tells the client of a change or the log of an error.
+    /// Updates the list, or tells the log of an error.
     async fn refresh_offer(&self) {
         match self.update_offer().await {
-            Ok(has_changed) => {
-                lock(&self.last_error).clear();
-                if has_changed && let Some(client) = self.older_client.get() {
-                    _ = client.notify_tool_list_changed().await;
-                }
-            }
+            Ok(()) => lock(&self.last_error).clear(),
             Err(error) => {
                 let error = error.to_string();
                 let mut last_error = lock(&self.last_error);
@@ -172,6 +167,10 @@ impl McpServer {
         }
         log(&self.host.take_warnings());
     }
+
+    fn caller_of(&self, extensions: &Extensions) -> Arc<Caller> {
+        Arc::clone(Caller::over_http(extensions).unwrap_or(&self.stdio_caller))
+    }
 }
 
 impl ServerHandler for McpServer {
@@ -181,8 +180,25 @@ impl ServerHandler for McpServer {
         info
     }
 
+    fn get_tool(&self, name: &str) -> Option<Tool> {
+        let offered = self.offered.borrow();
+        offered.iter().find(|tool| tool.name == name).cloned()
+    }
+
+    /// A client of the older protocol is told of changes without asking.
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        _ = self.older_client.set(context.peer);
+        let caller = self.caller_of(&context.extensions);
+        if !caller.is_first_greeting() {
+            return;
+        }
+        let (client, mut offered) = (context.peer, self.offered.subscribe());
+        let telling = async move {
+            while offered.changed().await.is_ok() {
+                _ = client.notify_tool_list_changed().await;
+            }
+        };
+        // A task for each, so that one which doesn't read holds up no other.
+        tokio::spawn(caller.gone.clone().run_until_cancelled_owned(telling));
     }
 
     fn accepted_subscription_filter(
@@ -199,7 +215,7 @@ impl ServerHandler for McpServer {
         loop {
             tokio::select! {
                 () = context.cancelled() => return Ok(()),
-                () = self.input_ended.cancelled() => return Ok(()),
+                () = self.closing.cancelled() => return Ok(()),
                 _ = offered.changed() => drop(context.sink().notify_tool_list_changed().await),
             }
         }
@@ -232,7 +248,8 @@ impl ServerHandler for McpServer {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         self.pick_up_edits().await;
-        let answer = self.calls.answer(request, &context).await;
+        let caller = self.caller_of(&context.extensions);
+        let answer = self.calls.answer(request, caller, &context).await;
         // The call may have taught us the shape of a result.
         self.may_have_changed.notify_one();
         answer

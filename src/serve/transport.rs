@@ -14,7 +14,6 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::input::Input;
-use super::parse::Refusal;
 use crate::blocking::{QUICK_BYTES, off_thread_if};
 
 pub(super) struct StdioTransport {
@@ -88,8 +87,12 @@ async fn read(
             Ok(ClientJsonRpcMessage::Response(_) | ClientJsonRpcMessage::Error(_))
                 if !has_asked.load(Ordering::SeqCst) => {}
             Ok(message) => _ = messages.send(message).await,
-            Err(Refusal(answers)) if answers.is_empty() => {}
-            Err(Refusal(answers)) => _ = write(&stdout, answers.as_bytes()).await,
+            Err(refusal) => {
+                let answers = refusal.lines();
+                if !answers.is_empty() {
+                    _ = write(&stdout, answers.as_bytes()).await;
+                }
+            }
         }
     }
 }

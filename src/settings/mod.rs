@@ -42,6 +42,7 @@ const SOURCES: &str = "Sources (with none, the current folder is the workspace, 
 const SELECTION: &str = "Selection";
 const RUNS: &str = "Runs";
 const LOAD: &str = "Load";
+const HTTP: &str = "With --http";
 const PROMPT: &str = "Text for the model";
 
 declare_settings! {
@@ -345,6 +346,21 @@ declare_settings! {
         merge: replace,
         flag: (PROMPT, "Say less until it fits this many characters", value_name = "CHARS"),
         commands: PROMPTING,
+    }
+
+    /// The origins of web pages that may call `serve --http`.
+    #[serde(deserialize_with = "one_or_many")]
+    allow_origin: Vec<String> {
+        merge: extend,
+        flag: (HTTP, "Let web pages of this origin call, such as https://app.example.com",
+            value_name = "ORIGIN"),
+        commands: SERVING,
+    }
+    /// How many requests each caller of `serve --http` may make. By default, 6000.
+    requests_per_minute: Option<usize> {
+        merge: replace,
+        flag: (HTTP, "Requests that each caller may make [default: 6000]", value_name = "N"),
+        commands: SERVING,
     }
 
     /// Limits by tool name. `ptc:NAME` limits scripts alone.

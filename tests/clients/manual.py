@@ -8,11 +8,11 @@ PAGE = REPOSITORY / "docs/mcp.md"
 EXAMPLE_FOLDER = "/srv/app"
 
 
-def block(info, start=""):
+def block(info, start="", page=PAGE):
     """The page's one block whose opening fence has `info`, and whose text begins with `start`."""
-    blocks = re.findall(r"^```(.*?)\n(.*?)^```$", PAGE.read_text(), re.MULTILINE | re.DOTALL)
+    blocks = re.findall(r"^```(.*?)\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
     found = [text for its_info, text in blocks if its_info == info and text.startswith(start)]
-    assert len(found) == 1, f"{PAGE} has {len(found)} `{info}` blocks that begin with `{start}`"
+    assert len(found) == 1, f"{page} has {len(found)} `{info}` blocks that begin with `{start}`"
     return found[0]
 
 

@@ -10,9 +10,9 @@ use super::connection::Connection;
 use super::handshake::Destination;
 use super::oauth::{Account, Authorizer, NEEDS_AUTHORIZATION};
 use super::state_loss::StateLoss;
-use crate::lock;
 use crate::process::Capture;
 use crate::resources::HostResources;
+use crate::{Call, lock};
 
 const MAX_CAUSE_CHARS: usize = 3000;
 
@@ -64,7 +64,7 @@ impl Connector {
     }
 
     /// Notes that a run's failed call has told it of the loss of this connection.
-    pub(super) fn note_loss_told(&self, connection: &Arc<Connection>, run: &Arc<str>) {
+    pub(super) fn note_loss_told(&self, connection: &Arc<Connection>, call: &Call) {
         let latest = lock(&self.latest);
         let mut state_loss = lock(&self.state_loss);
         // Otherwise the loss was noted when the connection was replaced.
@@ -74,7 +74,7 @@ impl Connector {
         {
             state_loss.note_loss();
         }
-        state_loss.tell(run);
+        state_loss.tell(call);
     }
 
     async fn open(&self) -> Result<Connection, Diagnostic> {

@@ -166,7 +166,7 @@ impl Server {
         let answer = match answer.await {
             Ok(answer) => answer,
             Err(cause) => {
-                let cause = self.explain_failure(&connection, &call.run_id, &cause);
+                let cause = self.explain_failure(&connection, &call, &cause);
                 return Err(failure(&cause));
             }
         };
@@ -182,7 +182,7 @@ impl Server {
     /// Tells a caller that what it may count on has gone. An error means that the call isn't made.
     fn tell_of_lost_state(&self, connection: &Connection, call: &Call) -> Result<(), String> {
         let mut state_loss = lock(&self.connector.state_loss);
-        let lost = state_loss.tell(&call.run_id);
+        let lost = state_loss.tell(call);
         let name = &self.config.name;
         // A direct call has no outcome to carry a notice.
         let must_stop = lost == Lost::OwnState || call.via == Via::Direct;
@@ -202,15 +202,15 @@ impl Server {
             )),
         }
         if connection.may_hold_state() {
-            state_loss.note_call(&call.run_id);
+            state_loss.note_call(call);
         }
         Ok(())
     }
 
-    fn explain_failure(&self, connection: &Arc<Connection>, run: &Arc<str>, cause: &str) -> String {
+    fn explain_failure(&self, connection: &Arc<Connection>, call: &Call, cause: &str) -> String {
         let mut what = "failed".to_owned();
         if !connection.is_alive() {
-            self.connector.note_loss_told(connection, run);
+            self.connector.note_loss_told(connection, call);
             if connection.has_session() {
                 what = format!("{SESSION_LOST}. The next call opens another. It said");
             }
