@@ -1,7 +1,9 @@
 //! Reads a line or a body as a message, or says why it is none.
 
 use rmcp::ErrorData;
-use rmcp::model::{ClientJsonRpcMessage, ClientRequest, InitializeRequestParams, RequestId};
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientRequest, GetMeta, InitializeRequestParams, RequestId,
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -85,11 +87,15 @@ pub(super) fn without_bom(text: &[u8]) -> &[u8] {
     text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
-/// rmcp takes this for a method that it doesn't know.
+/// rmcp takes this for a method that it doesn't know. In the stateless protocol, it is one.
 fn is_broken_greeting(message: &ClientJsonRpcMessage) -> bool {
     let ClientJsonRpcMessage::Request(message) = message else {
         return false;
     };
+    let version = message.request.get_meta().protocol_version();
+    if version.is_some_and(|version| !version.has_initialize()) {
+        return false;
+    }
     matches!(&message.request, ClientRequest::CustomRequest(request) if request.method == "initialize")
 }
 

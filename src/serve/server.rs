@@ -180,11 +180,6 @@ impl ServerHandler for McpServer {
         info
     }
 
-    fn get_tool(&self, name: &str) -> Option<Tool> {
-        let offered = self.offered.borrow();
-        offered.iter().find(|tool| tool.name == name).cloned()
-    }
-
     /// A client of the older protocol is told of changes without asking.
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
         let caller = self.caller_of(&context.extensions);

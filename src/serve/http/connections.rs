@@ -125,16 +125,14 @@ async fn serve(
             .max_buf_size(MAX_HEAD_BYTES)
             .serve_connection(TokioIo::new(&mut stream), service_fn(answer)),
     );
-    let Some(served) = closing.run_until_cancelled(&mut serving).await else {
+    if closing.run_until_cancelled(&mut serving).await.is_none() {
         serving.as_mut().graceful_shutdown();
         _ = serving.await;
         return;
-    };
-    drop(serving);
-    if served.is_ok() {
-        // Closing a socket with unread bytes resets it, and the client may lose the answer.
-        let mut nowhere = tokio::io::sink();
-        let discarding = tokio::time::timeout(LINGER, tokio::io::copy(&mut stream, &mut nowhere));
-        closing.run_until_cancelled(discarding).await;
     }
+    drop(serving);
+    // Closing a socket with unread bytes resets it, and the client may lose the answer.
+    let mut nowhere = tokio::io::sink();
+    let discarding = tokio::time::timeout(LINGER, tokio::io::copy(&mut stream, &mut nowhere));
+    closing.run_until_cancelled(discarding).await;
 }

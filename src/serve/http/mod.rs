@@ -70,7 +70,7 @@ pub(crate) async fn serve_http(
         crate::stderr::log(format!("shutting down: runs have {grace:?} to finish\n"));
         tokio::select! {
             _ = timeout(grace, server.calls.all_ended()) => {}
-            () = interrupted_again => {}
+            () = interrupted_again => crate::stderr::log("interrupted again: stopping the runs\n".to_owned()),
         }
         server.calls.stop_runs();
         _ = timeout(LAST_ANSWERS, server.calls.all_ended()).await;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::over_http::served::{Served, TOKEN};
 use super::{CURRENT, PRELUDE, fixture};
 use crate::support::{Project, installed};
 
@@ -17,25 +18,38 @@ pub enum Sdk {
     Python,
     PythonWithHandshake,
     TypeScript,
+    PythonOverHttp,
+    PythonWithHandshakeOverHttp,
+    TypeScriptOverHttp,
 }
 
 pub struct Client {
     process: Child,
     answers: Receiver<Value>,
     changes: Receiver<()>,
+    served: Option<Served>,
 }
 
 impl Client {
     pub fn start(sdk: Sdk, project: &Project, flags: &[&str]) -> Self {
-        Self::of_serve(sdk, project.command(&["serve"]).args(flags))
+        if let Sdk::Python | Sdk::PythonWithHandshake | Sdk::TypeScript = sdk {
+            return Self::of_serve(sdk, project.command(&["serve"]).args(flags));
+        }
+        // The fixtures take a URL and a token in place of a command's words.
+        let served = Served::start(project, flags);
+        let mut client = Self::of_serve(sdk, &project.other_command(&served.url(), &[TOKEN]));
+        client.served = Some(served);
+        client
     }
 
     /// The client starts this command, in its folder and with its variables.
     pub fn of_serve(sdk: Sdk, serve: &Command) -> Self {
         let (program, script, mode, protocol) = match sdk {
-            Sdk::Python => ("python", "client.py", Some("auto"), CURRENT),
-            Sdk::PythonWithHandshake => ("python", "client.py", Some("legacy"), "2025-11-25"),
-            Sdk::TypeScript => ("node", "client.cjs", None, "2025-11-25"),
+            Sdk::Python | Sdk::PythonOverHttp => ("python", "client.py", Some("auto"), CURRENT),
+            Sdk::PythonWithHandshake | Sdk::PythonWithHandshakeOverHttp => {
+                ("python", "client.py", Some("legacy"), "2025-11-25")
+            }
+            Sdk::TypeScript | Sdk::TypeScriptOverHttp => ("node", "client.cjs", None, "2025-11-25"),
         };
         let mut command = Command::new(program);
         command.current_dir(serve.get_current_dir().unwrap());
@@ -71,6 +85,7 @@ impl Client {
             process,
             answers,
             changes,
+            served: None,
         };
         assert_eq!(client.answer(), protocol);
         client

@@ -13,6 +13,7 @@ mod missing_servers;
 mod names;
 mod oauth;
 mod other_host;
+mod over_http;
 mod real_servers;
 mod refresh;
 mod results;

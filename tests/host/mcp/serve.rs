@@ -24,6 +24,21 @@ macro_rules! under_each_client {
             fn typescript() {
                 super::$scenario(super::Sdk::TypeScript);
             }
+
+            #[test]
+            fn python_over_http() {
+                super::$scenario(super::Sdk::PythonOverHttp);
+            }
+
+            #[test]
+            fn python_with_handshake_over_http() {
+                super::$scenario(super::Sdk::PythonWithHandshakeOverHttp);
+            }
+
+            #[test]
+            fn typescript_over_http() {
+                super::$scenario(super::Sdk::TypeScriptOverHttp);
+            }
         }
     )*};
 }
