@@ -29,7 +29,7 @@ def run(side, scenario, *flags, env=None):
     """
     with tempfile.TemporaryDirectory() as results:
         words = [*COMMAND, side, "--scenario", scenario, "--output-dir", results, *flags]
-        subprocess.run(words, env=env, stdin=subprocess.DEVNULL, timeout=180)
+        subprocess.run(words, env=env, stdin=subprocess.DEVNULL, timeout=180, check=False)
         [checks] = Path(results).rglob("checks.json")
         return json.loads(checks.read_text())
 

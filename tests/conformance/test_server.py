@@ -65,7 +65,7 @@ NOT_APPLICABLE = {
 
 PROTOCOLS = suite.scenarios("server")
 EXCUSED = " ".join(NOT_APPLICABLE.values()).split()
-EXPECTED_FAULTS = {**dict.fromkeys(PASSING.split(), []), **PASSING_BUT_FOR}
+EXPECTED_FAULTS = {name: [] for name in PASSING.split()} | PASSING_BUT_FOR
 
 
 def on_each_protocol(names):

@@ -10,6 +10,7 @@ use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_io_timeout::TimeoutStream;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -21,6 +22,8 @@ use crate::resources::max_connections;
 
 /// How long a request's head may take, a body may take to begin, and a connection may be idle.
 pub(super) const PATIENCE: Duration = Duration::from_secs(10);
+/// How long a client may take none of an answer, which stays in memory meanwhile.
+const PATIENCE_WITH_READER: Duration = Duration::from_secs(20);
 /// Of a request's head, and of each connection's buffer.
 const MAX_HEAD_BYTES: usize = 64 << 10;
 /// How long a client that is still sending gets to notice its answer.
@@ -117,13 +120,15 @@ async fn serve(
 ) {
     // An event is small, and mustn't wait for the next.
     _ = stream.set_nodelay(true);
+    let mut timed = TimeoutStream::new(&mut stream);
+    timed.set_write_timeout(Some(PATIENCE_WITH_READER));
     let answer = |request| async { Ok::<_, Infallible>(routes.answer(request, &connection).await) };
     let mut serving = Box::pin(
         http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(PATIENCE)
             .max_buf_size(MAX_HEAD_BYTES)
-            .serve_connection(TokioIo::new(&mut stream), service_fn(answer)),
+            .serve_connection(TokioIo::new(Box::pin(timed)), service_fn(answer)),
     );
     if closing.run_until_cancelled(&mut serving).await.is_none() {
         serving.as_mut().graceful_shutdown();

@@ -129,7 +129,12 @@ impl Routes {
             mcp.config.cancellation_token = self.shutdown.closing.clone();
         }
         let request = Request::from_parts(head, Empty::<Bytes>::new());
-        Ok(mcp.handle(request).await)
+        let mut response = mcp.handle(request).await;
+        // rmcp's answer to a `DELETE`, which the Python SDK reports as a failure.
+        if response.status() == StatusCode::ACCEPTED {
+            *response.status_mut() = StatusCode::NO_CONTENT;
+        }
+        Ok(response)
     }
 
     async fn post(&self, mut head: Parts, received: Received) -> Result<Response, Rejection> {

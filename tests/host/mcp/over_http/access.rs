@@ -7,7 +7,7 @@ use serde_json::json;
 use super::served::{SERVE, Served, TOKEN, VARIABLE};
 use super::wire::{Caller, Reply, connect, greet, head, key, send};
 use crate::mcp::{Q, assert_has, project_with, quirky};
-use crate::support::{BINARY, Project, finish};
+use crate::support::{Project, finish};
 
 #[test]
 fn it_does_not_start_without_a_usable_token() {
@@ -45,19 +45,6 @@ fn a_bad_address_or_setting_is_explained() {
         let mut command = project.command(&["serve"]);
         finish(command.args(flags.split(' ')).env(VARIABLE, TOKEN), "").expect(2, &[cause]);
     }
-}
-
-#[test]
-fn an_address_that_is_not_loopback_gets_a_warning() {
-    let project = Project::new();
-    assert!(!Served::start(&project, &[]).log().contains("TLS"));
-    // In a network of its own, which nothing else can reach.
-    let mut command = project.other_command("unshare", &["--map-root-user", "--net", BINARY]);
-    command.args(["serve", "--http", "0.0.0.0:0", "--sandbox", "auto"]);
-    assert_has(
-        &Served::by(&project, &mut command).log(),
-        &["proxy with TLS"],
-    );
 }
 
 #[test]

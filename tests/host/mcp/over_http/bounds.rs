@@ -87,7 +87,7 @@ fn each_caller_has_a_rate_which_strangers_do_not_use_up() {
         assert_refused(refused, 429, "3 requests a minute");
     }
     assert_eq!(calm.list().status, 200);
-    assert!(hasty.send("DELETE", "").status < 300);
+    assert_eq!(hasty.send("DELETE", "").status, 204);
 }
 
 #[test]
@@ -140,6 +140,25 @@ fn a_head_or_a_body_that_stalls_is_cut_off() {
     for stream in [&mut silent, &mut slow] {
         stream.read_to_end(&mut Vec::new()).unwrap();
     }
+}
+
+#[test]
+fn a_client_that_does_not_read_its_answer_is_cut_off() {
+    let project = Project::new();
+    let served = Served::start(&project, &["--output-truncate", "20000000"]);
+    let call = json!({"name": "execute_code", "arguments": {"code": "print('x' * 16_000_000)"}});
+    let call =
+        json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}).to_string();
+    let session = Caller::with_handshake(&served).mcp_session.unwrap();
+    let headers = [&*key(), &format!("Mcp-Session-Id: {session}")];
+    let mut stream = connect(&served);
+    write!(
+        stream,
+        "{}{call}",
+        head(&served, "POST /mcp", &headers, call.len())
+    )
+    .unwrap();
+    eventually("the server hangs up", || stream.write(b"\n").is_err());
 }
 
 #[test]

@@ -58,7 +58,7 @@ fn a_callers_sessions_and_runs_end_with_its_mcp_session() {
     let busy = running.process();
     assert!(is_running(idle) && is_running(&busy));
 
-    assert!(leaving.send("DELETE", "").status < 300);
+    assert_eq!(leaving.send("DELETE", "").status, 204);
     eventually("its processes end", || {
         !is_running(idle) && !is_running(&busy)
     });
@@ -153,7 +153,7 @@ fn each_caller_has_its_own_rate_limits_and_name_in_the_audit() {
     let project = project_with(quirky(&[]));
     project.write(
         "tools.toml",
-        "session_rate_limits.q_add = { max = 1, window = 600 }",
+        "session_rate_limits.q_add = { max = 1, window_seconds = 600 }",
     );
     let served = serve_q(&project, &["--config=tools.toml", "--audit=audit.jsonl"]);
     let callers = three_callers(&served);
