@@ -126,7 +126,12 @@ impl Tokenizer for Spaces {
 fn parameter_words(tool: &Tool, python: &PythonModule) -> String {
     let parameters = python.parameters(tool).iter();
     let mut words: Vec<&str> = parameters.map(|(name, _)| name.as_str()).collect();
-    if let Some(schemas) = tool.arguments_schema()["properties"].as_object() {
+    // An operation's whole schema may have hundreds of components, and none is read here.
+    let schema = match tool.definition() {
+        operation if operation.is_operation() => &operation.input_schema,
+        _ => tool.arguments_schema(),
+    };
+    if let Some(schemas) = schema["properties"].as_object() {
         for choices in schemas
             .values()
             .filter_map(|schema| schema["enum"].as_array())

@@ -65,9 +65,16 @@ impl Components {
     }
 
     /// A schema with a copy of each component that it leads to.
-    pub fn added_to(&self, mut schema: Value) -> Value {
-        let reached = self.reached_from([&schema]).into_iter();
-        let copies: JsonObject = reached.map(|(key, it)| (key.into(), it.clone())).collect();
+    pub fn added_to(&self, schema: Value) -> Value {
+        let keys = self.reached_from([&schema]).into_keys().map(str::to_owned);
+        let keys: Vec<_> = keys.collect();
+        self.some_added_to(schema, &keys)
+    }
+
+    /// A schema with a copy of the components with these of its keys.
+    pub fn some_added_to(&self, mut schema: Value, keys: &[String]) -> Value {
+        let copy = |key: &String| (key.clone(), self.0[key].schema.clone());
+        let copies: JsonObject = keys.iter().map(copy).collect();
         if !copies.is_empty() && schema.is_object() {
             schema["components"] = Value::from_iter([("schemas", copies)]);
         }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use serde_json::Value;
 
 use crate::components::Components;
@@ -181,6 +182,25 @@ impl Definition {
         let (written, rest) = around.min_by_key(|(_, rest)| rest.len())?;
         Some(document.join(written).join(rest))
     }
+}
+
+/// The positions of the operations among some definitions, for each API in the order of its first.
+pub fn by_api<'a>(
+    definitions: impl IntoIterator<Item = &'a Definition>,
+) -> Vec<(&'a Arc<Components>, Vec<usize>)> {
+    let mut apis = Vec::new();
+    let mut known = HashMap::default();
+    for (position, definition) in definitions.into_iter().enumerate() {
+        let Some(components) = &definition.components else {
+            continue;
+        };
+        let api = *known.entry(Arc::as_ptr(components)).or_insert_with(|| {
+            apis.push((components, Vec::new()));
+            apis.len() - 1
+        });
+        apis[api].1.push(position);
+    }
+    apis
 }
 
 /// Two definitions are equal wherever they were written.

@@ -29,6 +29,14 @@ impl SourceId {
             _ => None,
         }
     }
+
+    /// The name of its API, if it is one.
+    pub(crate) fn api(&self) -> Option<&str> {
+        match self {
+            Self::OpenApi(name) => Some(name),
+            _ => None,
+        }
+    }
 }
 
 /// The inverse of `Display`. Every string names a source.

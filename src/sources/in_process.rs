@@ -76,6 +76,10 @@ impl Fake {
 }
 
 fn check_schemas(tool: &Tool) -> Result<(), Error> {
+    // The catalog reads an API's components once, and passes over their faults.
+    if tool.definition.is_operation() {
+        return Ok(());
+    }
     let alone = Catalog::new(vec![tool.definition.clone()]).map_err(Error::from_faults)?;
     let mut faults: Vec<_> = alone
         .faults()

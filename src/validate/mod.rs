@@ -224,7 +224,7 @@ pub(crate) struct LeftToServer {
 }
 
 pub(crate) fn left_to_server(tool: &Tool) -> LeftToServer {
-    let (_, unchecked) = imported::compile_partly(&mut tool.arguments_schema().clone());
+    let (_, unchecked) = imported::compile_partly(&mut tool.own_arguments_schema());
     let (faults, doubts): (Vec<_>, _) = unchecked.into_iter().partition(|part| part.is_fault);
     LeftToServer {
         faults: placed(tool, faults),

@@ -71,19 +71,20 @@ fn vocabulary(tools: &[Definition]) -> Vocabulary<'_> {
     for tool in tools {
         let mut add = |word: String| vocabulary.entry(word).or_default().push(tool);
         // A tool can't join a server's tools by taking that word as its name.
-        if !tool.name.starts_with("mcp:") && !tool.name.starts_with("python_tools:") {
+        let groups = ["mcp:", "openapi:", "python_tools:"];
+        if !groups.iter().any(|group| tool.name.starts_with(group)) {
             add(tool.name.clone());
         }
         match &tool.source {
             SourceId::UserTools => add(user_tool_word(&tool.name)),
-            SourceId::Mcp(server) => {
+            source @ (SourceId::Mcp(_) | SourceId::OpenApi(_)) => {
                 let part = if tool.read_only {
                     "read-only"
                 } else {
                     "writes"
                 };
-                add(format!("mcp:{server}"));
-                add(format!("mcp:{server}:{part}"));
+                add(source.to_string());
+                add(format!("{source}:{part}"));
             }
             _ => {}
         }
@@ -106,8 +107,10 @@ fn unknown(word: &str, vocabulary: &Vocabulary) -> Diagnostic {
 
 /// A server without its `mcp:`, a tool without its server's name, or a typo.
 fn likely_meant<'a>(word: &str, vocabulary: &'a Vocabulary) -> Option<&'a str> {
-    if let Some((server, _)) = vocabulary.get_key_value(&format!("mcp:{word}")) {
-        return Some(server);
+    for kind in ["mcp", "openapi"] {
+        if let Some((source, _)) = vocabulary.get_key_value(&format!("{kind}:{word}")) {
+            return Some(source);
+        }
     }
     let mut tools = vocabulary.values().flatten();
     match tools.find(|tool| tool.source_name == word) {

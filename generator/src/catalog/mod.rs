@@ -1,20 +1,31 @@
 //! A set of tools with their schemas and types. It is data: each back end is a view over it.
 
+mod api_schemas;
+mod operations;
 mod reading;
 mod tool;
+mod typing;
 mod widenings;
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::HashMap;
 use serde_json::Value;
 
+pub(crate) use self::api_schemas::ApiSchemas;
 pub use self::tool::{ResultKind, Tool};
+use self::typing::Typing;
 pub(crate) use self::widenings::Widening;
-use crate::definition::{Definition, Part};
+use crate::definition::{Definition, Part, by_api};
 use crate::diagnostic::Diagnostic;
 use crate::lists::distinct;
 use crate::model::{Model, ModelBuilder, ToolTypes, reachable};
-use crate::schema;
+use crate::schema::{self, SharedOutlines};
+
+/// How many types of an operation's result are read for their fields' names. Each result of some
+/// APIs leads to nearly all their types.
+const RESULT_TYPE_LIMIT: usize = 12;
 
 /// The usable tools among some definitions, and the faults of the others.
 #[derive(Debug)]
@@ -25,6 +36,7 @@ pub struct Catalog {
     /// Observed results have a model of their own, so that they can't move a declared type or its
     /// name.
     observed_model: Model,
+    shared_outlines: SharedOutlines,
 }
 
 impl Catalog {
@@ -49,10 +61,19 @@ impl Catalog {
         let mut observed = ModelBuilder::default();
         let mut tools = Vec::with_capacity(definitions.len());
         let mut faults = Vec::new();
-        for definition in definitions {
+        let mut shared_outlines = SharedOutlines::default();
+        let mut of_operations = HashMap::default();
+        for (components, positions) in by_api(&definitions) {
+            let api: Vec<_> = positions.iter().map(|at| &definitions[*at]).collect();
+            let typings = operations::read(components, &api, &mut declared, &mut shared_outlines);
+            of_operations.extend(positions.into_iter().zip(typings));
+        }
+        for (position, definition) in definitions.into_iter().enumerate() {
             let name = definition.name.clone();
-            match Tool::new(definition, &mut declared) {
-                Ok(mut tool) => {
+            let typing = of_operations.remove(&position);
+            match typing.unwrap_or_else(|| Typing::of(&definition, &mut declared)) {
+                Ok(typing) => {
+                    let mut tool = Tool::new(definition, typing, &declared);
                     if let Some(shape) = shapes.get(&name) {
                         tool.observe(shape, &mut observed);
                     }
@@ -79,6 +100,7 @@ impl Catalog {
             observed_model: observed.finish(&observed_types.collect::<Vec<_>>()),
             tools,
             faults,
+            shared_outlines,
         })
     }
 
@@ -103,7 +125,17 @@ impl Catalog {
             Some(observed) => (&self.observed_model, Some(observed)),
             None => (&self.model, tool.result()),
         };
-        let types = reachable(result, |id| model[id].children());
+        let limit = match tool.definition().is_operation() {
+            true => RESULT_TYPE_LIMIT,
+            false => usize::MAX,
+        };
+        let entered = Cell::new(0);
+        let mut types = reachable(result, |id| match entered.replace(entered.get() + 1) {
+            count if count < limit => model[id].children(),
+            _ => Vec::new(),
+        });
+        types.retain(|id| !id.is_primitive());
+        types.truncate(limit);
         let objects = types.into_iter().filter_map(|id| model.object(id));
         let fields = objects.flat_map(|object| &object.fields);
         distinct(fields.map(|field| field.name.as_str()))
@@ -112,12 +144,13 @@ impl Catalog {
     /// Keywords and required names that are valid, but look misspelt.
     pub fn likely_typos(&self) -> Vec<Diagnostic> {
         let mut found = Vec::new();
-        for definition in self.tools.iter().map(Tool::definition) {
+        for tool in &self.tools {
+            let definition = tool.definition();
             for part in [Part::Input, Part::Output] {
-                let Some(written) = definition.schema(part) else {
+                let Some(written) = tool.own_schema(part) else {
                     continue;
                 };
-                for typo in schema::likely_typos(written) {
+                for typo in schema::likely_typos(&written, definition.is_operation()) {
                     let fault = definition.fault(part, &typo.pointer, typo.message);
                     found.push(fault.with_help(typo.help));
                 }
@@ -140,6 +173,11 @@ impl Catalog {
     /// The types that were observed in results.
     pub(crate) fn observed_model(&self) -> &Model {
         &self.observed_model
+    }
+
+    /// The outlines of the components that operations take.
+    pub(crate) fn shared_outlines(&self) -> &SharedOutlines {
+        &self.shared_outlines
     }
 
     /// Where the model is wider than a schema's structure. A back end may widen it further.

@@ -6,13 +6,15 @@ use std::sync::OnceLock;
 
 use serde_json::Value;
 
-use super::reading::{declared_output, read_schema, tolerance, warnings};
+use super::api_schemas::OwnComponents;
+use super::reading::{declared, declared_output, options, read_schema, tolerance};
+use super::typing::{Typing, add_result};
 use crate::definition::{Definition, Part};
 use crate::diagnostic::Diagnostic;
 use crate::model::{
     Formats, ModelBuilder, Object, RouteSet, ToolTypes, Type, TypeId, lower_arguments, lower_result,
 };
-use crate::schema::{ReadOptions, Schema, Tolerance, contradictions, normalise, outline};
+use crate::schema::{Outline, ReadOptions, Schema, Tolerance, contradictions, normalise};
 
 const BOX_MARK: &str = "x-fastmcp-wrap-result";
 
@@ -30,7 +32,7 @@ pub enum ResultKind {
 }
 
 impl ResultKind {
-    fn of(definition: &Definition) -> Self {
+    pub(super) fn of(definition: &Definition) -> Self {
         match declared_output(definition) {
             Some(schema) if schema[BOX_MARK] == true => Self::Boxed,
             Some(_) => Self::Structured,
@@ -49,7 +51,7 @@ pub struct Tool {
     output: OnceLock<Option<Value>>,
     arguments: Object,
     argument_names: BTreeSet<String>,
-    outline: Option<String>,
+    outline: Option<Outline>,
     extras_formats: Formats,
     result: Option<TypeId>,
     result_formats: Formats,
@@ -58,54 +60,29 @@ pub struct Tool {
     /// The faults that were passed over, then the parts that were read as meant.
     warnings: Vec<Diagnostic>,
     ignored_count: usize,
+    own_components: OwnComponents,
 }
 
 impl Tool {
-    /// Normalises the definition's schemas and adds their types to `types`.
-    pub(super) fn new(
-        definition: Definition,
-        types: &mut ModelBuilder,
-    ) -> Result<Self, Vec<Diagnostic>> {
-        let mut faults = Vec::new();
-        let input = read_schema(&definition, Part::Input, &mut faults);
-        let output = read_schema(&definition, Part::Output, &mut faults);
-        let (mut warnings, reread) = warnings(&definition, [&input, &output]);
-        let ignored_count = warnings.len();
-        warnings.extend(reread);
-        let Some(input) = input else {
-            return Err(faults);
-        };
-        let Some(lowered) = lower_arguments(&input) else {
-            faults.push(allows_no_object(&definition));
-            return Err(faults);
-        };
-        if !faults.is_empty() {
-            return Err(faults);
-        }
-
-        let arguments = types.add_arguments(lowered);
-        let extras = &input.value["additionalProperties"];
-        let result_formats = match &output {
-            Some(schema) => result_formats(&definition, schema),
-            None => Formats::default(),
-        };
-        let result = output.map(|schema| add_result(types, &definition, &schema));
-        let names = arguments.fields.iter().map(|field| field.name.clone());
-        Ok(Self {
+    /// `types` has the types that `typing` refers to.
+    pub(super) fn new(definition: Definition, typing: Typing, types: &ModelBuilder) -> Self {
+        let names = typing.arguments.fields.iter().map(|it| it.name.clone());
+        Self {
             argument_names: names.collect(),
-            outline: outline(&input),
-            has_loose_result: result.is_none_or(|ty| is_loose(types, ty)),
+            outline: typing.outline,
+            has_loose_result: typing.result.is_none_or(|ty| is_loose(types, ty)),
             observed: None,
-            warnings,
-            ignored_count,
+            ignored_count: typing.ignored.len(),
+            warnings: typing.ignored.into_iter().chain(typing.reread).collect(),
             definition,
             input: OnceLock::new(),
             output: OnceLock::new(),
-            arguments,
-            extras_formats: Formats::gather(&input, &[extras], &[]),
-            result,
-            result_formats,
-        })
+            arguments: typing.arguments,
+            extras_formats: typing.extras_formats,
+            result: typing.result,
+            result_formats: typing.result_formats,
+            own_components: typing.own_components,
+        }
     }
 
     /// Takes the type of an observed shape, if it says more than the declared result does.
@@ -117,6 +94,7 @@ impl Tool {
             tolerance: Tolerance::Slips,
             arguments: false,
             rereads: false,
+            is_of_api: false,
         };
         let Ok(schema) = normalise(shape, options) else {
             return;
@@ -137,6 +115,7 @@ impl Tool {
                 tolerance: Tolerance::Slips,
                 arguments,
                 rereads: false,
+                is_of_api: false,
             };
             normalise(written, options).ok()
         };
@@ -186,9 +165,7 @@ impl Tool {
     pub fn contradictions(&self) -> Vec<Diagnostic> {
         let mut found = Vec::new();
         for part in [Part::Input, Part::Output] {
-            let (Some(written), Some(schema)) =
-                (self.definition.schema(part), self.normal_form(part))
-            else {
+            let (Some(written), Some(schema)) = (self.own_schema(part), self.own_form(part)) else {
                 continue;
             };
             let help = if part == Part::Input && self.is_imported() {
@@ -199,7 +176,7 @@ impl Tool {
             };
             let mut placed = contradictions(&schema);
             for (pointer, _) in &mut placed {
-                *pointer = schema.written_pointer(written, pointer);
+                *pointer = schema.written_pointer(&written, pointer);
             }
             placed.sort();
             for (pointer, reason) in placed {
@@ -217,10 +194,13 @@ impl Tool {
             return Vec::new();
         }
         let schema = self.normal_form(Part::Input);
+        let written = self
+            .definition
+            .with_components(&self.definition.input_schema);
         let mut faults = Vec::new();
         for (mut pointer, message) in found {
             if let Some(schema) = &schema {
-                pointer = schema.written_pointer(&self.definition.input_schema, &pointer);
+                pointer = schema.written_pointer(&written, &pointer);
             }
             faults.push(self.definition.fault(Part::Input, &pointer, message));
         }
@@ -229,7 +209,8 @@ impl Tool {
 
     /// Its definition with no fault left in its schemas, as a host needs to register it.
     pub fn faultless_definition(&self) -> Cow<'_, Definition> {
-        if self.ignored_count == 0 {
+        // A host passes over an operation's faults, wherever it comes from.
+        if self.ignored_count == 0 || self.definition.is_operation() {
             return Cow::Borrowed(&self.definition);
         }
         let mut definition = self.definition.clone();
@@ -251,6 +232,12 @@ impl Tool {
                 // It was read once, or there would be no tool. Were that to fail now, nothing is valid.
                 None => Value::Bool(false),
             })
+    }
+
+    /// The same for finding faults, with only the components that this tool answers for.
+    pub fn own_arguments_schema(&self) -> Value {
+        let schema = self.own_form(Part::Input);
+        schema.map_or(Value::Bool(false), |schema| schema.value)
     }
 
     /// The output schema in the same form. It describes the value as the tool sends it, before
@@ -287,8 +274,23 @@ impl Tool {
         &self.definition.name
     }
 
-    pub(super) fn normal_form(&self, part: Part) -> Option<Schema> {
+    fn normal_form(&self, part: Part) -> Option<Schema> {
         read_schema(&self.definition, part, &mut Vec::new())
+    }
+
+    /// One of its schemas as written, with the components that it answers for.
+    pub(super) fn own_schema(&self, part: Part) -> Option<Cow<'_, Value>> {
+        let written = declared(&self.definition, part)?;
+        let keys = &self.own_components[part as usize];
+        Some(match &self.definition.components {
+            Some(all) => Cow::Owned(all.some_added_to(written.clone(), keys)),
+            None => Cow::Borrowed(written),
+        })
+    }
+
+    /// The normal form of that, in which any other component admits anything.
+    pub(super) fn own_form(&self, part: Part) -> Option<Schema> {
+        normalise(&*self.own_schema(part)?, options(&self.definition, part)).ok()
     }
 
     /// Its arguments, with types in the catalog's model. Here `Extras::Unstated` means none.
@@ -296,9 +298,9 @@ impl Tool {
         &self.arguments
     }
 
-    /// What a client needs of its input schema to give a value its JSON form, as JSON.
-    pub(crate) fn outline(&self) -> Option<&str> {
-        self.outline.as_deref()
+    /// What a client needs of its input schema to give a value its JSON form.
+    pub(crate) fn outline(&self) -> Option<&Outline> {
+        self.outline.as_ref()
     }
 
     /// The type of a structured result, after unboxing.
@@ -319,43 +321,6 @@ impl Tool {
     /// The type observed in its results, in the catalog's model of those.
     pub(crate) fn observed(&self) -> Option<TypeId> {
         self.observed
-    }
-}
-
-fn allows_no_object(definition: &Definition) -> Diagnostic {
-    let pointer = match definition.input_schema.get("type") {
-        Some(_) => "/type",
-        None => "",
-    };
-    let message = "a tool's arguments are an object, and this schema allows none";
-    let help = r#"write {"type": "object", "properties": {...}}, with this schema as a property"#;
-    definition
-        .fault(Part::Input, pointer, message)
-        .with_help(help)
-}
-
-/// Adds the type of a result, after unboxing.
-fn add_result(types: &mut ModelBuilder, definition: &Definition, schema: &Schema) -> TypeId {
-    let sent = types.add_result(lower_result(schema));
-    match ResultKind::of(definition) {
-        ResultKind::Boxed => unboxed(types, sent),
-        _ => sent,
-    }
-}
-
-fn result_formats(definition: &Definition, schema: &Schema) -> Formats {
-    let part = match ResultKind::of(definition) {
-        ResultKind::Boxed => &schema.value["properties"]["result"],
-        _ => &schema.value,
-    };
-    Formats::gather(schema, &[part], &[])
-}
-
-/// The type of the `result` field of a boxed result.
-fn unboxed(types: &ModelBuilder, boxed: TypeId) -> TypeId {
-    match &types.node(boxed).ty {
-        Type::Object(object) => object.field("result").map_or(TypeId::ANY, |field| field.ty),
-        _ => TypeId::ANY,
     }
 }
 

@@ -35,8 +35,8 @@ impl Widening {
 pub fn find(tools: &[Tool]) -> BTreeSet<Widening> {
     let mut found = BTreeSet::new();
     for (index, tool) in tools.iter().enumerate() {
-        let input = tool.normal_form(Part::Input);
-        let output = tool.normal_form(Part::Output);
+        let input = tool.own_form(Part::Input);
+        let output = tool.own_form(Part::Output);
         let mut add = |part, schema, widened: Vec<(&Value, &'static str)>| {
             let pointers = written_pointers(schema, &widened);
             for (subschema, reason) in widened {

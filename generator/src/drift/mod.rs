@@ -1,5 +1,6 @@
 //! What changed between two lists of tools, and whether it breaks a caller.
 
+mod apis;
 mod change;
 mod graph;
 mod inclusion;
@@ -39,9 +40,10 @@ pub fn changes(old: &ToolList, new: &ToolList) -> Vec<Change> {
     let mut changes = Vec::new();
     let absences = Absences::of(new);
     let mut gone = Vec::new();
+    let mut pairs = Vec::new();
     for tool in old.tools() {
         if let Some(now) = new.get(tool.name()) {
-            changes.extend(tool_changes((old, tool), (new, now)));
+            pairs.push([tool, now]);
         } else if let Some(change) = absences.explain(tool.definition()) {
             changes.push(change);
         } else {
@@ -65,7 +67,12 @@ pub fn changes(old: &ToolList, new: &ToolList) -> Vec<Change> {
         };
         let message = format!("is gone, and seems to be renamed to {}", quoted(now.name()));
         changes.push(Change::new(name, ChangeKind::ToolRenamed, true, message));
-        changes.extend(tool_changes((old, tool), (new, now)));
+        pairs.push([tool, now]);
+    }
+    let mut of_operations = apis::operation_changes(&pairs);
+    for [tool, now] in pairs {
+        let of_schemas = of_operations.remove(tool.name());
+        changes.extend(tool_changes((old, tool), (new, now), of_schemas));
     }
     let new_names: foldhash::HashSet<&str> = renamed.into_values().collect();
     for tool in added.iter().filter(|it| !new_names.contains(it.name)) {
@@ -96,15 +103,24 @@ impl ToolList {
     }
 }
 
+/// `of_schemas` are the changes in the arguments and in the result, if they are known already.
 fn tool_changes(
     (old_list, old): (&ToolList, &Tool),
     (new_list, new): (&ToolList, &Tool),
+    of_schemas: Option<[Vec<Change>; 2]>,
 ) -> Vec<Change> {
+    let compare = || {
+        [
+            schemas::argument_changes(old, new),
+            schemas::result_changes(old, new),
+        ]
+    };
+    let [of_arguments, of_result] = of_schemas.unwrap_or_else(compare);
     let mut changes = definition_changes(old.definition(), new.definition());
-    changes.extend(schemas::argument_changes(old, new));
+    changes.extend(of_arguments);
     let signature = Signature::new(&old_list.module, old);
     changes.extend(signature.changes_to(&Signature::new(&new_list.module, new)));
-    changes.extend(schemas::result_changes(old, new));
+    changes.extend(of_result);
     changes
 }
 

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::entries::{ARGUMENTS, FUNCTION, Language, Members, PlaceNames, RESULT};
+use super::entries::{ARGUMENTS, COMPONENTS, FUNCTION, Language, Members, PlaceNames, RESULT};
 use super::entries::{Section, ToolNames};
 use crate::diagnostic::quoted;
 
@@ -81,7 +81,7 @@ fn check_tool(tool: &ToolNames, rules: &Rules) -> Vec<NameFault> {
     let mut faults = Vec::new();
     for (place, names) in tool {
         let root = place.split('/').next().unwrap_or_default();
-        if place == FUNCTION || root == ARGUMENTS || root == RESULT {
+        if place == FUNCTION || [ARGUMENTS, RESULT, COMPONENTS].contains(&root) {
             let mut check = PlaceCheck {
                 place,
                 rules,

@@ -12,6 +12,8 @@ pub const FUNCTION: &str = "function";
 pub const ARGUMENTS: &str = "arguments";
 /// The same for its result.
 pub const RESULT: &str = "result";
+/// The first step of each place in an API's own table.
+pub const COMPONENTS: &str = "components";
 
 /// A language that code is generated in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,7 +6,7 @@ mod toml;
 
 pub(crate) use self::check::{Role, Rules, check_section};
 pub(crate) use self::entries::{
-    ARGUMENTS, FUNCTION, Pinned, PlaceNames, RESULT, Section, ToolNames, positions,
+    ARGUMENTS, COMPONENTS, FUNCTION, Pinned, PlaceNames, RESULT, Section, ToolNames, positions,
 };
 pub use self::entries::{Language, Lock};
 pub(crate) use self::toml::{locate, parse, updated};

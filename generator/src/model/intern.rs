@@ -1,15 +1,18 @@
 //! Joins each schema's graph to the catalog's, so that a type which several tools share exists
 //! once.
 
-use foldhash::HashMap;
+use std::collections::BTreeMap;
 
-use super::lower::Lowered;
+use foldhash::{HashMap, HashSet};
+
+use super::lower::{Lowered, Operations, Signature};
 use super::naming::{RouteSet, ToolTypes, offer_names};
-use super::type_graph::Model;
+use super::type_graph::{ApiTypes, Model};
 use super::types::{Node, Object, Type, TypeId, primitives};
 use super::unions;
 use super::walk::{components, is_cyclic, reachable};
 use crate::lists::distinct;
+use crate::source_id::SourceId;
 
 /// A model to which schemas are still being added.
 pub struct ModelBuilder {
@@ -18,6 +21,10 @@ pub struct ModelBuilder {
     plain: HashMap<Node, TypeId>,
     /// Types that refer to each other, linked by [`placeholder`]s, and the id of the first.
     cycles: HashMap<Vec<Node>, TypeId>,
+    /// The components of each API, by its name.
+    apis: BTreeMap<Option<String>, BTreeMap<String, TypeId>>,
+    /// All the types in `apis`.
+    listed: HashSet<TypeId>,
 }
 
 impl Default for ModelBuilder {
@@ -28,6 +35,8 @@ impl Default for ModelBuilder {
             nodes,
             plain,
             cycles: HashMap::default(),
+            apis: BTreeMap::new(),
+            listed: HashSet::default(),
         }
     }
 }
@@ -49,14 +58,54 @@ impl ModelBuilder {
         self.add(lowered.nodes, &[lowered.root])[lowered.root.0]
     }
 
+    /// Adds the operations of an API, which are from `source`.
+    pub fn add_operations(
+        &mut self,
+        lowered: Lowered<'_, Operations>,
+        source: &SourceId,
+    ) -> Vec<Signature> {
+        let mut signatures = lowered.root.signatures;
+        let mut roots = Vec::new();
+        for (arguments, result) in &signatures {
+            roots.extend(arguments.iter().flat_map(Object::children));
+            roots.push(*result);
+        }
+        let ids = self.add(lowered.nodes, &roots);
+        for (arguments, result) in &mut signatures {
+            if let Some(arguments) = arguments {
+                arguments.relink(&|id| ids[id.0]);
+            }
+            *result = ids[result.0];
+        }
+
+        let api = self
+            .apis
+            .entry(source.api().map(str::to_owned))
+            .or_default();
+        for (key, name, id) in lowered.root.components {
+            let id = match self.nodes[ids[id.0].0].ty {
+                Type::Nullable(inner) => inner,
+                _ => ids[id.0],
+            };
+            // One that only lets another be null has no type of its own.
+            let is_own = self.nodes[id.0].name == Some(name);
+            if is_own && !api.contains_key(&key) && self.listed.insert(id) {
+                api.insert(key, id);
+            }
+        }
+        signatures
+    }
+
     pub fn node(&self, id: TypeId) -> &Node {
         &self.nodes[id.0]
     }
 
     pub fn finish(self, tools: &[ToolTypes]) -> Model {
+        let api = |(name, components)| ApiTypes { name, components };
         let mut model = Model {
             nodes: self.nodes,
             namings: Vec::new(),
+            apis: self.apis.into_iter().map(api).collect(),
         };
         offer_names(&mut model, tools);
         model
@@ -67,15 +116,17 @@ impl ModelBuilder {
         let model = Model {
             nodes: self.nodes,
             namings: Vec::new(),
+            apis: Vec::new(),
         };
         RouteSet::of(&model, tool)
     }
 
-    /// The catalog's id for each of the graph's that `roots` lead to.
+    /// The catalog's id for each of the graph's that `roots` lead to, and `NEVER` for the others.
     fn add(&mut self, mut graph: Vec<Node>, roots: &[TypeId]) -> Vec<TypeId> {
         let stands_for = unions::normalise(&mut graph);
         let links = |id: TypeId| graph[id.0].ty.links();
-        let mut ids: Vec<TypeId> = (0..graph.len()).map(TypeId).collect();
+        let before_adding = |id: TypeId| if id.is_primitive() { id } else { TypeId::NEVER };
+        let mut ids: Vec<TypeId> = (0..graph.len()).map(TypeId).map(before_adding).collect();
         let roots = roots
             .iter()
             .map(|root| stands_for[root.0])

@@ -20,7 +20,7 @@ mod walk;
 
 pub(crate) use self::formats::{Format, Formats};
 pub(crate) use self::intern::ModelBuilder;
-pub(crate) use self::lower::{lower_arguments, lower_result};
+pub(crate) use self::lower::{lower_arguments, lower_operations, lower_result};
 pub(crate) use self::naming::{RouteSet, ToolTypes, branch_labels, kind, phrases};
 pub(crate) use self::type_graph::{Model, Naming, UsageSite};
 pub(crate) use self::types::{Extras, Field, Node, Object, Tuple, Type, TypeId, Union, Variant};

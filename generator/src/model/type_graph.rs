@@ -1,5 +1,6 @@
 //! All the types of a catalog, linked by id.
 
+use std::collections::BTreeMap;
 use std::ops::Index;
 
 use foldhash::HashSet;
@@ -18,6 +19,16 @@ pub struct Model {
     pub nodes: Vec<Node>,
     /// By id, like `nodes`.
     pub namings: Vec<Naming>,
+    pub apis: Vec<ApiTypes>,
+}
+
+/// The types that stand for an API's components.
+#[derive(Clone, Debug)]
+pub struct ApiTypes {
+    /// `None` for the documents that were read as files of definitions.
+    pub name: Option<String>,
+    /// By the component's key. None is nullable, and none is listed twice.
+    pub components: BTreeMap<String, TypeId>,
 }
 
 /// What a back end needs to name a type.
@@ -27,6 +38,8 @@ pub struct Naming {
     /// type.
     pub candidates: Vec<String>,
     pub site: UsageSite,
+    /// Whether it is a component of an API, whose name goes before all others.
+    pub is_component: bool,
 }
 
 /// Where a type is first used.
@@ -78,11 +91,17 @@ impl Model {
         };
         // Names that authors chose go first. What a lenient reading adds goes last, so that it
         // takes no name that programs use already.
-        let mut groups: [Vec<TypeId>; 4] = Default::default();
+        let mut groups: [Vec<TypeId>; 5] = Default::default();
         for &id in ids {
             let is_derived = self.node(id).name.is_none();
             let is_lenient = self.naming(id).site.is_lenient;
-            groups[2 * usize::from(is_lenient) + usize::from(is_derived)].push(id);
+            let group = 1 + 2 * usize::from(is_lenient) + usize::from(is_derived);
+            groups[if self.naming(id).is_component {
+                0
+            } else {
+                group
+            }]
+            .push(id);
         }
         let mut named = Vec::new();
         for group in groups {

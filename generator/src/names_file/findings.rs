@@ -37,7 +37,7 @@ impl NamesFile {
             let locked = views.locked_tools(language);
             findings.warnings.extend_from_slice(&locked.faults);
             let mut contests: Vec<_> = views.contests(language).iter().collect();
-            contests.retain(|contest| selected(&tools[contest.loser.0]));
+            contests.retain(|contest| tools.get(contest.loser.0).is_none_or(selected));
             self.report(&contests, language, &locked.keys, &mut findings);
         }
         findings

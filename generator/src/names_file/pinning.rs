@@ -7,6 +7,7 @@ use crate::catalog::{Catalog, Tool};
 use crate::definition::Definition;
 use crate::lock::{Language, Pinned};
 use crate::python::PythonModule;
+use crate::type_names::api_key;
 
 /// The selected tools' definitions. If they would get other names without the tools that are left
 /// out, they carry the names that they have now.
@@ -27,11 +28,17 @@ pub fn pinned_definitions(views: &Views, selected: &dyn Fn(&Tool) -> bool) -> Ve
     }
     let keys = &views.python.locked_tools().keys;
     for (definition, (index, _)) in definitions.iter_mut().zip(chosen()) {
-        let [python, rust] = live.each_mut().map(|section| section.remove(&keys[index]));
-        definition.pinned = Pinned {
-            python: python.unwrap_or_default(),
-            rust: rust.unwrap_or_default(),
-        };
+        let api = definition
+            .is_operation()
+            .then(|| api_key(definition.source.api()));
+        let [python, rust] = live.each_mut().map(|section| {
+            // An API's first operation takes the names of its components too.
+            let keys = [&keys[index]].into_iter().chain(&api);
+            keys.filter_map(|key| section.remove(key))
+                .flatten()
+                .collect()
+        });
+        definition.pinned = Pinned { python, rust };
     }
     definitions
 }

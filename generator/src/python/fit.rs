@@ -137,7 +137,9 @@ impl Fitting {
 
     /// A new type that is named after `like`.
     fn add(&mut self, ty: Type, like: TypeId, word: &str) -> TypeId {
-        let Naming { candidates, site } = self.model.naming(like);
+        let Naming {
+            candidates, site, ..
+        } = self.model.naming(like);
         let name = |name: &String| {
             if name.len() > NAME_LIMIT {
                 name.clone()
@@ -148,6 +150,7 @@ impl Fitting {
         self.model.namings.push(Naming {
             candidates: candidates.iter().map(name).collect(),
             site: site.clone(),
+            is_component: false,
         });
         self.model.nodes.push(ty.into());
         TypeId(self.model.nodes.len() - 1)

@@ -36,7 +36,7 @@ impl PythonModule {
     /// The same, with the names and positions that a lock fixes.
     pub fn locked(catalog: Arc<Catalog>, lock: &Lock) -> Self {
         Self {
-            locked: LockedTools::new(catalog.tools(), lock, &RULES),
+            locked: LockedTools::new(&catalog, lock, &RULES),
             catalog,
             names: OnceLock::new(),
             types: OnceLock::new(),
@@ -66,12 +66,12 @@ impl PythonModule {
 
     /// The source of `protoagent_tools.py` for the selected tools.
     pub fn stub(&self, selected: &dyn Fn(&Tool) -> bool) -> String {
-        Stub::new(self.types(), &self.functions(selected)).render()
+        Stub::new(&self.catalog, self.types(), &self.functions(selected)).render()
     }
 
     /// The part of that stub which a person reads: the functions and their types.
     pub fn excerpt(&self, selected: &dyn Fn(&Tool) -> bool) -> String {
-        Stub::new(self.types(), &self.functions(selected)).render_excerpt()
+        Stub::new(&self.catalog, self.types(), &self.functions(selected)).render_excerpt()
     }
 
     /// The stub as it would be if no shape had been observed.
@@ -80,12 +80,12 @@ impl PythonModule {
         for function in &mut functions {
             function.observed = None;
         }
-        Stub::new(self.types(), &functions).render()
+        Stub::new(&self.catalog, self.types(), &functions).render()
     }
 
     /// The names in the stub's `__all__`, in its order.
     pub fn exports(&self, selected: &dyn Fn(&Tool) -> bool) -> Vec<String> {
-        let stub = Stub::new(self.types(), &self.functions(selected));
+        let stub = Stub::new(&self.catalog, self.types(), &self.functions(selected));
         stub.exports.into_iter().map(str::to_owned).collect()
     }
 
@@ -147,8 +147,7 @@ impl PythonModule {
     pub(crate) fn record(&self, selected: &dyn Fn(&Tool) -> bool) -> Section {
         let functions = self.functions(selected);
         let indexes: Vec<_> = functions.iter().map(|function| function.index).collect();
-        let recorded = self.types().record(&self.catalog, &self.locked, &indexes);
-        let mut section = Section::new();
+        let (recorded, mut section) = self.types().record(&self.catalog, &self.locked, &indexes);
         for (function, mut places) in functions.iter().zip(recorded) {
             let entry = places.entry(FUNCTION.to_owned()).or_default();
             self.names()[function.index].record(function.tool, entry);

@@ -6,7 +6,7 @@ use super::fit::fit;
 use super::identifiers::{type_name, type_scope};
 use super::literal;
 use crate::catalog::Catalog;
-use crate::lock::ToolNames;
+use crate::lock::{Section, ToolNames};
 use crate::model::{
     Model, Object, Type, TypeId, UsageSite, Variant, components, is_cyclic, reachable,
 };
@@ -48,13 +48,14 @@ impl PythonTypes {
         Self { declared, observed }
     }
 
-    /// The entries of some tools in a lock, with the names of their declared types.
+    /// The entries of some tools in a lock, with the names of their declared types, and those of
+    /// their APIs.
     pub fn record(
         &self,
         catalog: &Catalog,
         locked: &LockedTools,
         tools: &[usize],
-    ) -> Vec<ToolNames> {
+    ) -> (Vec<ToolNames>, Section) {
         let table = &self.declared;
         let graph = graph(&table.model, declared_roots(catalog));
         record(&graph, &table.names, locked, tools, |_, _, _| {})

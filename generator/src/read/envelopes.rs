@@ -9,6 +9,7 @@ use super::entry_keys::{has_input_schema, has_only_tool_keys};
 use super::fields::{did_you_mean, given, must_be, take, unknown_key};
 use super::loaded::{Loaded, qualified};
 use super::{entry, openapi, pull};
+use crate::components::Components;
 use crate::diagnostic::{Diagnostic, Place, SourceFile, closest, quoted};
 use crate::json::{JsonObject, sorted};
 use crate::source_id::SourceId;
@@ -52,12 +53,13 @@ pub fn find_definitions(
         source: SourceId::File(label.to_owned()),
         loaded: Loaded::default(),
         is_pulled: false,
+        apis: Vec::new(),
         holds_tools: false,
         likely_cause: None,
         namespace: None,
         namespaces: Vec::new(),
     };
-    for (index, document) in documents.into_iter().enumerate() {
+    for (index, mut document) in documents.into_iter().enumerate() {
         let place = file.document(index);
         if openapi::is_document(&document) {
             let api = openapi::read(&document, place, &finder.source, &[])?;
@@ -67,6 +69,9 @@ pub fn find_definitions(
             continue;
         }
         finder.is_pulled = pull::is_pulled(&document, &place)?;
+        if finder.is_pulled {
+            finder.apis = pull::take_apis(&mut document, &place);
+        }
         finder.holds_tools |= document.as_array().is_some_and(Vec::is_empty);
         finder.visit(document, &place, Surroundings::Document);
     }
@@ -94,6 +99,8 @@ struct Finder {
     source: SourceId,
     loaded: Loaded,
     is_pulled: bool,
+    /// The components in a pulled file.
+    apis: Vec<Arc<Components>>,
     /// Whether anything was a tool or a list of tools, usable or not.
     holds_tools: bool,
     /// The best explanation for a file that turns out to hold none.
@@ -215,7 +222,7 @@ impl Finder {
         let definition = if self.is_pulled
             && let Some(kept) = pull::take_kept(&mut fields)
         {
-            pull::restore(fields, &kept, place)
+            pull::restore(fields, &kept, &self.apis, place)
         } else {
             entry::read_written(fields, place, &self.source)
         };

@@ -24,7 +24,7 @@ pub use self::json::parse_json;
 pub use self::loaded::Loaded;
 pub use self::loaded::qualified;
 pub use self::pull::write_definitions;
-pub(crate) use self::pull::{PULL_VERSION, PulledTool};
+pub(crate) use self::pull::{PulledFile, PulledTool};
 pub use self::text::{decode_text, read_text};
 pub use self::user_tools::{FrozenFile, ToolFolder, UserTool, UserTools, find_user_tools};
 use crate::diagnostic::{Diagnostic, Place};

@@ -1,24 +1,44 @@
 //! The definitions that the dispatcher hands to a host: the format of `pull`, with one tool a line.
 
+use serde::Serialize;
+
 use crate::catalog::Tool;
-use crate::read::{PULL_VERSION, PulledTool};
+use crate::read::{PulledFile, PulledTool};
 use crate::source_id::SourceId;
 use crate::text::is_invisible;
 
 /// The source of the constant `DEFINITIONS`.
 pub fn constant<'a>(tools: impl Iterator<Item = &'a Tool>) -> String {
-    let mut lines = Vec::new();
-    for tool in tools {
-        // A file's path is no part of its tools, and would make the bindings depend on where they
-        // were generated.
-        let definition = tool.faultless_definition();
-        let pulled = PulledTool::new(&definition, &SourceId::Host);
-        let json = serde_json::to_string(&pulled).expect("every key is a string");
-        lines.push(format!("\n        {}", escape_for_raw_string(&json)));
+    let definitions: Vec<_> = tools.map(Tool::faultless_definition).collect();
+    let definitions: Vec<_> = definitions.iter().map(|it| &**it).collect();
+    // A file's path is no part of its tools, and would make the bindings depend on where they
+    // were generated.
+    let file = PulledFile::new(&definitions, |it| PulledTool::new(it, &SourceId::Host));
+    let tools = lines(file.tools.iter().map(to_json));
+    let mut json = format!("{{\"version\":{},\"tools\":[{tools}]", file.version);
+    if !file.apis.is_empty() {
+        let entry = |(key, schema)| format!("{}:{}", to_json(key), to_json(schema));
+        let schemas = file
+            .apis
+            .iter()
+            .map(|api| lines(api.schemas.iter().map(entry)));
+        let apis: Vec<_> = schemas
+            .map(|it| format!("{{\"schemas\":{{{it}}}}}"))
+            .collect();
+        json += &format!(",\"apis\":[{}]", apis.join(","));
     }
-    let tools = lines.join(",");
-    let json = format!("{{\"version\":{PULL_VERSION},\"tools\":[{tools}\n    ]}}");
+    json.push('}');
     format!("const DEFINITIONS: &str = r##\"{json}\"##;")
+}
+
+fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("every key is a string")
+}
+
+/// The inside of a list or an object, with each entry on a line of its own.
+fn lines(entries: impl Iterator<Item = String>) -> String {
+    let lines = entries.map(|json| format!("\n        {}", escape_for_raw_string(&json)));
+    lines.collect::<Vec<_>>().join(",") + "\n    "
 }
 
 /// The same JSON with nothing in it that would end an `r##` string or hide in one.

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 
 use super::members::{MemberNames, member_key};
 use crate::lock::PlaceNames;
-use crate::model::{Extras, Model, Node, Object, Type, TypeId};
+use crate::model::{Extras, Model, Naming, Node, Object, Type, TypeId};
 use crate::type_names::{Link, Visit};
 
 /// What the lock says of the members of each visit's type, where it says anything.
@@ -76,6 +76,11 @@ impl<'a> Parted<'a> {
             for relink in inside {
                 parted.relink(&mut ty, relink);
             }
+            // Every use of a component is of this one place.
+            if let Link::Component = visit.link {
+                parted.model.nodes[visit.ty.0].ty = ty;
+                continue;
+            }
             let relink = (visit.link, visit.ty, parted.copy(visit.ty, ways[index], ty));
             match visit.parent {
                 Some(parent) => relinks[parent].push(relink),
@@ -89,7 +94,10 @@ impl<'a> Parted<'a> {
         let model = &mut self.model;
         let copy = self.copies.entry((original, way, ty));
         *copy.or_insert_with_key(|(_, _, ty)| {
-            model.namings.push(model.naming(original).clone());
+            model.namings.push(Naming {
+                is_component: false,
+                ..model.naming(original).clone()
+            });
             model.nodes.push(Node {
                 ty: ty.clone(),
                 ..model.node(original).clone()

@@ -18,9 +18,8 @@ pub fn section(types: &RustTypes, bindings: &[&Binding]) -> Section {
     };
     let tools: Vec<_> = bindings.iter().map(|binding| binding.index).collect();
     let add = |visit: &Visit, holder, entry: &mut PlaceNames| recorder.add(visit, holder, entry);
-    let recorded = record(&types.graph(), &types.names, &types.locked, &tools, add);
+    let (recorded, mut section) = record(&types.graph(), &types.names, &types.locked, &tools, add);
 
-    let mut section = Section::new();
     for (binding, mut places) in bindings.iter().zip(recorded) {
         let function = places.entry(FUNCTION.to_owned()).or_default();
         function.name = Some(binding.method.unraw().to_string());
@@ -49,6 +48,9 @@ impl MemberRecorder<'_> {
             && let Some(variant) = variants.get(&visit.ty)
         {
             entry.variant = Some(variant.clone());
+        }
+        if visit.is_reference {
+            return;
         }
         let names = || MemberNames::of_type(model, visit.ty, types.locked_members(visit.ty));
         match &model[visit.ty] {

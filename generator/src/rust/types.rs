@@ -38,7 +38,7 @@ pub struct RustTypes<'a> {
 
 impl<'a> RustTypes<'a> {
     pub fn new(catalog: &'a Catalog, lock: &Lock) -> Self {
-        let locked = LockedTools::new(catalog.tools(), lock, &RULES);
+        let locked = LockedTools::new(catalog, lock, &RULES);
         let mut scope = type_scope();
         scope.reserve(&locked.types);
         let mut bindings = Binding::all(catalog.tools(), &locked, &mut scope);

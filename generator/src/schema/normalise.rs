@@ -12,6 +12,8 @@ use super::walk::edit_subschemas;
 use super::widen::{forget, widen};
 
 const NESTING_LIMIT: usize = 128;
+/// The most levels that are put around a schema from an API's document.
+const WRAPPING: usize = 8;
 
 /// How to read a schema.
 #[derive(Clone, Copy, Debug)]
@@ -21,6 +23,9 @@ pub struct ReadOptions {
     pub arguments: bool,
     /// Whether a part that refuses what it was written for is read as it was meant.
     pub rereads: bool,
+    /// Whether it is from an API's document. There the branches of a `oneOf` often overlap, and a
+    /// discriminator or the server tells them apart, so it is read as `anyOf`.
+    pub is_of_api: bool,
 }
 
 /// What a schema is forgiven.
@@ -42,7 +47,9 @@ impl ReadOptions {
 /// A schema in its normal form, or else every fault in the parts of it that are in use.
 pub fn normalise(written: &Value, options: ReadOptions) -> Result<Schema, Vec<SchemaFault>> {
     let mut survey = Survey::default();
-    let is_too_deep = !survey.visit(written, 1);
+    // An API's schemas were within the limit in their file, and one must not cost all the others.
+    let outer_levels = if options.is_of_api { WRAPPING } else { 0 };
+    let is_too_deep = !survey.visit(written, NESTING_LIMIT + outer_levels);
     let anything = json!({});
     let readable = if is_too_deep { &anything } else { written };
 
@@ -77,6 +84,13 @@ pub fn normalise(written: &Value, options: ReadOptions) -> Result<Schema, Vec<Sc
     Ok(schema)
 }
 
+/// The size of a part of a schema, as [`Schema::size`] counts it.
+pub fn size_of(part: &Value) -> usize {
+    let mut survey = Survey::default();
+    survey.visit(part, NESTING_LIMIT);
+    survey.size
+}
+
 fn sort_by_place(faults: &mut [SchemaFault]) {
     faults.sort_by(|a, b| a.pointer.cmp(&b.pointer));
 }
@@ -102,15 +116,15 @@ struct Survey {
 }
 
 impl Survey {
-    /// Takes in a value. Returns whether it is within the nesting limit.
-    fn visit(&mut self, value: &Value, depth: usize) -> bool {
+    /// Takes in a value. Returns whether it has at most this many levels.
+    fn visit(&mut self, value: &Value, levels: usize) -> bool {
         self.size += 1;
         match value {
-            Value::Array(_) | Value::Object(_) if depth > NESTING_LIMIT => false,
-            Value::Array(items) => items.iter().all(|item| self.visit(item, depth + 1)),
+            Value::Array(_) | Value::Object(_) if levels == 0 => false,
+            Value::Array(items) => items.iter().all(|item| self.visit(item, levels - 1)),
             Value::Object(entries) => {
                 self.has_references |= entries.keys().any(|key| holds(key) == Holds::Reference);
-                entries.values().all(|entry| self.visit(entry, depth + 1))
+                entries.values().all(|entry| self.visit(entry, levels - 1))
             }
             Value::String(text) => {
                 self.size += text.len() / TEXT_UNIT;

@@ -91,48 +91,137 @@ fn or_null(value: Option<&Value>) -> &Value {
     value.unwrap_or(&Value::Null)
 }
 
-/// The outline of a tool's arguments, as JSON. `None` if it would say nothing.
+/// The outline of a tool's arguments with its definitions, as JSON. `None` if it would say nothing.
 pub fn outline(schema: &Schema) -> Option<String> {
-    let mut root = keys(&schema.value, false);
-    root.retain(|_, part| !part.is_empty());
-    if root.is_empty() {
-        return None;
-    }
+    let outliner = Outliner { prefix: "#" };
+    let mut root = outliner.root(&schema.value)?;
     for (name, definition) in entries(&schema.value["$defs"]) {
         // Any of them may be a union's branch.
-        root.insert(format!("#{name}"), part(definition, true));
+        root.insert(format!("#{name}"), outliner.part(definition, true));
     }
     serde_json::to_string(&root).ok()
 }
 
-fn part(schema: &Value, is_branch: bool) -> Part<'_> {
-    let mut keys = keys(schema, is_branch);
-    if keys.len() > 1 {
-        return Part::Keyed(keys);
-    }
-    match keys.pop_first() {
-        None => Part::Words(String::new()),
-        Some((key, words)) if key == "is" => words,
-        Some((_, Part::Several(mut parts))) if parts.len() == 1 => parts.remove(0),
-        Some(entry) => Part::Keyed([entry].into()),
-    }
+/// Writes outlines in which a reference to a definition is its key after `prefix`.
+#[derive(Clone, Copy)]
+pub struct Outliner<'p> {
+    pub prefix: &'p str,
 }
 
-fn keys(schema: &Value, is_branch: bool) -> Keys<'_> {
-    let keywords = Keywords::of(schema);
-    let kinds = stated_kinds(&keywords);
-    let mut keys = Keys::new();
-    let forms = scalar_forms(&keywords, kinds);
-    if !forms.is_empty() {
-        keys.insert("is".to_owned(), Part::Words(forms));
+impl Outliner<'_> {
+    /// The outline of a tool's arguments without its definitions, as JSON.
+    pub fn arguments(self, schema: &Value) -> Option<String> {
+        serde_json::to_string(&self.root(schema)?).ok()
     }
-    add_fields(&keywords, kinds, &mut keys);
-    add_items(&keywords, kinds, &mut keys);
-    add_further_parts(&keywords, &mut keys);
-    if is_branch {
-        add_tags(schema, &mut keys);
+
+    /// The outline of a definition, as JSON.
+    pub fn definition(self, schema: &Value) -> String {
+        serde_json::to_string(&self.part(schema, true)).expect("every key is a string")
     }
-    keys
+
+    fn root(self, schema: &Value) -> Option<Keys<'_>> {
+        let mut root = self.keys(schema, false);
+        root.retain(|_, part| !part.is_empty());
+        (!root.is_empty()).then_some(root)
+    }
+
+    fn part(self, schema: &Value, is_branch: bool) -> Part<'_> {
+        let mut keys = self.keys(schema, is_branch);
+        if keys.len() > 1 {
+            return Part::Keyed(keys);
+        }
+        match keys.pop_first() {
+            None => Part::Words(String::new()),
+            Some((key, words)) if key == "is" => words,
+            Some((_, Part::Several(mut parts))) if parts.len() == 1 => parts.remove(0),
+            Some(entry) => Part::Keyed([entry].into()),
+        }
+    }
+
+    fn keys(self, schema: &Value, is_branch: bool) -> Keys<'_> {
+        let keywords = Keywords::of(schema);
+        let kinds = stated_kinds(&keywords);
+        let mut keys = Keys::new();
+        let forms = scalar_forms(&keywords, kinds);
+        if !forms.is_empty() {
+            keys.insert("is".to_owned(), Part::Words(forms));
+        }
+        self.add_fields(&keywords, kinds, &mut keys);
+        self.add_items(&keywords, kinds, &mut keys);
+        self.add_further_parts(&keywords, &mut keys);
+        if is_branch {
+            add_tags(schema, &mut keys);
+        }
+        keys
+    }
+
+    fn add_fields<'a>(self, schema: &Keywords<'a>, kinds: Kinds, keys: &mut Keys<'a>) {
+        let patterned = entries(or_null(schema.pattern_properties)).map(|(_, inner)| inner);
+        let others = [schema.additional_properties, schema.unevaluated_properties].map(or_null);
+        let mut others = self.useful_parts(patterned.chain(others), false);
+        let mut has_fields = false;
+        for (name, inner) in entries(or_null(schema.properties)) {
+            let inner = self.part(inner, false);
+            // An empty part still keeps its key from being taken for one of the others.
+            if !inner.is_empty() || !others.is_empty() {
+                keys.insert(format!(".{name}"), inner);
+                has_fields = true;
+            }
+        }
+        let others = match others.len() {
+            0 if has_fields || !kinds.has(Kinds::OBJECT) => return,
+            0 => Part::Words(String::new()),
+            1 => others.remove(0),
+            _ => union(others),
+        };
+        keys.insert("*".to_owned(), others);
+    }
+
+    fn add_items<'a>(self, schema: &Keywords<'a>, kinds: Kinds, keys: &mut Keys<'a>) {
+        let positions = items(or_null(schema.prefix_items));
+        for (index, inner) in positions.iter().enumerate() {
+            keys.insert(format!("[{index}]"), self.part(inner, false));
+        }
+        if kinds.has(Kinds::ARRAY) || !positions.is_empty() || schema.items.is_some() {
+            keys.insert("[]".to_owned(), self.part(or_null(schema.items), false));
+        }
+    }
+
+    /// Adds what references, unions and conditions bring to the same place.
+    fn add_further_parts<'a>(self, schema: &Keywords<'a>, keys: &mut Keys<'a>) {
+        let dependent = entries(or_null(schema.dependent_schemas)).map(|(_, inner)| inner);
+        let mut all =
+            self.useful_parts(items(or_null(schema.all_of)).iter().chain(dependent), false);
+        if let Some(reference) = schema.reference.and_then(Value::as_str) {
+            let name = reference.strip_prefix(DEFINITIONS).unwrap_or_default();
+            all.push(Part::Words(format!("{}{name}", self.prefix)));
+        }
+        if let Some(condition) = schema.condition {
+            let mut then = self.keys(or_null(schema.then), false);
+            add_tags(condition, &mut then);
+            let otherwise = self.keys(or_null(schema.otherwise), false);
+            all.push(union(vec![Part::Keyed(then), Part::Keyed(otherwise)]));
+        }
+        let branches = items(or_null(schema.any_of)).iter();
+        let any = self.useful_parts(branches.chain(items(or_null(schema.one_of))), true);
+        for (key, parts) in [("all", all), ("any", any)] {
+            if !parts.is_empty() {
+                keys.insert(key.to_owned(), Part::Several(parts));
+            }
+        }
+    }
+
+    fn useful_parts<'a>(
+        self,
+        schemas: impl Iterator<Item = &'a Value>,
+        are_branches: bool,
+    ) -> Vec<Part<'a>> {
+        let objects = schemas.filter(|schema| schema.is_object());
+        let parts = objects.map(|schema| self.part(schema, are_branches));
+        let mut parts: Vec<_> = parts.filter(|part| !part.is_empty()).collect();
+        parts.dedup();
+        parts
+    }
 }
 
 fn stated_kinds(schema: &Keywords) -> Kinds {
@@ -168,61 +257,6 @@ fn scalar_forms(schema: &Keywords, kinds: Kinds) -> String {
     forms.join(" ")
 }
 
-fn add_fields<'a>(schema: &Keywords<'a>, kinds: Kinds, keys: &mut Keys<'a>) {
-    let patterned = entries(or_null(schema.pattern_properties)).map(|(_, inner)| inner);
-    let others = [schema.additional_properties, schema.unevaluated_properties].map(or_null);
-    let mut others = useful_parts(patterned.chain(others), false);
-    let mut has_fields = false;
-    for (name, inner) in entries(or_null(schema.properties)) {
-        let inner = part(inner, false);
-        // An empty part still keeps its key from being taken for one of the others.
-        if !inner.is_empty() || !others.is_empty() {
-            keys.insert(format!(".{name}"), inner);
-            has_fields = true;
-        }
-    }
-    let others = match others.len() {
-        0 if has_fields || !kinds.has(Kinds::OBJECT) => return,
-        0 => Part::Words(String::new()),
-        1 => others.remove(0),
-        _ => union(others),
-    };
-    keys.insert("*".to_owned(), others);
-}
-
-fn add_items<'a>(schema: &Keywords<'a>, kinds: Kinds, keys: &mut Keys<'a>) {
-    let positions = items(or_null(schema.prefix_items));
-    for (index, inner) in positions.iter().enumerate() {
-        keys.insert(format!("[{index}]"), part(inner, false));
-    }
-    if kinds.has(Kinds::ARRAY) || !positions.is_empty() || schema.items.is_some() {
-        keys.insert("[]".to_owned(), part(or_null(schema.items), false));
-    }
-}
-
-/// Adds what references, unions and conditions bring to the same place.
-fn add_further_parts<'a>(schema: &Keywords<'a>, keys: &mut Keys<'a>) {
-    let dependent = entries(or_null(schema.dependent_schemas)).map(|(_, inner)| inner);
-    let mut all = useful_parts(items(or_null(schema.all_of)).iter().chain(dependent), false);
-    if let Some(reference) = schema.reference.and_then(Value::as_str) {
-        let name = reference.strip_prefix(DEFINITIONS).unwrap_or_default();
-        all.push(Part::Words(format!("#{name}")));
-    }
-    if let Some(condition) = schema.condition {
-        let mut then = self::keys(or_null(schema.then), false);
-        add_tags(condition, &mut then);
-        let otherwise = self::keys(or_null(schema.otherwise), false);
-        all.push(union(vec![Part::Keyed(then), Part::Keyed(otherwise)]));
-    }
-    let branches = items(or_null(schema.any_of)).iter();
-    let any = useful_parts(branches.chain(items(or_null(schema.one_of))), true);
-    for (key, parts) in [("all", all), ("any", any)] {
-        if !parts.is_empty() {
-            keys.insert(key.to_owned(), Part::Several(parts));
-        }
-    }
-}
-
 /// Adds each property that can have only one value.
 fn add_tags<'a>(schema: &'a Value, keys: &mut Keys<'a>) {
     for (name, inner) in entries(&schema["properties"]) {
@@ -234,14 +268,6 @@ fn add_tags<'a>(schema: &'a Value, keys: &mut Keys<'a>) {
             keys.insert(format!("={name}"), Part::Tag(tag));
         }
     }
-}
-
-fn useful_parts<'a>(schemas: impl Iterator<Item = &'a Value>, are_branches: bool) -> Vec<Part<'a>> {
-    let objects = schemas.filter(|schema| schema.is_object());
-    let parts = objects.map(|schema| part(schema, are_branches));
-    let mut parts: Vec<_> = parts.filter(|part| !part.is_empty()).collect();
-    parts.dedup();
-    parts
 }
 
 fn union(branches: Vec<Part>) -> Part {

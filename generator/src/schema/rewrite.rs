@@ -8,7 +8,7 @@ use super::linker::{LinkContext, Linker};
 use super::meant;
 use super::normal_form::SchemaFault;
 use super::normalise::ReadOptions;
-use super::widen::{forget_keyword, unknown_schema};
+use super::widen::{allow_several_branches, forget_keyword, unknown_schema};
 use crate::diagnostic::closest;
 use crate::json::{JsonObject, sorted, with_sorted_keys};
 use crate::lists::distinct;
@@ -167,6 +167,9 @@ impl<'a> Rewriter<'a> {
             forget_keyword(&mut schema, &keyword);
         }
         add_references(&mut schema, references);
+        if self.options.is_of_api {
+            allow_several_branches(&mut schema);
+        }
         if lenient {
             dialect::unquote_enum(written, &mut schema);
             if !only_reference {

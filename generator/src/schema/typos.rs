@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::keywords::{Holds, holds, respelt};
 use super::normal_form::SchemaFault;
 use crate::diagnostic::{closest, quoted};
-use crate::json::{JsonObject, sorted};
+use crate::json::{JsonObject, entries, sorted};
 use crate::pointer::with_step;
 
 /// Misspelling one of these silently changes a type or its docs.
@@ -26,9 +26,16 @@ const MAX_COMPARED: usize = 10;
 
 /// The keywords and required names that look misspelt. The schema must be within the limit on
 /// nesting.
-pub fn likely_typos(written: &Value) -> Vec<SchemaFault> {
+pub fn likely_typos(written: &Value, is_of_api: bool) -> Vec<SchemaFault> {
     let mut found = Vec::new();
     visit(written, "", &mut found);
+    for (key, component) in entries(&written["components"]["schemas"]).filter(|_| is_of_api) {
+        visit(
+            component,
+            &with_step("/components/schemas", key),
+            &mut found,
+        );
+    }
     found
 }
 

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 
 use super::claims::{Claim, Contest, Hold, settle};
-use super::graph::{Holder, NamedGraph, Site};
+use super::graph::{Holder, Link, NamedGraph, Site};
 use super::neutral::NeutralNames;
 use super::places::Visit;
 use super::uses::{Use, find_uses};
@@ -22,8 +22,9 @@ pub struct TypeNames {
     shown: HashMap<Holder, HashMap<String, HashMap<TypeId, String>>>,
     /// Names that must work wherever the type is defined, though nothing need show them.
     kept: HashMap<TypeId, Vec<String>>,
-    /// By tool, fixed names whose types have gone, each with the type that is in its place.
-    loose: HashMap<usize, Vec<(String, TypeId)>>,
+    /// Fixed names whose types have gone, each with the type that is in its place: by their tool's
+    /// result, or in a component by their holder.
+    loose: HashMap<Holder, Vec<(String, TypeId)>>,
     pub contests: Vec<Contest>,
 }
 
@@ -82,9 +83,9 @@ impl TypeNames {
         let mut hidden = Vec::new();
         for &tool in tools {
             holders.extend([Holder::Arguments(tool), Holder::Result(tool)]);
-            let loose = self.loose.get(&tool).into_iter().flatten();
-            hidden.extend(loose.map(|(name, ty)| (name, true, *ty)));
         }
+        let loose = holders.iter().filter_map(|holder| self.loose.get(holder));
+        hidden.extend(loose.flatten().map(|(name, ty)| (name, true, *ty)));
         for &ty in defined {
             hidden.extend(self.kept(ty).iter().map(|name| (name, true, ty)));
         }
@@ -154,7 +155,7 @@ impl Allocator<'_> {
                 }
                 (None, None) => {
                     self.scope.claim(&usual_name);
-                    if neutral.suits_all(id, &usual_name) {
+                    if model.naming(id).is_component || neutral.suits_all(id, &usual_name) {
                         Some(usual_name)
                     } else {
                         self.names.kept.insert(id, vec![usual_name]);
@@ -221,7 +222,12 @@ impl Allocator<'_> {
     fn keep(&mut self, claims: &[Claim]) {
         for Claim { name, hold, visit } in claims {
             if *hold == Hold::Former || !self.graph.is_named(visit.ty) {
-                let loose = self.names.loose.entry(visit.tool).or_default();
+                let holder = match visit.link {
+                    Link::Component => Holder::Type(visit.ty),
+                    _ if visit.tool >= self.graph.tools.len() => visit.site.holder,
+                    _ => Holder::Result(visit.tool),
+                };
+                let loose = self.names.loose.entry(holder).or_default();
                 loose.push(((*name).to_owned(), visit.ty));
                 continue;
             }

@@ -63,6 +63,8 @@ pub enum Link<'a> {
     Position(usize),
     Member,
     Result,
+    /// From an API to one of its components.
+    Component,
 }
 
 impl<'a> Link<'a> {
@@ -101,6 +103,11 @@ impl<'a> NamedGraph<'a> {
 
     pub fn is_named(&self, id: TypeId) -> bool {
         self.is_named[id.0]
+    }
+
+    /// Whether it is a component of an API, with a definition of its own.
+    pub fn is_component(&self, id: TypeId) -> bool {
+        self.is_named(id) && self.model.naming(id).is_component
     }
 
     /// The type with any null set aside, which has no bearing on its name or its place.

@@ -2,18 +2,20 @@
 
 use foldhash::HashSet;
 
-use crate::catalog::Tool;
+use crate::catalog::{Catalog, Tool};
 use crate::diagnostic::{Diagnostic, quoted};
-use crate::lock::{FUNCTION, Lock, PlaceNames, Rules, Section, ToolNames, check_section};
+use crate::lock::{
+    COMPONENTS, FUNCTION, Lock, PlaceNames, Rules, Section, ToolNames, check_section,
+};
 use crate::names::Scope;
 use crate::source_id::SourceId;
 
 /// What the lock fixes for each tool, or else what the tool's pulled file does.
 #[derive(Debug, Default)]
 pub struct LockedTools {
-    /// Each tool's key in a lock.
+    /// Each tool's key in a lock, and after those the key of each API's components.
     pub keys: Vec<String>,
-    /// Each tool's names, which are empty if none is fixed.
+    /// The names under each key, which are empty if none is fixed.
     pub tools: Vec<ToolNames>,
     /// Every function's name, as [`Rules::identity`] gives it. The names of tools that have gone
     /// are among them, so that none is given to another.
@@ -25,10 +27,11 @@ pub struct LockedTools {
 }
 
 impl LockedTools {
-    pub fn new(tools: &[Tool], lock: &Lock, rules: &Rules) -> Self {
+    pub fn new(catalog: &Catalog, lock: &Lock, rules: &Rules) -> Self {
+        let tools = catalog.tools();
         let section = lock.section(rules.language);
         let mut locked = Self {
-            keys: keys(tools),
+            keys: keys(catalog),
             ..Self::default()
         };
         locked.reserve(section, rules);
@@ -53,9 +56,19 @@ impl LockedTools {
     fn pinned(&mut self, tools: &[Tool], section: &Section, rules: &Rules) -> Section {
         let mut pinned = Section::new();
         for (tool, key) in tools.iter().zip(&self.keys) {
-            let names = tool.definition().pinned.names(rules.language);
-            if !names.is_empty() && !section.contains_key(key) {
-                pinned.insert(key.clone(), names.clone());
+            let definition = tool.definition();
+            for (place, names) in definition.pinned.names(rules.language) {
+                // One of an API's operations carries the names of its components.
+                let key = match place.starts_with(COMPONENTS) {
+                    true => api_key(definition.source.api()),
+                    false => key.clone(),
+                };
+                if !section.contains_key(&key) {
+                    pinned
+                        .entry(key)
+                        .or_default()
+                        .insert(place.clone(), names.clone());
+                }
             }
         }
         for entry in pinned.values_mut().flat_map(ToolNames::values_mut) {
@@ -95,15 +108,28 @@ impl LockedTools {
 
 /// A server's tool goes by its server and its own name. Its name in the catalog can be taken by
 /// another server's tool.
-fn keys(tools: &[Tool]) -> Vec<String> {
+fn keys(catalog: &Catalog) -> Vec<String> {
     let key = |tool: &Tool| {
         let definition = tool.definition();
         match &definition.source {
-            SourceId::Mcp(_) => format!("{}/{}", definition.source, definition.source_name),
+            SourceId::Mcp(_) | SourceId::OpenApi(_) => {
+                format!("{}/{}", definition.source, definition.source_name)
+            }
             _ => definition.name.clone(),
         }
     };
     let mut scope = Scope::default();
-    let keys = tools.iter().map(|tool| scope.numbered(&key(tool), "#"));
-    keys.collect()
+    let apis = catalog.model().apis.iter();
+    let apis: Vec<_> = apis.map(|api| api_key(api.name.as_deref())).collect();
+    scope.reserve(&apis);
+    let keys = catalog
+        .tools()
+        .iter()
+        .map(|tool| scope.numbered(&key(tool), "#"));
+    keys.chain(apis).collect()
+}
+
+/// The key of an API's components. A document that is read as a file of definitions has no name.
+pub fn api_key(name: Option<&str>) -> String {
+    format!("openapi:{}", name.unwrap_or_default())
 }

@@ -18,7 +18,7 @@ mod uses;
 pub(crate) use self::allocate::{Alias, TypeNames};
 pub(crate) use self::claims::Contest;
 pub(crate) use self::graph::{Holder, Link, NamedGraph, Site, ToolRoots};
-pub(crate) use self::locked::LockedTools;
+pub(crate) use self::locked::{LockedTools, api_key};
 pub(crate) use self::member_steps::value_key;
 pub(crate) use self::places::{Visit, locked_visits};
 pub(crate) use self::record::record;

@@ -2,6 +2,9 @@
 //!
 //! A place is a path such as `arguments/labels/*`. It follows the values and not the schema, so
 //! moving a part to `$defs` or letting it be null doesn't change it.
+//!
+//! An API's components are the exception, since most operations lead to many of them. Each has one
+//! place, such as `components/Order`, in a table of the API's, which counts as a tool after the last.
 
 use std::collections::{BTreeSet, VecDeque};
 
@@ -9,7 +12,7 @@ use foldhash::HashMap;
 
 use super::graph::{Holder, Link, NamedGraph, Site};
 use super::member_steps::{KnownStep, MemberFinder};
-use crate::lock::{ARGUMENTS, PlaceNames, RESULT, ToolNames};
+use crate::lock::{ARGUMENTS, COMPONENTS, PlaceNames, RESULT, ToolNames};
 use crate::model::{Type, TypeId};
 use crate::pointer::with_step;
 
@@ -36,17 +39,22 @@ pub struct Visit<'a> {
     pub former_names: Option<&'a PlaceNames>,
     /// For a union, the variant of each member that it has ever had.
     pub variants: Vec<&'a str>,
+    /// Whether it is a use of a component, whose names are at the component's own place.
+    pub is_reference: bool,
 }
 
 /// The places of each tool that has names in the lock.
 pub fn locked_visits<'a>(graph: &NamedGraph<'a>, locked: &'a [ToolNames]) -> Vec<Visit<'a>> {
     let mut all = Vec::new();
-    for (tool, names) in locked.iter().enumerate() {
+    // Components go first, so that their own places say how their members are named.
+    let tool_count = graph.tools.len().min(locked.len());
+    for tool in (tool_count..locked.len()).chain(0..tool_count) {
+        let names = &locked[tool];
         if names.is_empty() {
             continue;
         }
         let start = all.len();
-        for mut visit in walk(graph, tool, names) {
+        for mut visit in walk(graph, tool, names, &|id| graph.is_component(id)) {
             visit.parent = visit.parent.map(|index| start + index);
             all.push(visit);
         }
@@ -54,8 +62,13 @@ pub fn locked_visits<'a>(graph: &NamedGraph<'a>, locked: &'a [ToolNames]) -> Vec
     all
 }
 
-/// The places of one tool, nearest first.
-pub fn walk<'a>(graph: &NamedGraph<'a>, tool: usize, locked: &'a ToolNames) -> Vec<Visit<'a>> {
+/// The places of one tool, or of those of an API's components that are wanted, nearest first.
+pub fn walk<'a>(
+    graph: &NamedGraph<'a>,
+    tool: usize,
+    locked: &'a ToolNames,
+    is_wanted: &dyn Fn(TypeId) -> bool,
+) -> Vec<Visit<'a>> {
     let mut walker = Walker {
         graph,
         tool,
@@ -65,13 +78,22 @@ pub fn walk<'a>(graph: &NamedGraph<'a>, tool: usize, locked: &'a ToolNames) -> V
         pending: VecDeque::new(),
         visits: Vec::new(),
     };
-    for (link, ty) in graph.argument_links(tool) {
-        let site = link.site_in(Holder::Arguments(tool));
-        walker.queue(place_after(ARGUMENTS, link), ty, site, None, link);
-    }
-    if let Some(ty) = graph.tools[tool].result {
-        let site = Holder::Result(tool).inside();
-        walker.queue(RESULT.to_owned(), ty, site, None, Link::Result);
+    let site = Holder::Result(tool).inside();
+    if let Some(api) = tool.checked_sub(graph.tools.len()) {
+        for (key, &ty) in &graph.model.apis[api].components {
+            if is_wanted(ty) {
+                let place = place_after(COMPONENTS, Link::Field(key));
+                walker.queue(place, ty, site, None, Link::Component);
+            }
+        }
+    } else {
+        for (link, ty) in graph.argument_links(tool) {
+            let site = link.site_in(Holder::Arguments(tool));
+            walker.queue(place_after(ARGUMENTS, link), ty, site, None, link);
+        }
+        if let Some(ty) = graph.tools[tool].result {
+            walker.queue(RESULT.to_owned(), ty, site, None, Link::Result);
+        }
     }
     while let Some(visit) = walker.pending.pop_front() {
         match &graph.model[visit.ty] {
@@ -103,7 +125,7 @@ fn place_after(place: &str, link: Link) -> String {
         }
         Link::Field(key) => with_step(place, key),
         Link::Position(index) => format!("{place}/{index}"),
-        Link::Rest | Link::Member | Link::Result => format!("{place}/*"),
+        Link::Rest | Link::Member | Link::Result | Link::Component => format!("{place}/*"),
     }
 }
 
@@ -134,17 +156,19 @@ impl<'a> Walker<'_, 'a> {
         parent: Option<usize>,
         link: Link<'a>,
     ) {
+        let ty = self.graph.core(ty);
         if place.len() <= LENGTH_LIMIT {
             self.pending.push_back(Visit {
                 tool: self.tool,
                 place,
-                ty: self.graph.core(ty),
+                ty,
                 site,
                 parent,
                 link,
                 names: None,
                 former_names: None,
                 variants: Vec::new(),
+                is_reference: self.graph.is_component(ty) && !matches!(link, Link::Component),
             });
         }
     }
@@ -160,7 +184,7 @@ impl<'a> Walker<'_, 'a> {
             }
         }
         visit.names = self.locked.get(&visit.place);
-        if self.is_listed_inside(visit.ty, &visit.place) {
+        if self.is_listed_inside(&visit, &visit.place) {
             for (link, ty) in self.graph.links(visit.ty) {
                 let place = place_after(&visit.place, link);
                 let site = self.site_inside(&visit, link);
@@ -174,7 +198,7 @@ impl<'a> Walker<'_, 'a> {
         let position = std::mem::take(&mut visit.place);
         visit.place = member_place(&position, UNION);
         visit.names = self.locked.get(&visit.place);
-        if self.is_listed_inside(visit.ty, &position) {
+        if self.is_listed_inside(&visit, &position) {
             let known = self.known_members(&position);
             let steps = self.finder().steps(members, &known);
             if !steps.iter().any(String::is_empty) {
@@ -215,11 +239,13 @@ impl<'a> Walker<'_, 'a> {
     }
 
     /// Counts a place of a type, and says whether to go on into it.
-    fn is_listed_inside(&mut self, id: TypeId, place: &str) -> bool {
+    fn is_listed_inside(&mut self, visit: &Visit, place: &str) -> bool {
+        let id = visit.ty;
         if !self.graph.is_named(id) {
             return true;
         }
         let limit = match self.graph.model.node(id).name {
+            _ if visit.is_reference => 0,
             Some(_) => 1,
             None => REPEAT_LIMIT,
         };

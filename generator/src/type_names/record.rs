@@ -7,11 +7,11 @@ use super::graph::NamedGraph;
 use super::locked::LockedTools;
 use super::member_steps::keys;
 use super::places::{Visit, walk};
-use crate::lock::{PlaceNames, ToolNames};
-use crate::model::TypeId;
+use crate::lock::{PlaceNames, Section, ToolNames};
+use crate::model::{TypeId, reachable};
 
 /// The entries of each of `tools`, with what they lack added. Places that have gone stay, so that
-/// their names are given to nothing else.
+/// their names are given to nothing else. The section has the components that they lead to.
 ///
 /// `add_members` fills in what only the back end knows of a visit, which it is given with its
 /// holder's type.
@@ -21,16 +21,16 @@ pub fn record(
     locked: &LockedTools,
     tools: &[usize],
     mut add_members: impl FnMut(&Visit, Option<TypeId>, &mut PlaceNames),
-) -> Vec<ToolNames> {
+) -> (Vec<ToolNames>, Section) {
     let recorder = Recorder {
         names,
         aliased: names.aliased(),
         owned: owned_names(graph, names),
     };
-    let mut recorded = Vec::new();
-    for &tool in tools {
+    let used = used_components(graph, tools);
+    let mut entries = |tool: usize| {
         let mut places = locked.tools[tool].clone();
-        let visits = walk(graph, tool, &locked.tools[tool]);
+        let visits = walk(graph, tool, &locked.tools[tool], &|id| used.contains(&id));
         for visit in &visits {
             let mut entry = visit.names.cloned().unwrap_or_default();
             recorder.name(visit, &mut entry);
@@ -38,7 +38,7 @@ pub fn record(
             if entry.all_names().next().is_some() {
                 entry.shape = Some(graph.shapes().of(visit.ty));
             }
-            if graph.model.object(visit.ty).is_some() {
+            if graph.model.object(visit.ty).is_some() && !visit.is_reference {
                 let mut keys = keys(graph.model, visit.ty);
                 if entry.fields.keys().eq(&keys) {
                     keys.clear();
@@ -49,9 +49,29 @@ pub fn record(
                 places.insert(visit.place.clone(), entry);
             }
         }
-        recorded.push(places);
+        places
+    };
+    let recorded = tools.iter().map(|tool| entries(*tool)).collect();
+    let apis = graph.tools.len()..locked.keys.len();
+    let mut section: Section = apis
+        .map(|api| (locked.keys[api].clone(), entries(api)))
+        .collect();
+    section.retain(|_, places| !places.is_empty());
+    (recorded, section)
+}
+
+/// The components that some tools lead to.
+fn used_components(graph: &NamedGraph, tools: &[usize]) -> HashSet<TypeId> {
+    if graph.model.apis.is_empty() {
+        return HashSet::default();
     }
-    recorded
+    let mut roots = Vec::new();
+    for tool in tools.iter().map(|tool| &graph.tools[*tool]) {
+        roots.extend(tool.arguments.iter().flat_map(|it| it.children()));
+        roots.extend(tool.result);
+    }
+    let used = reachable(roots, |id| graph.model[id].children()).into_iter();
+    used.filter(|id| graph.is_component(*id)).collect()
 }
 
 /// Every name with the type that it stands for.
@@ -78,7 +98,8 @@ impl Recorder<'_> {
         entry.shared.take_if(|name| is_lost(name));
         entry.aliases.retain(|name| !is_lost(name));
 
-        let Some(shown) = self.names.at(visit.site, visit.ty) else {
+        let shown = self.names.at(visit.site, visit.ty);
+        let Some(shown) = shown.filter(|_| !visit.is_reference) else {
             return;
         };
         entry.name.get_or_insert_with(|| shown.to_owned());

@@ -9,12 +9,15 @@ mod arrays;
 mod constants;
 mod extras;
 mod objects;
+mod operations;
 mod state;
 mod terms;
 mod titles;
 
 use serde_json::Value;
 
+use self::operations::says_only_object;
+pub use self::operations::{Operations, Signature, lower_operations};
 use self::state::Lowering;
 use self::terms::{Conjunction, Term, says_something_itself};
 use super::types::{Node, Object, Type, TypeId};
@@ -36,7 +39,7 @@ pub struct Lowered<'a, T> {
 /// object is valid.
 pub fn lower_arguments(schema: &Schema) -> Option<Lowered<'_, Object>> {
     let mut lowering = Lowering::new(schema, false);
-    let root = lowering.arguments()?;
+    let root = lowering.arguments(&schema.value)?;
     Some(lowering.finish(root))
 }
 
@@ -49,10 +52,14 @@ pub fn lower_result(schema: &Schema) -> Lowered<'_, TypeId> {
 
 impl<'a> Lowering<'a> {
     /// Builds every type that was asked for.
-    fn finish<T>(mut self, root: T) -> Lowered<'a, T> {
+    fn build_pending(&mut self) {
         while let Some((id, terms)) = self.pending.pop_front() {
             self.nodes[id.0] = self.build(&terms);
         }
+    }
+
+    fn finish<T>(mut self, root: T) -> Lowered<'a, T> {
+        self.build_pending();
         Lowered {
             nodes: self.nodes,
             root,
@@ -106,9 +113,12 @@ impl<'a> Lowering<'a> {
             shared.extend(others.iter().copied().map(Term::Loose));
         }
 
+        let keeps_components = self.is_of_api && shared.iter().all(says_only_object);
         let mut members = Vec::new();
         for branch in first.branches() {
-            members.push(if self.fuel == 0 && !shared.is_empty() {
+            members.push(if keeps_components && branch.get("$ref").is_some() {
+                self.request_all([branch])
+            } else if self.fuel == 0 && !shared.is_empty() {
                 TypeId::ANY
             } else {
                 self.request([shared.as_slice(), &[Term::Whole(branch)]].concat())

@@ -31,8 +31,8 @@ struct Declarations<'a> {
 
 impl<'a> Lowering<'a> {
     /// The root as one object, with the fields of all its branches. `None` if no object is valid.
-    pub fn arguments(&mut self) -> Option<Object> {
-        let mut all = self.flatten(&[Term::Whole(&self.schema.value)], usize::MAX);
+    pub fn arguments(&mut self, root: &'a Value) -> Option<Object> {
+        let mut all = self.flatten(&[Term::Whole(root)], usize::MAX);
         if !can_be_object(&all.parts) {
             return None;
         }

@@ -19,6 +19,8 @@ pub struct Lowering<'a> {
     /// doesn't, and a caller may rely on that, but a result typed as "this object or anything else"
     /// is no use.
     pub infers_types: bool,
+    /// Whether the schema is that of all an API's operations.
+    pub is_of_api: bool,
     /// By the address of each entry of `$defs`.
     pub origins: HashMap<usize, &'a DefinitionOrigin>,
     pub nodes: Vec<Node>,
@@ -38,6 +40,7 @@ impl<'a> Lowering<'a> {
         Self {
             schema,
             infers_types,
+            is_of_api: false,
             origins: schema
                 .definitions()
                 .map(|(part, origin)| (address(part), origin))
@@ -46,7 +49,7 @@ impl<'a> Lowering<'a> {
             requested: HashMap::default(),
             pending: VecDeque::new(),
             chain_ends: HashMap::default(),
-            fuel: 2000 + 32 * schema.size,
+            fuel: allowance(schema.size),
             widenings: Vec::new(),
         }
     }
@@ -106,6 +109,11 @@ impl<'a> Lowering<'a> {
         id
     }
 
+    /// The id of a schema's own type, if that was asked for.
+    pub fn requested_alone(&self, part: &'a Value) -> Option<TypeId> {
+        self.requested.get(&[Term::Whole(part).key()][..]).copied()
+    }
+
     /// Takes terms apart into the schemas that must all hold. It stops once it has `limit` of them.
     pub fn flatten(&mut self, terms: &[Term<'a>], limit: usize) -> Conjunction<'a> {
         let mut all = Conjunction::default();
@@ -162,12 +170,22 @@ impl<'a> Lowering<'a> {
     }
 
     fn passes_on_to(&self, part: &'a Value) -> Option<&'a Value> {
+        if self.is_of_api
+            && let Some(restated) = self.restated(part)
+        {
+            return Some(restated);
+        }
         match sole_type_keyword(part)? {
             "$ref" => self.schema.target(part),
             "allOf" if let [only] = items(&part["allOf"]) => Some(only),
             _ => None,
         }
     }
+}
+
+/// The fuel for a schema of this size.
+pub fn allowance(size: usize) -> usize {
+    2000 + 32 * size
 }
 
 /// The type of a schema that is a string, a number, a boolean or null, and no more. These get no

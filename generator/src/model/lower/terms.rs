@@ -131,12 +131,17 @@ pub fn sole_type_keyword(part: &Value) -> Option<&str> {
     only(keywords(part).filter(|keyword| is_structure(keyword) || is_refinement(keyword)))
 }
 
+/// Whether a schema has a keyword that changes a type only together with another.
+pub fn is_refined(part: &Value) -> bool {
+    keywords(part).any(is_refinement)
+}
+
 /// Whether a schema has no bearing on a type.
 pub fn is_annotated_only(part: &Value) -> bool {
-    !has_structure(part, &[]) && !keywords(part).any(is_refinement)
+    !has_structure(part, &[]) && !is_refined(part)
 }
 
 /// Whether a schema has a bearing on a type as a [`Term::Own`].
 pub fn says_something_itself(part: &Value) -> bool {
-    has_structure(part, &["$ref", "allOf", "anyOf", "oneOf"]) || keywords(part).any(is_refinement)
+    has_structure(part, &["$ref", "allOf", "anyOf", "oneOf"]) || is_refined(part)
 }

@@ -53,7 +53,20 @@ pub fn offer_names(model: &mut Model, tools: &[ToolTypes]) {
             is_lenient: first.is_lenient,
             parameter: first.parameter.map(str::to_owned),
         };
-        namings[id.0] = Naming { candidates, site };
+        namings[id.0] = Naming {
+            candidates,
+            site,
+            is_component: false,
+        };
+    }
+    for api in &model.apis {
+        for (key, id) in &api.components {
+            let name = model.node(*id).name.as_deref().unwrap_or(key);
+            // No operation's name, since which one leads here first says nothing of it.
+            let qualified = format!("{} {key}", api.name.as_deref().unwrap_or("api"));
+            namings[id.0].candidates = distinct([name.to_owned(), key.clone(), qualified]);
+            namings[id.0].is_component = true;
+        }
     }
 
     model.namings = namings;

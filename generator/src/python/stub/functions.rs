@@ -60,13 +60,14 @@ impl<'a> FunctionSource<'a> {
             indent: 4,
             may_share_line: true,
         };
+        let outline = function.tool.outline();
         Self {
             name: function.name,
             parameters: signature.fill(&parameters),
             docstring: docstring(function),
             call_arguments: body.fill(&[tool.clone(), arguments_dict(function)]),
             respelt: respelt(function, &tool),
-            outline: function.tool.outline().map(literal::single_quoted),
+            outline: outline.map(|outline| literal::single_quoted(&outline.json)),
             tool,
             returns,
             call,

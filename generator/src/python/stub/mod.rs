@@ -10,8 +10,9 @@ use serde::Serialize;
 use self::definitions::{AliasSource, TypeSource, define_all};
 use self::functions::{CALL, FunctionSource, StubReferences};
 use super::function::{Function, response_helper};
-use super::templates;
 use super::types::PythonTypes;
+use super::{literal, templates};
+use crate::catalog::Catalog;
 use crate::lists::distinct;
 
 /// What a stub may import for type checkers, in the order that a linter wants.
@@ -35,6 +36,8 @@ pub struct Stub<'a> {
     functions: Vec<FunctionSource<'a>>,
     has_spellings: bool,
     has_outlines: bool,
+    /// The members of the object with the outlines of APIs' components, each as a literal string.
+    shared_outlines: Vec<String>,
     types: Vec<TypeSource<'a>>,
     aliases: Vec<AliasSource<'a>>,
     hidden_aliases: Vec<AliasSource<'a>>,
@@ -50,7 +53,10 @@ pub struct Stub<'a> {
 }
 
 impl<'a> Stub<'a> {
-    pub fn new(types: &'a PythonTypes, functions: &[Function<'a>]) -> Self {
+    pub fn new(catalog: &Catalog, types: &'a PythonTypes, functions: &[Function<'a>]) -> Self {
+        let outlines = functions.iter().filter_map(|it| it.tool.outline());
+        let shared_outlines = catalog.shared_outlines().members(outlines).into_iter();
+        let shared_outlines = shared_outlines.map(|it| literal::single_quoted(&format!(",{it}")));
         let response_helper = response_helper(functions);
         let mut references = StubReferences::default();
         let tools: Vec<_> = functions.iter().map(|function| function.index).collect();
@@ -91,6 +97,7 @@ impl<'a> Stub<'a> {
             typing_extensions: TYPING_EXTENSIONS.into_iter().filter(is_used).collect(),
             has_spellings: functions.iter().any(|function| function.respelt.is_some()),
             has_outlines: functions.iter().any(|function| function.outline.is_some()),
+            shared_outlines: shared_outlines.collect(),
             call_aliases: distinct(calls.filter(|call| call != CALL)),
             client: CLIENT,
             response_helper,

@@ -26,9 +26,9 @@ pub fn allocate(endpoints: &[Endpoint], source: &SourceId) -> Vec<OperationNames
         });
     }
 
-    let tool_name = |own: &str| match source {
-        SourceId::OpenApi(api) => qualified(api, &plain(own)),
-        _ => plain(own),
+    let tool_name = |own: &str| match source.api() {
+        Some(api) => qualified(api, &plain(own)),
+        None => plain(own),
     };
     let wanted = own_names.iter().map(|own| (own.as_str(), tool_name(own)));
     let tools = Scope::default().identifiers(&wanted.collect::<Vec<_>>(), "_");
