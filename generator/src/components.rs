@@ -12,6 +12,11 @@ use crate::schema::{Holds, holds};
 /// Where the components stand in a schema that has them, as a pointer with its last `/`.
 pub const COMPONENTS: &str = "/components/schemas/";
 
+/// The argument that holds a request's body.
+pub const BODY: &str = "body";
+/// In a component that is another as it is sent in a request, the key of that other.
+pub const TWIN_OF: &str = "x-request-twin-of";
+
 /// Named schemas. A tool's schema refers to one as `#/components/schemas/KEY`, and so do they.
 #[derive(Debug, Default)]
 pub struct Components(BTreeMap<String, Component>);

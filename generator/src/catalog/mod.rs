@@ -17,10 +17,11 @@ pub(crate) use self::api_schemas::ApiSchemas;
 pub use self::tool::{ResultKind, Tool};
 use self::typing::Typing;
 pub(crate) use self::widenings::Widening;
+use crate::components::{BODY, TWIN_OF, key_in};
 use crate::definition::{Definition, Part, by_api};
 use crate::diagnostic::Diagnostic;
 use crate::lists::distinct;
-use crate::model::{Model, ModelBuilder, ToolTypes, reachable};
+use crate::model::{Model, ModelBuilder, ToolTypes, TypeId, reachable};
 use crate::schema::{self, SharedOutlines};
 
 /// How many types of an operation's result are read for their fields' names. Each result of some
@@ -173,6 +174,16 @@ impl Catalog {
     /// The types that were observed in results.
     pub(crate) fn observed_model(&self) -> &Model {
         &self.observed_model
+    }
+
+    /// The type that an operation's body has in a reply, if that is another.
+    pub(crate) fn body_as_read(&self, tool: &Tool) -> Option<TypeId> {
+        let definition = tool.definition();
+        let sent = key_in(&definition.input_schema["properties"][BODY])?;
+        let read = definition.components.as_ref()?.get(sent)?[TWIN_OF].as_str()?;
+        let mut apis = self.model.apis.iter();
+        let api = apis.find(|api| api.name.as_deref() == definition.source.api())?;
+        api.components.get(read).copied()
     }
 
     /// The outlines of the components that operations take.

@@ -19,7 +19,7 @@ fn unusable_files() {
         b"{\"unrelated\": 1}",
         b"{\"tool\": [{\"name\": \"a\"}]}",
         b"{\"id\": 1, \"error\": {\"code\": -32601, \"message\": \"Method not found\"}}",
-        b"{\"version\": 2, \"tools\": []}",
+        b"{\"version\": 3, \"tools\": []}",
         b"- name: a\n  description: note: this\n",
     ];
     snapshot(

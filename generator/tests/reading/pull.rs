@@ -58,8 +58,8 @@ fn only_a_pulled_file_can_name_a_source() {
 
 #[test]
 fn a_later_version_is_refused() {
-    let text = write(&sample()).replace("\"version\": 1", "\"version\": 2, \"new\": true");
-    assert!(refusal(text).contains("version 2"));
+    let text = write(&sample()).replace("\"version\": 1", "\"version\": 3, \"new\": true");
+    assert!(refusal(text).contains("version 3"));
 }
 
 #[test]

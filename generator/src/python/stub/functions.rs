@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::layout::Brackets;
+use crate::components::BODY;
 use crate::model::TypeId;
 use crate::python::annotation::{Annotation, References};
 use crate::python::docstring::Docstring;
@@ -41,14 +42,21 @@ pub struct FunctionSource<'a> {
 }
 
 impl<'a> FunctionSource<'a> {
+    /// `other_body` is a type that its `body` takes besides its own.
     pub fn new(
         types: &PythonTypes,
         function: &Function<'a>,
+        other_body: Option<TypeId>,
         references: &mut StubReferences,
     ) -> Self {
         let tool = literal::string(function.tool.name());
         let call = unique_parameter_name(function.parameters, CALL);
-        let parameters = parameters(&types.declared, function, &mut references.declared);
+        let parameters = parameters(
+            &types.declared,
+            function,
+            other_body,
+            &mut references.declared,
+        );
         let returns = return_annotation(types, function, references);
         let signature = Brackets {
             taken: "def () -> :".len() + function.name.len() + returns.len(),
@@ -76,9 +84,20 @@ impl<'a> FunctionSource<'a> {
 }
 
 /// The positional parameters, then the others after a `*`, then any `**kwargs`.
-fn parameters(table: &TypeTable, function: &Function, references: &mut References) -> Vec<String> {
+fn parameters(
+    table: &TypeTable,
+    function: &Function,
+    other_body: Option<TypeId>,
+    references: &mut References,
+) -> Vec<String> {
     let mut annotate = |key, ty| {
-        let annotation = Annotation::of(table, Holder::Arguments(function.index).field(key), ty);
+        let site = Holder::Arguments(function.index).field(key);
+        let mut annotation = Annotation::of(table, site, ty);
+        if let Some(other) = other_body.filter(|_| key == BODY) {
+            let other = Annotation::of(table, site, other);
+            annotation.references.extend(&other.references);
+            annotation.alternatives.extend(other.alternatives);
+        }
         references.extend(&annotation.references);
         annotation.text()
     };

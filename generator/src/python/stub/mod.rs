@@ -3,6 +3,7 @@
 mod definitions;
 mod functions;
 mod layout;
+mod read_back;
 
 use protoagent_templates::stub::CLIENT;
 use serde::Serialize;
@@ -66,7 +67,12 @@ impl<'a> Stub<'a> {
         let observing: Vec<_> = observing.map(|function| function.index).collect();
         let functions: Vec<_> = functions
             .iter()
-            .map(|function| FunctionSource::new(types, function, &mut references))
+            .zip(read_back::other_bodies(
+                catalog,
+                &types.declared.model,
+                functions,
+            ))
+            .map(|(function, body)| FunctionSource::new(types, function, body, &mut references))
             .collect();
         let StubReferences {
             mut declared,

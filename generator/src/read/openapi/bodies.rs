@@ -6,50 +6,19 @@ use serde_json::{Value, json};
 
 use super::document::{Document, Node};
 use super::media::{self, BYTES, FORM, JSON, MULTIPART, Media, MediaKind};
-use super::operation::{Body, BodyKind, BodyPart, Location, Spelling};
+use super::operation::{Body, BodyKind, BodyPart, Location, Spelling, Style};
 use super::parameters::{Declared, own_schema, spelling};
 use super::paths::Endpoint;
-use super::schemas::{Placed, SchemaReader};
+use super::placed::{Fields, Placed};
+use super::schemas::SchemaReader;
 use crate::diagnostic::Diagnostic;
-use crate::json::{JsonObject, has_any, items};
-use crate::pointer::with_step;
+use crate::json::{has_any, items};
 
 /// A body as a tool takes it.
 pub struct BodyArgument {
     pub body: Body,
     pub schema: Placed,
     pub is_required: bool,
-}
-
-/// An object's schema, built a field at a time.
-#[derive(Default)]
-pub struct Fields {
-    properties: JsonObject,
-    required: Vec<Value>,
-    origins: Vec<(String, String)>,
-}
-
-impl Fields {
-    pub fn add(&mut self, name: &str, schema: Placed, is_required: bool) {
-        let schema = schema.nest(&with_step("/properties", name), &mut self.origins);
-        self.properties.insert(name.to_owned(), schema);
-        if is_required {
-            self.required.push(name.into());
-        }
-    }
-
-    pub fn finish(self, written: &Node, is_closed: bool) -> Placed {
-        let mut placed = Placed::new(json!({"type": "object"}), written);
-        placed.schema["properties"] = self.properties.into();
-        if !self.required.is_empty() {
-            placed.schema["required"] = self.required.into();
-        }
-        if is_closed {
-            placed.schema["additionalProperties"] = false.into();
-        }
-        placed.origins.extend(self.origins);
-        placed
-    }
 }
 
 pub struct BodyReader<'r, 'd, 'a> {
@@ -136,7 +105,7 @@ impl<'a> BodyReader<'_, '_, 'a> {
                 if media.kind != MediaKind::Form || content != Some(MediaKind::Json) {
                     continue;
                 }
-                spelling.style = super::Style::Json;
+                spelling.style = Style::Json;
             }
             spellings.insert(name.to_owned(), spelling);
         }
@@ -252,7 +221,7 @@ impl<'a> BodyReader<'_, '_, 'a> {
         let media_type = name.to_owned();
         Ok(Some(BodyArgument {
             body: Body { media_type, kind },
-            is_required: !object.required.is_empty(),
+            is_required: object.requires_some(),
             schema: object.finish(&endpoint.node, true),
         }))
     }

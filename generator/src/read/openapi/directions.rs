@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
-use crate::components::{Components, key_in, reference_to, references};
+use crate::components::{Components, TWIN_OF, key_in, reference_to, references};
 use crate::definition::Definition;
 use crate::json::{entries, items};
 use crate::names::Scope;
@@ -53,8 +53,11 @@ pub fn separate(definitions: &mut [Definition], components: &mut Components) {
     }
 
     let written = std::mem::take(components);
-    for (key, schema) in requests {
+    for (key, mut schema) in requests {
         let twin = twins.get(&key).unwrap_or(&key);
+        if *twin != key && schema.is_object() {
+            schema[TWIN_OF] = key.as_str().into();
+        }
         components.insert(twin.clone(), schema, written.place(&key).clone());
     }
     for (key, schema) in replies {

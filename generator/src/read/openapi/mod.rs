@@ -6,11 +6,13 @@
 mod bodies;
 mod directions;
 mod document;
+mod families;
 mod media;
 mod names;
 mod operation;
 mod parameters;
 mod paths;
+mod placed;
 mod replies;
 mod schemas;
 mod servers;

@@ -1,10 +1,22 @@
-//! The name of each operation's tool.
+//! The name of each operation's tool, and the key of each component.
 
 use super::paths::Endpoint;
 use crate::lists::counts;
 use crate::names::Scope;
+use crate::pointer::steps;
 use crate::read::qualified;
 use crate::source_id::SourceId;
+
+/// Steps of a pointer that add nothing to a name.
+const PLAIN_STEPS: [&str; 7] = [
+    "components",
+    "schemas",
+    "definitions",
+    "$defs",
+    "properties",
+    "paths",
+    "schema",
+];
 
 /// An operation's names. No other operation of its document has either.
 pub struct OperationNames {
@@ -53,4 +65,31 @@ fn plain(id: &str) -> String {
     let words = id.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-');
     let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
     words.join("_")
+}
+
+/// A key that needs no escaping in a reference.
+pub fn plain_key(name: &str) -> String {
+    name.replace(['/', '~', '%', '#'], "_")
+}
+
+/// The key of a schema that has no name of its own: `sort-parameter`, or `Order-lines`.
+pub fn key_for(pointer: &str) -> String {
+    let (mut words, mut kind) = (Vec::new(), None);
+    let mut steps = steps(pointer);
+    while let Some(step) = steps.next() {
+        match step.as_str() {
+            "parameters" => kind = Some("parameter"),
+            "responses" => kind = Some("response"),
+            "requestBodies" | "requestBody" => kind = Some("body"),
+            // What follows is a media type.
+            "content" if kind.is_some() => _ = steps.next(),
+            plain if PLAIN_STEPS.contains(&plain) => {}
+            _ => words.push(step),
+        }
+    }
+    let name = words.join("-");
+    match kind.filter(|kind| !name.to_lowercase().ends_with(kind)) {
+        Some(kind) => plain_key(&format!("{name}-{kind}")),
+        None => plain_key(&name),
+    }
 }

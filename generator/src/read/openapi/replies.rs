@@ -6,7 +6,8 @@ use super::document::{Document, Node};
 use super::media::{self, JSON, Media, MediaKind};
 use super::operation::ReplyKind;
 use super::paths::Endpoint;
-use super::schemas::{Placed, SchemaReader};
+use super::placed::Placed;
+use super::schemas::SchemaReader;
 use crate::lists::distinct;
 
 /// An operation's 2xx replies.

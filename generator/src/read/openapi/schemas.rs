@@ -4,78 +4,42 @@ use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::document::{Document, Node, Version};
+use super::families::Families;
+use super::names::{key_for, plain_key};
+use super::placed::Placed;
 use crate::components::{Components, reference_to};
-use crate::json::{JsonObject, has_any, sorted};
+use crate::json::{JsonObject, has_any, items, sorted};
 use crate::names::{Scope, pascal_case};
-use crate::pointer::steps;
 use crate::schema::{Holds, holds};
 
 /// How many schemas are read to learn what one is made of.
 const PART_LIMIT: usize = 64;
 /// Keywords of OpenAPI's own that the normal form reads.
 const NULL_MARKS: [&str; 2] = ["nullable", "x-nullable"];
-/// Steps of a pointer that add nothing to a name.
-const PLAIN_STEPS: [&str; 7] = [
-    "components",
-    "schemas",
-    "definitions",
-    "$defs",
-    "properties",
-    "paths",
-    "schema",
-];
 
-/// A schema for a tool, and where its parts were written.
-pub struct Placed {
-    pub schema: Value,
-    /// A pointer into the schema, and the one into the document that it stands for.
-    pub origins: Vec<(String, String)>,
+/// What a component is made of.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Role {
+    Whole,
+    /// A parent's own fields, without its family.
+    Base,
 }
 
 pub struct SchemaReader<'d, 'a> {
     document: &'d Document<'a>,
-    /// The key of each component, by its pointer.
-    keys: HashMap<String, String>,
+    families: Families<'a>,
+    /// The key of each component, by its pointer and its role.
+    keys: HashMap<(String, Role), String>,
     taken: Scope,
     /// The names that the document's named schemas have in code.
     type_names: HashSet<String>,
     /// Those schemas by their `$id`, and by `#` and their `$anchor`.
     identified: HashMap<String, Node<'a>>,
-    /// The pointers of the components that are copied, or are in `pending`.
+    /// The keys of the components that are copied, or are in `pending`.
     used: HashSet<String>,
-    pending: Vec<(String, Node<'a>)>,
+    pending: Vec<(String, Node<'a>, Role)>,
     /// The schema whose parts are being copied.
     outermost: String,
-}
-
-impl Placed {
-    pub fn new(schema: Value, written: &Node) -> Self {
-        let origins = vec![(String::new(), written.pointer.clone())];
-        Self { schema, origins }
-    }
-
-    /// The schema, once its origins are in `origins` as those of a part at `pointer`.
-    pub fn nest(self, pointer: &str, origins: &mut Vec<(String, String)>) -> Value {
-        let nested = |(inner, written)| (format!("{pointer}{inner}"), written);
-        origins.extend(self.origins.into_iter().map(nested));
-        self.schema
-    }
-
-    /// Adds what the parameter, field or body that has this schema says of itself.
-    pub fn describe(&mut self, holder: &Node) {
-        if self.schema == true {
-            self.schema = json!({});
-        }
-        let Value::Object(keywords) = &mut self.schema else {
-            return;
-        };
-        if let Some(description) = holder.text("description").filter(|it| !it.is_empty()) {
-            keywords.insert("description".to_owned(), description.into());
-        }
-        if holder.flag("deprecated") == Some(true) {
-            keywords.insert("deprecated".to_owned(), true.into());
-        }
-    }
 }
 
 impl<'d, 'a> SchemaReader<'d, 'a> {
@@ -100,9 +64,12 @@ impl<'d, 'a> SchemaReader<'d, 'a> {
                 identified.entry(name).or_insert_with(|| node.clone());
             }
         }
-        let pointers = named.into_iter().map(|(_, node)| node.pointer);
+        let pointers = named
+            .into_iter()
+            .map(|(_, node)| (node.pointer, Role::Whole));
         Self {
             document,
+            families: Families::new(document, &section),
             type_names: keys.iter().map(|key| pascal_case(key)).collect(),
             keys: pointers.zip(keys).collect(),
             taken,
@@ -120,7 +87,7 @@ impl<'d, 'a> SchemaReader<'d, 'a> {
             &["enum", "properties", "items", "allOf", "anyOf", "oneOf"],
         );
         let schema = if node.is_shared && has_type_of_its_own {
-            json!({"$ref": self.refer_to(node.clone())})
+            json!({"$ref": self.refer_to(node.clone(), Role::Whole)})
         } else if node.is_absent() {
             json!({})
         } else {
@@ -155,12 +122,48 @@ impl<'d, 'a> SchemaReader<'d, 'a> {
     /// Every component that the schemas read so far lead to.
     pub fn into_components(mut self) -> Components {
         let mut components = Components::default();
-        while let Some((key, node)) = self.pending.pop() {
+        while let Some((key, node, role)) = self.pending.pop() {
             self.outermost.clone_from(&node.pointer);
-            let schema = self.copy(node.value);
+            let schema = self.component(&node, role);
             components.insert(key, schema, self.document.place(&node.pointer));
         }
         components
+    }
+
+    fn component(&mut self, node: &Node<'a>, role: Role) -> Value {
+        let Value::Object(written) = node.value else {
+            return self.copy(node.value);
+        };
+        let parent = self.families.parent(&node.pointer).cloned();
+        if let (Some(parent), Role::Whole) = (&parent, role) {
+            let members = parent.members.iter().map(|it| (it.clone(), Role::Whole));
+            let base = parent.has_plain_values.then(|| (node.clone(), Role::Base));
+            let refer = |(member, role)| json!({"$ref": self.refer_to(member, role)});
+            let mut union = json!({"anyOf": members.chain(base).map(refer).collect::<Value>()});
+            for keyword in NULL_MARKS.into_iter().chain(["description"]) {
+                if let Some(value) = written.get(keyword) {
+                    union[keyword] = value.clone();
+                }
+            }
+            return union;
+        }
+
+        let mut copy = self.copy(node.value);
+        if let (Some(_), Value::Object(keywords)) = (parent, &mut copy) {
+            keywords.retain(|keyword, _| keyword != "oneOf" && keyword != "anyOf");
+        }
+        let extended = items(&node.value["allOf"]).iter();
+        let copies = copy.get_mut("allOf").and_then(Value::as_array_mut);
+        for (part, copied) in extended.zip(copies.into_iter().flatten()) {
+            if let Some(target) = part["$ref"].as_str().and_then(|it| self.target(it))
+                && self.families.is_heir(node)
+                && self.families.parent(&target.pointer).is_some()
+            {
+                copied["$ref"] = self.refer_to(target, Role::Base).into();
+            }
+        }
+        self.families.add_tags(&self.parts(node), &mut copy);
+        copy
     }
 
     /// A schema without examples and extensions. What is malformed is left for the catalog to say.
@@ -213,7 +216,7 @@ impl<'d, 'a> SchemaReader<'d, 'a> {
             roots.find_map(|end| self.document.at(&[&self.outermost[..end], inside].concat()))
         };
         match self.target(reference).or_else(pasted) {
-            Some(target) => self.refer_to(target),
+            Some(target) => self.refer_to(target, Role::Whole),
             None => reference.to_owned(),
         }
     }
@@ -224,39 +227,15 @@ impl<'d, 'a> SchemaReader<'d, 'a> {
         in_document.or_else(|| self.identified.get(reference).cloned())
     }
 
-    fn refer_to(&mut self, node: Node<'a>) -> String {
-        let key = self.keys.entry(node.pointer.clone());
-        let key = key.or_insert_with(|| self.taken.numbered(&key_for(&node.pointer), "_"));
-        if self.used.insert(node.pointer.clone()) {
-            self.pending.push((key.clone(), node));
+    fn refer_to(&mut self, node: Node<'a>, role: Role) -> String {
+        let key = self.keys.entry((node.pointer.clone(), role));
+        let key = key.or_insert_with(|| {
+            let ending = if role == Role::Base { "Base" } else { "" };
+            self.taken.numbered(&(key_for(&node.pointer) + ending), "_")
+        });
+        if self.used.insert(key.clone()) {
+            self.pending.push((key.clone(), node, role));
         }
         reference_to(key)
-    }
-}
-
-/// A key that needs no escaping in a reference.
-fn plain_key(name: &str) -> String {
-    name.replace(['/', '~', '%', '#'], "_")
-}
-
-/// The key of a schema that has no name of its own: `sort-parameter`, or `Order-lines`.
-fn key_for(pointer: &str) -> String {
-    let (mut words, mut kind) = (Vec::new(), None);
-    let mut steps = steps(pointer);
-    while let Some(step) = steps.next() {
-        match step.as_str() {
-            "parameters" => kind = Some("parameter"),
-            "responses" => kind = Some("response"),
-            "requestBodies" | "requestBody" => kind = Some("body"),
-            // What follows is a media type.
-            "content" if kind.is_some() => _ = steps.next(),
-            plain if PLAIN_STEPS.contains(&plain) => {}
-            _ => words.push(step),
-        }
-    }
-    let name = words.join("-");
-    match kind.filter(|kind| !name.to_lowercase().ends_with(kind)) {
-        Some(kind) => plain_key(&format!("{name}-{kind}")),
-        None => plain_key(&name),
     }
 }

@@ -1,21 +1,19 @@
 //! One operation as a tool.
 
-use super::bodies::{BodyReader, Fields};
+use super::bodies::BodyReader;
 use super::document::Document;
 use super::names::OperationNames;
 use super::operation::{Location, Operation};
 use super::paths::Endpoint;
+use super::placed::Fields;
 use super::schemas::SchemaReader;
 use super::withheld::Withheld;
 use super::{paragraphs, parameters, replies, servers};
-use crate::components::Components;
+use crate::components::{BODY, Components};
 use crate::definition::{Definition, Part, WrittenAt};
 use crate::diagnostic::{Diagnostic, quoted};
 use crate::read::fields::must_be;
 use crate::source_id::SourceId;
-
-/// The argument that holds a request's body.
-const BODY: &str = "body";
 
 pub struct ToolReader<'d, 'a> {
     document: &'d Document<'a>,
