@@ -6,6 +6,7 @@ mod examples;
 mod joiners;
 mod names_file;
 mod on_a_host;
+mod openapi;
 mod random_schemas;
 mod round_trip;
 mod support;

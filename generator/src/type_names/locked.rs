@@ -131,5 +131,5 @@ fn keys(catalog: &Catalog) -> Vec<String> {
 
 /// The key of an API's components. A document that is read as a file of definitions has no name.
 pub fn api_key(name: Option<&str>) -> String {
-    format!("openapi:{}", name.unwrap_or_default())
+    name.map_or_else(|| "openapi".to_owned(), |name| format!("openapi:{name}"))
 }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod limits;
+mod openapi;
 mod random;
 mod refactorings;
 mod results;

@@ -5,6 +5,7 @@ mod changes;
 mod editing;
 mod history;
 mod meanings;
+mod openapi;
 mod pulling;
 mod stability;
 mod support;

@@ -9,6 +9,7 @@ mod hints;
 mod local_faults;
 mod meant;
 mod names;
+mod openapi;
 mod prompt;
 mod prompt_formats;
 mod random;

@@ -4,6 +4,7 @@ mod diagnostics;
 mod encodings;
 mod limits;
 mod mutation;
+mod openapi;
 mod pull;
 mod shapes;
 mod support;

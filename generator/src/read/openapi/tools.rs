@@ -126,7 +126,14 @@ fn description(endpoint: &Endpoint, operation: &Operation) -> String {
     }
     // A short listing shows only the start.
     if node.flag("deprecated") == Some(true) {
-        said.insert_str(0, "Deprecated: ");
+        said.insert_str(
+            0,
+            if said.is_empty() {
+                "Deprecated."
+            } else {
+                "Deprecated: "
+            },
+        );
     }
     let request = format!("{} {}", operation.method, operation.path);
     paragraphs([Some(said.as_str()), Some(&request)])
