@@ -20,6 +20,7 @@ from . import (
     figures,
     generation,
     hostile_soak,
+    openapi,
     page,
     running,
     search,
@@ -40,7 +41,9 @@ def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     add = parser.add_argument
     add("folder", type=Path, nargs="?", help="tool lists, as *.json (default: from real servers)")
-    add_soak = partial(parser.add_mutually_exclusive_group().add_argument, type=int, nargs="?")
+    add_instead = parser.add_mutually_exclusive_group().add_argument
+    add_instead("--openapi", action="store_true", help="measure GitHub's OpenAPI document instead")
+    add_soak = partial(add_instead, type=int, nargs="?")
     add_soak("--soak", const=2000, metavar="SCENARIOS", help="soak hosts instead")
     add_soak(
         "--hostile-soak", const=20_000, metavar="RUNS", help="soak `serve` with hostile scripts"
@@ -111,6 +114,23 @@ def benchmark(arguments: argparse.Namespace, scratch: Path) -> Report:
     return sections, faults
 
 
+def benchmark_openapi(arguments: argparse.Namespace, scratch: Path) -> Report:
+    binary = build(ROOT, "protoagent-tools", arguments.profile)
+    peak_memory = build(BENCHES / "rust", "peak-memory", arguments.profile, "--no-default-features")
+    document = openapi.document()
+    tools, origin = tool_lists.load(binary, arguments.folder, scratch)
+    os.environ["XDG_CACHE_HOME"] = str(scratch / "cache")
+    with ExitStack() as stack:
+        rig = Rig(binary, clean_python(), {}, tools, scratch, arguments.quick, stack)
+        rows = [*openapi.warm_run(rig, document), *openapi.stub(rig, document, peak_memory)]
+    conditions = (
+        f"{page.conditions(arguments.profile)}{' A quick run.' if arguments.quick else ''}\n"
+        f"The list: {origin}.\nThe peer: {PEERS[openapi.PEER][1].replace('==', ' ')}."
+    )
+    report = "\n\n".join([*figures.tables(rows).values(), conditions])
+    return {"openapi": report}, figures.failures(rows)
+
+
 def measure(arguments: argparse.Namespace, scratch: Path) -> list[str]:
     """Prints the figures, and gives the faults."""
     seed, profile = arguments.seed, arguments.profile
@@ -120,6 +140,8 @@ def measure(arguments: argparse.Namespace, scratch: Path) -> list[str]:
     elif arguments.hostile_soak is not None:
         report, faults = hostile_soak.run(arguments.hostile_soak, seed, profile, scratch)
         sections = {"hostile-soak": report}
+    elif arguments.openapi:
+        sections, faults = benchmark_openapi(arguments, scratch)
     else:
         sections, faults = benchmark(arguments, scratch)
     print("\n\n".join(sections.values()))

@@ -6,13 +6,16 @@ import ast
 import json
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
+from . import running
+from .clients import Server
 from .figures import OURS, Row, Series
 from .generation import command
 from .page import megabytes
 from .prepare import ROOT, Failure, install, output, progress
-from .rig import PEERS, Rig
+from .rig import PEERS, Measure, Rig
 from .running import TURN, script
 
 PEER = "datamodel-code-generator"
@@ -88,9 +91,7 @@ def warm_run(rig: Rig, file: Path) -> Iterator[Row]:
         {name: partial(host.time, script(1), "1") for name, host in hosts.items()}, 41, TURN
     )
     yield Row(f"a run on a long-lived host with {operations:,} operations", ours, other, 2)
-    ours, other = rig.in_turn(
-        {name: back_to_back(host) for name, host in hosts.items()}, 5, TURN
-    )
+    ours, other = rig.in_turn({name: back_to_back(host) for name, host in hosts.items()}, 5, TURN)
     yield Row("the same, back to back", ours, other)
 
 

@@ -92,7 +92,11 @@ class Rig:
         }
         flags = [f"--mcp-config={self.file({'mcpServers': config})}"]
         flags += [f"--allow=mcp:{name}" for name in servers]
-        flags += [f"--workspace={self.folder()}", f"--python={self.python}"]
+        return self.serve_with(*flags)
+
+    def serve_with(self, *flags: str) -> Server:
+        """A confined host, with the sources that the flags give it."""
+        flags += (f"--workspace={self.folder()}", f"--python={self.python}")
         server = Server(self.binary, "serve", "--sandbox=required", "--max-calls=1000000", *flags)
         return self.running.enter_context(closing(server))
 

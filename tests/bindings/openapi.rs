@@ -46,6 +46,9 @@ async fn their_definitions_let_a_host_check_arguments_against_components() {
     let options = RunOptions::default();
     let add = |tide| json!({"body": {"name": "Bodø", "tide": tide}});
     assert!(host.call("addPort", add("low"), &options).await.is_ok());
-    let refusal = host.call("addPort", add("neap"), &options).await.unwrap_err();
+    let refusal = host
+        .call("addPort", add("neap"), &options)
+        .await
+        .unwrap_err();
     assert!(refusal.message().contains("body.tide"), "{refusal}");
 }

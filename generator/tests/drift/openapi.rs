@@ -42,7 +42,9 @@ fn a_change_in_a_component_is_one_in_each_operation_that_leads_to_it() {
     let expected = [
         ("add", "arguments.body.count", false),
         ("cancel", "result.line.count", true),
+        ("cancel", "result.parent.line.count", true),
         ("get", "result.line.count", true),
+        ("get", "result.parent.line.count", true),
     ];
     assert_eq!(found.collect::<Vec<_>>(), expected);
 }
