@@ -70,7 +70,7 @@ fn names_used_in(script: &str) -> BTreeSet<&str> {
             r#"\btools\(\s*["']([^"'\n]+)"#,
             r"\btools\.(\w+)",
             r"\bimport\s*(\([^)]*|[^;\n]*)",
-            r"\b(?:map|submit|to_thread)\((\w+)",
+            r"\b(?:map|submit|to_thread|with_response)\(\s*(\w+)",
             r"(\w+)\(",
         ];
         Regex::new(&uses.join("|")).expect("the patterns are constant, and tested")

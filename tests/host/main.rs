@@ -24,6 +24,7 @@ mod model;
 mod module_bytecode;
 mod names_file;
 mod older_kernels;
+mod openapi;
 mod outer_filter;
 mod policy;
 mod prestart;

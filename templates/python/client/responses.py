@@ -1,8 +1,6 @@
 # The HTTP replies behind the results of an API's functions.
 
 if TYPE_CHECKING:
-    import collections.abc as _abc
-
     import typing_extensions as _typing  # pyright: ignore[reportMissingModuleSource]
 
     _Parameters = _typing.ParamSpec("_Parameters")
@@ -41,7 +39,7 @@ _responses: dict[int, list[_Response[Any]]] = {}
 
 
 def _with_response(
-    function: _abc.Callable[_Parameters, _Result],
+    function: _typing.Callable[_Parameters, _Result],
     /,
     *arguments: _Parameters.args,
     **keywords: _Parameters.kwargs,

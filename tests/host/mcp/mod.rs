@@ -2,7 +2,7 @@
 
 mod answers;
 mod approval;
-mod client;
+pub mod client;
 mod configs;
 mod failures;
 mod http;
@@ -68,13 +68,13 @@ fn quirky(flags: &[&str]) -> Value {
 }
 
 /// A server on loopback that has printed its port. Dropping it kills it.
-struct Listening {
+pub struct Listening {
     process: Child,
-    port: String,
+    pub port: String,
 }
 
 impl Listening {
-    fn start(project: &Project, command: &mut Command) -> Self {
+    pub fn start(project: &Project, command: &mut Command) -> Self {
         let command = command.current_dir(project.path(""));
         let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(process.stdout.as_mut().unwrap()).lines();
@@ -133,7 +133,7 @@ fn bridged(project: &Project, flags: &[&str]) -> Vec<String> {
 }
 
 #[track_caller]
-fn assert_has(text: &str, phrases: &[&str]) {
+pub fn assert_has(text: &str, phrases: &[&str]) {
     for phrase in phrases {
         assert!(text.contains(phrase), "no {phrase:?} in:\n{text}");
     }

@@ -1,0 +1,127 @@
+//! What comes back, whatever the document promised.
+
+use protoagent_tools::{Host, RunOptions, Settings};
+use serde_json::{Value, json};
+
+use super::{Api, assert_has, json_reply, redirect};
+
+fn typed(media_type: &str, body: &str) -> Value {
+    json!({"headers": {"Content-Type": media_type}, "body": body})
+}
+
+#[test]
+fn a_reply_that_differs_from_its_schema_is_delivered() {
+    let api = Api::recorder(json!({
+        "/v1/things/other": json_reply(r#"{"id": "seven", "new": [1]}"#),
+        "/v1/things/scalar": typed("application/vnd.x+json", "7"),
+        "/v1/things/mislabelled": typed("text/plain", "[1]"),
+        "/v1/things/marked": json_reply("\u{ef}\u{bb}\u{bf}{\"id\": 1}"),
+        "/v1/things/page": typed("text/html; charset=ISO-8859-1", "<p>é"),
+        "/v1/things/nan": json_reply("[NaN]"),
+        "/v1/things/bytes": json_reply("ÿ\0"),
+        "/v1/things/empty": json_reply(""),
+        "/v1/files/undeclared": json_reply("[1]"),
+        "/v1/search": json_reply("[2]"),
+    }));
+    let script = "\
+for name in 'other scalar mislabelled marked page bytes empty'.split():
+    print(repr(r_get(name)))
+print(r_get('nan').json(), with_response(r_search, key='k', X_Tenant='t').body)";
+    assert_eq!(
+        api.printed(script),
+        "{'id': 'seven', 'new': [1]}\n7\n[1]\n{'id': 1}\n'<p>é'\n{'base64': '/wA='}\nNone\n[nan] [2]"
+    );
+}
+
+#[test]
+fn text_stays_text_and_bytes_can_be_passed_on() {
+    let api = Api::recorder(json!({
+        "/v1/files/a": typed("image/png", "\u{89}P\0ÿ"),
+        "/v1/files/a.sig": typed("text/plain", "[1]"),
+    }));
+    let script = "\
+import base64
+print(repr(r_signature('a')), base64.b64decode(r_download('a')['base64']))
+r_upload('b', r_download('a'))";
+    assert_eq!(api.printed(script), r"'[1]' b'\x89P\x00\xff'");
+    assert_eq!(api.requests()[3]["body"], "\u{89}P\0ÿ");
+}
+
+#[test]
+fn a_reply_that_is_lost_or_cut_is_an_error_and_its_request_is_not_repeated() {
+    let api = Api::recorder(json!({
+        "/v1/things/silent": {"hang_up": true},
+        "/v1/things/cut": {"headers": {"Content-Length": 100}, "body": "[1]"},
+        "/v1/things/huge": {"body": "x", "times": (32 << 20) + 1},
+        "/v1/things/busy": {"status": 503, "headers": {"Retry-After": "7"}, "body": "é".repeat(5000)},
+    }));
+    let script =
+        "for name in 'silent cut huge busy'.split(): print(str(failure(r_post, name))[:99])";
+    assert_has(
+        &api.printed(script),
+        &[
+            "r_post: no reply came, though the request may have arrived",
+            "r_post: HTTP 200 OK, but its body broke off",
+            "r_post: HTTP 200 OK, but its body is over the limit of 32 MiB",
+            "r_post: HTTP 503 Service Unavailable (Retry-After: 7): ",
+        ],
+    );
+    assert_eq!(api.requests().len(), 4);
+}
+
+#[test]
+fn a_redirect_is_followed_unless_that_could_hide_a_write_that_was_not_done() {
+    let api = Api::recorder(json!({
+        "/v1/things/moved": redirect(301, "/v1/things/here"),
+        "/v1/things/other": redirect(303, "here"),
+        "/v1/things/again": redirect(307, "here"),
+        "/v1/things/loop": redirect(307, "loop"),
+        "/v1/things/here": json_reply("1"),
+    }));
+    let script = "\
+print(r_get('moved'), r_post('other', body={}), r_post('again', body={}), failure(r_post, 'moved'))
+print(failure(r_get, 'loop').response.status)";
+    assert_eq!(
+        api.printed(script),
+        "1 1 1 r_post: HTTP 301 Moved Permanently \
+         (a redirect to /v1/things/here, which is not followed)\n307"
+    );
+    let mut arrived = api.requests();
+    arrived.retain(|request| request["line"].as_str().unwrap().ends_with("here"));
+    let arrived = arrived.iter().map(|one| json!([one["line"], one["body"]]));
+    assert_eq!(
+        arrived.collect::<Vec<_>>(),
+        [
+            json!(["GET /v1/things/here", ""]),
+            json!(["GET /v1/things/here", ""]),
+            json!(["POST /v1/things/here", "{}"]),
+        ]
+    );
+}
+
+#[tokio::test]
+async fn a_direct_call_has_the_status_and_the_headers_too() {
+    let api = Api::recorder(json!({
+        "/v1/things/a": {"status": 201, "headers": {"ETag": "e1"}, "body": "{\"id\": 1}"},
+        "/v1/things/b": {"status": 409, "body": "{\"why\": \"taken\"}"},
+    }));
+    let mut settings = Settings::load(api.project.path("config.toml")).unwrap();
+    settings.allow = vec!["openapi:r".into()];
+    let host = Host::new(settings).unwrap();
+    let options = RunOptions::default();
+
+    let output = host
+        .call("r_post", json!({"name": "a"}), &options)
+        .await
+        .unwrap();
+    assert_eq!(output.result, json!({"id": 1}));
+    let http = output.http.unwrap();
+    assert_eq!((http.status, http.headers["etag"].as_str()), (201, "e1"));
+
+    let error = host
+        .call("r_post", json!({"name": "b"}), &options)
+        .await
+        .unwrap_err();
+    let http = error.http().unwrap();
+    assert_eq!((http.status, &http.body), (409, &json!({"why": "taken"})));
+}
