@@ -18,6 +18,7 @@ __all__ = [
     "Host",
     "HostError",
     "HostErrorKind",
+    "OpenApi",
     "Outcome",
     "OutputFile",
     "Question",
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
     from ._host import Host
     from ._run_options import RunOptions
     from ._session import Session
-    from ._settings import Grants, RateLimit, Settings
+    from ._settings import Grants, OpenApi, RateLimit, Settings
     from ._types import (
         Approval,
         AuditRow,
@@ -62,6 +63,7 @@ else:
     _MODULES = {
         "Grants": "._settings",
         "Host": "._host",
+        "OpenApi": "._settings",
         "RateLimit": "._settings",
         "RunOptions": "._run_options",
         "Session": "._session",

@@ -1,9 +1,12 @@
 """MCP servers, user tools and the built-in tools."""
 
+import functools
+import http.server
 import json
 import os
 import shutil
 import tarfile
+import threading
 
 import pytest
 from portable_support import PROGRAMS, wait_for_end_of
@@ -79,3 +82,22 @@ def test_the_built_in_tools_keep_to_the_workspace_and_off_secrets(project, path)
     project.write("workspace/.env", "hidden text")
     words = ["call", "read_file", json.dumps({"path": path}), "--workspace", "workspace"]
     assert "hidden text" not in "".join(project.command(*words, status=1))
+
+
+def test_an_api_is_called_from_a_script(project):
+    served = project.write("served/orders/7", '{"id": 7}').parents[1]
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=served)
+    number = {"name": "number", "in": "path", "required": True, "schema": {"type": "integer"}}
+    get = {"operationId": "getOrder", "parameters": [number], "responses": {"200": {}}}
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        servers = [{"url": f"http://127.0.0.1:{server.server_port}"}]
+        paths = {"/orders/{number}": {"get": get}}
+        project.write("shop.json", {"openapi": "3.1.0", "servers": servers, "paths": paths})
+        project.write("shop.toml", "allow = 'openapi:shop'\nopenapi.shop.document = 'shop.json'")
+        project.write(
+            "order.py", "got = with_response(shop_get_order, 7)\nprint(got.status, got.body)"
+        )
+        printed = project.command("run", "order.py", "--config", "shop.toml")[0]
+        server.shutdown()
+    assert printed.strip() == "200 {'id': 7}"

@@ -45,6 +45,8 @@ def _with_response(
     **keywords: _Parameters.kwargs,
 ) -> _Response[_Result]:
     """Calls an API's function, and returns its HTTP reply: `.status`, `.headers` and `.body`."""
+    if not callable(function):
+        raise TypeError("pass the function and its arguments, as in `with_response(f, page=2)`")
     thread = _thread.get_ident()
     came = _responses[thread] = []
     try:
