@@ -36,6 +36,10 @@ impl Components {
         self.0.keys().map(String::as_str)
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.0.iter().map(|(key, it)| (key.as_str(), &it.schema))
+    }
+
     pub fn get(&self, key: &str) -> Option<&Value> {
         Some(&self.0.get(key)?.schema)
     }
@@ -90,8 +94,7 @@ impl Components {
 /// Two are equal wherever they were written.
 impl PartialEq for Components {
     fn eq(&self, other: &Self) -> bool {
-        let mut pairs = self.0.values().zip(other.0.values());
-        self.keys().eq(other.keys()) && pairs.all(|(one, other)| one.schema == other.schema)
+        self.iter().eq(other.iter())
     }
 }
 

@@ -32,6 +32,11 @@ impl ApiSchemas {
             roots.push(operation.input_schema.clone());
             roots.push(declared_output(operation).cloned().unwrap_or(true.into()));
         }
+        Self::of_roots(components, roots)
+    }
+
+    /// The same for any schemas that refer to the components.
+    pub fn of_roots(components: &Components, roots: Vec<Value>) -> Self {
         let mut written = json!({});
         written[ROOTS] = roots.into();
         let options = ReadOptions {
@@ -47,7 +52,11 @@ impl ApiSchemas {
     }
 
     pub fn root(&self, operation: usize, part: Part) -> &Value {
-        &self.schema.value[ROOTS][2 * operation + part as usize]
+        self.nth_root(2 * operation + part as usize)
+    }
+
+    pub fn nth_root(&self, index: usize) -> &Value {
+        &self.schema.value[ROOTS][index]
     }
 
     /// Some of the schema's faults by operation, each with a pointer from that one's own schema.

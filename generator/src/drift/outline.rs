@@ -112,7 +112,8 @@ impl<'a> Walk<'a> {
             let with_members = parts.iter().filter(|part| has_any(part, &MEMBERS));
             with_members.map(|part| address(part)).collect()
         });
-        if mark.iter().all(Vec::is_empty) {
+        // Both versions of an API's schema may lead to one component.
+        if mark[0] == mark[1] {
             return;
         }
         self.spend(self.trail.depth(here.outer) / 8);
