@@ -97,6 +97,11 @@ fn when_tools_change() {
 }
 
 #[test]
+fn operations_as_functions() {
+    follow("docs/openapi-types.md");
+}
+
+#[test]
 fn user_tools() {
     follow("docs/user-tools.md");
 }
