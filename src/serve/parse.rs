@@ -21,19 +21,23 @@ const MAX_CAUSE_CHARS: usize = 200;
 pub(super) struct Refusal {
     /// Of the requests that wait for it, as JSON.
     ids: Vec<String>,
-    error: ErrorData,
+    error: Box<ErrorData>,
 }
 
 impl Refusal {
     fn new(outline: Outline, error: ErrorData) -> Self {
-        let ids = outline.ids();
-        Self { ids, error }
+        Self {
+            ids: outline.ids(),
+            error: Box::new(error),
+        }
     }
 
     /// For a request whose id isn't known.
     pub(super) fn unread(error: ErrorData) -> Self {
-        let ids = Vec::new();
-        Self { ids, error }
+        Self {
+            ids: Vec::new(),
+            error: Box::new(error),
+        }
     }
 
     /// For stdio. There are none if nobody is waiting.

@@ -17,7 +17,7 @@ pub(super) type Response = hyper::Response<BoxBody<Bytes, Infallible>>;
 /// Its body is a JSON-RPC error, whose message clients show.
 pub(super) struct Rejection {
     status: StatusCode,
-    refusal: Box<Refusal>,
+    refusal: Refusal,
     retry_after: Option<Duration>,
 }
 
@@ -30,7 +30,7 @@ impl Rejection {
     pub(super) fn of_message(status: StatusCode, refusal: Refusal) -> Self {
         Self {
             status,
-            refusal: Box::new(refusal),
+            refusal,
             retry_after: None,
         }
     }

@@ -58,11 +58,12 @@ fn a_request_has_a_limit_on_its_size() {
 fn open_requests_share_a_limit_on_memory() {
     let project = Project::new();
     let served = Served::start(&project, &[]);
-    let all_but_a_byte = vec![b' '; (16 << 20) - 1];
-    let uploads = [(); 16].map(|()| begin_upload(&served, 16 << 20, &all_but_a_byte));
+    let nearly_all = vec![b' '; (16 << 20) - 1024];
+    let uploads = [(); 16].map(|()| begin_upload(&served, 16 << 20, &nearly_all));
     let caller = Caller::stateless(&served);
-    // Too small to take the room of an upload that is still being read.
-    let is_full = || send(&served, "POST /mcp", &[&key()], &" ".repeat(17)).status == 503;
+    // It is no message, so it never holds room that an upload needs. Its values count as 50 kB.
+    let probe = json!(vec![0; 500]).to_string();
+    let is_full = || send(&served, "POST /mcp", &[&key()], &probe).status == 503;
     eventually("the room is used up", is_full);
     assert_refused(caller.list(), 503, "open requests");
     drop(uploads);
