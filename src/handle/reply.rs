@@ -47,6 +47,16 @@ impl Reply {
         }
     }
 
+    /// Ends it with `remark`, in place of what it said of its session and of what to do next.
+    pub(crate) fn with_only_remark(self, remark: &str) -> Self {
+        let Some(mut outcome) = self.outcome else {
+            let text = format!("{}\n\n{remark}", self.text);
+            return Self { text, ..self };
+        };
+        outcome.remarks = vec![remark.to_owned()];
+        Self::of_run(outcome)
+    }
+
     /// The result of MCP's `tools/call`.
     pub fn to_mcp(&self) -> Value {
         let mut content = vec![text_part(&self.text)];

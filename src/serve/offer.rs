@@ -3,11 +3,14 @@
 use rmcp::ErrorData;
 use rmcp::model::{CallToolResult, Tool};
 use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 
 use super::log::log;
 use crate::blocking::{QUICK_BYTES, off_thread_if};
 use crate::describe::ModelTools;
 use crate::{Error, Host, RunOptions, ToolDefinition};
+
+const SHUTTING_DOWN: &str = "The server is shutting down. It has stopped all that was running, and every session ends with it.";
 
 pub(super) fn mcp_tools(offered: &ModelTools) -> Result<Vec<Tool>, Error> {
     let definitions = offered.definitions.iter();
@@ -33,9 +36,13 @@ pub(super) async fn call(
     name: &str,
     arguments: Value,
     options: &RunOptions,
+    stopping: &CancellationToken,
 ) -> Result<CallToolResult, ErrorData> {
     let handled = host.handle_offered(name, arguments, options).await;
-    let reply = handled.map_err(|message| ErrorData::invalid_params(message, None))?;
+    let mut reply = handled.map_err(|message| ErrorData::invalid_params(message, None))?;
+    if stopping.is_cancelled() && reply.is_error {
+        reply = reply.with_only_remark(SHUTTING_DOWN);
+    }
     if let Some(outcome) = &reply.outcome {
         log(&outcome.warnings);
     }

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use rmcp::model::{
-    CallToolResult, ContentBlock, DEFAULT_MRTR_MAX_ROUNDS, ElicitRequest, ProgressNotificationParam,
+    CallToolResult, DEFAULT_MRTR_MAX_ROUNDS, ElicitRequest, ProgressNotificationParam,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, Peer, RoleServer};
@@ -85,14 +85,8 @@ impl RunningCall {
         }
         let session = session_in(&arguments).map(str::to_owned);
         let (host, stopping) = (host.clone(), stopping.clone());
-        let calling = async move {
-            let mut result = offer::call(&host, &name, arguments, &options).await?;
-            if stopping.is_cancelled() && result.is_error == Some(true) {
-                let why = "The server is shutting down, and has stopped all that was running.";
-                result.content.push(ContentBlock::text(why));
-            }
-            Ok(result)
-        };
+        let calling =
+            async move { offer::call(&host, &name, arguments, &options, &stopping).await };
         Self {
             task: tasks.spawn(calling),
             session,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use http_body_util::{Empty, Full};
 use hyper::body::{Bytes, Incoming};
+use hyper::header::AUTHORIZATION;
 use hyper::http::request::Parts;
 use hyper::{Method, Request, StatusCode};
 use rmcp::model::{ClientJsonRpcMessage, ClientRequest};
@@ -109,7 +110,11 @@ impl Routes {
     ) -> Result<Response, Rejection> {
         let (mut head, body) = request.into_parts();
         if !self.access.token.is_in(&head.headers) {
-            let cause = "this server needs its token, as `Authorization: Bearer TOKEN`";
+            let cause = if head.headers.contains_key(AUTHORIZATION) {
+                "`Authorization` is not `Bearer` followed by this server's token"
+            } else {
+                "this server needs its token, as `Authorization: Bearer TOKEN`"
+            };
             return Err(Rejection::new(StatusCode::UNAUTHORIZED, cause));
         }
         from.take_seat()?;

@@ -75,6 +75,23 @@ fn a_run_that_outlasts_the_grace_is_stopped() {
 }
 
 #[test]
+fn a_stopped_run_is_not_promised_its_session() {
+    let project = Project::new();
+    let served = Served::start(&project, &["--timeout", "1", "--max-timeout", "600"]);
+    let code = "import time; print('busy', flush=True); time.sleep(600)";
+    let arguments = json!({"code": code, "session": "new", "timeout": 600});
+    let mut reply = Caller::with_handshake(&served).execute(arguments);
+    reply.message_with("Output: busy");
+    served.signal("-TERM");
+    let text = reply.text();
+    assert_has(&text, &["busy", "every session ends"]);
+    assert!(
+        !text.contains("variables") && !text.contains("ses_"),
+        "{text}"
+    );
+}
+
+#[test]
 fn a_second_signal_stops_the_runs() {
     runs_are_stopped_and_their_callers_told(&[], |served| {
         begin_shutdown(served, "-INT");
