@@ -40,10 +40,14 @@ fn all_but(hidden: &Path, granted: &Path) -> Vec<PathBuf> {
     paths.filter(|path| !hidden.starts_with(path)).collect()
 }
 
-/// Whether a process with these grants may miss files that are made after it has started.
-pub(crate) fn is_granted_in_pieces(grants: &Grants) -> bool {
-    let mut readable = grants.read.iter().flat_map(|path| path.canonicalize());
-    readable.any(|real| real_logins_folder().is_some_and(|logins| logins.starts_with(real)))
+/// Whether what these grants give depends on when their process starts.
+pub(crate) fn reach_around_logins(grants: &Grants) -> bool {
+    let mut granted = grants
+        .read
+        .iter()
+        .chain(&grants.write)
+        .flat_map(|path| path.canonicalize());
+    granted.any(|real| real_logins_folder().is_some_and(|logins| logins.starts_with(real)))
 }
 
 /// Fails for a grant that would open the logins. A writable folder can't be granted in pieces,

@@ -35,7 +35,7 @@ pub(crate) use command::bare_command;
 pub use confinement::Confinement;
 pub(crate) use excess::Excess;
 pub(crate) use findings::Findings;
-pub(crate) use logins::is_granted_in_pieces;
+pub(crate) use logins::reach_around_logins;
 pub(crate) use platform::space_taken;
 #[cfg(unix)]
 pub(crate) use platform::{GroupGuard, spawn};

@@ -41,7 +41,7 @@ impl IssuedSecrets {
     }
 
     /// Masks them, and says whether it found any.
-    pub(crate) fn hide_in(&self, text: &mut String) -> bool {
+    pub(super) fn hide_in(&self, text: &mut String) -> bool {
         let mut has_found = false;
         for secret in &*self.spellings() {
             has_found |= replace_secret(text, secret);

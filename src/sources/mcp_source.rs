@@ -125,7 +125,11 @@ impl Backend for McpBackend {
 }
 
 /// The user's access to the server of this name, even one that is disabled.
-pub(crate) fn account(settings: &Settings, server: &str) -> Result<Account, Error> {
+pub(crate) fn account(
+    settings: &Settings,
+    server: &str,
+    warnings: &Warnings,
+) -> Result<Account, Error> {
     let configs = read_configs(settings)?;
     let Some(config) = configs.iter().find(|config| config.name == server) else {
         let names = configs.iter().map(|config| config.name.as_str());
@@ -133,6 +137,9 @@ pub(crate) fn account(settings: &Settings, server: &str) -> Result<Account, Erro
         let error = Error::new(format!("there is no MCP server `{server}`"));
         return Err(error.suggesting(server, names, help));
     };
+    for warning in &config.warnings {
+        warnings.add_once(warning.clone());
+    }
     config.launch.as_ref().map_err(Diagnostic::clone)?;
     Account::of(config).ok_or_else(|| {
         let cause = format!("MCP server `{server}` has no login");

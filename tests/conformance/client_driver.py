@@ -1,6 +1,7 @@
 """Does with the command what a person would, on the server whose address the suite gives.
 
-It saves the server's tools, calls each, and logs in whenever the command says to.
+It saves the server's tools, calls each, and logs in whenever the command says to. The suite adds
+the address to its arguments, after that of a file in which it writes how it ended.
 """
 
 import json
@@ -33,28 +34,33 @@ def oauth_settings():
     return oauth
 
 
+class CommandError(Exception):
+    """Holds what the command wrote to its stderr."""
+
+
 def log_in():
     words = [BINARY, "login", "s", "--no-browser", "--config", "tools.toml"]
+    said = ""
     with subprocess.Popen(words, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as login:
         for line in map(bytes.decode, login.stderr):
-            print(line, end="", file=sys.stderr)
+            said += line
             if line.startswith("http"):
                 BROWSER.open(line.strip()).close()
     if login.returncode:
-        sys.exit("the login failed")
+        raise CommandError(said)
 
 
 def command(*words):
-    """What it printed, or `None` if it failed."""
     for logins in range(MAX_LOGINS + 1):
         done = subprocess.run(
             [BINARY, *words, "--config", "tools.toml"], capture_output=True, text=True
         )
-        print(done.stderr, end="", file=sys.stderr)
+        if done.returncode == 0:
+            return done.stdout
         if "protoagent-tools login" not in done.stderr or logins == MAX_LOGINS:
             break
         log_in()
-    return None if done.returncode else done.stdout
+    raise CommandError(done.stderr)
 
 
 def calls(tools):
@@ -68,8 +74,8 @@ def calls(tools):
 
 
 def example_of(schema):
-    required = schema.get("required", [])
-    return {name: EXAMPLES.get(schema["properties"][name].get("type")) for name in required}
+    properties, required = schema.get("properties"), schema.get("required", [])
+    return {name: EXAMPLES.get(properties[name].get("type"), "text") for name in required}
 
 
 def main(url):
@@ -81,14 +87,18 @@ def main(url):
     settings = f"mcp_config = 'mcp.json'\nallow = ['mcp:s']\nskip_validation = {unchecked}"
     Path("tools.toml").write_text(settings)
 
-    saved = json.loads(command("pull", "--out", "-") or sys.exit("there is no list of tools"))
-    print(saved, file=sys.stderr)
+    saved = json.loads(command("pull", "--out", "-"))
     tools = {tool["name"].removeprefix("s_"): tool["inputSchema"] for tool in saved["tools"]}
-    results = [command("call", f"s_{name}", json.dumps(given)) for name, given in calls(tools)]
-    if None in results:
-        sys.exit("a call failed")
+    for name, arguments in calls(tools):
+        command("call", f"s_{name}", json.dumps(arguments))
 
 
+ending_file, server_url = sys.argv[1:]
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
-    main(sys.argv[1])
+    try:
+        main(server_url)
+        ending = "done"
+    except CommandError as error:
+        ending = str(error)
+    Path(ending_file).write_text(ending)

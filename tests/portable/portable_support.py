@@ -37,6 +37,7 @@ class Project:
         folder.mkdir()
         self.temporary.mkdir()
         self.env = {**os.environ, "XDG_CACHE_HOME": str(cache)}
+        self.env["XDG_STATE_HOME"] = str(folder.with_name("state"))
         self.env.update(dict.fromkeys(["TMPDIR", "TEMP", "TMP"], str(self.temporary)))
         for name in "PYTHONPATH", "PYTHONIOENCODING":
             self.env.pop(name, None)

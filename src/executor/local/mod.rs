@@ -22,7 +22,7 @@ use super::{Executor, Guest, Job};
 use crate::interpreter::{Interpreters, PythonSummary};
 use crate::probe::Prober;
 use crate::registry::Stub;
-use crate::sandbox::is_granted_in_pieces;
+use crate::sandbox::reach_around_logins;
 use crate::selection::Fence;
 use crate::{Confinement, Error, Settings};
 
@@ -36,8 +36,8 @@ pub(crate) struct LocalExecutor {
 
 impl LocalExecutor {
     pub(crate) fn new(settings: Arc<Settings>, interpreters: Arc<Interpreters>) -> Self {
-        // One that was started ahead would miss the files that were made since.
-        let may_start_ahead = !is_granted_in_pieces(&settings.script_grants);
+        // One that was started ahead would miss newer files, or could read a first login.
+        let may_start_ahead = !reach_around_logins(&settings.script_grants);
         let started_ahead = if may_start_ahead {
             settings.prestart()
         } else {

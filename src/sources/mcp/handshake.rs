@@ -58,7 +58,7 @@ pub(super) async fn establish(to: Destination<'_>) -> Result<Established, String
         Launch::Stdio(_) => None,
     };
     if let Some(endpoint) = on_http.filter(|endpoint| endpoint.is_sse) {
-        return handshake.over_sse(endpoint).await;
+        return handshake.over_sse(endpoint, &handshake.new_signals()).await;
     }
     let preferred_versions = vec![ProtocolVersion::LATEST];
     let any_version = ClientLifecycleMode::Auto {
@@ -72,6 +72,8 @@ pub(super) async fn establish(to: Destination<'_>) -> Result<Established, String
         Err(failure) if Instant::now() < handshake.deadline => failure,
         outcome => return outcome,
     };
+    // The `initialize` that followed a refused probe may have failed only for being too old.
+    let first_failure = signals.unauthorized.get().cloned().unwrap_or(first_failure);
     let other_way = if signals.was_probe_ignored.load(Ordering::SeqCst) {
         // It may speak only the current protocol, and be slow to start.
         ClientLifecycleMode::Discover { preferred_versions }
@@ -84,13 +86,9 @@ pub(super) async fn establish(to: Destination<'_>) -> Result<Established, String
     if second.is_err()
         && let Some(endpoint) = on_http
         && signals.was_post_refused.load(Ordering::SeqCst)
-        // A stream that isn't of the older transport may stay silent.
-        && let Ok(over_sse) = timeout(probe_limit, handshake.over_sse(endpoint)).await
+        && let Some(outcome) = handshake.fall_back_to_sse(endpoint, probe_limit).await
     {
-        return over_sse.map_err(|failure| match failure {
-            _ if failure.starts_with(NEEDS_AUTHORIZATION) => failure,
-            _ => format!("{first_failure}. On the older SSE transport: {failure}"),
-        });
+        return outcome;
     }
     second.map_err(|_| first_failure)
 }
@@ -149,15 +147,37 @@ impl Handshake<'_> {
         })
     }
 
-    /// The older HTTP+SSE transport, which no version since `initialize` was dropped has.
-    async fn over_sse(&self, endpoint: &HttpEndpoint) -> Result<Established, String> {
+    /// `None` if the server shows no sign of that transport.
+    async fn fall_back_to_sse(
+        &self,
+        endpoint: &HttpEndpoint,
+        limit: Duration,
+    ) -> Option<Result<Established, String>> {
         let signals = self.new_signals();
-        let inbox = Arc::new(Inbox::new(Arc::clone(&signals), self.to.resources.clone()));
+        // Another kind of stream may stay silent.
+        match timeout(limit, self.over_sse(endpoint, &signals))
+            .await
+            .ok()?
+        {
+            Err(failure) if !signals.has_session() && !failure.starts_with(NEEDS_AUTHORIZATION) => {
+                None
+            }
+            outcome => Some(outcome),
+        }
+    }
+
+    /// The older HTTP+SSE transport, whose versions all begin with `initialize`.
+    async fn over_sse(
+        &self,
+        endpoint: &HttpEndpoint,
+        signals: &Arc<Signals>,
+    ) -> Result<Established, String> {
+        let inbox = Arc::new(Inbox::new(Arc::clone(signals), self.to.resources.clone()));
         let sender = Sender::new(endpoint, self.to.authorizer)?;
         let serving = async {
             let transport = SseTransport::open(&endpoint.url, sender, Arc::clone(&inbox)).await?;
             let mode = ClientLifecycleMode::Initialize;
-            let serving = Listener(signals).serve_with_lifecycle(transport, mode);
+            let serving = Listener(Arc::clone(signals)).serve_with_lifecycle(transport, mode);
             serving.await.map_err(describe)
         };
         let service = timeout_at(self.deadline, Box::pin(serving)).await;

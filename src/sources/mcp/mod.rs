@@ -30,13 +30,15 @@ mod tool_cache;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use protoagent_generator::internal::{Diagnostic, Loaded, Tool, read_mcp_tools};
+use protoagent_generator::internal::{Diagnostic, Loaded, Tool, qualified, read_mcp_tools};
+use serde_json::Value;
 
 use config::ServerConfig;
 use connection::Connection;
 use connector::Connector;
 pub(crate) use oauth::{Account, LoggedOut};
 use outgoing::EncodedArguments;
+use stand_in::has_bad_marks;
 use state_loss::Lost;
 pub(crate) use stdio::NESTING_MARK;
 pub(crate) use tool_cache::ToolList;
@@ -125,7 +127,7 @@ impl Server {
     /// The definitions in one of this server's lists.
     pub(crate) fn definitions(&self, list: &ToolList) -> Loaded {
         match list.parse() {
-            Ok(tools) => read_mcp_tools(&self.config.name, tools),
+            Ok(tools) => self.read(tools),
             Err(error) => {
                 let cause = error.to_string();
                 Loaded {
@@ -136,12 +138,28 @@ impl Server {
         }
     }
 
+    /// The faults of tools with bad marks for headers come last.
+    fn read(&self, tools: Vec<Value>) -> Loaded {
+        let (bad, good): (Vec<_>, _) = tools.into_iter().partition(has_bad_marks);
+        let mut loaded = read_mcp_tools(&self.config.name, good);
+        for tool in bad {
+            let name = qualified(&self.config.name, tool["name"].as_str().unwrap_or_default());
+            loaded.faults.push(Diagnostic::new(format!(
+                "tool `{name}`: each `x-mcp-header` in its schema must name a header of its own, \
+                 for a string, an integer or a boolean"
+            )));
+        }
+        loaded
+    }
+
     /// For each fault of [`Server::definitions`], in order, its tool's own name if it has one.
     pub(crate) fn names_of_faulty(&self, list: &ToolList) -> Vec<Option<String>> {
         let mut names = Vec::new();
-        for tool in list.parse().unwrap_or_default() {
+        let mut tools = list.parse().unwrap_or_default();
+        tools.sort_by_key(has_bad_marks);
+        for tool in tools {
             let name = tool["name"].as_str().map(str::to_owned);
-            let faults = read_mcp_tools(&self.config.name, vec![tool]).faults;
+            let faults = self.read(vec![tool]).faults;
             names.extend(std::iter::repeat_n(name, faults.len()));
         }
         names

@@ -1,12 +1,13 @@
 //! A request that awaits its answer.
 
-use rmcp::model::ClientRequest;
+use rmcp::model::{ClientRequest, ServerResult};
 use rmcp::service::{PeerRequestOptions, RequestHandle};
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::Value;
 use tokio::runtime::Handle;
 
 use super::inbox::Inbox;
+use super::stand_in;
 
 /// Sends a request and waits for its result. Dropping the future cancels it at the server.
 pub(super) async fn send(
@@ -23,9 +24,12 @@ pub(super) async fn send(
     };
     let answer = (&mut pending.request.insert(sent).rx).await;
     pending.request = None;
-    let result = inbox.take(&id);
-    answer.unwrap_or(Err(ServiceError::TransportClosed))?;
-    Ok(result.unwrap_or_default())
+    let mut result = inbox.take(&id).unwrap_or_default();
+    let answer = answer.unwrap_or(Err(ServiceError::TransportClosed))?;
+    if let ServerResult::ListToolsResult(kept) = &answer {
+        stand_in::note_dropped_tools(&mut result, kept);
+    }
+    Ok(result)
 }
 
 struct CancelOnDrop<'a> {

@@ -1,7 +1,7 @@
 //! What the parts of one connection tell each other.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
@@ -16,6 +16,8 @@ pub(super) struct Signals {
     pub(super) was_probe_ignored: AtomicBool,
     /// Set if `initialize` was refused as a server on the older HTTP+SSE transport would refuse it.
     pub(super) was_post_refused: AtomicBool,
+    /// Why a request was first refused or held back for want of a token.
+    pub(super) unauthorized: OnceLock<String>,
     /// Set by a failure that may mean that the session has gone.
     pub(super) is_session_in_doubt: AtomicBool,
     has_session: AtomicBool,
@@ -35,6 +37,7 @@ impl Signals {
             asked_for_person: Notify::new(),
             was_probe_ignored: AtomicBool::new(false),
             was_post_refused: AtomicBool::new(false),
+            unauthorized: OnceLock::new(),
             is_session_in_doubt: AtomicBool::new(false),
             has_session: AtomicBool::new(false),
             is_list_stale: AtomicBool::new(false),

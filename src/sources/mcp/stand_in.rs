@@ -1,7 +1,12 @@
 //! Results in rmcp's types, made from only those fields of a server's that rmcp or we use.
 
+use std::collections::HashSet;
+
 use rmcp::model::{ListToolsResult, ServerResult, Tool};
 use serde_json::{Value, json};
+
+/// The key that we add to a tool whose marks for headers break the protocol's rules.
+const BAD_MARKS: &str = "protoagent/badHeaderMarks";
 
 pub(super) fn nothing() -> ServerResult {
     ServerResult::empty(())
@@ -52,6 +57,25 @@ pub(super) fn tool_list(result: &Value) -> ServerResult {
         }
     }
     ServerResult::ListToolsResult(ListToolsResult::with_all_items(marked))
+}
+
+/// Notes in a page of tools which of them rmcp has dropped from its stand-in. It checks their marks
+/// where the protocol has them.
+pub(super) fn note_dropped_tools(page: &mut Value, kept: &ListToolsResult) {
+    let kept = HashSet::<&str>::from_iter(kept.tools.iter().map(|tool| &*tool.name));
+    let tools = page.get_mut("tools").and_then(Value::as_array_mut);
+    for tool in tools.into_iter().flatten() {
+        let is_dropped = tool["name"]
+            .as_str()
+            .is_some_and(|name| !kept.contains(name));
+        if is_dropped && marks_a_header(&tool["inputSchema"]) {
+            tool[BAD_MARKS] = true.into();
+        }
+    }
+}
+
+pub(super) fn has_bad_marks(tool: &Value) -> bool {
+    tool[BAD_MARKS] == true
 }
 
 pub(super) fn marks_a_header(schema: &Value) -> bool {

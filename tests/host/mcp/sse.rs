@@ -4,10 +4,10 @@ use std::process::{Command, Stdio};
 
 use serde_json::json;
 
-use super::client::{Client, Sdk};
+use super::client::{Client, Sdk, success};
 use super::oauth::Guarded;
 use super::{Listening, Q, assert_has, configure, fixture, printed};
-use crate::support::{Project, installed};
+use crate::support::{Project, eventually, installed};
 
 fn everything(project: &Project, port: &str) -> Listening {
     let mut node = Command::new("node");
@@ -53,15 +53,12 @@ fn a_stream_that_ends_fails_its_call_and_is_opened_again() {
     );
     let client = Client::start(Sdk::Python, &project, &Q);
     client.begin("print(failure(q_trigger_long_running_operation, duration=600))");
-    crate::support::eventually("the call has come", || {
+    eventually("the call has come", || {
         std::fs::read_to_string(project.path("requests.log"))
             .is_ok_and(|log| log.contains("tools/call"))
     });
     drop(server);
-    assert_has(
-        &super::client::success(&client.answer()),
-        &["dropped the session"],
-    );
+    assert_has(&success(&client.answer()), &["dropped the session"]);
 
     let _server = everything(&project, &port);
     assert_has(&client.printed("print(q_echo('again'))"), &["Echo: again"]);

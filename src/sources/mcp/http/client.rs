@@ -125,9 +125,11 @@ impl HttpClient {
 
     fn unanswered(&self, cause: Unanswered) -> ErrorData {
         let signals = &self.inbox.signals;
-        // With no session nothing is lost by starting over, and the server may have been replaced.
-        if matches!(cause, Unanswered::Broken(_)) && !signals.has_session() {
-            signals.lost.cancel();
+        match &cause {
+            // With no session nothing is lost by starting over, and the server may have been replaced.
+            Unanswered::Broken(_) if !signals.has_session() => signals.lost.cancel(),
+            Unanswered::NoToken(words) => _ = signals.unauthorized.set(words.clone()),
+            _ => {}
         }
         message::failure(cause.into_words())
     }

@@ -51,6 +51,9 @@ impl Refusal {
         } else if self.may_end_session() {
             signals.is_session_in_doubt.store(true, Ordering::SeqCst);
         }
+        if self.advice.is_some() {
+            signals.unauthorized.get_or_init(|| self.words());
+        }
         if asked == Asked::Initialize && [400, 404, 405].contains(&self.status.as_u16()) {
             signals.was_post_refused.store(true, Ordering::SeqCst);
         }
@@ -92,6 +95,10 @@ impl Refusal {
 
     /// The server's error, with the status before it.
     pub(super) fn into_error(self) -> ErrorData {
+        ErrorData::new(self.error.code, self.words(), self.error.data)
+    }
+
+    fn words(&self) -> String {
         let mut words = format!("HTTP {}", self.status);
         if let Some(wait) = &self.retry_after {
             words += &format!(" (Retry-After: {wait})");
@@ -102,7 +109,7 @@ impl Refusal {
         if !self.error.message.is_empty() {
             words += &format!(": {}", self.error.message);
         }
-        ErrorData::new(self.error.code, words, self.error.data)
+        words
     }
 }
 

@@ -45,6 +45,8 @@ impl SseTransport {
         if !stream::is_event_stream(&response) {
             return Err("its answer is not a stream of events".to_owned());
         }
+        // All that the server keeps for us goes with the stream.
+        inbox.signals.note_session();
         let stream_url = response.url().clone();
         let mut events = stream::of_body(response, Arc::clone(&inbox), None);
         let named = first_endpoint(&mut events).await;
@@ -56,8 +58,6 @@ impl SseTransport {
             .ok_or(
                 "its `endpoint` event is refused, since it names no address of the same origin",
             )?;
-        // All that the server keeps for us goes with the stream.
-        inbox.signals.note_session();
         let outbox = Arc::new(Outbox { sender, url, inbox });
         Ok(Self { events, outbox })
     }

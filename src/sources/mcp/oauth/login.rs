@@ -40,10 +40,8 @@ impl Account {
         self.saved().ok()??.registered_redirect
     }
 
-    /// The text without the secrets that this account has been issued.
-    pub(crate) fn hide(&self, mut text: String) -> String {
-        self.secrets.hide_in(&mut text);
-        text
+    pub(crate) fn hide(&self, text: String) -> String {
+        self.secrets.hide(text)
     }
 
     pub(crate) async fn begin_login(&self, redirect: &str) -> Result<PendingLogin<'_>, String> {
@@ -155,7 +153,7 @@ impl Account {
             .await
             .map_err(|error| format!("{}. {help}", words(error)))?;
         (login.client_id, login.client_secret) = (client.client_id, client.client_secret);
-        self.secrets.add(login.secrets());
+        self.issued.add(login.secrets());
         Ok(())
     }
 

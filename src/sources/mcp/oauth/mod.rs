@@ -28,12 +28,12 @@ use self::store::{SavedLogin, Store};
 use self::unattended::UnattendedClient;
 use super::config::{HttpEndpoint, Launch, OAuthSettings, ServerConfig};
 use crate::lock;
-use crate::secrets::IssuedSecrets;
+use crate::secrets::{IssuedSecrets, Secrets};
 
 /// How each failure starts that only a person can mend.
 pub(super) const NEEDS_AUTHORIZATION: &str = "it needs authorization";
 /// After a server has refused a token that was just issued, no other is got for it for this long.
-const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(5);
+const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(10);
 
 type Scopes = BTreeSet<String>;
 
@@ -42,7 +42,9 @@ pub(crate) struct Account {
     settings: OAuthSettings,
     requests: Arc<Requests>,
     store: Store,
-    secrets: IssuedSecrets,
+    issued: IssuedSecrets,
+    /// Those of the config, which follow `issued`.
+    secrets: Secrets,
     /// What to tell a person to do.
     how_to_log_in: String,
 }
@@ -59,7 +61,8 @@ impl Account {
             store: Store::of(url, settings.client_id.as_deref()),
             requests: Arc::new(Requests::new(endpoint.clone())),
             settings,
-            secrets: config.issued.clone(),
+            issued: config.issued.clone(),
+            secrets: config.secrets.clone(),
             how_to_log_in: config.how_to_log_in.clone(),
         })
     }
@@ -68,7 +71,7 @@ impl Account {
     fn saved(&self) -> Result<Option<SavedLogin>, String> {
         let saved = self.store.read()?;
         if let Some(saved) = &saved {
-            self.secrets.add(saved.secrets());
+            self.issued.add(saved.secrets());
         }
         Ok(saved)
     }

@@ -95,7 +95,7 @@ impl Account {
             Ok(mut tokens) => {
                 tokens.refresh.get_or_insert(refresh);
                 let access = tokens.access.clone();
-                self.secrets.add(tokens.secrets());
+                self.issued.add(tokens.secrets());
                 saved.tokens = Some(tokens);
                 store.write(&saved)?;
                 return Ok(access);

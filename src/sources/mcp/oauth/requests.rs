@@ -27,7 +27,7 @@ impl Requests {
         Self { server }
     }
 
-    /// Refuses an address that is less safe than the server's own, or that leads into this machine.
+    /// Refuses an address that is less safe than the server's own, or that is a number of this machine or its link.
     pub(super) fn check(&self, address: &str) -> Result<Url, String> {
         let server = &self.server.url;
         let url = Url::parse(address).map_err(|_| format!("{address:?} is not an address"))?;

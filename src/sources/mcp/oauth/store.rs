@@ -122,7 +122,11 @@ impl LockedStore<'_> {
 
 async fn acquire(path: &Path) -> io::Result<File> {
     create_private(folder_of(path))?;
-    let file = File::create(path)?;
+    let file = File::options()
+        .create(true)
+        .write(true)
+        .truncate(false)
+        .open(path)?;
     let deadline = Instant::now() + LOCK_LIMIT;
     while let Err(failure) = file.try_lock() {
         if let TryLockError::Error(cause) = failure {

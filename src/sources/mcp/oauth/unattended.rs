@@ -58,7 +58,7 @@ impl State {
         let tokens = self.request(account).await;
         let tokens =
             tokens.map_err(|cause| format!("the client in `oauth` got no token: {cause}"))?;
-        account.secrets.add(tokens.secrets());
+        account.issued.add(tokens.secrets());
         Ok(self.tokens.insert(tokens).access.clone())
     }
 

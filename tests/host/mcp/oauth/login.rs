@@ -9,8 +9,8 @@ use serde_json::json;
 
 use super::{BROWSER, Guarded, Login, browse};
 use crate::mcp::client::{Client, Sdk, failure};
-use crate::mcp::{Q, assert_has, configure, quirky};
-use crate::support::{finish, settings};
+use crate::mcp::{Listening, Q, assert_has, configure, quirky};
+use crate::support::{finish, python, settings};
 
 fn advice(guarded: &Guarded) -> String {
     let config = guarded.project.path("mcp.json");
@@ -128,7 +128,7 @@ fn a_browser_is_started() {
     let guarded = Guarded::python(&[]);
     let opener = guarded.project.write(
         "bin/xdg-open",
-        format!("#!{}\n{BROWSER}", crate::support::python().display()),
+        format!("#!{}\n{BROWSER}", python().display()),
     );
     std::fs::set_permissions(&opener, PermissionsExt::from_mode(0o755)).unwrap();
     let mut login = guarded.command(&["login", "q"]);
@@ -220,7 +220,7 @@ fn a_server_that_has_no_login_is_told_apart() {
         .cli(&["logout", "with_tokn"])
         .expect(2, &["no MCP server", "with_token"]);
 
-    let _open = crate::mcp::Listening::quirky(project, &[]);
+    let _open = Listening::quirky(project, &[]);
     guarded
         .cli(&["login", "q"])
         .expect(1, &["doesn't ask for a login"]);

@@ -1,11 +1,12 @@
 //! A login outlasts its tokens, and whatever happens while they are renewed.
 
+use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use serde_json::json;
 
 use super::Guarded;
-use crate::mcp::Q;
+use crate::mcp::{Q, assert_has};
 use crate::support::{eventually, finish};
 
 fn logged_in(flags: &[&str]) -> Guarded {
@@ -99,7 +100,7 @@ fn a_command_that_is_stopped_in_mid_renewal_saves_the_new_token() {
     guarded.expire_tokens();
     guarded.project.write("hold", "");
     let mut call = guarded.command(&["call", "q_length"]);
-    let mut call = call.args(Q).stderr(Stdio::null()).spawn().unwrap();
+    let mut call = call.args(Q).stderr(Stdio::piped()).spawn().unwrap();
     eventually("the token is spent", || {
         guarded.project.path("held").exists()
     });
@@ -109,6 +110,8 @@ fn a_command_that_is_stopped_in_mid_renewal_saves_the_new_token() {
         "",
     )
     .expect(0, &[]);
+    let mut said = BufReader::new(call.stderr.take().unwrap()).lines();
+    assert_has(&said.next().unwrap().unwrap(), &["cancelled"]);
     guarded.remove("hold");
     call.wait().unwrap();
 

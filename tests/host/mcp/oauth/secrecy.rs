@@ -2,12 +2,13 @@
 
 use std::os::unix::fs::symlink;
 
+use protoagent_tools::Host;
 use serde_json::json;
 
 use super::{CLIENT, Guarded, SECRET};
 use crate::mcp::client::{Client, Sdk};
 use crate::mcp::{Q, assert_has, configure};
-use crate::support::finish;
+use crate::support::{finish, settings};
 
 #[test]
 fn tokens_are_masked_even_those_that_come_during_a_run() {
@@ -27,6 +28,31 @@ fn tokens_are_masked_even_those_that_come_during_a_run() {
     drop(client);
     let audit = guarded.project.read("audit.jsonl");
     assert_eq!(audit.matches("[masked]").count(), 12, "{audit}");
+}
+
+#[tokio::test]
+async fn a_library_sees_no_token_in_events() {
+    let guarded = Guarded::python(&[]);
+    let oauth =
+        json!({"grantType": "client_credentials", "clientId": CLIENT, "clientSecret": SECRET});
+    let mut settings = settings(&["mcp:q"]);
+    settings.mcp_servers.insert(
+        "q".into(),
+        json!({"url": guarded.url("mcp"), "oauth": oauth}),
+    );
+    let host = Host::new(settings).unwrap();
+    let (sender, events) = std::sync::mpsc::channel();
+    host.on_event(move |event| _ = sender.send(format!("{event:?}")));
+    host.prepare().await.unwrap();
+    guarded.expire_tokens();
+    assert!(host.run("q_tell()").await.unwrap().ok);
+
+    let events = String::from_iter(events.try_iter());
+    assert_has(&events, &["[masked] [masked]"]);
+    assert!(
+        !events.contains("issued") && !events.contains(SECRET),
+        "{events}"
+    );
 }
 
 #[test]
