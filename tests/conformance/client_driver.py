@@ -53,7 +53,7 @@ def log_in():
 def command(*words):
     for logins in range(MAX_LOGINS + 1):
         done = subprocess.run(
-            [BINARY, *words, "--config", "tools.toml"], capture_output=True, text=True
+            [BINARY, *words, "--config", "tools.toml"], check=False, capture_output=True, text=True
         )
         if done.returncode == 0:
             return done.stdout

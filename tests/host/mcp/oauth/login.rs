@@ -230,12 +230,14 @@ fn a_server_that_has_no_login_is_told_apart() {
 fn a_codex_config_is_read_as_codex_reads_it() {
     let guarded = Guarded::python(&[]);
     let config = format!(
-        "[mcp_servers.q]\nurl = '{}'\nscopes = ['read', 'write']\noauth_resource = 'urn:dummy'",
+        "[mcp_servers.q]\nurl = '{}'\nscopes = ['read', 'write']\noauth_resource = 'urn:dummy'\n\
+         oauth.callback_url = 'http://127.0.0.1/back'",
         guarded.url("mcp")
     );
     guarded.project.write("config.toml", config);
     let words = ["login", "q", "--no-browser", "--mcp-config", "config.toml"];
     let login = Login::begin(&mut guarded.command(&words));
+    assert!(login.parameter("redirect_uri").ends_with("/back"));
     assert_eq!(login.parameter("resource"), "urn:dummy");
     login.approve().expect(0, &[]);
     assert_eq!(guarded.requests("/token")[0]["resource"], "urn:dummy");

@@ -107,8 +107,8 @@ fn nothing_reads_a_login_that_is_made_later_under_a_granted_folder() {
         "workspace = ['.']\n[script_grants]\nread = ['.']",
     );
     symlink("state/protoagent-tools/logins", project.path("link")).unwrap();
-    let mut serve = guarded.command(&["serve", "--config", "tools.toml"]);
-    let client = Client::of_serve(Sdk::Python, &mut serve);
+    let serve = guarded.command(&["serve", "--config", "tools.toml"]);
+    let client = Client::of_serve(Sdk::Python, &serve);
     let start = json!({"code": "import os", "session": "new"});
     let started = client.call("execute_code", start).to_string();
     let session = regex_lite::Regex::new(r"ses_\w+")

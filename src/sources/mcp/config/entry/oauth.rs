@@ -10,6 +10,7 @@ use crate::sources::mcp::config::client::Client;
 use crate::sources::mcp::config::fields::{OAUTH_KEYS, OAUTH_TABLE_KEYS};
 use crate::sources::mcp::config::server::{OAuthSettings, PrivateKey};
 use crate::sources::mcp::config::variables::{Place, in_home};
+use crate::sources::web::is_loopback;
 use crate::text::{QUOTED_CHARS, shorten};
 
 /// The entry's keys for OAuth that have not been read yet.
@@ -115,8 +116,11 @@ impl EntryReader<'_> {
         };
         let port = port.map(|port| port.parse::<u16>()).transpose();
         let port = port.map_err(|_| "`callbackPort` must be a port's number")?;
+        if let Some(given) = given {
+            return Ok(Some(with_port(given, port.unwrap_or(0))));
+        }
         let port = port.or(usual_port.filter(|_| has_client));
-        Ok(given.or(port.map(|port| format!("http://{host}:{port}/{path}"))))
+        Ok(port.map(|port| format!("http://{host}:{port}/{path}")))
     }
 
     fn private_key(&mut self, unread: &mut Unread) -> Result<Option<PrivateKey>, String> {
@@ -173,6 +177,17 @@ impl EntryReader<'_> {
             }
             address => Ok(address),
         }
+    }
+}
+
+/// An address on loopback that has no port may take any, which 0 stands for.
+fn with_port(redirect: String, port: u16) -> String {
+    match Url::parse(&redirect) {
+        Ok(mut url) if url.scheme() == "http" && url.port().is_none() && is_loopback(&url) => {
+            _ = url.set_port(Some(port));
+            url.into()
+        }
+        _ => redirect,
     }
 }
 
