@@ -66,7 +66,7 @@ def test_an_api_in_code_is_typed_and_can_be_faked():
     document = ROOT / "tests/host/openapi/fixtures/recorder.yaml"
     api = {"document": document, "base_url": "http://127.0.0.1:1"}
     with Host(openapi={"r": api}, allow=["r_get"]) as host:
-        assert "the server can't be reached" in failure(host, "r_get('a')")
+        assert "127.0.0.1:1 can't be reached" in failure(host, "r_get('a')")
         host.fake("r_get", lambda name: {"id": len(name)})
         script = "got = with_response(r_get, 'abc')\n[got.status, got.headers, got.body]"
         assert host.run(script).value == [200, {}, {"id": 3}]

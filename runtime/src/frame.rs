@@ -29,7 +29,7 @@ pub struct Output {
     pub structured: Option<Value>,
     /// The reply that the result came in, if the tool is an operation of an HTTP API.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub http: Option<HttpResponse>,
+    pub http: Option<Box<HttpResponse>>,
 }
 
 /// What an HTTP API answered.

@@ -246,8 +246,10 @@ impl SelectorCheck<'_> {
 
     /// Every server and tool, spelt as this kind of selector would spell it.
     fn candidates_for(&self, selector: &Selector) -> Vec<String> {
-        let servers = self.servers.iter().map(|server| server.source.to_string());
-        let mut candidates: Vec<String> = servers.collect();
+        let mut candidates = Vec::new();
+        for ServerInfo { source, .. } in &self.servers {
+            candidates.extend([source.to_string(), format!("{source}:read-only")]);
+        }
         for entry in self.toolbox.entries() {
             let name = entry.name().to_owned();
             if matches!(selector, Selector::UserTool(_)) && entry.is_user_tool() {

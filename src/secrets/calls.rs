@@ -37,7 +37,7 @@ impl Secrets {
         let in_result = self.hide_in(&mut output.result);
         let in_blocks = self.hide_in_each(&mut output.blocks);
         let in_data = self.hide_in_each(output.structured.as_mut_slice());
-        output.http = output.http.map(|http| self.hide_in_http(http));
+        output.http = output.http.map(|http| self.hide_in_http(*http).into());
         if in_result || in_blocks || in_data {
             self.has_masked_result.store(true, Ordering::SeqCst);
         }

@@ -85,14 +85,14 @@ def test_the_built_in_tools_keep_to_the_workspace_and_off_secrets(project, path)
 
 
 def test_an_api_is_called_from_a_script(project):
-    served = project.write("served/orders/7", '{"id": 7}').parents[1]
+    served = project.write("served/orders/7.json", '{"id": 7}').parents[1]
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=served)
     number = {"name": "number", "in": "path", "required": True, "schema": {"type": "integer"}}
     get = {"operationId": "getOrder", "parameters": [number], "responses": {"200": {}}}
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         servers = [{"url": f"http://127.0.0.1:{server.server_port}"}]
-        paths = {"/orders/{number}": {"get": get}}
+        paths = {"/orders/{number}.json": {"get": get}}
         project.write("shop.json", {"openapi": "3.1.0", "servers": servers, "paths": paths})
         project.write("shop.toml", "allow = 'openapi:shop'\nopenapi.shop.document = 'shop.json'")
         project.write(

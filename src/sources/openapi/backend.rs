@@ -78,13 +78,12 @@ impl ApiBackend {
     /// The request, which then holds the memory of the arguments.
     async fn request(
         &self,
+        base: Url,
         operation: &Arc<Operation>,
         call: Held<Call>,
     ) -> Result<(Call, Held<Request>), ToolError> {
         let is_large = call.is_large();
         let (mut call, memory) = call.into_parts();
-        let base = self.base_of(operation);
-        let base = base.map_err(|cause| ToolError::tool(format!("{}: {cause}", call.tool)))?;
         let (endpoint, operation) = (Arc::clone(&self.endpoint), Arc::clone(operation));
         let arguments = call.arguments.take();
         let building = move || endpoint.request(base, &operation, &arguments);
@@ -109,12 +108,14 @@ impl Backend for ApiBackend {
             let failure = |cause: &str| ToolError::tool(format!("{}: {cause}", definition.name));
             let operation = self.operations.get(&definition.source_name);
             let operation = operation.ok_or_else(|| failure("its document doesn't have it"))?;
-            let (call, request) = self.request(operation, call).await?;
+            let base = self.base_of(operation).map_err(|cause| failure(&cause))?;
+            let (call, request) = self.request(base.clone(), operation, call).await?;
             let (request, memory) = request.into_parts();
-            let response = self.sender.send(request).await;
+            let is_own = |target: &Url| !self.endpoint.is_anothers(&base, operation, target);
+            let response = self.sender.send(request, is_own).await;
             drop(memory);
             let response = response.map_err(|cause| failure(&cause))?;
-            reply::read(response, operation.reply, &self.config, call).await
+            reply::read(response, operation, &self.config, call).await
         })
     }
 

@@ -9,7 +9,6 @@ use reqwest::multipart::{Form, Part};
 use serde_json::{Map, Value};
 use tokio_util::bytes::Bytes;
 
-use super::request::METHOD_OVERRIDE;
 use super::styles::{pairs, percent_encoded, query_escape, query_of, text_of};
 
 /// The body's `Content-Type` and its bytes.
@@ -25,11 +24,7 @@ pub(super) fn write(body: &Body, value: &Value) -> Result<(String, Bytes), Strin
 
 fn fields_of(value: &Value) -> Result<&Map<String, Value>, String> {
     let fields = value.as_object();
-    let fields = fields.ok_or("it is sent as a form, so it must be an object")?;
-    if fields.contains_key(METHOD_OVERRIDE) {
-        return Err(format!("`{METHOD_OVERRIDE}` could change the operation"));
-    }
-    Ok(fields)
+    fields.ok_or_else(|| "it is sent as a form, so it must be an object".to_owned())
 }
 
 /// A list's items, or else the value alone. Nulls are left out.

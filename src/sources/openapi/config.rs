@@ -6,7 +6,8 @@ use protoagent_generator::internal::{Diagnostic, Location};
 use reqwest::Url;
 use reqwest::header::{COOKIE, HeaderMap, HeaderName, HeaderValue};
 
-use crate::secrets::Secrets;
+use super::styles::percent_encoded;
+use crate::secrets::{IssuedSecrets, Secrets};
 use crate::sources::mcp::config::Filler;
 use crate::{OpenApi, Settings};
 
@@ -17,6 +18,8 @@ pub(crate) struct ApiConfig {
     /// Or the fault in its entry, which matters only if the API is needed.
     pub(super) target: Result<Target, Diagnostic>,
     pub(crate) secrets: Secrets,
+    /// The values that only its document shows to be credentials. `secrets` follows these.
+    pub(super) credentials: IssuedSecrets,
     pub(super) warnings: Vec<String>,
 }
 
@@ -53,7 +56,10 @@ impl ApiConfig {
         let about = |message: &String| format!("{place}: {message}");
         let mut filler = Filler::new(settings)?;
         let target = Target::read(entry, &mut filler);
+        let credentials = IssuedSecrets::default();
+        filler.secrets.follow(&credentials);
         Ok(Self {
+            credentials,
             name: name.to_owned(),
             file,
             target: target.map_err(|cause| Diagnostic::new(about(&cause))),
@@ -97,18 +103,36 @@ impl Target {
 
     /// The parameters that the host sends by itself, which no argument may set.
     pub(super) fn fixed_parameters(&self) -> Vec<(Location, String)> {
-        let mut fixed = Vec::new();
-        for name in self.headers.keys() {
-            fixed.push((Location::Header, name.to_string()));
-        }
-        for (name, _) in self.base_url.iter().flat_map(Url::query_pairs) {
-            fixed.push((Location::Query, name.into_owned()));
-        }
-        for cookies in self.headers.get_all(COOKIE) {
-            for cookie in String::from_utf8_lossy(cookies.as_bytes()).split(';') {
-                let name = cookie.split('=').next().unwrap_or_default();
-                fixed.push((Location::Cookie, name.trim().to_owned()));
+        let all = self.fixed_values().into_iter();
+        all.map(|(location, name, _)| (location, name)).collect()
+    }
+
+    /// The values that it gives to any of these parameters, as they are and as a URL has them.
+    pub(super) fn values_of(&self, parameters: &[(Location, String)]) -> Vec<String> {
+        let mut values = Vec::new();
+        for (location, name, value) in self.fixed_values() {
+            let mut named = parameters.iter();
+            if named.any(|(at, one)| *at == location && one.eq_ignore_ascii_case(&name)) {
+                values.extend([percent_encoded(&value), value]);
             }
+        }
+        values
+    }
+
+    fn fixed_values(&self) -> Vec<(Location, String, String)> {
+        let mut fixed = Vec::new();
+        for (name, value) in &self.headers {
+            let value = String::from_utf8_lossy(value.as_bytes());
+            fixed.push((Location::Header, name.to_string(), value.to_string()));
+            let pairs = value
+                .split(';')
+                .filter_map(|pair| pair.trim().split_once('='));
+            for (cookie, value) in pairs.filter(|_| name == COOKIE) {
+                fixed.push((Location::Cookie, cookie.to_owned(), value.to_owned()));
+            }
+        }
+        for (name, value) in self.base_url.iter().flat_map(Url::query_pairs) {
+            fixed.push((Location::Query, name.into_owned(), value.into_owned()));
         }
         fixed
     }

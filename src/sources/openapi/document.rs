@@ -8,7 +8,8 @@ use reqwest::header::{ACCEPT, HeaderMap, HeaderValue};
 use reqwest::{Method, Url};
 
 use super::config::{ApiConfig, Document, Target};
-use super::reply::{read_body, status_line};
+use super::reply::status_line;
+use super::reply_body::read_body;
 use super::sender::{Request, Sender};
 use crate::blocking::off_thread;
 use crate::resources::Reservation;
@@ -60,7 +61,7 @@ async fn fetch(url: &Url, target: &Target) -> Result<Vec<u8>, String> {
         headers,
         body: None,
     };
-    let response = Sender::new(url).send(request).await?;
+    let response = Sender::new(url).send(request, |_| true).await?;
     if !response.status().is_success() {
         return Err(status_line(&response));
     }

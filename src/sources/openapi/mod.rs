@@ -9,6 +9,7 @@ mod config;
 mod document;
 mod path;
 mod reply;
+mod reply_body;
 mod request;
 mod routes;
 mod sender;
@@ -132,6 +133,10 @@ impl Loader {
     async fn load(&self) -> Result<Arc<ApiListing>, Diagnostic> {
         let target = self.config.target.as_ref().map_err(Clone::clone)?;
         let mut api = document::read(&self.config, target).await?;
+        let credentials = target.values_of(&api.credentials);
+        self.config
+            .credentials
+            .add(credentials.iter().map(String::as_str));
         let backend = ApiBackend::new(&self.config, target, &mut api);
         Ok(Arc::new(ApiListing {
             backend: Arc::new(backend.map_err(|cause| self.config.fault(&cause))?),

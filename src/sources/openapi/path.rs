@@ -1,10 +1,9 @@
 //! Fills in an operation's path, so that it is still that operation's.
 
-use percent_encoding::percent_decode_str;
 use protoagent_generator::internal::{Location, Operation, Parameter};
 use serde_json::Value;
 
-use super::routes::{Piece, Routes, pieces};
+use super::routes::{Piece, Routes, decoded_segments, path_and_query, pieces};
 use super::styles::{in_one_piece, percent_encoded};
 
 /// The path, and the query that some documents write into one.
@@ -28,13 +27,13 @@ pub(super) fn fill(
             }
         }
     }
-    let (path, query) = filled.split_once('?').unwrap_or((&filled, ""));
+    let (path, query) = path_and_query(&filled);
     let segments = decoded_segments(path);
     if !used.is_empty() && segments.iter().any(|segment| is_dots(segment)) {
         let problem = "a value in a path can't be `.` or `..`, or hold one between slashes";
         return Err(format!("{}: {problem}", used.join(", ")));
     }
-    if !used.is_empty() && routes.lead_elsewhere(operation, path, &segments) {
+    if !used.is_empty() && routes.lead_elsewhere(operation, path) {
         let problem = "that would make the path of another operation";
         return Err(format!("{}: {problem}", used.join(", ")));
     }
@@ -52,13 +51,6 @@ fn written(parameter: &Parameter, value: &Value) -> Result<String, String> {
         return Err("it is part of the path, so it can't be empty".to_owned());
     }
     Ok(text)
-}
-
-/// The segments as a server sees them that decodes a path before it routes it, as many do.
-fn decoded_segments(path: &str) -> Vec<String> {
-    let decoded = percent_decode_str(path).decode_utf8_lossy();
-    let segments = decoded.split(['/', '\\']).filter(|one| !one.is_empty());
-    segments.map(str::to_owned).collect()
 }
 
 /// Java's servers drop what follows a `;`.

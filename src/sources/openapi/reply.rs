@@ -5,17 +5,17 @@ use std::sync::Arc;
 
 use data_encoding::BASE64;
 use encoding_rs::{Encoding, UTF_8};
-use mime_guess::mime::{CHARSET, JSON, Mime};
-use protoagent_generator::internal::ReplyKind;
+use mime_guess::mime::{CHARSET, JSON, Mime, TEXT};
+use protoagent_generator::internal::{Operation, ReplyKind};
 use protoagent_runtime::server::FRAME_LIMIT;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, LOCATION, RETRY_AFTER, SET_COOKIE};
 use reqwest::{Response, StatusCode};
 use serde_json::{Value, json};
 
 use super::config::ApiConfig;
-use crate::resources::{Reservation, is_large, memory_when_parsed, parse_compact};
+use super::reply_body::read_body;
+use crate::resources::{is_large, memory_when_parsed, parse_compact};
 use crate::secrets::Secrets;
-use crate::sources::web::with_causes;
 use crate::text::shorten;
 use crate::{Call, HttpResponse, Output, ToolError};
 
@@ -25,7 +25,7 @@ const QUOTED_CHARS: usize = 2000;
 
 pub(super) async fn read(
     response: Response,
-    expected: ReplyKind,
+    operation: &Operation,
     config: &Arc<ApiConfig>,
     call: Call,
 ) -> Result<Output, ToolError> {
@@ -33,12 +33,15 @@ pub(super) async fn read(
     let mut http = HttpResponse::default();
     http.status = status.as_u16();
     http.headers = headers_of(response.headers());
-    let heading = format!("{}: {}", call.tool, status_line(&response));
+    let mut heading = format!("{}: {}", call.tool, status_line(&response));
+    if matches!(http.status, 301..=303) && !["GET", "HEAD"].contains(&operation.method.as_str()) {
+        heading += ". The server may have done what was asked";
+    }
     let failure =
         |http, cause: &str| ToolError::tool(format!("{heading}{cause}")).with_http(Some(http));
 
     let expected = if status.is_success() {
-        expected
+        operation.reply
     } else {
         ReplyKind::Json
     };
@@ -48,7 +51,7 @@ pub(super) async fn read(
     };
     if status.is_success() {
         let mut output = Output::from(body);
-        output.http = Some(http);
+        output.http = Some(Box::new(http));
         return Ok(output);
     }
     let quoted = quote(&body, &config.secrets);
@@ -73,26 +76,6 @@ pub(super) fn status_line(response: &Response) -> String {
         line += " (the host gives credentials in this API's `headers`)";
     }
     line
-}
-
-pub(super) async fn read_body(
-    mut response: Response,
-    limit: usize,
-    memory: &mut Reservation,
-) -> Result<Vec<u8>, String> {
-    let broken = |error: reqwest::Error| {
-        format!("its body broke off: {}", with_causes(&error.without_url()))
-    };
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(broken)? {
-        if body.len() + chunk.len() > limit {
-            return Err(format!("its body is over the limit of {} MiB", limit >> 20));
-        }
-        body.extend_from_slice(&chunk);
-        let counted = memory.resize(body.capacity()).await;
-        counted.map_err(|no_room| no_room.words_for_lost_result())?;
-    }
-    Ok(body)
 }
 
 /// A cookie is a credential, so it stays on the host.
@@ -135,10 +118,19 @@ async fn value_of(
     };
     let counted = memory.resize(text.len() + parsed_bytes).await;
     counted.map_err(|no_room| no_room.words_for_lost_result())?;
-    // Python's own parser, behind `.json()`, may still read what ours can't, such as NaN.
-    let parsing = move || parse_compact(&text).unwrap_or(Value::String(text));
+    let parsing = move || parse_compact(&text).map_err(|cause| (cause, text));
     let parsed = call.resources.work(is_large(parsed_bytes), parsing).await;
-    parsed.map_err(|error| error.to_string())
+    Ok(parsed
+        .map_err(|error| error.to_string())?
+        .unwrap_or_else(|(cause, text)| {
+            if status.is_success() {
+                let function = &call.name_for_caller;
+                call.notices.add(format!(
+                    "{function} gave a string, since its reply is not valid JSON: {cause}."
+                ));
+            }
+            text.into()
+        }))
 }
 
 enum Decoded {
@@ -157,7 +149,8 @@ impl Decoded {
         expected: ReplyKind,
         secrets: &Secrets,
     ) -> Self {
-        if expected == ReplyKind::Binary {
+        let says_bytes = media_type.is_some_and(|kind| !is_textual(kind));
+        if expected == ReplyKind::Binary || (expected == ReplyKind::Json && says_bytes) {
             return Self::Value(binary(&bytes, secrets));
         }
         let charset = media_type.and_then(|kind| kind.get_param(CHARSET));
@@ -177,6 +170,14 @@ impl Decoded {
             Self::Value(text.into())
         }
     }
+}
+
+fn is_textual(kind: &Mime) -> bool {
+    const FORMATS: [&str; 6] = ["json", "xml", "yaml", "javascript", "urlencoded", "toml"];
+    let is_text_format = FORMATS
+        .iter()
+        .any(|name| kind.essence_str().ends_with(name));
+    kind.type_() == TEXT || is_text_format || kind.get_param(CHARSET).is_some()
 }
 
 /// Secrets are masked here, since dispatch can't see them in base64.

@@ -1,6 +1,6 @@
 //! Builds a call's request. An error names the argument that can't be sent.
 
-use protoagent_generator::internal::{Location, Operation, Parameter};
+use protoagent_generator::internal::{Body, BodyKind, Location, Operation, Parameter};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, Url};
 use serde_json::Value;
@@ -12,7 +12,7 @@ use super::styles::{self, in_one_piece, percent_encoded, query_escape, query_of}
 use super::{body, path};
 
 /// Rails, Laravel and others take this field for the request's method.
-pub(super) const METHOD_OVERRIDE: &str = "_method";
+const METHOD_OVERRIDE: &str = "_method";
 
 /// What all of an API's requests share.
 pub(super) struct Endpoint {
@@ -60,7 +60,7 @@ impl Endpoint {
         let method = method.map_err(|error| error.to_string())?;
         let body = match (&operation.body, arguments.get("body")) {
             (Some(declared), Some(value)) => {
-                let written = body::write(declared, value);
+                let written = self.body(operation, declared, value);
                 let (media_type, bytes) =
                     written.map_err(|problem| format!("`body`: {problem}"))?;
                 headers.insert(CONTENT_TYPE, header_value(media_type.as_bytes())?);
@@ -76,6 +76,14 @@ impl Endpoint {
             headers,
             body,
         })
+    }
+
+    /// Whether a redirect to `target` would make a call of this operation a call of another.
+    pub(super) fn is_anothers(&self, base: &Url, operation: &Operation, target: &Url) -> bool {
+        let path = target
+            .path()
+            .strip_prefix(base.path().trim_end_matches('/'));
+        path.is_some_and(|path| self.routes.is_anothers(operation, path))
     }
 
     fn add(
@@ -98,22 +106,49 @@ impl Endpoint {
             Location::Query => (&mut parts.query, query_escape(*spelling)),
             Location::Cookie => (&mut parts.cookies, cookie_value as styles::Escape),
         };
-        for (key, text) in styles::pairs(name, value, *spelling, escape)? {
-            // An exploded object's keys stand beside the parameters.
-            if key != *name && self.is_taken(operation, parameter.location, &key) {
+        let pairs = styles::pairs(name, value, *spelling, escape)?;
+        // An exploded object's keys stand beside the parameters.
+        if value.is_object() {
+            let keys = pairs.iter().map(|(key, _)| key).filter(|key| *key != name);
+            if let Some(key) = first_among(keys, &self.names_beside(operation, parameter)) {
                 return Err(format!("its key {key:?} is another parameter's name"));
             }
-            list.push((key, text));
         }
+        list.extend(pairs);
         Ok(())
     }
 
-    fn is_taken(&self, operation: &Operation, location: Location, key: &str) -> bool {
-        let declared = operation.parameters.iter();
-        let declared = declared.map(|one| (one.location, &one.name));
-        let mut all = declared.chain(self.fixed.iter().map(|(place, name)| (*place, name)));
-        key == METHOD_OVERRIDE
-            || all.any(|(place, name)| place == location && name.eq_ignore_ascii_case(key))
+    fn body(
+        &self,
+        operation: &Operation,
+        declared: &Body,
+        value: &Value,
+    ) -> Result<(String, Bytes), String> {
+        // Many servers read a form and the query as one.
+        if let (BodyKind::Form(_) | BodyKind::Multipart(_), Value::Object(fields)) =
+            (&declared.kind, value)
+            && let Some(key) = first_among(fields.keys(), &self.selecting_names(operation))
+        {
+            return Err(format!("its key {key:?} could change the operation"));
+        }
+        body::write(declared, value)
+    }
+
+    /// The keys with which a query or a form could ask for another operation.
+    fn selecting_names(&self, operation: &Operation) -> Vec<String> {
+        let mut names = self.routes.selecting_names(operation);
+        names.push(METHOD_OVERRIDE.to_owned());
+        names
+    }
+
+    /// The names that something other than `parameter` sets, in its part of the request.
+    fn names_beside(&self, operation: &Operation, parameter: &Parameter) -> Vec<String> {
+        let others = operation.parameters.iter().filter(|one| *one != parameter);
+        let others = others.map(|one| (one.location, one.name.clone()));
+        let all = others.chain(self.fixed.iter().cloned());
+        let beside = all.filter(|(location, _)| *location == parameter.location);
+        let names = beside.map(|(_, name)| name);
+        names.chain(self.selecting_names(operation)).collect()
     }
 
     /// Only its path and its query are set, so it keeps its origin.
@@ -136,6 +171,18 @@ impl Endpoint {
         url.set_query(Some(queries.join("&").as_str()).filter(|query| !query.is_empty()));
         Ok(url)
     }
+}
+
+/// The first key that a server could take for one of `names`. To many, `a[]` is `a`.
+fn first_among<'a>(
+    mut keys: impl Iterator<Item = &'a String>,
+    names: &[String],
+) -> Option<&'a String> {
+    keys.find(|key| {
+        let spellings = [key.as_str(), key.split('[').next().unwrap_or_default()];
+        let is_key = |name: &String| spellings.iter().any(|one| name.eq_ignore_ascii_case(one));
+        names.iter().any(is_key)
+    })
 }
 
 /// Servers seldom decode a cookie, so only what one can't hold is encoded.

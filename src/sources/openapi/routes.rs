@@ -9,6 +9,7 @@ use percent_encoding::percent_decode_str;
 use protoagent_generator::internal::{Api, Operation};
 use regex_lite::{Regex, escape};
 use serde_json::Value;
+use url::form_urlencoded;
 
 use super::path::parameter_named;
 use super::styles::text_of;
@@ -67,24 +68,77 @@ impl Routes {
         Self(routes)
     }
 
-    /// Whether a server could take `path` for another operation's, as it is or once `decoded`.
-    pub(super) fn lead_elsewhere(
-        &self,
-        operation: &Operation,
-        path: &str,
-        decoded: &[String],
-    ) -> bool {
-        let routes = self.0.get(&operation.method).map_or(&[][..], Vec::as_slice);
-        let Some(own) = routes.iter().find(|one| one.template == operation.path) else {
+    /// Whether a server could take `path`, made from this operation's template, for another's.
+    pub(super) fn lead_elsewhere(&self, operation: &Operation, path: &str) -> bool {
+        let Some((own, routes)) = self.beside(operation) else {
             return false;
         };
-        let as_sent = path.split('/').filter(|segment| !segment.is_empty());
-        let as_sent = as_sent.map(|segment| percent_decode_str(segment).decode_utf8_lossy().into());
-        [&Vec::from_iter(as_sent), decoded].iter().any(|segments| {
+        readings(path).iter().any(|segments| {
             let mut takers = routes.iter().filter(|route| route.takes(segments));
             takers.any(|route| route.segments.len() != own.segments.len() || route.outranks(own))
         })
     }
+
+    /// The same for any path, such as that of a redirect.
+    pub(super) fn is_anothers(&self, operation: &Operation, path: &str) -> bool {
+        let Some((own, routes)) = self.beside(operation) else {
+            return false;
+        };
+        let is_taken_by = |route: &Route| readings(path).iter().any(|one| route.takes(one));
+        if is_taken_by(own) {
+            self.lead_elsewhere(operation, path)
+        } else {
+            routes.iter().any(is_taken_by)
+        }
+    }
+
+    /// The names in a query that tell this operation from others of its path, as in `/rpc?do=list`.
+    pub(super) fn selecting_names(&self, operation: &Operation) -> Vec<String> {
+        let (path, _) = path_and_query(&operation.path);
+        let mut names = Vec::new();
+        for route in self.0.values().flatten() {
+            let (other, query) = path_and_query(&route.template);
+            if other == path {
+                names.extend(form_urlencoded::parse(query.as_bytes()).map(|(name, _)| name.into()));
+            }
+        }
+        names
+    }
+
+    /// The operation's route, and all those of its method.
+    fn beside(&self, operation: &Operation) -> Option<(&Route, &[Route])> {
+        let routes = self.0.get(&operation.method)?;
+        let own = routes.iter().find(|one| one.template == operation.path)?;
+        Some((own, routes))
+    }
+}
+
+pub(super) fn path_and_query(target: &str) -> (&str, &str) {
+    target.split_once('?').unwrap_or((target, ""))
+}
+
+/// The segments as a server sees them that decodes a path before it routes it, as many do.
+pub(super) fn decoded_segments(path: &str) -> Vec<String> {
+    let decoded = percent_decode_str(path).decode_utf8_lossy();
+    let segments = decoded.split(['/', '\\']).filter(|one| !one.is_empty());
+    segments.map(str::to_owned).collect()
+}
+
+/// The segments of a path, in each way that servers read them.
+fn readings(path: &str) -> Vec<Vec<String>> {
+    let as_sent = path.split('/').filter(|segment| !segment.is_empty());
+    let as_sent = as_sent.map(|segment| percent_decode_str(segment).decode_utf8_lossy().into());
+    let mut readings = vec![as_sent.collect(), decoded_segments(path)];
+    // Rails and Django REST framework take an ending such as `.json` for the reply's format.
+    for mut segments in readings.clone() {
+        if let Some(last) = segments.last_mut()
+            && let Some(dot) = last.rfind('.')
+        {
+            last.truncate(dot);
+            readings.push(segments);
+        }
+    }
+    readings
 }
 
 impl Route {
@@ -94,7 +148,7 @@ impl Route {
             Some(parameter) => &schemas[&parameter.argument],
             None => &Value::Null,
         };
-        let path = operation.path.split('?').next().unwrap_or_default();
+        let (path, _) = path_and_query(&operation.path);
         let segments = path.split('/').filter(|segment| !segment.is_empty());
         Self {
             template: operation.path.clone(),

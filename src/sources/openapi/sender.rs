@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use reqwest::header::{CONTENT_TYPE, HeaderMap, LOCATION};
+use reqwest::header::{HeaderMap, LOCATION};
 use reqwest::redirect::Policy;
 use reqwest::{Client, Method, Response, StatusCode, Url};
 use tokio_util::bytes::Bytes;
@@ -34,7 +34,11 @@ impl Sender {
     }
 
     /// The reply's head. It is a redirect if that is not to be followed.
-    pub(super) async fn send(&self, mut request: Request) -> Result<Response, String> {
+    pub(super) async fn send(
+        &self,
+        mut request: Request,
+        may_go_to: impl Fn(&Url) -> bool,
+    ) -> Result<Response, String> {
         let client = || web::client(&self.base, Policy::none());
         let client = self.client.get_or_init(client).as_ref()?;
         let abandoned = CancellationToken::new();
@@ -42,39 +46,34 @@ impl Sender {
         let mut redirects = 0;
         loop {
             let response = send_once(client, &request, &abandoned).await?;
-            if redirects == MAX_REDIRECTS || !self.redirect(&mut request, &response) {
+            let target = redirect_of(&request, &response).filter(|target| {
+                redirects < MAX_REDIRECTS
+                    && target.origin() == self.base.origin()
+                    && may_go_to(target)
+            });
+            let Some(target) = target else {
                 // A server may begin its reply while it still reads.
                 if_dropped.disarm();
                 return Ok(response);
-            }
+            };
+            request.url = target;
             redirects += 1;
         }
     }
+}
 
-    /// Turns the request to where the reply points, and says whether it did.
-    fn redirect(&self, request: &mut Request, response: &Response) -> bool {
-        let location = response.headers().get(LOCATION);
-        let location = location.map(|value| String::from_utf8_lossy(value.as_bytes()));
-        let target = location.and_then(|location| request.url.join(&location).ok());
-        let Some(target) = target.filter(|target| target.origin() == self.base.origin()) else {
-            return false;
-        };
-        let only_reads = [Method::GET, Method::HEAD].contains(&request.method);
-        match response.status() {
-            StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT => {}
-            // After these, a write may or may not have been done, and a GET would hide that.
-            StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND if only_reads => {}
-            StatusCode::SEE_OTHER if only_reads => {}
-            StatusCode::SEE_OTHER => {
-                request.method = Method::GET;
-                request.body = None;
-                request.headers.remove(CONTENT_TYPE);
-            }
-            _ => return false,
+/// Where the reply says that this very request should go.
+fn redirect_of(request: &Request, response: &Response) -> Option<Url> {
+    let only_reads = [Method::GET, Method::HEAD].contains(&request.method);
+    match response.status() {
+        StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT => {}
+        // After these, a write may or may not have been done, and a GET would hide that.
+        StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND | StatusCode::SEE_OTHER if only_reads => {
         }
-        request.url = target;
-        true
+        _ => return None,
     }
+    let location = response.headers().get(LOCATION)?.as_bytes();
+    request.url.join(&String::from_utf8_lossy(location)).ok()
 }
 
 async fn send_once(
@@ -90,9 +89,12 @@ async fn send_once(
     };
     builder.send().await.map_err(|error| {
         let outlook = if error.is_connect() {
-            "the server can't be reached"
+            format!(
+                "{} can't be reached",
+                request.url.origin().ascii_serialization()
+            )
         } else {
-            "no reply came, though the request may have arrived"
+            "no reply came, though the request may have arrived".to_owned()
         };
         // The address may hold a key.
         format!("{outlook}: {}", with_causes(&error.without_url()))

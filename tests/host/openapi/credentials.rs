@@ -79,3 +79,23 @@ print(base64.b64decode(r_download('a')['base64']))";
         );
     }
 }
+
+#[test]
+fn what_the_document_calls_a_credential_is_masked_whatever_its_name_and_in_gzip_too() {
+    let echo = json!([
+        "first/value",
+        "first%2Fvalue",
+        "second-value",
+        "plain-value"
+    ]);
+    let api = Api::recorder(json!({"/things/a": {"gzip": true, "body": echo.to_string()}}));
+    api.configure(&format!(
+        "document = 'recorder.yaml'\nbase_url = '{}?appid=first%2Fvalue'\n\
+         headers.x-client = 'second-value'\nheaders.X-Region = 'plain-value'",
+        api.origin()
+    ));
+    assert_eq!(
+        api.printed("print(*r_get('a'))"),
+        "[masked] [masked] [masked] plain-value"
+    );
+}

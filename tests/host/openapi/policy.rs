@@ -31,6 +31,8 @@ fn a_selector_of_the_wrong_kind_is_an_error_and_not_a_denial_that_does_nothing()
         let done = api.cli(&["list", "--allow=openapi:shop", "--deny", word]);
         done.expect(2, &["can't deny", "`openapi:shop`"]);
     }
+    let done = api.cli(&["list", "--allow=openapi:shop:readonly"]);
+    done.expect(2, &["`openapi:shop:read-only`"]);
 }
 
 #[test]

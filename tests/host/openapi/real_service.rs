@@ -39,6 +39,10 @@ fn a_script_pages_by_a_header_on_every_python_and_passes_mypy() {
     };
     mypy(PAGING).expect(0, &[]);
     api.cli(&["check", "script.py"]).expect(0, &[]);
+    api.project
+        .write("script.py", PAGING.replace("page=page", "per_page=3"));
+    let checked = api.cli(&["check", "script.py"]);
+    assert_has(&format!("{:?}", checked.expect(1, &[])), &["per_page"]);
     let wrong = mypy(
         &PAGING
             .replace("page=page", "page='2'")
@@ -104,7 +108,7 @@ print(shop_add_photos({'title': 'Küste', 'files': [b'\x00\xff', named, 'hi']}))
 fn a_path_value_reaches_no_other_operation_though_the_service_decodes_slashes() {
     let api = Api::shop();
     let script = "\
-for code in 'export', 'EXPORT', 'export/', 'a/card', '/', 'a/../export', 'a\\\\..', '..;x', '.', '':
+for code in 'export', 'EXPORT', 'export/', 'export.json', 'a/card.json', 'a/card', '/', 'a/../export', 'a\\\\..', '..;x', '.', '':
     error = failure(shop_get_order, code)
     assert isinstance(error, ToolArgumentError) and '`code`' in str(error), error
 print(failure(shop_get_order, 'export'))";

@@ -19,17 +19,17 @@ fn a_reply_that_differs_from_its_schema_is_delivered() {
         "/v1/things/page": typed("text/html; charset=ISO-8859-1", "<p>é"),
         "/v1/things/nan": json_reply("[NaN]"),
         "/v1/things/bytes": json_reply("ÿ\0"),
+        "/v1/things/file": typed("application/octet-stream", "abc"),
         "/v1/things/empty": json_reply(""),
-        "/v1/files/undeclared": json_reply("[1]"),
         "/v1/search": json_reply("[2]"),
     }));
     let script = "\
-for name in 'other scalar mislabelled marked page bytes empty'.split():
+for name in 'other scalar mislabelled marked page bytes file empty'.split():
     print(repr(r_get(name)))
 print(r_get('nan').json(), with_response(r_search, key='k', X_Tenant='t').body)";
     assert_eq!(
         api.printed(script),
-        "{'id': 'seven', 'new': [1]}\n7\n[1]\n{'id': 1}\n'<p>é'\n{'base64': '/wA='}\nNone\n[nan] [2]"
+        "{'id': 'seven', 'new': [1]}\n7\n[1]\n{'id': 1}\n'<p>é'\n{'base64': '/wA='}\n{'base64': 'YWJj'}\nNone\n[nan] [2]"
     );
 }
 
@@ -53,50 +53,49 @@ fn a_reply_that_is_lost_or_cut_is_an_error_and_its_request_is_not_repeated() {
         "/v1/things/silent": {"hang_up": true},
         "/v1/things/cut": {"headers": {"Content-Length": 100}, "body": "[1]"},
         "/v1/things/huge": {"body": "x", "times": (32 << 20) + 1},
+        "/v1/things/bomb": {"gzip": true, "body": "x", "times": (32 << 20) + 1},
+        "/v1/things/packed": {"headers": {"Content-Encoding": "br"}, "body": "x"},
         "/v1/things/busy": {"status": 503, "headers": {"Retry-After": "7"}, "body": "é".repeat(5000)},
     }));
-    let script =
-        "for name in 'silent cut huge busy'.split(): print(str(failure(r_post, name))[:99])";
+    let script = "for name in 'silent cut huge bomb packed busy'.split(): print(str(failure(r_post, name))[:99])";
     assert_has(
         &api.printed(script),
         &[
             "r_post: no reply came, though the request may have arrived",
             "r_post: HTTP 200 OK, but its body broke off",
             "r_post: HTTP 200 OK, but its body is over the limit of 32 MiB",
+            "r_post: HTTP 200 OK, but its body has the encoding br",
             "r_post: HTTP 503 Service Unavailable (Retry-After: 7): ",
         ],
     );
-    assert_eq!(api.requests().len(), 4);
+    assert_eq!(api.requests().len(), 6);
 }
 
 #[test]
-fn a_redirect_is_followed_unless_that_could_hide_a_write_that_was_not_done() {
+fn a_redirect_is_followed_unless_that_could_hide_a_write_or_reach_another_operation() {
     let api = Api::recorder(json!({
         "/v1/things/moved": redirect(301, "/v1/things/here"),
         "/v1/things/other": redirect(303, "here"),
         "/v1/things/again": redirect(307, "here"),
+        "/v1/things/unlisted": redirect(302, "/store/1"),
         "/v1/things/loop": redirect(307, "loop"),
+        "/v1/things/file": redirect(307, "../files/secret"),
         "/v1/things/here": json_reply("1"),
+        "/store/1": json_reply("2"),
     }));
     let script = "\
-print(r_get('moved'), r_post('other', body={}), r_post('again', body={}), failure(r_post, 'moved'))
-print(failure(r_get, 'loop').response.status)";
+print(r_get('moved'), r_get('other'), r_post('again', body={}), r_get('unlisted'))
+print(*[failure(r_get, name).response.status for name in ('loop', 'file')])
+print(failure(r_post, 'moved').response.status, failure(r_post, 'other'))";
     assert_eq!(
         api.printed(script),
-        "1 1 1 r_post: HTTP 301 Moved Permanently \
-         (a redirect to /v1/things/here, which is not followed)\n307"
+        "1 1 1 2\n307 307\n301 r_post: HTTP 303 See Other (a redirect to here, which is not \
+         followed). The server may have done what was asked"
     );
     let mut arrived = api.requests();
     arrived.retain(|request| request["line"].as_str().unwrap().ends_with("here"));
-    let arrived = arrived.iter().map(|one| json!([one["line"], one["body"]]));
-    assert_eq!(
-        arrived.collect::<Vec<_>>(),
-        [
-            json!(["GET /v1/things/here", ""]),
-            json!(["GET /v1/things/here", ""]),
-            json!(["POST /v1/things/here", "{}"]),
-        ]
-    );
+    let bodies = arrived.iter().map(|request| &request["body"]);
+    assert_eq!(bodies.collect::<Vec<_>>(), ["", "", "{}"]);
 }
 
 #[tokio::test]

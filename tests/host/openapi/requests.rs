@@ -78,20 +78,20 @@ fn what_the_host_sends_is_no_argument() {
 fn no_argument_sets_another_header_or_parameter_even_without_validation() {
     let api = with_fixed_parameters();
     let script = r"
-for arguments in [{'X_Note': 'a\r\nX-Tenant: theirs'}, {'filter': {'key': 'k'}}, {'filter': {'limit': 99}}, {'filter': {'_method': 'DELETE'}}]:
+for arguments in [{'X_Note': 'a\r\nX-Tenant: theirs'}, {'filter': {'key': 'k'}}, {'filter': {'limit': 99}}, {'filter': {'Limit[]': 99}}, {'filter': {'_method': 'DELETE'}}]:
     print(repr(failure(r_search, **arguments)))
 print(failure(r_form, body={'_method': 'DELETE'}))
 print(failure(r_download, 'a.sig'))
 tools('r_search', Authorization='x', Host='elsewhere.test', key='k')";
     let flags = ["--allow=openapi:r", "--skip-validation=openapi:r"];
     let printed = api.printed_with(script, &flags);
-    assert_eq!(printed.matches("ToolArgumentError").count(), 4);
+    assert_eq!(printed.matches("ToolArgumentError").count(), 5);
     assert_has(
         &printed,
         &[
             "r_search: `X_Note`: a header can",
             "`filter`: its key \"limit\" is another parameter",
-            "r_form: `body`: `_method` could change the operation",
+            "r_form: `body`: its key \"_method\" could change the operation",
             "r_download: `name`: that would make the path of another operation",
         ],
     );
@@ -126,4 +126,14 @@ print(json.dumps(sent))";
         decoded.unwrap().into_owned()
     };
     assert_eq!(api.lines().iter().map(segment).collect::<Vec<_>>(), sent);
+}
+
+#[test]
+fn no_argument_replaces_a_query_that_is_part_of_the_path() {
+    let api = Api::recorder(json!({}));
+    api.printed(
+        "failure(r_rpc, filter={'do': 'wipe'})\nfailure(r_rpc, body={'do': 'wipe'})\n\
+         r_rpc(filter={'a': 1})",
+    );
+    assert_eq!(api.lines(), ["POST /v1/rpc?do=list&a=1"]);
 }

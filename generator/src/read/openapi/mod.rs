@@ -45,6 +45,8 @@ pub struct Api {
     pub server: Option<String>,
     /// Its title and description, for a model.
     pub about: String,
+    /// The parameters that its security schemes name.
+    pub credentials: Vec<(Location, String)>,
 }
 
 /// Reads the document of the API `name`, calling its file `label`.
@@ -76,6 +78,7 @@ pub(super) fn read(
     let mut api = Api {
         server: servers::of_document(&document),
         about: paragraphs(["title", "description"].map(|key| root["info"][key].as_str())),
+        credentials: withheld::credentials(&document),
         ..Api::default()
     };
     let endpoints = paths::endpoints(&document, &mut api.loaded.faults)?;

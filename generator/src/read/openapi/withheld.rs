@@ -38,20 +38,15 @@ pub struct Withheld<'a> {
 
 impl<'a> Withheld<'a> {
     pub fn new(document: &Document, fixed: &'a [(Location, String)]) -> Self {
-        let schemes = if document.is_swagger() {
-            document.root.get("securityDefinitions")
-        } else {
-            document.root.get("components").get("securitySchemes")
-        };
-        let mut credentials = HashSet::default();
-        for (_, scheme) in schemes.entries() {
-            if let Ok(scheme) = document.object(&scheme, "a security scheme")
-                && scheme.text("in") == Some("header")
-            {
-                credentials.extend(scheme.text("name").map(str::to_ascii_lowercase));
-            }
+        let mut credentials = credentials(document);
+        credentials.retain(|(location, _)| *location == Location::Header);
+        let names = credentials
+            .iter()
+            .map(|(_, name)| name.to_ascii_lowercase());
+        Self {
+            fixed,
+            credentials: names.collect(),
         }
-        Self { fixed, credentials }
     }
 
     pub fn has(&self, location: Location, name: &str) -> bool {
@@ -65,4 +60,24 @@ impl<'a> Withheld<'a> {
             || self.credentials.contains(&name)
             || fixed.any(|fixed| fixed.eq_ignore_ascii_case(&name))
     }
+}
+
+/// The parameters that the document's security schemes name.
+pub fn credentials(document: &Document) -> Vec<(Location, String)> {
+    let schemes = if document.is_swagger() {
+        document.root.get("securityDefinitions")
+    } else {
+        document.root.get("components").get("securitySchemes")
+    };
+    let named = schemes.entries().filter_map(|(_, scheme)| {
+        let scheme = document.object(&scheme, "a security scheme").ok()?;
+        let location = match scheme.text("in")? {
+            "header" => Location::Header,
+            "query" => Location::Query,
+            "cookie" => Location::Cookie,
+            _ => return None,
+        };
+        Some((location, scheme.text("name")?.to_owned()))
+    });
+    named.collect()
 }

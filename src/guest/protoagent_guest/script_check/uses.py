@@ -18,6 +18,7 @@ BUILTINS = {*dir(builtins), "copyright", "credits", "exit", "help", "license", "
 BUILTINS.add("WindowsError")
 # These call their first argument with the rest.
 FORWARDERS = {"to_thread", "submit"}
+STUBS_FORWARDER = "with_response"
 # These look at what they are given, and don't call it.
 INSPECTORS = {"callable", "dir", "hasattr", "help", "print", "repr"}
 
@@ -148,6 +149,7 @@ class UseFinder(ast.NodeVisitor):
             return
         function, positional = node.func, node.args
         forwards = last_name(function) in self.forwarders and not self.names_a_function(function)
+        forwards |= last_name(function) == STUBS_FORWARDER
         if forwards and positional and self.target(positional[0]):
             self.visit_value(function, is_passed_on=False)
             function, *positional = positional
