@@ -45,7 +45,9 @@ impl<'a> BodyReader<'_, '_, 'a> {
             return Ok(None);
         }
         let node = self.document.object(&written, "a request body")?;
-        match media::in_content(&node) {
+        // Some frameworks offer each body in every media type, and only this one can carry a file.
+        let with_file = media::multipart_in(&node).filter(|media| self.has_file(&media.schema));
+        match with_file.or_else(|| media::in_content(&node)) {
             Some(media) => self.body(&node, &media),
             None => Ok(None),
         }
@@ -128,10 +130,10 @@ impl<'a> BodyReader<'_, '_, 'a> {
             }
         }
 
-        let (fields, required) = self.fields_of(&media.schema);
-        if !fields.values().any(|field| self.files(field).is_some()) {
+        if !self.has_file(&media.schema) {
             return Ok((parts, self.object(&media.schema)));
         }
+        let (fields, required) = self.fields_of(&media.schema);
         // Only here is a file more than a string, so this body has a schema of its own.
         let mut object = Fields::default();
         for (name, field) in fields {
@@ -143,6 +145,11 @@ impl<'a> BodyReader<'_, '_, 'a> {
             object.add(name, schema, required.contains(&name));
         }
         Ok((parts, object.finish(&media.schema, false)))
+    }
+
+    fn has_file(&self, schema: &Node<'a>) -> bool {
+        let (fields, _) = self.fields_of(schema);
+        fields.values().any(|field| self.files(field).is_some())
     }
 
     /// The fields that an object or one of its alternatives has, and the names that it requires.

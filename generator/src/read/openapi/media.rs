@@ -72,6 +72,13 @@ pub fn in_content<'a>(holder: &Node<'a>) -> Option<Media<'a>> {
     Some(Media::new(name, &entry))
 }
 
+/// The entry of an object's `content` that is multipart.
+pub fn multipart_in<'a>(holder: &Node<'a>) -> Option<Media<'a>> {
+    let content = holder.get("content");
+    let mut all = content.entries().map(|(name, it)| Media::new(name, &it));
+    all.find(|media| media.kind == MediaKind::Multipart)
+}
+
 /// The most wanted of Swagger's types, for an object with a `schema`.
 pub fn among<'a>(names: &[&'a str], holder: &Node<'a>) -> Media<'a> {
     let name = names.iter().copied().min_by_key(|name| rank(name));

@@ -73,13 +73,14 @@ pub fn arguments<'a>(
     document: &Document<'a>,
     schemas: &mut SchemaReader<'_, 'a>,
     endpoint: &Endpoint<'a>,
+    template: &str,
     declared: &[Declared<'a>],
     withheld: &Withheld,
 ) -> Result<Vec<Argument>, Diagnostic> {
     let in_path = declared.iter().filter(|one| one.place == "path");
     let in_path: HashMap<_, _> = in_path.map(|one| (one.name, one)).collect();
     let mut arguments = Vec::new();
-    for name in distinct(placeholders(endpoint.template())) {
+    for name in distinct(placeholders(template)) {
         arguments.push(match in_path.get(name) {
             Some(one) => argument(document, schemas, one, Location::Path)?,
             None => undeclared(name, endpoint),

@@ -43,8 +43,7 @@ pub fn endpoints<'a>(
         }
         path_items.push(written);
         for method in METHODS {
-            let mut nodes = path_items.iter().map(|item| item.get(method));
-            if let Some(node) = nodes.rfind(|node| !node.is_absent()) {
+            if let Some(node) = path_items.iter().rev().find_map(|it| operation(it, method)) {
                 found.push(Endpoint {
                     method,
                     path,
@@ -57,13 +56,23 @@ pub fn endpoints<'a>(
     Ok(found)
 }
 
-impl<'a> Endpoint<'a> {
+impl Endpoint<'_> {
     /// Its path with no fragment, which some documents add to give one path several operations.
-    pub fn template(&self) -> &'a str {
-        self.path
-            .split_once('#')
-            .map_or(self.path, |(path, _)| path)
+    /// A step such as `:id` is put in braces, if it names one of the path's `parameters`.
+    pub fn template(&self, parameters: &[&str]) -> String {
+        let path = self.path.split('#').next().unwrap_or_default();
+        let step = |step: &str| match step.strip_prefix(':') {
+            Some(name) if parameters.contains(&name) => format!("{{{name}}}"),
+            _ => step.to_owned(),
+        };
+        path.split('/').map(step).collect::<Vec<_>>().join("/")
     }
+}
+
+/// A path item's operation, whose method may be in capitals.
+fn operation<'a>(item: &Node<'a>, method: &str) -> Option<Node<'a>> {
+    let spellings = [item.get(method), item.get(&method.to_ascii_uppercase())];
+    spellings.into_iter().find(|node| !node.is_absent())
 }
 
 /// The names in braces in a template, in its order.

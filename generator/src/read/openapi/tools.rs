@@ -48,15 +48,23 @@ impl<'d, 'a> ToolReader<'d, 'a> {
         self.check(endpoint)?;
         let (document, schemas) = (self.document, &mut self.schemas);
         let declared = parameters::declared(document, endpoint)?;
-        let mut arguments =
-            parameters::arguments(document, schemas, endpoint, &declared, &self.withheld)?;
+        let in_path = declared.iter().filter(|one| one.place == "path");
+        let path = endpoint.template(&in_path.map(|one| one.name).collect::<Vec<_>>());
+        let mut arguments = parameters::arguments(
+            document,
+            schemas,
+            endpoint,
+            &path,
+            &declared,
+            &self.withheld,
+        )?;
         let body = BodyReader { document, schemas }.read(endpoint, &declared)?;
         parameters::tell_apart(&mut arguments, body.as_ref().map(|_| BODY));
         let replies = replies::read(document, schemas, endpoint);
 
         let mut operation = Operation {
             method: endpoint.method.to_ascii_uppercase(),
-            path: endpoint.template().to_owned(),
+            path,
             server: servers::of_endpoint(endpoint),
             parameters: Vec::new(),
             body: None,

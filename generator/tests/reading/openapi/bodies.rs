@@ -119,3 +119,14 @@ fn swaggers_body_and_form_parameters_are_the_body() {
     assert!(matches!(kind(&upload), BodyKind::Multipart(parts) if parts["scan"].is_file));
     assert!(upload.takes(json!({"body": {"note": "", "scan": {"base64": ""}}})));
 }
+
+#[test]
+fn parts_are_preferred_where_one_is_a_file() {
+    let media =
+        json!({"schema": {"properties": {"avatar": {"type": "string", "format": "binary"}}}});
+    let api = sending(
+        json!({"application/json": media, "multipart/form-data": media}),
+        json!({}),
+    );
+    assert!(matches!(kind(&api), BodyKind::Multipart(parts) if parts["avatar"].is_file));
+}

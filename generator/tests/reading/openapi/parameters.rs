@@ -152,3 +152,11 @@ fn a_parameter_of_swaggers_is_its_own_schema() {
     assert!(!api.takes(json!({"sizes": [0]})) && !api.takes(json!({})));
     assert_eq!(api.warnings(), "");
 }
+
+#[test]
+fn a_method_in_capitals_and_a_name_after_a_colon_are_read_as_meant() {
+    let get = json!({"operationId": "x", "parameters": [parameter("id", "path", "integer")]});
+    let api = Usable::new(&document(json!({"paths": {"/a/:id/:undo": {"GET": get}}})));
+    assert_eq!(api.signature(), "api_x(id: int) -> Any");
+    assert_eq!(api.operation().path, "/a/{id}/:undo");
+}
