@@ -1,6 +1,5 @@
 //! Sessions: each has one guest for many runs, until it is closed, idle too long or crowded out.
 
-use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
@@ -131,7 +130,7 @@ impl Sessions {
         }
         if live.len() >= self.max_live {
             let why = format!("newer ones needed its room ({} at once)", self.max_live);
-            let mut candidates = may_give_way(&live, &session.holder).into_iter();
+            let mut candidates = may_give_way(&live, &session.holder, self.max_live).into_iter();
             let evicted = candidates.find(|known| end_if_idle(known, &why));
             let evicted = evicted.ok_or_else(|| self.no_room())?;
             live.retain(|known| known.id != evicted.id);
@@ -199,21 +198,26 @@ impl Sessions {
     }
 }
 
-/// The sessions that may end for a new one of `newcomer`, best first: those of whoever has most, and
-/// of those the one idle longest. So a holder that starts many ends its own.
-fn may_give_way(live: &[Arc<SessionState>], newcomer: &Holder) -> Vec<Arc<SessionState>> {
-    let mut counts = HashMap::from([(newcomer, 1)]);
+/// The sessions that may end for a new one of `newcomer`, best first. That is the one idle longest,
+/// except that a holder with half of the room gives way first, and can end only its own.
+fn may_give_way(
+    live: &[Arc<SessionState>],
+    newcomer: &Holder,
+    max_live: usize,
+) -> Vec<Arc<SessionState>> {
+    let mut counts = HashMap::<_, usize>::new();
     for session in live {
         *counts.entry(&session.holder).or_default() += 1;
     }
-    let mut candidates = live.to_vec();
-    candidates.retain(|session| counts[&session.holder] >= counts[newcomer]);
-    candidates.sort_by_cached_key(|session| {
-        let is_anothers = session.holder != *newcomer;
-        let count: usize = counts[&session.holder];
-        (Reverse(count), is_anothers, *lock(&session.last_used))
-    });
+    let share = (max_live / 2).max(2);
+    let has_its_share = |holder| counts.get(holder).is_some_and(|count| *count >= share);
+    let mut candidates = Vec::from_iter(live);
+    if has_its_share(newcomer) {
+        candidates.retain(|session| session.holder == *newcomer);
+    }
     candidates
+        .sort_by_cached_key(|session| (!has_its_share(&session.holder), *lock(&session.last_used)));
+    candidates.into_iter().cloned().collect()
 }
 
 /// Says whether it was idle.

@@ -79,11 +79,28 @@ fn a_caller_that_starts_many_sessions_ends_its_own() {
         &["no session", "newer ones need its room"],
     );
     assert_has(&greedy.run_in(&many[4], "print(kept)"), &["42"]);
+    assert_has(&modest.run_in(&oldest, "print(kept)"), &["42"]);
+    assert_has(&newcomer.run_in(&newest, "print(kept)"), &["42"]);
+}
 
-    // Nor does it take another's room while its own is busy.
+#[test]
+fn a_caller_with_its_share_takes_no_room_from_another_while_its_own_is_busy() {
+    let project = Project::new();
+    let served = Served::start(&project, &["--max-sessions", "3"]);
+    let [modest, greedy, _] = three_callers(&served);
+    let oldest = modest.new_session();
     let code = "import time; print('busy', flush=True); time.sleep(600)";
-    let mut busy = greedy.execute(json!({"code": code, "session": many[4]}));
-    busy.message_with("Output: busy");
+    let _busy = [20, 21].map(|id| {
+        let params = json!({
+            "name": "execute_code",
+            "arguments": {"code": code, "session": "new"},
+            "_meta": {"progressToken": id},
+        });
+        let request = json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params});
+        let mut reply = greedy.send("POST", &request.to_string());
+        reply.message_with("Output: busy");
+        reply
+    });
     let second = json!({"name": "execute_code", "arguments": {"code": "1", "session": "new"}});
     let second = json!({"jsonrpc": "2.0", "id": 8, "method": "tools/call", "params": second});
     assert_has(
@@ -91,7 +108,6 @@ fn a_caller_that_starts_many_sessions_ends_its_own() {
         &["no room for another session"],
     );
     assert_has(&modest.run_in(&oldest, "print(kept)"), &["42"]);
-    assert_has(&newcomer.run_in(&newest, "print(kept)"), &["42"]);
 }
 
 #[test]
