@@ -133,7 +133,11 @@ pub(crate) fn account(
     let configs = read_configs(settings)?;
     let Some(config) = configs.iter().find(|config| config.name == server) else {
         let names = configs.iter().map(|config| config.name.as_str());
-        let help = "give the file that lists it, with --mcp-config or --config";
+        let help = if configs.is_empty() {
+            "give the file that lists it, with --mcp-config or --config"
+        } else {
+            "name a server of the config. `list` shows them"
+        };
         let error = Error::new(format!("there is no MCP server `{server}`"));
         return Err(error.suggesting(server, names, help));
     };

@@ -29,8 +29,13 @@ pub(super) async fn log_in(host: &Host, arguments: &LoginArguments) -> Result<St
     let server = &arguments.server;
     let account = host.account(server)?;
     match Box::pin(authorize(&account, arguments)).await {
-        Ok(()) => {
+        Ok(will_last) => {
             terminal::note(&format!("Logged in to `{server}`."));
+            if !will_last {
+                let warning =
+                    "no refresh token came, so you must log in again when this token expires";
+                terminal::warn(&[warning.to_owned()]);
+            }
             Ok(Status::Success)
         }
         Err(cause) => {
@@ -41,7 +46,8 @@ pub(super) async fn log_in(host: &Host, arguments: &LoginArguments) -> Result<St
     }
 }
 
-async fn authorize(account: &Account, arguments: &LoginArguments) -> Result<(), String> {
+/// Says whether the login will outlast its first token.
+async fn authorize(account: &Account, arguments: &LoginArguments) -> Result<bool, String> {
     let callback = match account.configured_redirect() {
         Some(redirect) => Callback::at(redirect).await?,
         None => Callback::preferring(account.registered_redirect()).await?,

@@ -88,8 +88,11 @@ impl Connector {
             resources: &self.resources,
         });
         Box::pin(opening).await.map_err(|cause| {
+            // Such a cause says by itself what to do.
+            if cause.starts_with(NEEDS_AUTHORIZATION) {
+                return self.fault("can't be used", &cause);
+            }
             let what = match launch {
-                _ if cause.starts_with(NEEDS_AUTHORIZATION) => "can't be used",
                 Launch::Http(_) => "can't be reached",
                 Launch::Stdio(_) => "failed to start",
             };

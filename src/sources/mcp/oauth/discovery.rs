@@ -10,7 +10,7 @@ use crate::sources::web;
 
 /// Many servers let anyone in as far as `initialize`.
 const PROBE: &str = r#"{"jsonrpc":"2.0","id":0,"method":"tools/list"}"#;
-const OFFLINE_ACCESS: &str = "offline_access";
+pub(super) const OFFLINE_ACCESS: &str = "offline_access";
 
 pub(super) struct Discovered {
     /// It has the metadata, and is ready for a client.

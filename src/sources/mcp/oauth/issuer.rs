@@ -165,6 +165,10 @@ impl Tokens {
         std::iter::once(self.access.as_str()).chain(self.refresh.as_deref())
     }
 
+    pub(super) fn expires(&self) -> bool {
+        self.lifetime.is_some()
+    }
+
     pub(super) fn is_due(&self) -> bool {
         self.ends_within(RENEWAL_MARGIN_SECONDS)
     }

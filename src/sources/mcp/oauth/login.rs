@@ -6,7 +6,7 @@ use reqwest::Url;
 use rmcp::transport::auth::OAuthClientConfig;
 
 use super::Account;
-use super::discovery::{Discovered, words};
+use super::discovery::{Discovered, OFFLINE_ACCESS, words};
 use super::issuer::Tokens;
 use super::store::{SavedLogin, VERSION};
 
@@ -78,6 +78,10 @@ impl Account {
         let mut address = self.requests.check(&address.map_err(words)?)?;
         let query = address.query().unwrap_or_default().as_bytes();
         address.set_query(Some(&self.requests.with_configured_resource(query)));
+        // Without this, an issuer that follows OpenID Connect drops that scope.
+        if login.scopes.contains(OFFLINE_ACCESS) {
+            address.query_pairs_mut().append_pair("prompt", "consent");
+        }
         Ok(PendingLogin {
             account: self,
             address,
@@ -207,7 +211,9 @@ impl PendingLogin<'_> {
     }
 
     /// Gets the tokens and saves them. `answer` is the address that the browser was sent back to.
-    pub(crate) async fn finish(mut self, answer: &Url) -> Result<(), String> {
+    ///
+    /// Says whether the login will outlast its first token.
+    pub(crate) async fn finish(mut self, answer: &Url) -> Result<bool, String> {
         let mut answer = query(answer);
         let Some(code) = answer.remove("code") else {
             let said = ["error", "error_description"].map(|name| answer.remove(name));
@@ -220,8 +226,11 @@ impl PendingLogin<'_> {
         let (manager, state) = (&self.discovered.manager, self.state());
         let response =
             manager.exchange_code_for_token_with_issuer(&code, &state, issuer.as_deref());
-        self.login.tokens = Some(Tokens::new(&response.await.map_err(words)?));
-        self.account.store.lock().await?.write(&self.login)
+        let tokens = Tokens::new(&response.await.map_err(words)?);
+        let will_last = tokens.refresh.is_some() || !tokens.expires();
+        self.login.tokens = Some(tokens);
+        self.account.store.lock().await?.write(&self.login)?;
+        Ok(will_last)
     }
 }
 

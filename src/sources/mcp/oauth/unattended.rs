@@ -3,7 +3,7 @@
 use tokio::sync::Mutex;
 
 use super::issuer::{Issuer, Proof, Tokens};
-use super::{Account, Scopes, assertion, joined};
+use super::{Account, NEEDS_AUTHORIZATION, Scopes, assertion, joined};
 
 #[derive(Default)]
 pub(super) struct UnattendedClient(Mutex<State>);
@@ -56,8 +56,9 @@ impl UnattendedClient {
 impl State {
     async fn obtain(&mut self, account: &Account) -> Result<String, String> {
         let tokens = self.request(account).await;
-        let tokens =
-            tokens.map_err(|cause| format!("the client in `oauth` got no token: {cause}"))?;
+        let tokens = tokens.map_err(|cause| {
+            format!("{NEEDS_AUTHORIZATION}, and the client in `oauth` got no token: {cause}")
+        })?;
         account.issued.add(tokens.secrets());
         Ok(self.tokens.insert(tokens).access.clone())
     }

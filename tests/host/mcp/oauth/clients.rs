@@ -134,7 +134,7 @@ fn an_unattended_client_needs_no_login_and_no_store() {
     guarded.configure("mcp", json!({"oauth": oauth}));
     guarded
         .cli(&["call", "q_write"])
-        .expect(2, &["got no token", "invalid_client"]);
+        .expect(2, &["can't be used", "got no token", "invalid_client"]);
 }
 
 #[test]

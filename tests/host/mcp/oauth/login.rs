@@ -243,3 +243,15 @@ fn a_codex_config_is_read_as_codex_reads_it() {
     assert_eq!(guarded.requests("/token")[0]["resource"], "urn:dummy");
     assert_eq!(guarded.call(&["q_write"]), "written");
 }
+
+#[test]
+fn offline_access_is_asked_for_with_consent_and_a_login_that_will_not_last_says_so() {
+    let guarded = Guarded::python(&["unrenewable"]);
+    let login = guarded.begin_login();
+    assert!(!login.address.contains("prompt="));
+    login.approve().expect(0, &["no refresh token came"]);
+
+    let oauth = json!({"clientId": super::CLIENT, "scopes": "read offline_access"});
+    guarded.configure("mcp", json!({"oauth": oauth}));
+    assert_eq!(guarded.begin_login().parameter("prompt"), "consent");
+}
