@@ -70,4 +70,4 @@ def test_an_api_in_code_is_typed_and_can_be_faked():
         host.fake("r_get", lambda name: {"id": len(name)})
         script = "got = with_response(r_get, 'abc')\n[got.status, got.headers, got.body]"
         assert host.run(script).value == [200, {}, {"id": 3}]
-        assert "pass the function" in failure(host, "with_response(r_get('a'))")
+        assert "pass the function" in host.run("with_response(r_get('a'))").stderr
