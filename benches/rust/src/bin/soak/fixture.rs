@@ -3,13 +3,14 @@
 use std::error::Error;
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use protoagent_tools::{Call, Host, Settings, Tool, ToolError};
 use serde_json::{Value, json};
-use tokio::sync::Notify;
+
+use crate::witness::Witness;
 
 /// Long enough that a run which should finish does, even on a busy machine.
 const CALL_TIMEOUT: Duration = Duration::from_secs(4);
@@ -27,14 +28,6 @@ def run(input):
         os.abort()
     return input["text"]
 "#;
-
-/// What one run's calls tell the soak, apart from the audit.
-#[derive(Default)]
-pub struct Witness {
-    /// The calls that the policy hook saw.
-    pub admitted: Mutex<Vec<String>>,
-    pub hang_began: Notify,
-}
 
 /// How many `hang` handlers have started and not been dropped.
 pub static HANGING: AtomicUsize = AtomicUsize::new(0);
@@ -153,11 +146,7 @@ fn host_with(mut settings: Settings, folder: &Path, python: &Path) -> Result<Hos
     host.register(Tool::new("hang", "Never answers.", takes_nothing(), hang))?;
     host.register(Tool::new("panic", "Panics.", takes_nothing(), panic))?;
     host.set_policy(|call| {
-        witness(&call)
-            .admitted
-            .lock()
-            .unwrap()
-            .push(call.tool.clone());
+        Witness::of(&call).note_judged(&call.tool);
         std::future::ready(Ok(()))
     });
     Ok(host)
@@ -166,15 +155,10 @@ fn host_with(mut settings: Settings, folder: &Path, python: &Path) -> Result<Hos
 async fn hang(call: Call) -> Result<Value, ToolError> {
     HANGING.fetch_add(1, Ordering::SeqCst);
     let _hanging = Hanging;
-    witness(&call).hang_began.notify_one();
+    Witness::of(&call).hang_began.notify_one();
     std::future::pending().await
 }
 
 async fn panic(_: Call) -> Result<Value, ToolError> {
     std::panic::panic_any(PLANNED_PANIC)
-}
-
-fn witness(call: &Call) -> &Witness {
-    call.context::<Arc<Witness>>()
-        .expect("every run has a witness")
 }

@@ -6,6 +6,7 @@ mod heap;
 mod plan;
 mod scenarios;
 mod sessions;
+mod witness;
 
 use std::collections::BTreeMap;
 use std::error::Error;

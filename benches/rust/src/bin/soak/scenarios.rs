@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use protoagent_tools::{Host, Outcome, RunOptions};
+use protoagent_tools::{Host, Outcome};
 
-use crate::fixture::{RUN_TIMEOUT, Witness};
+use crate::fixture::RUN_TIMEOUT;
 use crate::plan::Played;
+use crate::witness::Witness;
 
 /// Every script starts with a call, and prints its own mark as that call returned it.
 const OPENING: &str = r#"import os, sys, time
@@ -208,9 +209,7 @@ impl Scenario {
     pub async fn play(&self, host: &Host, mark: &str, delay: Duration) -> Played {
         let witness = Arc::<Witness>::default();
         let script = format!("{OPENING}{}\n", self.script).replace("{mark}", mark);
-        let mut options = RunOptions::default()
-            .session_id(mark)
-            .context(Arc::clone(&witness));
+        let mut options = witness.options(mark);
         if let Ending::Cancel(moment) = self.ending {
             options = options.cancel_on(moment.arrives(Arc::clone(&witness), delay));
         }
@@ -229,13 +228,7 @@ impl Scenario {
             () = tokio::time::sleep(RUN_TIMEOUT * 5) => Some("it never ended".to_owned()),
         };
         let calls = if self.ends_at_random() {
-            witness
-                .admitted
-                .lock()
-                .unwrap()
-                .drain(..)
-                .map(|tool| (tool, None))
-                .collect()
+            witness.calls()
         } else {
             [("echo", true)]
                 .iter()

@@ -6,8 +6,9 @@ use std::time::Duration;
 use protoagent_tools::RunOptions;
 
 use super::Holder;
-use crate::fixture::{Hosts, Witness};
+use crate::fixture::Hosts;
 use crate::plan::Played;
+use crate::witness::Witness;
 
 pub struct Caller {
     pub hosts: Hosts,
@@ -30,8 +31,7 @@ impl Caller {
     }
 
     pub fn options(&self, witness: &Arc<Witness>) -> RunOptions {
-        let options = RunOptions::default().session_id(&self.mark);
-        options.context(Arc::clone(witness))
+        witness.options(&self.mark)
     }
 
     /// Gives a name that no other session has.
@@ -48,6 +48,10 @@ impl Caller {
     pub fn note_call(&self, tool: &str, success: Option<bool>) {
         let mut record = self.record.lock().unwrap();
         record.calls.push((tool.to_owned(), success));
+    }
+
+    pub fn note_calls_seen_by(&self, witness: &Witness) {
+        self.record.lock().unwrap().calls.extend(witness.calls());
     }
 
     pub fn into_record(self) -> Played {

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::caller::Caller;
 use super::remains::Remains;
 use super::{Checked, Holder, require};
-use crate::fixture::Witness;
+use crate::witness::Witness;
 
 pub const OWNER_FILE: &str = "owner.txt";
 

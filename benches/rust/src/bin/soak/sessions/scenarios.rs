@@ -10,7 +10,7 @@ use serde_json::json;
 use super::caller::Caller;
 use super::checked_session::{CheckedSession, OWNER_FILE};
 use super::{Checked, Holder, SessionScenario, require};
-use crate::fixture::{CROWDED_MAX_SESSIONS, SESSION_IDLE, Witness};
+use crate::fixture::{CROWDED_MAX_SESSIONS, SESSION_IDLE};
 
 const EVICTED: &str = "newer ones needed its room";
 const NO_ROOM: &str = "no room for another session";
@@ -173,7 +173,7 @@ async fn cancelled_at_random(caller: &Caller) -> Checked {
     let options = caller.options(&witness);
     let options = options.cancel_on(tokio::time::sleep(caller.delay));
     let outcome = session.run_with(CALLS_FOR_EVER, &options).await?;
-    note_admitted_calls(caller, &witness);
+    caller.note_calls_seen_by(&witness);
     require(outcome.cancelled, "a cancelled run", &outcome)?;
     require_kept(&outcome)?;
     session.check_state().await?;
@@ -223,7 +223,7 @@ async fn dropped_at_random(caller: &Caller) -> Checked {
         let options = caller.options(&witness);
         let running = session.run_with(CALLS_FOR_EVER, &options);
         let ran = tokio::time::timeout(caller.delay, running).await;
-        note_admitted_calls(caller, &witness);
+        caller.note_calls_seen_by(&witness);
         require(ran.is_err(), "no outcome", ran)?;
     }
     session.resume().await?;
@@ -368,11 +368,4 @@ async fn host_is_closed(caller: &Caller) -> Checked {
 
 fn require_kept(outcome: &Outcome) -> Checked {
     require(!outcome.state_lost, "the variables to be kept", outcome)
-}
-
-/// For a run that was ended at random, only the policy hook knows which calls were made.
-fn note_admitted_calls(caller: &Caller, witness: &Witness) {
-    for tool in witness.admitted.lock().unwrap().iter() {
-        caller.note_call(tool, None);
-    }
 }
