@@ -41,7 +41,7 @@ pub struct HttpResponse {
     pub status: u16,
     /// By their names in lower case. The values of one name are joined by commas.
     pub headers: BTreeMap<String, String>,
-    /// The parsed body of a failure. That of a success is the call's result.
+    /// The parsed body, in an [`Error`]. In an [`Output`], the body is the call's result.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub body: Value,
 }

@@ -50,15 +50,24 @@ pub(super) fn read_arguments<A: DeserializeOwned>(arguments: Value) -> Result<A,
 }
 
 pub(super) fn read_result<R: DeserializeOwned + Any>(tool: &str, got: Output) -> Result<R, Error> {
-    let mut result = R::deserialize(got.result).map_err(|cause| {
-        let message = format!("{tool} ran, but its result doesn't fit these bindings: {cause}");
-        Error::tool(message)
-    })?;
+    let mut result = match R::deserialize(&got.result) {
+        Ok(result) => result,
+        Err(cause) => return Err(misfit(tool, &cause, got)),
+    };
     if let Some(text) = as_text(&mut result) {
         text.blocks = got.blocks;
         text.structured = got.structured;
     }
     Ok(result)
+}
+
+/// An API's reply goes with the error, since asking again could do a write twice.
+fn misfit(tool: &str, cause: &serde_json::Error, mut got: Output) -> Error {
+    if let Some(http) = &mut got.http {
+        http.body = got.result;
+    }
+    let message = format!("{tool} ran, but its result doesn't fit these bindings: {cause}");
+    Error::tool(message).with_http(got.http.map(|http| *http))
 }
 
 pub(super) fn write_result(mut result: impl Serialize + Any) -> Result<Output, Error> {

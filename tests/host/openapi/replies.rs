@@ -1,6 +1,8 @@
 //! What comes back, whatever the document promised.
 
+use protoagent_runtime::{Caller, ToolArguments};
 use protoagent_tools::{Host, RunOptions, Settings};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Api, assert_has, json_reply, redirect};
@@ -98,15 +100,43 @@ print(failure(r_post, 'moved').response.status, failure(r_post, 'other'))";
     assert_eq!(bodies.collect::<Vec<_>>(), ["", "", "{}"]);
 }
 
+fn host_of(api: &Api) -> Host {
+    let mut settings = Settings::load(api.project.path("config.toml")).unwrap();
+    settings.allow = vec!["openapi:r".into()];
+    Host::new(settings).unwrap()
+}
+
+#[tokio::test]
+async fn a_reply_that_does_not_fit_a_rust_type_comes_with_the_error() {
+    #[derive(Serialize, Deserialize)]
+    struct Post {
+        name: String,
+    }
+    impl ToolArguments for Post {
+        const TOOL: &str = "r_post";
+        type Output = Vec<u8>;
+    }
+    let api = Api::recorder(json!({"/v1/things/a": {"status": 201, "body": "{\"id\": 1}"}}));
+    let client = host_of(&api).client(&RunOptions::default());
+
+    let error = client
+        .call_tool(&Post { name: "a".into() })
+        .await
+        .unwrap_err();
+
+    assert_has(error.message(), &["r_post ran", "doesn't fit"]);
+    let http = error.http().unwrap();
+    assert_eq!((http.status, &http.body), (201, &json!({"id": 1})));
+    assert_eq!(api.requests().len(), 1);
+}
+
 #[tokio::test]
 async fn a_direct_call_has_the_status_and_the_headers_too() {
     let api = Api::recorder(json!({
         "/v1/things/a": {"status": 201, "headers": {"ETag": "e1"}, "body": "{\"id\": 1}"},
         "/v1/things/b": {"status": 409, "body": "{\"why\": \"taken\"}"},
     }));
-    let mut settings = Settings::load(api.project.path("config.toml")).unwrap();
-    settings.allow = vec!["openapi:r".into()];
-    let host = Host::new(settings).unwrap();
+    let host = host_of(&api);
     let options = RunOptions::default();
 
     let output = host
