@@ -5,7 +5,7 @@
 use std::process::Stdio;
 use std::time::Duration;
 
-use protoagent_tools::{Call, ErrorKind, Host, RunOptions, Tool};
+use protoagent_tools::{AuditRow, Call, ErrorKind, Host, RunOptions, Tool};
 use serde_json::{Value, json};
 
 use crate::support::{Project, finish, settings};
@@ -49,6 +49,28 @@ async fn slow_validation_stops_with_its_call() {
     let (schema, slow) = backtracking();
     let host = host_with(schema, &Project::new());
     assert_abandoned_work_stops(&host, "take", slow, json!({"v": ["a"]})).await;
+}
+
+#[tokio::test]
+async fn a_call_that_is_cut_off_in_validation_has_a_row_though_no_hook_saw_it() {
+    let (schema, slow) = backtracking();
+    let host = host_with(schema, &Project::new());
+    let (seen, seen_by_hook) = std::sync::mpsc::channel();
+    host.set_policy(move |call| {
+        seen.send(call.tool).unwrap();
+        std::future::ready(Ok(()))
+    });
+    let (sink, rows) = std::sync::mpsc::channel();
+    host.add_sink(move |row: &AuditRow| sink.send((row.success, row.kind)).unwrap());
+    let (began, mut has_begun) = tokio::sync::mpsc::unbounded_channel();
+    let options = RunOptions::default()
+        .on_event(move |_| _ = began.send(()))
+        .cancel_on(async move { has_begun.recv().await.unwrap() });
+
+    host.call("take", slow, &options).await.unwrap_err();
+
+    assert_eq!(Vec::from_iter(rows.try_iter()), [(false, None)]);
+    assert_eq!(seen_by_hook.try_iter().count(), 0);
 }
 
 #[tokio::test]
