@@ -45,20 +45,9 @@ pub(crate) fn spawn(
     _policy: Option<SandboxPolicy>,
     inherit: Option<&Inherited>,
 ) -> io::Result<(Child, GroupGuard)> {
-    use std::os::fd::{AsRawFd, BorrowedFd};
-
-    use rustix::io::{FdFlags, fcntl_setfd};
-
-    if let Some(number) = inherit.map(AsRawFd::as_raw_fd) {
-        // SAFETY: between fork and exec this only makes a system call. The caller keeps the
-        // descriptor open until this function returns.
-        unsafe {
-            command.pre_exec(move || {
-                let descriptor = BorrowedFd::borrow_raw(number);
-                Ok(fcntl_setfd(descriptor, FdFlags::empty())?)
-            });
-        }
-    }
+    // SAFETY: the descriptor is borrowed until the child has been started, and between fork and
+    // exec the step only makes a system call.
+    unsafe { command.pre_exec(super::inheritance::keeper_of(inherit)) };
     command.process_group(0);
     Ok((command.spawn()?, GroupGuard))
 }

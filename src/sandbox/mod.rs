@@ -4,6 +4,8 @@ mod command;
 mod confinement;
 mod excess;
 mod findings;
+#[cfg(unix)]
+mod inheritance;
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 mod limits;
 mod logins;

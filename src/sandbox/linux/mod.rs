@@ -18,14 +18,14 @@ mod unsupervised;
 mod usage;
 
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 
-use rustix::io::{FdFlags, fcntl_setfd};
 use tokio::process::{Child, Command};
 
 use super::excess::Excess;
+use super::inheritance::keeper_of;
 use super::policy::{InPlaceOfProgram, Inherited, Phase, SandboxPolicy};
 use super::protection::{MissingFeature, PROTECTIONS};
 use crate::threads::Threads;
@@ -103,18 +103,15 @@ pub(crate) fn spawn_with(
     }
     let lifeline = Arc::new(Lifeline::new()?);
     let attach_lifeline = lifeline.attacher();
-    let inherit = inherit.map(AsRawFd::as_raw_fd);
+    // SAFETY: the descriptor is borrowed until the child has been started.
+    let keep_descriptor = unsafe { keeper_of(inherit) };
     let set_up_child = move || {
         rustix::process::setsid()?;
         attach_lifeline()?;
         if let Some(sandbox) = &mut sandbox {
             sandbox.enter()?;
         }
-        if let Some(number) = inherit {
-            // SAFETY: the caller keeps the descriptor open until `spawn` returns.
-            let descriptor = unsafe { BorrowedFd::borrow_raw(number) };
-            fcntl_setfd(descriptor, FdFlags::empty())?;
-        }
+        keep_descriptor()?;
         if let Some(in_place) = &in_place {
             in_place();
         }

@@ -7,14 +7,13 @@ mod state;
 mod watchdog;
 
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd};
 use std::path::PathBuf;
 
-use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::Resource;
 use tokio::process::{Child, Command};
 
 use super::excess::Excess;
+use super::inheritance::keeper_of;
 use super::limits::{file_limits, lower_limit};
 use super::policy::{InPlaceOfProgram, Inherited, Phase, SandboxPolicy};
 use super::protection::{ISOLATION, MissingFeature};
@@ -72,16 +71,13 @@ pub(crate) fn spawn_with(
     in_place: Option<InPlaceOfProgram>,
 ) -> io::Result<(Child, GroupGuard)> {
     let sandbox = policy.as_ref().map(PreparedSandbox::new).transpose()?;
-    let inherit = inherit.map(AsRawFd::as_raw_fd);
+    // SAFETY: the descriptor is borrowed until the child has been started.
+    let keep_descriptor = unsafe { keeper_of(inherit) };
     let set_up_child = move || {
         if let Some(sandbox) = &sandbox {
             sandbox.enter()?;
         }
-        if let Some(number) = inherit {
-            // SAFETY: the caller keeps the descriptor open until `spawn` returns.
-            let descriptor = unsafe { BorrowedFd::borrow_raw(number) };
-            fcntl_setfd(descriptor, FdFlags::empty())?;
-        }
+        keep_descriptor()?;
         if let Some(in_place) = &in_place {
             in_place();
         }
