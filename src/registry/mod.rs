@@ -297,7 +297,10 @@ impl Registry {
         }
         if snapshot.purpose == LoadPurpose::Call {
             for skipped in toolbox.skipped().iter().take(MAX_WAITING) {
-                self.warnings.add_once(format!("skipped {}", skipped.fault));
+                // The fault of a whole server is a sentence of its own.
+                let colon = if skipped.name.is_some() { "" } else { ":" };
+                let warning = format!("skipped{colon} {}", skipped.fault);
+                self.warnings.add_once(warning);
             }
             for warning in toolbox.warnings().take(MAX_WAITING) {
                 self.warnings.add_once(warning);

@@ -100,7 +100,7 @@ fn a_server_that_is_down_stops_only_a_library_that_selects_it() {
         let report = report_of(&mut doctor(&project, &flags), 1);
         let detail = check(&report, "mcp_config")["detail"].as_str().unwrap();
         assert!(
-            detail.starts_with("mcp.json: gone is down, good has "),
+            detail.starts_with("mcp.json: gone is unavailable, good has "),
             "{detail}"
         );
         assert_would_run(&report, true, libraries);

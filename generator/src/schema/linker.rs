@@ -9,6 +9,7 @@ use super::dialect::Draft;
 use super::index::{SchemaIndex, Subschema, Unresolved};
 use super::keywords::{Holds, holds};
 use super::normal_form::{DEFINITIONS, DefinitionOrigin, Schema, SchemaFault, address};
+use super::normalise::ReadOptions;
 use super::uri::split_fragment;
 use crate::json::entries;
 use crate::names::Scope;
@@ -35,7 +36,7 @@ pub struct LinkContext {
 pub struct Linker<'a> {
     root: &'a Value,
     index: SchemaIndex<'a>,
-    strict: bool,
+    options: ReadOptions,
     scopes: Vec<DynamicScope<'a>>,
     /// The scope that results from entering a resource in another scope.
     entered: HashMap<(usize, usize), Option<usize>>,
@@ -49,7 +50,7 @@ pub struct Linker<'a> {
 }
 
 impl<'a> Linker<'a> {
-    pub fn new(root: &'a Value, draft: Draft, strict: bool, has_references: bool) -> Self {
+    pub fn new(root: &'a Value, draft: Draft, options: ReadOptions, has_references: bool) -> Self {
         let mut index = SchemaIndex::new(root, if draft == Draft::UpTo4 { "id" } else { "$id" });
         if has_references {
             index.scan();
@@ -57,7 +58,7 @@ impl<'a> Linker<'a> {
         Self {
             root,
             index,
-            strict,
+            options,
             scopes: vec![DynamicScope::new()],
             entered: HashMap::default(),
             links: HashMap::default(),
@@ -163,12 +164,18 @@ impl<'a> Linker<'a> {
             Ok(target) => Ok(target),
             Err(Unresolved::Outside) => {
                 let message = format!("the reference {reference:?} points outside the schema");
-                let help = "no file or URL is ever loaded: \
-                    copy that schema into `$defs` and refer to it there";
+                let home = if self.options.is_of_api {
+                    "this document"
+                } else {
+                    "`$defs`"
+                };
+                let help = format!(
+                    "no file or URL is ever loaded: copy that schema into {home} and refer to it there"
+                );
                 Err(SchemaFault::new(pointer, message, help))
             }
             Err(Unresolved::Dangling) => {
-                if !self.strict
+                if !self.options.is_strict()
                     && let Some(target) = self.index.resolve_moved(reference)
                 {
                     return Ok(target);

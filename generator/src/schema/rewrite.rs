@@ -33,7 +33,7 @@ impl<'a> Rewriter<'a> {
         Self {
             options,
             draft,
-            linker: Linker::new(written, draft, options.is_strict(), has_references),
+            linker: Linker::new(written, draft, options, has_references),
             pointer: String::new(),
             faults: Vec::new(),
             lost: Vec::new(),

@@ -67,7 +67,7 @@ fn contents(survey: &Survey) -> String {
         let source = server.source.to_string();
         let own = tools.iter().filter(|tool| tool.source == source);
         parts.push(if server.is_missing() {
-            format!("{} is down", server.name)
+            format!("{} is unavailable", server.name)
         } else {
             format!("{} has {}", server.name, count(own.count(), "tool"))
         });
