@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use serde_json::Value;
 
 use crate::diagnostic::Place;
@@ -61,12 +62,23 @@ impl Components {
         &'a self,
         roots: impl IntoIterator<Item = &'a Value>,
     ) -> BTreeMap<&'a str, &'a Value> {
+        let reached = self.reached_anew(roots, &mut HashSet::default());
+        reached.into_iter().collect()
+    }
+
+    /// The same in the order in which they are met, without those in `seen`, to which it adds them.
+    pub fn reached_anew<'a>(
+        &'a self,
+        roots: impl IntoIterator<Item = &'a Value>,
+        seen: &mut HashSet<&'a str>,
+    ) -> Vec<(&'a str, &'a Value)> {
         let mut pending: Vec<&str> = roots.into_iter().flat_map(references).collect();
-        let mut reached = BTreeMap::new();
+        let mut reached = Vec::new();
         while let Some(key) = pending.pop() {
             if let Some(schema) = self.get(key)
-                && reached.insert(key, schema).is_none()
+                && seen.insert(key)
             {
+                reached.push((key, schema));
                 pending.extend(references(schema));
             }
         }

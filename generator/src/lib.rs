@@ -39,6 +39,7 @@ pub use build_script::{Builder, Error, Rendered, generate};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::catalog::{Catalog, ResultKind, Tool};
+    pub use crate::components::BODY;
     pub use crate::definition::{Definition, Part};
     pub use crate::diagnostic::{Diagnostic, Level, closest};
     pub use crate::drift::{Change, ChangeKind, ToolList, changes};
@@ -46,12 +47,12 @@ pub mod internal {
     pub use crate::names_file::{NameFindings, NamesFile, Views, pinned_definitions};
     pub use crate::python::{Detail, Prompt, PythonModule};
     pub use crate::read::openapi::{
-        Api, Body, BodyKind, BodyPart, Location, Operation, Parameter, ReplyKind, Spelling, Style,
-        read_api,
+        Api, Body, BodyKind, BodyPart, Location, Operation, Parameter, Piece, ReplyKind, Spelling,
+        Style, only_reads, pieces, read_api,
     };
     pub use crate::read::{
-        FrozenFile, Loaded, ToolFolder, UserTool, UserTools, decode_text, find_user_tools,
-        parse_json, qualified, read_file, read_mcp_tools, read_stream, read_text,
+        FrozenFile, Loaded, MAX_FILE_BYTES, ToolFolder, UserTool, UserTools, decode_text,
+        find_user_tools, parse_json, qualified, read_file, read_mcp_tools, read_stream, read_text,
         write_definitions,
     };
     pub use crate::reserved_names::{DEFAULT_SET, NEVER_BRIDGED};

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use futures_util::future::BoxFuture;
-use protoagent_generator::internal::{read_file, read_stream};
+use protoagent_generator::internal::{MAX_FILE_BYTES, read_file, read_stream};
 
 use super::{ListedTools, Listing, Source};
 use crate::{Error, lock};
 
 /// A byte more than the reader takes, so that it sees when there is too much.
-const STDIN_LIMIT: u64 = (64 << 20) + 1;
+const STDIN_LIMIT: u64 = MAX_FILE_BYTES + 1;
 
 pub(super) struct SavedDefinitions(Mutex<Arc<FileListing>>);
 

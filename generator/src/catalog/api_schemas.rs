@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::reading::declared_output;
-use crate::components::{COMPONENTS, Components, references};
+use crate::components::{COMPONENTS, Components};
 use crate::definition::{Definition, Part};
 use crate::schema::{ReadOptions, Schema, SchemaFault, Tolerance, normalise};
 
@@ -100,15 +100,8 @@ pub fn own_components(components: &Components, operations: &[&Definition]) -> Ve
     let mut seen = HashSet::default();
     for part in PARTS {
         for (operation, own) in operations.iter().zip(&mut owned) {
-            let mut pending = operation.schema(part).map(references).unwrap_or_default();
-            while let Some(key) = pending.pop() {
-                if let Some(schema) = components.get(key)
-                    && seen.insert(key)
-                {
-                    own[part as usize].push(key.to_owned());
-                    pending.extend(references(schema));
-                }
-            }
+            let reached = components.reached_anew(operation.schema(part), &mut seen);
+            own[part as usize].extend(reached.into_iter().map(|(key, _)| key.to_owned()));
         }
     }
     owned

@@ -21,8 +21,8 @@ use std::path::Path;
 use serde_json::Value;
 
 pub use self::json::parse_json;
-pub use self::loaded::Loaded;
-pub use self::loaded::qualified;
+pub use self::limits::MAX_BYTES as MAX_FILE_BYTES;
+pub use self::loaded::{Loaded, qualified};
 pub use self::pull::write_definitions;
 pub(crate) use self::pull::{PulledFile, PulledTool};
 pub use self::text::{decode_text, read_text};

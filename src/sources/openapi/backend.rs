@@ -8,13 +8,14 @@ use protoagent_generator::internal::{self as generator, Api, Operation};
 use reqwest::Url;
 use tokio::sync::Semaphore;
 
-use super::config::{ApiConfig, Document, Target, is_http};
+use super::config::{ApiConfig, Document, Target};
 use super::reply;
 use super::request::Endpoint;
 use super::routes::Routes;
 use super::sender::{Request, Sender};
 use crate::resources::Held;
 use crate::sources::Backend;
+use crate::sources::web::is_http;
 use crate::{Call, ErrorKind, Output, ToolError};
 
 /// Each takes a connection, and so a descriptor.

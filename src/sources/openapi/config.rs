@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use protoagent_generator::internal::{Diagnostic, Location};
 use reqwest::Url;
-use reqwest::header::{COOKIE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{COOKIE, HeaderMap};
 
 use super::styles::percent_encoded;
 use crate::secrets::{IssuedSecrets, Secrets};
 use crate::sources::mcp::config::Filler;
+use crate::sources::web::{configured_headers, is_http};
 use crate::{OpenApi, Settings};
 
 pub(crate) struct ApiConfig {
@@ -83,7 +84,7 @@ impl Target {
     fn read(entry: &OpenApi, filler: &mut Filler) -> Result<Self, String> {
         // Each is read before any fault is returned, so that all their secrets are noted.
         let headers = entry.headers.iter();
-        let headers = Vec::from_iter(headers.map(|(name, value)| header(name, value, filler)));
+        let values = Vec::from_iter(headers.map(|(name, value)| header_value(name, value, filler)));
         let base_url = entry.base_url.as_ref().map(|written| {
             let address = filler.key("base_url", written)?;
             url("base_url", &address, filler)
@@ -94,10 +95,11 @@ impl Target {
             Some(path) => Document::File(path),
             None => Document::Url(url("document", &document, filler)?),
         };
+        let values: Vec<_> = values.into_iter().collect::<Result<_, _>>()?;
         Ok(Self {
             document,
             base_url: base_url.transpose()?,
-            headers: headers.into_iter().collect::<Result<_, _>>()?,
+            headers: configured_headers(entry.headers.keys().zip(&values))?,
         })
     }
 
@@ -138,20 +140,10 @@ impl Target {
     }
 }
 
-fn header(
-    name: &str,
-    written: &str,
-    filler: &mut Filler,
-) -> Result<(HeaderName, HeaderValue), String> {
+fn header_value(name: &str, written: &str, filler: &mut Filler) -> Result<String, String> {
     let value = filler.header(name, written)?;
     filler.secrets.consider(name, &value);
-    match (name.parse(), value.trim().parse::<HeaderValue>()) {
-        (Ok(name), Ok(mut value)) => {
-            value.set_sensitive(true);
-            Ok((name, value))
-        }
-        _ => Err(format!("its header `{name}` is not valid")),
-    }
+    Ok(value)
 }
 
 fn url(key: &str, address: &str, filler: &mut Filler) -> Result<Url, String> {
@@ -166,8 +158,4 @@ fn url(key: &str, address: &str, filler: &mut Filler) -> Result<Url, String> {
         ));
     }
     Ok(url)
-}
-
-pub(super) fn is_http(url: &Url) -> bool {
-    ["http", "https"].contains(&url.scheme())
 }

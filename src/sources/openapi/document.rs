@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use protoagent_generator::internal::{Api, Diagnostic, decode_text, read_api, read_text};
+use protoagent_generator::internal::{
+    Api, Diagnostic, MAX_FILE_BYTES, decode_text, read_api, read_text,
+};
 use reqwest::header::{ACCEPT, HeaderMap, HeaderValue};
 use reqwest::{Method, Url};
 
@@ -15,8 +17,6 @@ use crate::blocking::off_thread;
 use crate::resources::Reservation;
 
 const FETCH_LIMIT: Duration = Duration::from_secs(30);
-/// As for a file.
-const MAX_BYTES: usize = 64 << 20;
 
 pub(super) async fn read(config: &Arc<ApiConfig>, target: &Target) -> Result<Api, Diagnostic> {
     let (label, path, fetched) = match &target.document {
@@ -65,5 +65,6 @@ async fn fetch(url: &Url, target: &Target) -> Result<Vec<u8>, String> {
     if !response.status().is_success() {
         return Err(status_line(&response));
     }
-    read_body(response, MAX_BYTES, &mut Reservation::uncounted(0)).await
+    let limit = MAX_FILE_BYTES as usize;
+    read_body(response, limit, &mut Reservation::uncounted(0)).await
 }

@@ -1,9 +1,9 @@
 //! Fills in an operation's path, so that it is still that operation's.
 
-use protoagent_generator::internal::{Location, Operation, Parameter};
+use protoagent_generator::internal::{Location, Operation, Parameter, Piece, pieces};
 use serde_json::Value;
 
-use super::routes::{Piece, Routes, decoded_segments, path_and_query, pieces};
+use super::routes::{Routes, decoded_segments, path_and_query};
 use super::styles::{in_one_piece, percent_encoded};
 
 /// The path, and the query that some documents write into one.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use data_encoding::BASE64;
 use encoding_rs::{Encoding, UTF_8};
 use mime_guess::mime::{CHARSET, JSON, Mime, TEXT};
-use protoagent_generator::internal::{Operation, ReplyKind};
+use protoagent_generator::internal::{Operation, ReplyKind, only_reads};
 use protoagent_runtime::server::FRAME_LIMIT;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, LOCATION, RETRY_AFTER, SET_COOKIE};
 use reqwest::{Response, StatusCode};
@@ -34,7 +34,7 @@ pub(super) async fn read(
     http.status = status.as_u16();
     http.headers = headers_of(response.headers());
     let mut heading = format!("{}: {}", call.tool, status_line(&response));
-    if matches!(http.status, 301..=303) && !["GET", "HEAD"].contains(&operation.method.as_str()) {
+    if matches!(http.status, 301..=303) && !only_reads(&operation.method) {
         heading += ". The server may have done what was asked";
     }
     let failure =

@@ -8,16 +8,14 @@ use reqwest::header::CONTENT_ENCODING;
 
 use crate::blocking::off_thread;
 use crate::resources::Reservation;
-use crate::sources::web::with_causes;
+use crate::sources::web::cause_of;
 
 pub(super) async fn read_body(
     mut response: Response,
     limit: usize,
     memory: &mut Reservation,
 ) -> Result<Vec<u8>, String> {
-    let broken = |error: reqwest::Error| {
-        format!("its body broke off: {}", with_causes(&error.without_url()))
-    };
+    let broken = |error| format!("its body broke off: {}", cause_of(error));
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(broken)? {
         body.extend_from_slice(&chunk);

@@ -1,6 +1,6 @@
 //! Builds a call's request. An error names the argument that can't be sent.
 
-use protoagent_generator::internal::{Body, BodyKind, Location, Operation, Parameter};
+use protoagent_generator::internal::{BODY, Body, BodyKind, Location, Operation, Parameter};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, Url};
 use serde_json::Value;
@@ -58,11 +58,11 @@ impl Endpoint {
 
         let method = Method::from_bytes(operation.method.as_bytes());
         let method = method.map_err(|error| error.to_string())?;
-        let body = match (&operation.body, arguments.get("body")) {
+        let body = match (&operation.body, arguments.get(BODY)) {
             (Some(declared), Some(value)) => {
                 let written = self.body(operation, declared, value);
                 let (media_type, bytes) =
-                    written.map_err(|problem| format!("`body`: {problem}"))?;
+                    written.map_err(|problem| format!("`{BODY}`: {problem}"))?;
                 headers.insert(CONTENT_TYPE, header_value(media_type.as_bytes())?);
                 Some(bytes)
             }
@@ -136,7 +136,7 @@ impl Endpoint {
 
     /// The keys with which a query or a form could ask for another operation.
     fn selecting_names(&self, operation: &Operation) -> Vec<String> {
-        let mut names = self.routes.selecting_names(operation);
+        let mut names = self.routes.selecting_names(operation).to_vec();
         names.push(METHOD_OVERRIDE.to_owned());
         names
     }

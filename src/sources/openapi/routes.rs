@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use percent_encoding::percent_decode_str;
-use protoagent_generator::internal::{Api, Operation};
+use protoagent_generator::internal::{Api, Operation, Piece, pieces};
 use regex_lite::{Regex, escape};
 use serde_json::Value;
 use url::form_urlencoded;
@@ -16,29 +16,11 @@ use super::styles::text_of;
 
 const INTEGER: &str = r"-?\d+";
 
-/// A part of a path's template.
-pub(super) enum Piece<'a> {
-    Text(&'a str),
-    /// What stands in braces.
-    Name(&'a str),
+pub(super) struct Routes {
+    by_method: HashMap<String, Vec<Route>>,
+    /// For each path, the names in the queries that its operations' templates have.
+    query_names: HashMap<String, Vec<String>>,
 }
-
-pub(super) fn pieces(template: &str) -> Vec<Piece<'_>> {
-    let mut pieces = Vec::new();
-    let mut rest = template;
-    while let Some(end) = rest.find('}') {
-        match rest[..end].rsplit_once('{') {
-            Some((text, name)) => pieces.extend([Piece::Text(text), Piece::Name(name)]),
-            None => pieces.push(Piece::Text(&rest[..=end])),
-        }
-        rest = &rest[end + 1..];
-    }
-    pieces.push(Piece::Text(rest));
-    pieces
-}
-
-/// The routes of each method.
-pub(super) struct Routes(HashMap<String, Vec<Route>>);
 
 struct Route {
     template: String,
@@ -57,15 +39,25 @@ enum Segment {
 
 impl Routes {
     pub(super) fn new(api: &Api) -> Self {
-        let mut routes = HashMap::<_, Vec<_>>::new();
+        let mut by_method = HashMap::<_, Vec<_>>::new();
+        let mut query_names = HashMap::<_, Vec<_>>::new();
         for definition in &api.loaded.definitions {
             if let Some(operation) = api.operations.get(&definition.source_name) {
                 let route = Route::new(operation, &definition.input_schema["properties"]);
                 let method = operation.method.clone();
-                routes.entry(method).or_default().push(route);
+                by_method.entry(method).or_default().push(route);
+
+                let (path, query) = path_and_query(&operation.path);
+                for (name, _) in form_urlencoded::parse(query.as_bytes()) {
+                    let names = query_names.entry(path.to_owned()).or_default();
+                    names.push(name.into_owned());
+                }
             }
         }
-        Self(routes)
+        Self {
+            by_method,
+            query_names,
+        }
     }
 
     /// Whether a server could take `path`, made from this operation's template, for another's.
@@ -84,7 +76,8 @@ impl Routes {
         let Some((own, routes)) = self.beside(operation) else {
             return false;
         };
-        let is_taken_by = |route: &Route| readings(path).iter().any(|one| route.takes(one));
+        let readings = readings(path);
+        let is_taken_by = |route: &Route| readings.iter().any(|one| route.takes(one));
         if is_taken_by(own) {
             self.lead_elsewhere(operation, path)
         } else {
@@ -93,21 +86,14 @@ impl Routes {
     }
 
     /// The names in a query that tell this operation from others of its path, as in `/rpc?do=list`.
-    pub(super) fn selecting_names(&self, operation: &Operation) -> Vec<String> {
+    pub(super) fn selecting_names(&self, operation: &Operation) -> &[String] {
         let (path, _) = path_and_query(&operation.path);
-        let mut names = Vec::new();
-        for route in self.0.values().flatten() {
-            let (other, query) = path_and_query(&route.template);
-            if other == path {
-                names.extend(form_urlencoded::parse(query.as_bytes()).map(|(name, _)| name.into()));
-            }
-        }
-        names
+        self.query_names.get(path).map_or(&[], Vec::as_slice)
     }
 
     /// The operation's route, and all those of its method.
     fn beside(&self, operation: &Operation) -> Option<(&Route, &[Route])> {
-        let routes = self.0.get(&operation.method)?;
+        let routes = self.by_method.get(&operation.method)?;
         let own = routes.iter().find(|one| one.template == operation.path)?;
         Some((own, routes))
     }

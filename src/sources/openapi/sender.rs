@@ -2,15 +2,14 @@
 
 use std::sync::OnceLock;
 
+use protoagent_generator::internal::only_reads;
 use reqwest::header::{HeaderMap, LOCATION};
 use reqwest::redirect::Policy;
 use reqwest::{Client, Method, Response, StatusCode, Url};
 use tokio_util::bytes::Bytes;
 use tokio_util::sync::CancellationToken;
 
-use crate::sources::web::{self, with_causes};
-
-const MAX_REDIRECTS: usize = 5;
+use crate::sources::web::{self, MAX_REDIRECTS};
 
 pub(super) struct Request {
     pub(super) method: Method,
@@ -64,7 +63,7 @@ impl Sender {
 
 /// Where the reply says that this very request should go.
 fn redirect_of(request: &Request, response: &Response) -> Option<Url> {
-    let only_reads = [Method::GET, Method::HEAD].contains(&request.method);
+    let only_reads = only_reads(request.method.as_str());
     match response.status() {
         StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT => {}
         // After these, a write may or may not have been done, and a GET would hide that.
@@ -96,7 +95,6 @@ async fn send_once(
         } else {
             "no reply came, though the request may have arrived".to_owned()
         };
-        // The address may hold a key.
-        format!("{outlook}: {}", with_causes(&error.without_url()))
+        format!("{outlook}: {}", web::cause_of(error))
     })
 }

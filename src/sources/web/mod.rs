@@ -6,6 +6,7 @@ use std::error::Error;
 use std::net::IpAddr;
 use std::sync::Arc;
 
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
 use reqwest::{Client, Url};
 use rustls_platform_verifier::BuilderVerifierExt;
@@ -14,6 +15,7 @@ pub(super) use self::body::{PIECE_BYTES, in_pieces};
 
 /// Firewalls refuse a request that has none. An entry's `headers` can replace it.
 const USER_AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
+pub(super) const MAX_REDIRECTS: usize = 5;
 
 /// A client for requests to `url` and its origin.
 pub(super) fn client(url: &Url, redirects: Policy) -> Result<Client, String> {
@@ -26,6 +28,31 @@ pub(super) fn client(url: &Url, redirects: Policy) -> Result<Client, String> {
         builder = builder.no_proxy();
     }
     builder.build().map_err(|error| with_causes(&error))
+}
+
+/// Headers as a config gives them. Any may hold a secret.
+pub(super) fn configured_headers<'a>(
+    written: impl IntoIterator<Item = (&'a String, &'a String)>,
+) -> Result<HeaderMap, String> {
+    let mut headers = HeaderMap::new();
+    for (name, value) in written {
+        let parsed = (
+            name.parse::<HeaderName>(),
+            value.trim().parse::<HeaderValue>(),
+        );
+        let (Ok(header), Ok(mut value)) = parsed else {
+            return Err(format!("its header `{name}` is not valid"));
+        };
+        value.set_sensitive(true);
+        headers
+            .try_insert(header, value)
+            .map_err(|_| "it has too many headers")?;
+    }
+    Ok(headers)
+}
+
+pub(super) fn is_http(url: &Url) -> bool {
+    ["http", "https"].contains(&url.scheme())
 }
 
 pub(super) fn is_loopback(url: &Url) -> bool {
@@ -56,6 +83,11 @@ fn tls(url: &Url) -> Result<rustls::ClientConfig, rustls::Error> {
         verifying => verifying?,
     };
     Ok(builder.with_no_client_auth())
+}
+
+/// Why a request failed, without its address, which may hold a key.
+pub(super) fn cause_of(error: reqwest::Error) -> String {
+    with_causes(&error.without_url())
 }
 
 /// An error's text, followed by each of its causes that the text doesn't hold already.

@@ -67,6 +67,8 @@ pub fn separate(definitions: &mut [Definition], components: &mut Components) {
 }
 
 /// Turns the roots to a direction, and returns the components that they then lead to.
+///
+/// Each is turned before it is followed, since a field that is left out leads nowhere.
 fn views<'a>(
     roots: impl Iterator<Item = &'a mut Value>,
     components: &Components,

@@ -16,6 +16,7 @@ mod placed;
 mod replies;
 mod schemas;
 mod servers;
+mod template;
 mod tools;
 mod withheld;
 
@@ -28,7 +29,9 @@ use self::document::Document;
 pub(super) use self::document::is_document;
 pub use self::operation::{
     Body, BodyKind, BodyPart, Location, Operation, Parameter, ReplyKind, Spelling, Style,
+    only_reads,
 };
+pub use self::template::{Piece, pieces};
 use self::tools::ToolReader;
 use super::{Loaded, format};
 use crate::diagnostic::{Diagnostic, Place};

@@ -21,6 +21,11 @@ pub struct Operation {
     pub reply: ReplyKind,
 }
 
+/// Whether a request with this method, in either case, changes nothing.
+pub fn only_reads(method: &str) -> bool {
+    method.eq_ignore_ascii_case("get") || method.eq_ignore_ascii_case("head")
+}
+
 /// One parameter of an operation.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Parameter {

@@ -74,9 +74,3 @@ fn operation<'a>(item: &Node<'a>, method: &str) -> Option<Node<'a>> {
     let spellings = [item.get(method), item.get(&method.to_ascii_uppercase())];
     spellings.into_iter().find(|node| !node.is_absent())
 }
-
-/// The names in braces in a template, in its order.
-pub fn placeholders(template: &str) -> impl Iterator<Item = &str> {
-    let after_braces = template.split('{').skip(1);
-    after_braces.filter_map(|rest| Some(rest.split_once('}')?.0))
-}

@@ -1,7 +1,8 @@
 //! Where a document says that its API is.
 
 use super::document::{Document, Node};
-use super::paths::{Endpoint, placeholders};
+use super::paths::Endpoint;
+use super::template::placeholders;
 use crate::json::{items, unquoted};
 use crate::lists::distinct;
 

@@ -91,7 +91,7 @@ impl<'d, 'a> ToolReader<'d, 'a> {
             origins.push((Part::Output, output.origins));
         }
         definition.source_name.clone_from(&names.own);
-        definition.read_only = matches!(endpoint.method, "get" | "head");
+        definition.read_only = super::only_reads(endpoint.method);
         definition.destructive = endpoint.method == "delete";
         let written_at = WrittenAt::Operation {
             document: document.place(""),

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::Url;
-use reqwest::header::{HeaderMap, HeaderName};
+use reqwest::header::HeaderMap;
 use reqwest::redirect::Policy;
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::common::client_side_sse::SseRetryPolicy;
@@ -23,12 +23,12 @@ pub(super) use self::sse::SseTransport;
 use super::config::HttpEndpoint;
 use super::inbox::Inbox;
 use super::signals::Signals;
+use crate::sources::web::{MAX_REDIRECTS, configured_headers};
 
 /// Headers that are not passed on. The protocol sets these itself, though configs often have them.
 const OWN_HEADERS: [&str; 3] = ["accept", "content-type", "mcp-protocol-version"];
 pub(super) const ACCEPTED: &str = "application/json, text/event-stream";
 pub(super) const MAX_REQUESTS: usize = 256;
-const MAX_REDIRECTS: usize = 5;
 /// The pause before each attempt to resume a stream that was cut.
 const RESUME_PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_millis(750)];
 
@@ -48,19 +48,8 @@ pub(super) fn transport(
 }
 
 pub(super) fn entry_headers(endpoint: &HttpEndpoint) -> Result<HeaderMap, String> {
-    let mut headers = HeaderMap::new();
-    for (name, value) in &endpoint.headers {
-        if OWN_HEADERS.contains(&name.to_lowercase().as_str()) {
-            continue;
-        }
-        let (Ok(header), Ok(value)) = (name.parse::<HeaderName>(), value.trim().parse()) else {
-            return Err(format!("its header `{name}` is not valid"));
-        };
-        headers
-            .try_insert(header, value)
-            .map_err(|_| "it has too many headers")?;
-    }
-    Ok(headers)
+    let is_own = |name: &str| OWN_HEADERS.contains(&name.to_lowercase().as_str());
+    configured_headers(endpoint.headers.iter().filter(|(name, _)| !is_own(name)))
 }
 
 /// Follows a redirect only within the origin of `url`, since another must not get the headers.

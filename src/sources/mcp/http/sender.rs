@@ -155,9 +155,8 @@ impl Unanswered {
     }
 }
 
-/// Without the address, which may hold a key.
 impl From<reqwest::Error> for Unanswered {
     fn from(error: reqwest::Error) -> Self {
-        Self::Broken(web::with_causes(&error.without_url()))
+        Self::Broken(web::cause_of(error))
     }
 }

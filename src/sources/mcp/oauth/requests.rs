@@ -66,15 +66,17 @@ impl Requests {
         }
         *request.timeout_mut() = Some(TIME_LIMIT);
         let client = web::client(&url, redirects_within_origin(&url))?;
-        client.execute(request).await.map_err(broken)
+        client.execute(request).await.map_err(web::cause_of)
     }
 
     pub(super) async fn exchange(&self, request: HttpRequest) -> Result<HttpResponse, String> {
-        let mut response = self.send(request.try_into().map_err(broken)?).await?;
+        let mut response = self
+            .send(request.try_into().map_err(web::cause_of)?)
+            .await?;
         let mut whole = HttpResponse::default();
         *whole.status_mut() = response.status();
         *whole.headers_mut() = response.headers().clone();
-        while let Some(chunk) = response.chunk().await.map_err(broken)? {
+        while let Some(chunk) = response.chunk().await.map_err(web::cause_of)? {
             whole.body_mut().extend(chunk);
             if whole.body().len() > MAX_BODY_BYTES {
                 return Err("its answer is over the limit of 1 MiB".to_owned());
@@ -96,9 +98,4 @@ impl OAuthHttpClient for Requests {
         }
         Box::pin(async { Ok(self.exchange(request).await?) })
     }
-}
-
-/// Without the address, which may hold a key.
-fn broken(error: reqwest::Error) -> String {
-    web::with_causes(&error.without_url())
 }

@@ -7,6 +7,7 @@ use crate::settings::is_serve_token;
 use crate::sources::mcp::config::fields::{HEADER_KEYS, TOKEN_KEYS, TOKEN_VARIABLE_KEYS};
 use crate::sources::mcp::config::server::HttpEndpoint;
 use crate::sources::mcp::config::variables::Place;
+use crate::sources::web::is_http;
 
 const USE_HTTP: &str = "use the server's streamable HTTP address, with \"type\": \"http\"";
 
@@ -30,7 +31,7 @@ impl EntryReader<'_> {
         is_sse: bool,
     ) -> Result<HttpEndpoint, String> {
         let url = match reqwest::Url::parse(url) {
-            Ok(url) if ["http", "https"].contains(&url.scheme()) => url,
+            Ok(url) if is_http(&url) => url,
             Ok(url) if ["ws", "wss"].contains(&url.scheme()) => {
                 return Err(format!("WebSocket isn't supported: {USE_HTTP}"));
             }
