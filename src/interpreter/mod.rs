@@ -186,14 +186,20 @@ impl Interpreter {
         }
     }
 
-    /// The `.pyc` file of one module.
-    pub(crate) async fn bytecode(&self, name: &str, source: &str) -> Result<Vec<u8>, Error> {
-        self.compile("module", &[(name, source)]).await
+    /// The `.pyc` file of one module, whose source has this digest.
+    pub(crate) async fn bytecode(
+        &self,
+        file: (&str, &str),
+        digest: &str,
+    ) -> Result<Vec<u8>, Error> {
+        let (name, _) = file;
+        self.compile("module", &[file], &[name, digest]).await
     }
 
     /// A zip of the files' bytecode, which it can import from.
     pub(crate) async fn archive(&self, files: &[SourceFile]) -> Result<Vec<u8>, Error> {
-        self.compile("archive", files).await
+        let texts = Vec::from_iter(files.iter().flat_map(|(name, source)| [*name, *source]));
+        self.compile("archive", files, &texts).await
     }
 
     /// The first message of a control channel, with `program` compiled for this interpreter.
@@ -208,9 +214,17 @@ impl Interpreter {
     }
 
     /// What `compile.py` makes of the files. No process that runs a script has a hand in it.
-    async fn compile(&self, form: &str, files: &[(&str, &str)]) -> Result<Vec<u8>, Error> {
-        let texts = files.iter().flat_map(|(name, source)| [*name, *source]);
-        let texts = [&self.facts.magic, COMPILE, form].into_iter().chain(texts);
+    ///
+    /// `identity` tells these files from all others.
+    async fn compile(
+        &self,
+        form: &str,
+        files: &[(&str, &str)],
+        identity: &[&str],
+    ) -> Result<Vec<u8>, Error> {
+        let texts = [&self.facts.magic, COMPILE, form]
+            .into_iter()
+            .chain(identity.iter().copied());
         let key = digest(texts.map(str::as_bytes));
         if let Some(compiled) = self.cache.get(&key) {
             return Ok(compiled);

@@ -16,6 +16,7 @@ use super::entry::ToolEntry;
 use super::gather::{GatheredTools, could_take_name};
 use super::servers::{self, ServerState};
 use crate::blocking::off_thread;
+use crate::digest::digest;
 use crate::guest::Helper;
 use crate::search::SearchIndex;
 use crate::selection::{Fence, Selection, Selector};
@@ -50,6 +51,8 @@ pub(crate) struct Stub {
     pub(crate) fence: Fence,
     /// `protoagent_tools.py`.
     pub(crate) source: String,
+    /// That of `source`, which is too long to hash again for each guest.
+    pub(crate) digest: String,
     /// JSON with each function's signature and result, for the hints after an error.
     pub(crate) signatures: String,
 }
@@ -363,8 +366,10 @@ impl Toolbox {
             let about = json!({"signature": entry.signature(), "result_fields": result_fields});
             signatures.insert(entry.function_name().to_owned(), about);
         }
+        let source = self.python.stub(&one_of(&bridged));
         Stub {
-            source: self.python.stub(&one_of(&bridged)),
+            digest: digest([source.as_bytes()]),
+            source,
             signatures: Value::Object(signatures).to_string(),
             fence,
         }

@@ -166,7 +166,8 @@ impl Guest for LocalGuest {
             if self.stub.as_ref() == Some(&stub) {
                 return Ok(());
             }
-            let bytecode = self.python.bytecode(STUB_FILE, &stub.source).await?;
+            let file = (STUB_FILE, stub.source.as_str());
+            let bytecode = self.python.bytecode(file, &stub.digest).await?;
             let files = [
                 Attachment::new(STUB_FILE, stub.source.as_bytes()),
                 Attachment::new(self.python.bytecode_path(STUB_MODULE), &bytecode),
