@@ -35,6 +35,37 @@ class Run:
         self.threads: list[threading.Thread] = []
         """Those that Python would wait for before it exits."""
         self.tasks: set[concurrent.futures.Future[Any]] = set()
+        self.callers: set[int] = set()
+        """The ids of the threads that are in a call."""
+        self.closing = threading.Lock()
+        """Taken for good by the thread that closes the connection."""
+
+    def exchange(self, request: bytes) -> Any:
+        try:
+            self.callers.add(threading.get_ident())
+            if self.is_over:  # It may have ended, and closed, since the caller looked.
+                raise ValueError("the connection is closed")
+            return self.bridge.exchange(request)
+        finally:
+            self.leave_connection()
+
+    def leave_connection(self) -> None:
+        """Once the run is over, the last thread to leave its connection closes it.
+
+        Any sooner, the next run's connection could get the same descriptor. A thread in a call would
+        then write to that or take its replies, since a `read` begins anew after a pause.
+        """
+        self.callers.discard(threading.get_ident())
+        if self.is_over and not self.callers and self.closing.acquire(blocking=False):
+            self.close_connection()
+
+    def close_connection(self) -> None:
+        kind, _, number = self.address.partition(":")
+        with contextlib.suppress(OSError):  # The script may have closed it.
+            if self.bridge.link is not None:
+                self.bridge.link.close()
+            if kind == "fd":
+                os.close(int(number))
 
     def busy_threads(self) -> list[int]:
         """The ids of its threads that are in a script's code, as an idle worker isn't."""
@@ -63,12 +94,7 @@ class Run:
         if self.was_interrupted:
             with contextlib.suppress(ImportError):  # Some builds of Python lack ctypes.
                 self.interrupt_threads()
-        kind, _, number = self.address.partition(":")
-        with contextlib.suppress(OSError):  # The script may have closed it.
-            if self.bridge.link is not None:
-                self.bridge.link.close()
-            if kind == "fd":
-                os.close(int(number))
+        self.leave_connection()
 
 
 def is_in_script(frame: FrameType | None) -> bool:
@@ -113,7 +139,7 @@ class Authority:
         if run.is_over:
             raise self.stub.ToolBlockedError(LEFT_BEHIND)
         try:
-            return run.bridge.exchange(request)
+            return run.exchange(request)
         except (OSError, ValueError, self.stub.ToolError):
             if run.is_over or run.was_interrupted:
                 raise self.stub.ToolError(CUT_OFF) from None

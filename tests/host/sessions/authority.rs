@@ -77,6 +77,37 @@ left.start()"
 }
 
 #[tokio::test]
+async fn a_call_left_behind_keeps_its_own_descriptor_until_it_ends() {
+    let rig = Rig::plain();
+    let session = rig.host.session();
+    // A run that imports or has a value tells the host, which the held thread would block.
+    printed(&session, "import os, sys, threading").await;
+    // The thread is held where a pause can catch it: it has the number, and is about to use it.
+    let script = format!(
+        "{ATTEMPT}
+number = int(os.environ['PROTOAGENT_BRIDGE'][3:])
+held, go = threading.Event(), threading.Event()
+def hold(frame, event, function):
+    if event == 'c_call' and function.__name__ == 'write':
+        sys.setprofile(None)
+        held.set()
+        go.wait()
+        attempt(lambda: os.write(number, b'\\n'))
+def late():
+    sys.setprofile(hold)
+    attempt(echo)
+left = threading.Thread(target=late, daemon=True)
+left.start()
+_ = held.wait()"
+    );
+    assert!(session.run(&script).await.unwrap().ok);
+    let script = "go.set()\nleft.join()\nattempt(lambda: os.fstat(number))\nattempt(echo)";
+    let said = printed(&session, script).await;
+    assert_eq!(said, "BrokenPipeError\nToolError\nOSError\ndone");
+    assert_eq!(rig.reached(), ["echo"]);
+}
+
+#[tokio::test]
 async fn a_pool_serves_later_runs_and_a_run_waits_for_its_own_work() {
     let rig = Rig::plain();
     let session = rig.host.session();
