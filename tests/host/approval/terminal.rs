@@ -16,18 +16,21 @@ try:
     while data := os.read(terminal, 4096):
         shown += data
         if shown.count(b"[n] ") > prompts:
-            os.write(terminal, answers[prompts].encode() + b"\n")
+            answer = answers[prompts].encode()
+            # Enter after Ctrl-C would be an answer too, and might be seen first.
+            os.write(terminal, answer if answer == b"\x03" else answer + b"\n")
             prompts += 1
 except OSError: pass
 os.waitpid(pid, 0)
 sys.stdout.buffer.write(shown)
 "#;
 
+/// Each phrase is one write, since a call's line can come between any two.
 const SCRIPT: &str = "\
 print('before')
 for n in 1, 2, 3, 4:
-    try: list_dir(limit=n); print('made', n)
-    except ToolBlockedError: print('refused', n)
+    try: list_dir(limit=n); print(f'made {n}')
+    except ToolBlockedError: print(f'refused {n}')
 ";
 
 fn shown(project: &Project, answers: &str, command: &str) -> String {
@@ -69,7 +72,8 @@ fn a_direct_call_asks_and_ctrl_c_at_the_question_makes_no_call() {
     project.write("seen.txt", "");
     assert!(shown(&project, "y", "TOOLS call list_dir").contains("seen.txt"));
     let interrupted = shown(&project, "\x03", "exec TOOLS call list_dir");
-    assert!(interrupted.contains("cancelled") && !interrupted.contains("seen.txt"));
+    assert!(interrupted.contains("cancelled"), "{interrupted}");
+    assert!(!interrupted.contains("seen.txt"), "{interrupted}");
 }
 
 #[test]

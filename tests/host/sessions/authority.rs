@@ -55,8 +55,9 @@ async fn a_thread_left_behind_reaches_no_tool_even_during_a_later_run() {
         "{ATTEMPT}
 import threading
 from concurrent.futures import ThreadPoolExecutor
-go = threading.Event()
+begun, go = threading.Event(), threading.Event()
 def late():
+    begun.set()
     go.wait()
     attempt(echo)
     child = threading.Thread(target=attempt, args=[echo])
@@ -64,7 +65,8 @@ def late():
     child.join()
     attempt(ThreadPoolExecutor(1).submit(echo).result)
 left = threading.Thread(target=late, daemon=True)
-left.start()"
+left.start()
+_ = begun.wait()"
     );
     let first = session.run(&script).await.unwrap();
     assert!(
