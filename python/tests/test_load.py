@@ -32,6 +32,8 @@ def test_a_call_that_timed_out_while_the_loop_was_busy_is_never_made(host_of, tm
         await asyncio.sleep(0)
         while not (audit.exists() and audit.read_text()):
             time.sleep(0.01)  # noqa: ASYNC251
+        # The call is taken back in the host's next turn, which may follow the row.
+        assert host.run("pass").ok
         await calling
 
     with pytest.raises(ToolError, match="timed out"):

@@ -52,8 +52,8 @@ class Run:
     def leave_connection(self) -> None:
         """Once the run is over, the last thread to leave its connection closes it.
 
-        Any sooner, the next run's connection could get the same descriptor. A thread in a call would
-        then write to that or take its replies, since a `read` begins anew after a pause.
+        Any sooner, the next run's connection could get the same descriptor. A thread in a call
+        would then write to that or take its replies, since a `read` begins anew after a pause.
         """
         self.callers.discard(threading.get_ident())
         if self.is_over and not self.callers and self.closing.acquire(blocking=False):

@@ -91,8 +91,11 @@ fn the_python_sdk_is_met_in_the_current_protocol() {
 fn the_python_sdk_announces_changes_and_hears_cancellations() {
     let project = sdk_project();
     let client = Client::start(Sdk::TypeScript, &project, &Q);
+    // On a busy machine, the SDK takes longer to start than `serve` waits for it.
+    eventually("it has started", || client.description().contains("q_grow"));
     client.printed("q_grow()");
     client.await_announcement();
+    eventually("it has grown", || client.description().contains("q_grown"));
     assert_eq!(client.printed("print(q_grown({'x': 1, 'y': 2})['x'])"), "2");
     client.begin("q_hang()");
     eventually("the call starts", || project.path("hanging").exists());
