@@ -8,6 +8,14 @@ use super::{printed, printed_with, process_and_folder};
 use crate::support::{eventually, eventually_async, is_running};
 use crate::tools::{ATTEMPT, Rig};
 
+/// Writes once the other end has gone. Another test's fork can hold a copy until its `exec`.
+const WRITE_WHEN_CLOSED: &str = "
+import os, select
+def write_when_closed(number, line):
+    select.select([number], [], [], 20)
+    attempt(lambda: os.write(number, line))
+";
+
 #[tokio::test]
 async fn each_run_has_its_own_token_budget_and_id() {
     let rig = Rig::new(|settings| settings.max_calls = Some(1));
@@ -41,7 +49,8 @@ async fn an_earlier_runs_connection_is_closed_by_the_host() {
     let script = "import os\nold = os.dup(int(os.environ['PROTOAGENT_BRIDGE'][3:]))";
     printed(&session, script).await;
     let script = format!(
-        "{ATTEMPT}attempt(lambda: os.write(old, b'{{\"id\": 1, \"tool\": \"echo\", \"args\": {{}}}}\\n'))"
+        "{ATTEMPT}{WRITE_WHEN_CLOSED}\
+         write_when_closed(old, b'{{\"id\": 1, \"tool\": \"echo\", \"args\": {{}}}}\\n')"
     );
     assert_eq!(printed(&session, &script).await, "BrokenPipeError");
     assert!(rig.rows().is_empty());
@@ -83,10 +92,10 @@ async fn a_call_left_behind_keeps_its_own_descriptor_until_it_ends() {
     let rig = Rig::plain();
     let session = rig.host.session();
     // A run that imports or has a value tells the host, which the held thread would block.
-    printed(&session, "import os, sys, threading").await;
+    printed(&session, "import os, select, sys, threading").await;
     // The thread is held where a pause can catch it: it has the number, and is about to use it.
     let script = format!(
-        "{ATTEMPT}
+        "{ATTEMPT}{WRITE_WHEN_CLOSED}
 number = int(os.environ['PROTOAGENT_BRIDGE'][3:])
 held, go = threading.Event(), threading.Event()
 def hold(frame, event, function):
@@ -94,7 +103,7 @@ def hold(frame, event, function):
         sys.setprofile(None)
         held.set()
         go.wait()
-        attempt(lambda: os.write(number, b'\\n'))
+        write_when_closed(number, b'\\n')
 def late():
     sys.setprofile(hold)
     attempt(echo)
