@@ -135,8 +135,17 @@ impl Project {
     /// What a command that must exit with `code` shows on a terminal, both streams together.
     #[track_caller]
     pub fn on_terminal(&self, arguments: &[&str], code: i32) -> String {
-        let spawn =
-            "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
+        // Not `pty.spawn`: when the command ends, it drops what a full pipe hasn't taken yet.
+        let spawn = "\
+import contextlib, os, pty, sys
+pid, terminal = pty.fork()
+if not pid:
+    os.execv(sys.argv[1], sys.argv[1:])
+with contextlib.suppress(OSError):
+    while shown := os.read(terminal, 4096):
+        sys.stdout.buffer.write(shown)
+sys.exit(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+";
         let mut command = self.other_command("python", &["-c", spawn, BINARY]);
         command
             .args(arguments)
