@@ -8,7 +8,9 @@ mod declare;
 #[cfg(feature = "cli")]
 pub(crate) mod commands;
 mod confidential;
+mod effective;
 mod faults;
+mod file;
 mod launcher;
 mod openapi;
 #[cfg(test)]
@@ -21,7 +23,6 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use protoagent_generator::internal::read_text;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -35,8 +36,6 @@ pub(crate) use self::serve_token::{SERVE_TOKEN, is_serve_token};
 pub(crate) use self::values::duration;
 pub use self::values::{Detail, Grants, RateLimit, Sandbox, Transport};
 use self::values::{one_or_many, optional_seconds, resolve_paths, resolve_program};
-use crate::error::OfKind;
-use crate::{Error, HostErrorKind};
 
 const SOURCES: &str = "Sources (with none, the current folder is the workspace, except for serve)";
 const SELECTION: &str = "Selection";
@@ -380,115 +379,6 @@ declare_settings! {
     script_grants: Grants {
         merge: replace,
         resolve: Grants::resolve,
-    }
-}
-
-impl Settings {
-    /// Reads a TOML config file. Its paths are relative to the file.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
-        let text = read_text(path).of_kind(HostErrorKind::Settings)?;
-        let may_hold_secrets = ["secrets", "mcp_servers", "openapi"]
-            .iter()
-            .any(|key| text.contains(key));
-        let parsed = toml::from_str(&text).map_err(|error| match toml_fault(path, &text, &error) {
-            fault if may_hold_secrets => without_source_line(&fault, path),
-            fault => fault,
-        });
-        let mut settings: Self = parsed.of_kind(HostErrorKind::Settings)?;
-        let as_written = (settings.python.clone(), settings.script_grants.clone());
-        settings.resolve_against(path.parent().unwrap_or(path));
-        if settings.launcher.is_some() {
-            // These are paths on its far side.
-            (settings.python, settings.script_grants) = as_written;
-        }
-        settings.file = Some(path.to_owned());
-        Ok(settings)
-    }
-
-    /// The settings of the file, if one is named.
-    pub(crate) fn load_or_default(path: Option<&Path>) -> Result<Self, Error> {
-        path.map_or_else(|| Ok(Self::default()), Self::load)
-    }
-
-    pub(crate) fn names_a_source(&self) -> bool {
-        let sources = [
-            &self.mcp_config,
-            &self.schemas,
-            &self.tools_dir,
-            &self.workspace,
-        ];
-        sources.iter().any(|paths| !paths.is_empty())
-            || !self.mcp_servers.is_empty()
-            || !self.openapi.is_empty()
-    }
-
-    /// Gives each grant the `secrets` that its `env` names.
-    pub(crate) fn hand_out_secrets(&mut self) {
-        for grants in self.grants.values_mut().chain([&mut self.script_grants]) {
-            grants.secrets.clone_from(&self.secrets);
-            grants.secrets.retain(|name, _| grants.env.contains(name));
-        }
-    }
-
-    /// Whether `tools` or `allow` was given.
-    pub(crate) fn selects_explicitly(&self) -> bool {
-        self.tools.is_some() || !self.allow.is_empty()
-    }
-
-    /// The grants of scripts and of every user tool.
-    pub(crate) fn all_grants(&self) -> impl Iterator<Item = &Grants> {
-        self.grants.values().chain([&self.script_grants])
-    }
-
-    pub(crate) fn timeout(&self) -> Duration {
-        let default = Duration::from_secs(30).min(self.max_timeout.unwrap_or(Duration::MAX));
-        self.timeout.unwrap_or(default)
-    }
-
-    pub(crate) fn launcher_timeout(&self) -> Duration {
-        self.launcher_timeout.unwrap_or(Duration::from_secs(60))
-    }
-
-    /// The interpreter that is named for scripts, wherever they run.
-    pub(crate) fn scripts_python(&self) -> Option<&Path> {
-        let granted = self.script_grants.python.as_deref();
-        granted.or(self.python.as_deref())
-    }
-
-    pub(crate) fn approval_timeout(&self) -> Duration {
-        self.approval_timeout.unwrap_or(Duration::from_secs(600))
-    }
-
-    pub(crate) fn session_idle(&self) -> Duration {
-        self.session_idle.unwrap_or(Duration::from_secs(900))
-    }
-
-    pub(crate) fn call_timeout(&self) -> Duration {
-        self.call_timeout.unwrap_or(Duration::from_secs(60))
-    }
-
-    pub(crate) fn output_truncate(&self) -> usize {
-        self.output_truncate.unwrap_or(6000)
-    }
-
-    pub(crate) fn max_calls(&self) -> usize {
-        self.max_calls.unwrap_or(1000)
-    }
-
-    /// In bytes.
-    pub(crate) fn max_call_memory(&self) -> usize {
-        let mebibytes = self.max_call_memory.unwrap_or(512);
-        // Half, so that sums of it can't overflow.
-        mebibytes.saturating_mul(1 << 20).min(usize::MAX / 2)
-    }
-
-    pub(crate) fn sandbox(&self) -> Sandbox {
-        self.sandbox.unwrap_or(Sandbox::Isolated)
-    }
-
-    pub(crate) fn prestart(&self) -> usize {
-        self.prestart.unwrap_or(1)
     }
 }
 
