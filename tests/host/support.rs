@@ -132,9 +132,8 @@ impl Project {
         finish(&mut self.command(arguments), "")
     }
 
-    /// What a command that must exit with `code` shows on a terminal, both streams together.
-    #[track_caller]
-    pub fn on_terminal(&self, arguments: &[&str], code: i32) -> String {
+    /// A command on a terminal of its own. What it shows there is copied to standard output.
+    pub fn terminal_command(&self, arguments: &[&str]) -> Command {
         // Not `pty.spawn`: when the command ends, it drops what a full pipe hasn't taken yet.
         let spawn = "\
 import contextlib, os, pty, sys
@@ -144,6 +143,7 @@ if not pid:
 with contextlib.suppress(OSError):
     while shown := os.read(terminal, 4096):
         sys.stdout.buffer.write(shown)
+        sys.stdout.flush()
 sys.exit(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
 ";
         let mut command = self.other_command("python", &["-c", spawn, BINARY]);
@@ -151,6 +151,13 @@ sys.exit(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
             .args(arguments)
             .env("TERM", "xterm")
             .env_remove("NO_COLOR");
+        command
+    }
+
+    /// What a command that must exit with `code` shows on a terminal, both streams together.
+    #[track_caller]
+    pub fn on_terminal(&self, arguments: &[&str], code: i32) -> String {
+        let mut command = self.terminal_command(arguments);
         finish(&mut command, "").expect(code, &[]).stdout.clone()
     }
 

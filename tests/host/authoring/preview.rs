@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Background, assert_has, words};
-use crate::support::{BINARY, Project, eventually};
+use crate::support::{Project, eventually};
 
 fn project() -> Project {
     let project = Project::new();
@@ -52,12 +52,8 @@ fn a_named_tool_is_an_excerpt_only_on_a_terminal() {
 fn watching_on_a_terminal_shows_an_excerpt() {
     let project = project();
     // When this is killed, the terminal goes, and the command with it.
-    let spawn = "import pty, sys; pty.spawn(sys.argv[1:])";
-    let mut command = project.other_command("python", &["-c", spawn, BINARY]);
-    let _watcher = Background::start(
-        &project,
-        command.args(words("preview --schemas t.json --watch")),
-    );
+    let mut command = project.terminal_command(&words("preview --schemas t.json --watch"));
+    let _watcher = Background::start(&project, &mut command);
     eventually("it watches", || project.read("log").contains("Watching"));
     let shown = without_colour(&project.read("log"));
     assert_has(&shown, &["def one(", "def two(", "class Paging("]);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{CURRENT, OLDER, PRELUDE, Q, assert_has, printed, project_with, quirky};
+use super::{CURRENT, OLDER, Q, assert_has, printed, printed_with, project_with, quirky};
 use crate::support::{Done, eventually, finish, is_running};
 
 fn try_to_run(entry: Value) -> Done {
@@ -158,10 +158,7 @@ except ToolTimeoutError:
     print(q_pid() == before)
 ";
     assert_eq!(
-        project.printed(
-            &format!("{PRELUDE}{script}"),
-            &[&Q[..], &["--call-timeout", "2"]].concat()
-        ),
+        printed_with(&project, script, &["--call-timeout", "2"]),
         "True"
     );
 }

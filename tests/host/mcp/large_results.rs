@@ -1,14 +1,14 @@
 //! Results that would take much of the host's memory.
 
-use super::{Listening, PRELUDE, Q, assert_has, project_with, quirky};
+use super::{Listening, assert_has, printed_with, project_with, quirky};
 use crate::support::Project;
 
 /// Under a megabyte, and some 45 MiB once parsed.
 const DENSE: &str = "dense = '[' + '[[0]],' * 150_000 + '0]'\n";
 
 fn printed_with_little_memory(project: &Project, script: &str) -> String {
-    let flags = [&Q[..], &["--max-call-memory", "16"]].concat();
-    project.printed(&format!("{PRELUDE}{DENSE}{script}"), &flags)
+    let flags = ["--max-call-memory", "16"];
+    printed_with(project, &format!("{DENSE}{script}"), &flags)
 }
 
 #[test]

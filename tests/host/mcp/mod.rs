@@ -122,7 +122,12 @@ fn project_with(entry: Value) -> Project {
 /// What a script that uses `q` printed.
 #[track_caller]
 fn printed(project: &Project, script: &str) -> String {
-    project.printed(&format!("{PRELUDE}{script}"), &Q)
+    printed_with(project, script, &[])
+}
+
+#[track_caller]
+fn printed_with(project: &Project, script: &str, flags: &[&str]) -> String {
+    project.printed(&format!("{PRELUDE}{script}"), &[&Q, flags].concat())
 }
 
 /// The names of the tools that a run could call.

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{PRELUDE, Q, assert_has, configure, fixture, printed};
+use super::{Q, assert_has, configure, fixture, printed, printed_with};
 use crate::support::{Project, python};
 
 fn serving(tools: Value) -> Project {
@@ -25,7 +25,7 @@ fn assert_judged(cases: &[(Value, Value, Value)]) {
     let tools = numbered.map(|(at, (schema, ..))| taking(&format!("t{at}"), schema));
     let project = serving(tools.collect());
     let script = format!(
-        "{PRELUDE}import json
+        "import json
 for at, (schema, valid, invalid) in enumerate(json.loads({})):
     call = globals()[f'q_t{{at}}']
     for value in valid:
@@ -37,8 +37,8 @@ print(at + 1)",
         json!(json!(cases).to_string())
     );
     // In a debug build, matches that run to their step limit can outlast the default time-out.
-    let flags = [&Q[..], &["--timeout=600"]].concat();
-    assert_eq!(project.printed(&script, &flags), cases.len().to_string());
+    let judged = printed_with(&project, &script, &["--timeout=600"]);
+    assert_eq!(judged, cases.len().to_string());
 }
 
 fn matching(pattern: &str) -> Value {
